@@ -1,0 +1,116 @@
+//! The arrays of one call, whatever their layout, as strided columns.
+
+#![allow(unsafe_code)]
+
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use ndarray::{ArrayView1, ArrayViewMut1};
+
+use crate::scratch::{Recycled, recyclable};
+
+/// Sample `i` is at `start + i·stride`. Generated code reads `start`, hence the fixed layout.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Column {
+    pub start: *mut f32,
+    pub stride: isize,
+}
+
+impl Column {
+    pub fn at(self, sample: usize) -> *mut f32 {
+        self.start.wrapping_offset(self.stride.wrapping_mul(sample as isize))
+    }
+}
+
+#[derive(Default)]
+struct Lists {
+    inputs: Vec<Column>,
+    outputs: Vec<Column>,
+    uniforms: Vec<f32>,
+}
+recyclable!(Lists);
+
+/// Columns of `len` samples each, borrowed for `'a`: the inputs shared, the outputs exclusively.
+pub struct Batch<'a> {
+    len: usize,
+    lists: Recycled<Lists>,
+    borrows: PhantomData<&'a mut [f32]>,
+}
+
+impl<'a> Batch<'a> {
+    pub fn new(len: usize) -> Self {
+        let mut lists = Recycled::<Lists>::take();
+        lists.inputs.clear();
+        lists.outputs.clear();
+        lists.uniforms.clear();
+        Self { len, lists, borrows: PhantomData }
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn push_input(&mut self, view: ArrayView1<'a, f32>) {
+        assert_eq!(view.len(), self.len);
+        self.lists.inputs.push(Column { start: view.as_ptr().cast_mut(), stride: view.strides()[0] });
+    }
+
+    pub fn push_output(&mut self, mut view: ArrayViewMut1<'a, f32>) {
+        assert_eq!(view.len(), self.len);
+        self.lists.outputs.push(Column { start: view.as_mut_ptr(), stride: view.strides()[0] });
+    }
+
+    pub fn inputs(&self) -> &[Column] {
+        &self.lists.inputs
+    }
+
+    pub fn outputs(&self) -> &[Column] {
+        &self.lists.outputs
+    }
+
+    /// The values that are the same for every sample: the parameters, then the hoisted results.
+    pub fn uniforms(&self) -> &[f32] {
+        &self.lists.uniforms
+    }
+
+    pub fn uniforms_mut(&mut self) -> &mut Vec<f32> {
+        &mut self.lists.uniforms
+    }
+
+    #[inline(always)]
+    pub fn read(&self, input: usize, sample: usize) -> f32 {
+        assert!(sample < self.len);
+        // SAFETY: the column is borrowed and has `len` samples.
+        unsafe { self.lists.inputs[input].at(sample).read() }
+    }
+
+    #[inline(always)]
+    pub fn write(&self, output: usize, sample: usize, value: f32) {
+        assert!(sample < self.len);
+        // SAFETY: the column is borrowed exclusively and has `len` samples, and a batch is not `Sync`.
+        unsafe { self.lists.outputs[output].at(sample).write(value) }
+    }
+
+    /// Part of an input, if it lies in order in memory.
+    #[cfg_attr(not(feature = "gpu"), expect(dead_code))]
+    pub fn input_slice(&self, input: usize, samples: Range<usize>) -> Option<&[f32]> {
+        let column = self.lists.inputs[input];
+        assert!(samples.end <= self.len);
+        // SAFETY: the column is borrowed, has `len` samples, and they are adjacent.
+        (column.stride == 1).then(|| unsafe { std::slice::from_raw_parts(column.at(samples.start), samples.len()) })
+    }
+
+    /// Writes consecutive samples of an output, from `first` on.
+    #[cfg_attr(not(feature = "gpu"), expect(dead_code))]
+    pub fn write_slice(&self, output: usize, first: usize, values: &[f32]) {
+        let column = self.lists.outputs[output];
+        assert!(first + values.len() <= self.len);
+        if column.stride == 1 {
+            // SAFETY: as in `write`; `values` cannot overlap a column that is borrowed exclusively.
+            unsafe { column.at(first).copy_from_nonoverlapping(values.as_ptr(), values.len()) }
+        } else {
+            values.iter().zip(first..).for_each(|(&value, sample)| self.write(output, sample, value));
+        }
+    }
+}

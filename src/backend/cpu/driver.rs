@@ -1,0 +1,87 @@
+//! Runs vector code over a batch of any length and layout.
+
+#![allow(unsafe_code)]
+
+use std::ops::Range;
+
+use super::{Isa, staging, threads};
+use crate::backend::Executable;
+use crate::backend::batch::{Batch, Column};
+use crate::error::Result;
+use crate::program::{Instruction, Program};
+
+#[derive(Clone, Copy)]
+pub struct Arrays<'a> {
+    pub inputs: &'a [Column],
+    pub outputs: &'a [Column],
+    pub uniforms: &'a [f32],
+}
+
+// SAFETY: columns are only dereferenced in unsafe code, which gives each thread its own samples.
+unsafe impl Sync for Arrays<'_> {}
+
+/// A program's loop over whole vectors of contiguous columns.
+pub trait VectorCode: Send + Sync + 'static {
+    /// What the length of a run is a multiple of: a power of two, up to 64.
+    fn granule(&self) -> usize;
+
+    /// # Safety
+    /// The arrays hold all that the program names. The columns in use have stride 1 and include
+    /// `samples`, whose length is a multiple of the granule. Nothing else uses those of the outputs.
+    unsafe fn run(&self, arrays: Arrays, samples: Range<usize>);
+}
+
+pub struct Driver<C> {
+    pub(super) code: C,
+    pub(super) isa: &'static Isa,
+    /// The inputs that the program reads, in ascending order.
+    pub(super) used: Vec<usize>,
+    outputs: usize,
+    uniforms: usize,
+    /// Roughly, the vector instructions for one vector of samples.
+    cost: usize,
+    lanes: usize,
+}
+
+impl<C: VectorCode> Driver<C> {
+    /// `lanes` is the width of the code's vectors.
+    pub fn new(code: C, program: &Program, isa: &'static Isa, lanes: usize) -> Self {
+        let uniforms = program.instructions.iter().map(|instruction| match instruction {
+            Instruction::Parameter(index) => index + 1,
+            _ => 0,
+        });
+        let (outputs, uniforms) = (program.outputs.len(), uniforms.max().unwrap_or(0));
+        Self { code, isa, used: program.inputs(), outputs, uniforms, cost: program.cost(), lanes }
+    }
+
+    /// # Safety
+    /// The arrays hold all that the program names, and nothing else uses these samples of the outputs.
+    unsafe fn run_part(&self, arrays: Arrays, samples: Range<usize>) {
+        let granule = self.code.granule();
+        let used = self.used.iter().map(|&input| &arrays.inputs[input]);
+        if samples.len() < granule || used.chain(arrays.outputs).any(|column| column.stride != 1) {
+            // SAFETY: by this function's contract.
+            return unsafe { staging::run(self, arrays, samples) };
+        }
+        let tail = samples.len() & (granule - 1);
+        // SAFETY: both runs are whole granules within `samples`. The tail's overlaps the first, and
+        // stores the same values again.
+        unsafe {
+            self.code.run(arrays, samples.start..samples.end - tail);
+            if tail > 0 {
+                self.code.run(arrays, samples.end - granule..samples.end);
+            }
+        }
+    }
+}
+
+impl<C: VectorCode> Executable for Driver<C> {
+    fn run(&self, batch: &Batch, threads: usize) -> Result<()> {
+        let arrays = Arrays { inputs: batch.inputs(), outputs: batch.outputs(), uniforms: batch.uniforms() };
+        assert!(arrays.outputs.len() == self.outputs && arrays.uniforms.len() >= self.uniforms);
+        let work = batch.len().saturating_mul(self.cost) >> self.lanes.ilog2();
+        // SAFETY: the counts are checked above and the inputs by indexing; the parts are disjoint.
+        threads::split(batch.len(), work, threads, &|samples| unsafe { self.run_part(arrays, samples) });
+        Ok(())
+    }
+}

@@ -1,0 +1,11 @@
+//! What the vector backends share: instruction sets, layouts, tails and threads.
+
+mod driver;
+mod isa;
+mod loops;
+mod staging;
+mod threads;
+
+pub use driver::{Arrays, Driver, VectorCode};
+pub use isa::Isa;
+pub use loops::{Loop, Operand};

@@ -1,0 +1,103 @@
+//! Shares a range of samples between the caller and helpers from its rayon pool.
+//!
+//! `rayon::join` and `scope` would put the caller to sleep while it enters the pool, and then wait
+//! for every task to start. Here the caller works from the first moment, and a helper that wakes up
+//! late finds nothing left and delays no one.
+
+#![allow(unsafe_code)]
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+/// The vector instructions, some 40 µs of them, that make waking one more thread worth its cost.
+const WORK_PER_THREAD: usize = 250_000;
+/// The least work in one part, which is the longest that the caller may have to wait.
+const WORK_PER_PART: usize = 25_000;
+/// Parts start on a multiple of this, so that they are whole granules and share no cache line.
+const ALIGNMENT: usize = 64;
+
+type Task<'a> = dyn Fn(Range<usize>) + Sync + 'a;
+
+struct Job {
+    task: *const Task<'static>,
+    len: usize,
+    threads: usize,
+    shortest: usize,
+    claimed: AtomicUsize,
+    finished: AtomicUsize,
+}
+
+// SAFETY: the task is `Sync`, and is only called while `split` waits for it.
+unsafe impl Send for Job {}
+// SAFETY: as above.
+unsafe impl Sync for Job {}
+
+/// Calls `task` on disjoint parts that cover `0..len`. `work` estimates its vector instructions.
+#[inline]
+pub fn split(len: usize, work: usize, most_threads: usize, task: &Task) {
+    let worthwhile = most_threads.min(work / WORK_PER_THREAD).min(len / ALIGNMENT);
+    match worthwhile {
+        0 | 1 => task(0..len),
+        _ => share(len, work, worthwhile.min(rayon::current_num_threads()), task),
+    }
+}
+
+fn share(len: usize, work: usize, threads: usize, task: &Task) {
+    if threads == 1 {
+        return task(0..len);
+    }
+    // SAFETY: this only erases the lifetime. A helper calls the task only on a part that it has
+    // claimed, and this function returns only when all parts are finished.
+    let task = unsafe { std::mem::transmute::<*const Task, *const Task<'static>>(task) };
+    let shortest = (len / (work / WORK_PER_PART)).max(1);
+    let job = Arc::new(Job { task, len, threads, shortest, claimed: 0.into(), finished: 0.into() });
+    let _wait = Wait(&job);
+    for _ in 1..threads {
+        let job = Arc::clone(&job);
+        rayon::spawn(move || job.work());
+    }
+    job.work();
+}
+
+impl Job {
+    /// Parts shrink as the work runs out: long runs suit the prefetcher, and short ones end together.
+    fn claim(&self) -> Option<Range<usize>> {
+        let end_from = |start: usize| {
+            let share = (self.len - start) / (2 * self.threads);
+            self.len.min(start + share.max(self.shortest).next_multiple_of(ALIGNMENT))
+        };
+        let start = self.claimed.try_update(Relaxed, Relaxed, |start| (start < self.len).then(|| end_from(start)));
+        start.ok().map(|start| start..end_from(start))
+    }
+
+    fn work(&self) {
+        while let Some(part) = self.claim() {
+            let _finish = Finish(self, part.len());
+            // SAFETY: `share` is still waiting, as this part is not finished.
+            unsafe { (*self.task)(part) };
+        }
+    }
+}
+
+/// Counts a part as finished, even in a panic.
+struct Finish<'a>(&'a Job, usize);
+
+impl Drop for Finish<'_> {
+    fn drop(&mut self) {
+        self.0.finished.fetch_add(self.1, Release);
+    }
+}
+
+/// Holds the caller back until no helper can use its borrows, even in a panic.
+struct Wait<'a>(&'a Job);
+
+impl Drop for Wait<'_> {
+    fn drop(&mut self) {
+        let claimed = self.0.claimed.swap(self.0.len, Relaxed);
+        while self.0.finished.load(Acquire) < claimed {
+            std::thread::yield_now();
+        }
+    }
+}

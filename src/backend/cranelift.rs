@@ -1,0 +1,275 @@
+//! The `cranelift` backend: one fused loop of 128-bit vectors, quick to compile.
+
+#![allow(unsafe_code)]
+
+use std::mem::{ManuallyDrop, offset_of};
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+use cranelift_codegen::Context;
+use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
+use cranelift_codegen::ir::types::{F32, F32X4, I32X4};
+use cranelift_codegen::ir::{self, AbiParam, InstBuilder, MemFlagsData, Signature, StackSlotData, StackSlotKind};
+use cranelift_codegen::isa::OwnedTargetIsa;
+use cranelift_codegen::settings::{self, Configurable};
+use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
+use cranelift_jit::{JITBuilder, JITModule};
+use cranelift_module::{Module, default_libcall_names};
+
+use super::batch::Column;
+use super::jit::{self, Body, EXCHANGE_FLOATS, Entry, Frame};
+use super::{Backend, Code, Engine, Executable, Isa, Options};
+use crate::error::{Error, Result};
+use crate::math::trace::{Arithmetic, Comparison, Integer, Step, Value};
+use crate::math::{Op, Rounding};
+
+const LANES: usize = 4;
+const VECTOR_BYTES: usize = 16;
+
+pub struct Cranelift;
+
+impl Engine for Cranelift {
+    fn start(&self, options: &Options) -> Result<String> {
+        target(options.isa)?;
+        Ok(format!("Cranelift {}, 128-bit vectors", cranelift_codegen::VERSION))
+    }
+
+    fn compile(&self, code: &Code, options: &Options) -> Result<Box<dyn Executable>> {
+        let (body, target) = (Body::new(&code.program, options.isa)?, target(options.isa)?);
+        let mut context = Context::for_function(translate(&body, &target));
+        let module = JITModule::new(JITBuilder::with_isa(target, default_libcall_names()));
+        let mut memory = Memory(ManuallyDrop::new(Mutex::new(module)));
+        let module = memory.0.get_mut().unwrap_or_else(PoisonError::into_inner);
+        let id = module.declare_anonymous_function(&context.func.signature).map_err(failure)?;
+        module.define_function(id, &mut context).map_err(failure)?;
+        module.finalize_definitions().map_err(failure)?;
+        // SAFETY: the function is `body` with the signature of `Entry`, and `memory` owns its module.
+        unsafe {
+            let entry = std::mem::transmute::<*const u8, Entry>(module.get_finalized_function(id));
+            Ok(jit::executable((entry, memory), &body, LANES, &code.program, options.isa))
+        }
+    }
+}
+
+#[cfg(feature = "cli")]
+pub fn clif(code: &Code, options: &Options) -> Result<String> {
+    Ok(translate(&Body::new(&code.program, options.isa)?, &target(options.isa)?).to_string())
+}
+
+fn failure(error: impl ToString) -> Error {
+    Backend::Cranelift.failure(error)
+}
+
+/// Frees the code, which dropping a module does not. The mutex only makes it `Sync`.
+struct Memory(ManuallyDrop<Mutex<JITModule>>);
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        // SAFETY: the field is not used again, and the only pointer to the code is dropped with it.
+        unsafe { ManuallyDrop::take(&mut self.0).into_inner().unwrap_or_else(PoisonError::into_inner).free_memory() }
+    }
+}
+
+/// The host, or its bare architecture where the chosen instruction set lacks fma.
+fn target(isa: &Isa) -> Result<OwnedTargetIsa> {
+    static TARGETS: [OnceLock<Result<OwnedTargetIsa, String>>; 2] = [const { OnceLock::new() }; 2];
+    let build = || {
+        let mut flags = settings::builder();
+        // Lowering has optimised the program, and Cranelift's reordering would undo the interleaving.
+        let verify = if cfg!(test) { "true" } else { "false" };
+        let choices = [
+            ("opt_level", "none"),
+            ("enable_verifier", verify),
+            ("enable_probestack", "true"),
+            ("probestack_strategy", "inline"),
+        ];
+        choices.iter().try_for_each(|(name, value)| flags.set(name, value)).map_err(|error| error.to_string())?;
+        let host = cranelift_native::builder_with_options(isa.has_fma)?;
+        host.finish(settings::Flags::new(flags)).map_err(|error| error.to_string())
+    };
+    let target = TARGETS[usize::from(isa.has_fma)].get_or_init(build).clone();
+    target.map_err(|cause| Backend::Cranelift.unavailable(cause, "use the ndarray backend on this architecture"))
+}
+
+fn translate(body: &Body, target: &OwnedTargetIsa) -> ir::Function {
+    let word = target.pointer_type();
+    let signature = |parameters: usize, results: usize| Signature {
+        params: vec![AbiParam::new(word); parameters],
+        returns: vec![AbiParam::new(word); results],
+        call_conv: target.default_call_conv(),
+    };
+    let mut function = ir::Function::with_name_signature(Default::default(), signature(3, 1));
+    let mut context = FunctionBuilderContext::new();
+    let mut builder = FunctionBuilder::new(&mut function, &mut context);
+    let [entry, iteration, advance, exit] = [(); 4].map(|()| builder.create_block());
+    builder.append_block_params_for_function_params(entry);
+    let [frame, start, end] = [0, 1, 2].map(|index| builder.block_params(entry)[index]);
+    let (sample, reached) = (builder.append_block_param(iteration, word), builder.append_block_param(exit, word));
+
+    builder.switch_to_block(entry);
+    let fields = [offset_of!(Frame, inputs), offset_of!(Frame, outputs), offset_of!(Frame, uniforms)];
+    let [inputs, outputs, uniforms] =
+        fields.map(|at| builder.ins().load(word, MemFlagsData::trusted(), frame, at as i32));
+    builder.ins().jump(iteration, &[start.into()]);
+
+    builder.switch_to_block(iteration);
+    let call = builder.import_signature(signature(4, 0));
+    let exchange_bytes = (3 * EXCHANGE_FLOATS * size_of::<f32>()) as u32;
+    let exchange = builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, exchange_bytes, 4));
+    let offset = builder.ins().ishl_imm_u(sample, 2);
+    let (values, rare) = (Vec::with_capacity(body.steps.len() * body.vectors), None);
+    let places = Places { word, frame, inputs, outputs, uniforms, offset, call, exchange };
+    let mut emitter = Emitter { builder, places, body, values, rare };
+    body.steps.iter().for_each(|&step| emitter.step(step));
+    let Emitter { mut builder, rare, .. } = emitter;
+    match rare.map(|mask| builder.ins().vany_true(mask)) {
+        Some(stop) => builder.ins().brif(stop, exit, &[sample.into()], advance, &[]),
+        None => builder.ins().jump(advance, &[]),
+    };
+
+    builder.switch_to_block(advance);
+    let next = builder.ins().iadd_imm_u(sample, (body.vectors * LANES) as i64);
+    let more = builder.ins().icmp(IntCC::UnsignedLessThan, next, end);
+    builder.ins().brif(more, iteration, &[next.into()], exit, &[next.into()]);
+
+    builder.switch_to_block(exit);
+    builder.ins().return_(&[reached]);
+    builder.seal_all_blocks();
+    builder.finalize(target.frontend_config());
+    function
+}
+
+/// Where the loop's body finds things.
+#[derive(Clone, Copy)]
+struct Places {
+    word: ir::Type,
+    frame: ir::Value,
+    inputs: ir::Value,
+    outputs: ir::Value,
+    uniforms: ir::Value,
+    /// Of the iteration's first sample within a column, in bytes.
+    offset: ir::Value,
+    call: ir::SigRef,
+    exchange: ir::StackSlot,
+}
+
+struct Emitter<'a> {
+    builder: FunctionBuilder<'a>,
+    places: Places,
+    body: &'a Body,
+    /// For each step, one value for each vector.
+    values: Vec<ir::Value>,
+    /// The lanes that need a slow path.
+    rare: Option<ir::Value>,
+}
+
+impl Emitter<'_> {
+    fn step(&mut self, step: Step) {
+        let unaligned = MemFlagsData::new().with_notrap();
+        let shared = match step {
+            Step::Input(index) => Some(self.address(self.places.inputs, index)),
+            Step::Output(index, _) => Some(self.address(self.places.outputs, index)),
+            Step::Call(op, operands) => Some(self.call(op, operands)),
+            _ => None,
+        };
+        for vector in 0..self.body.vectors {
+            let offset = (vector * VECTOR_BYTES) as i32;
+            let value = match (step, shared) {
+                (Step::Output(_, value), Some(address)) => {
+                    let value = self.value(value, vector);
+                    self.builder.ins().store(unaligned, value, address, offset);
+                    value
+                }
+                (_, Some(address)) => self.builder.ins().load(F32X4, unaligned, address, offset),
+                (Step::Float(_) | Step::Int(_) | Step::Parameter(_), _) if vector > 0 => {
+                    self.values[self.values.len() - 1]
+                }
+                _ => self.compute(step, vector),
+            };
+            self.values.push(value);
+        }
+    }
+
+    fn value(&self, value: Value, vector: usize) -> ir::Value {
+        self.values[value.index() * self.body.vectors + vector]
+    }
+
+    fn address(&mut self, columns: ir::Value, index: usize) -> ir::Value {
+        let at = (index * size_of::<Column>() + offset_of!(Column, start)) as i32;
+        let start = self.builder.ins().load(self.places.word, MemFlagsData::trusted(), columns, at);
+        self.builder.ins().iadd(start, self.places.offset)
+    }
+
+    /// Returns where the result is.
+    fn call(&mut self, op: Op, operands: [Value; 3]) -> ir::Value {
+        let Places { word, frame, call, exchange, .. } = self.places;
+        let exchange = self.builder.ins().stack_addr(word, exchange, 0);
+        for (position, &operand) in operands[..op.arity()].iter().enumerate() {
+            for vector in 0..self.body.vectors {
+                let at = position * EXCHANGE_FLOATS * size_of::<f32>() + vector * VECTOR_BYTES;
+                let value = self.value(operand, vector);
+                self.builder.ins().store(MemFlagsData::trusted(), value, exchange, at as i32);
+            }
+        }
+        let callee = self.builder.ins().load(word, MemFlagsData::trusted(), frame, offset_of!(Frame, call) as i32);
+        let [op, lanes] = [op as usize, self.body.vectors * LANES].map(|n| self.builder.ins().iconst(word, n as i64));
+        self.builder.ins().call_indirect(call, callee, &[frame, op, exchange, lanes]);
+        exchange
+    }
+
+    fn constant(&mut self, kind: ir::Type, bits: u32) -> ir::Value {
+        let constant = self.builder.func.dfg.constants.insert(bits.to_le_bytes().repeat(LANES).into());
+        self.builder.ins().vconst(kind, constant)
+    }
+
+    fn compute(&mut self, step: Step, vector: usize) -> ir::Value {
+        let same_bits = MemFlagsData::new();
+        let (values, vectors) = (&self.values, self.body.vectors);
+        let of = |value: Value| values[value.index() * vectors + vector];
+        let ins = self.builder.ins();
+        match step {
+            Step::Float(bits) => self.constant(F32X4, bits),
+            Step::Int(value) => self.constant(I32X4, value as u32),
+            Step::Parameter(index) => {
+                let value =
+                    ins.load(F32, MemFlagsData::trusted(), self.places.uniforms, (index * size_of::<f32>()) as i32);
+                self.builder.ins().splat(F32X4, value)
+            }
+            Step::Arithmetic(Arithmetic::Add, a, b) => ins.fadd(of(a), of(b)),
+            Step::Arithmetic(Arithmetic::Sub, a, b) => ins.fsub(of(a), of(b)),
+            Step::Arithmetic(Arithmetic::Mul, a, b) => ins.fmul(of(a), of(b)),
+            Step::Arithmetic(Arithmetic::Div, a, b) => ins.fdiv(of(a), of(b)),
+            Step::Neg(a) => ins.fneg(of(a)),
+            Step::Sqrt(a) => ins.sqrt(of(a)),
+            Step::Round(Rounding::Down, a) => ins.floor(of(a)),
+            Step::Round(Rounding::Up, a) => ins.ceil(of(a)),
+            Step::Round(Rounding::TowardZero, a) => ins.trunc(of(a)),
+            Step::Round(Rounding::HalfToEven, a) => ins.nearest(of(a)),
+            Step::MulAdd([a, b, c]) | Step::ExactMulAdd([a, b, c]) => ins.fma(of(a), of(b), of(c)),
+            Step::Compare(Comparison::Less, a, b) => ins.fcmp(FloatCC::LessThan, of(a), of(b)),
+            Step::Compare(Comparison::LessOrEqual, a, b) => ins.fcmp(FloatCC::LessThanOrEqual, of(a), of(b)),
+            Step::Compare(Comparison::Equal, a, b) => ins.fcmp(FloatCC::Equal, of(a), of(b)),
+            Step::IntLess(a, b) => ins.icmp(IntCC::SignedLessThan, of(a), of(b)),
+            Step::Both(a, b) | Step::Integer(Integer::And, a, b) => ins.band(of(a), of(b)),
+            Step::Either(a, b) | Step::Integer(Integer::Or, a, b) => ins.bor(of(a), of(b)),
+            Step::Not(a) => ins.bnot(of(a)),
+            Step::Select { mask, yes, no } => {
+                let mask = ins.bitcast(F32X4, same_bits, of(mask));
+                self.builder.ins().bitselect(mask, of(yes), of(no))
+            }
+            Step::AsInt(a) => ins.bitcast(I32X4, same_bits, of(a)),
+            Step::AsFloat(a) => ins.bitcast(F32X4, same_bits, of(a)),
+            Step::IntToFloat(a) => ins.fcvt_from_sint(F32X4, of(a)),
+            Step::Integer(Integer::Add, a, b) => ins.iadd(of(a), of(b)),
+            Step::Integer(Integer::Sub, a, b) => ins.isub(of(a), of(b)),
+            Step::Integer(Integer::Xor, a, b) => ins.bxor(of(a), of(b)),
+            Step::ShiftLeft(a, count) => ins.ishl_imm_u(of(a), i64::from(count)),
+            Step::ShiftRight(a, count) => ins.sshr_imm_u(of(a), i64::from(count)),
+            Step::Rarely { mask, usual, .. } => {
+                self.rare = Some(self.rare.map_or(of(mask), |rare| ins.bor(rare, of(mask))));
+                of(usual)
+            }
+            Step::Integer(..) => unreachable!("only slow paths use {step:?}"),
+            Step::Input(_) | Step::Output(..) | Step::Call(..) => unreachable!("{step:?} is a transfer"),
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! Inputs and outputs that stay on the device between runs.
+
+use std::ops::Range;
+use std::sync::{Arc, Weak};
+
+use wgpu::{Buffer, BufferUsages};
+
+use super::device::{Device, bytes, failure};
+use super::{Shader, pitch, transfer, wgsl};
+use crate::backend::Batch;
+use crate::error::{Error, Result};
+
+/// Few dispatches, yet a staging copy that is small beside a card's memory.
+const CHUNK_BYTES: usize = 256 << 20;
+
+pub struct Uploaded(Arc<Chunks>);
+
+struct Chunks {
+    device: Arc<Device>,
+    buffers: Vec<(Range<usize>, Buffer)>,
+    samples: usize,
+}
+
+#[derive(Default)]
+pub struct Results(Option<Layout>);
+
+/// Buffers for so many outputs of one upload.
+struct Layout {
+    device: Arc<Device>,
+    inputs: Weak<Chunks>,
+    samples: usize,
+    outputs: usize,
+    table_len: usize,
+    pieces: Vec<Piece>,
+    /// What ran last.
+    pipeline: wgpu::ComputePipeline,
+}
+
+/// One dispatch: a chunk of the inputs, or a part of one if there are many outputs.
+struct Piece {
+    samples: Range<usize>,
+    chunk: Range<usize>,
+    outputs: Buffer,
+    table: Buffer,
+    table_words: Vec<u32>,
+    bindings: wgpu::BindGroup,
+}
+
+fn split(samples: Range<usize>, longest: usize) -> impl Iterator<Item = Range<usize>> {
+    samples.clone().step_by(longest).map(move |first| first..samples.end.min(first + longest))
+}
+
+impl Shader {
+    pub fn upload(&self, batch: &Batch) -> Result<Uploaded> {
+        let (device, columns) = (&self.device, batch.inputs().len());
+        let copy = |samples: Range<usize>| {
+            let floats = (columns * pitch(samples.len())).max(1);
+            let staging = device.buffer(floats, BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC);
+            let buffer = device.buffer(floats, BufferUsages::STORAGE | BufferUsages::COPY_DST);
+            transfer::pack(batch, 0..columns, samples.clone(), &mut staging.get_mapped_range_mut(..).map_err(failure)?);
+            staging.unmap();
+            device.wait(device.submit(&[], |encoder| encoder.copy_buffer_to_buffer(&staging, 0, &buffer, 0, None)))?;
+            Ok((samples, buffer))
+        };
+        let chunks = split(0..batch.len(), device.chunk_len(columns, CHUNK_BYTES));
+        let buffers = chunks.map(|samples| device.guarded(|_| copy(samples))).collect::<Result<_>>()?;
+        Ok(Uploaded(Arc::new(Chunks { device: Arc::clone(device), buffers, samples: batch.len() })))
+    }
+
+    /// `columns` says where in the upload each input in use is. After a failure there are no results.
+    pub fn run_resident(
+        &self,
+        inputs: &Uploaded,
+        columns: &[usize],
+        uniforms: &[f32],
+        results: &mut Results,
+    ) -> Result<()> {
+        let (device, inputs) = (&self.device, &inputs.0);
+        if !Arc::ptr_eq(device, &inputs.device) {
+            return Err(Error::usage("the inputs were uploaded to another adapter than the kernel's"));
+        }
+        let table_len = wgsl::TABLE_HEADER + columns.len() + uniforms.len();
+        let fits = |layout: &Layout| {
+            layout.inputs.as_ptr() == Arc::as_ptr(inputs)
+                && layout.outputs == self.outputs
+                && layout.table_len >= table_len
+        };
+        let layout = device.guarded(|_| {
+            let mut layout = results.0.take().filter(fits).unwrap_or_else(|| self.layout(inputs, table_len));
+            layout.pipeline = self.pipeline.clone();
+            for Piece { samples, chunk, table, table_words, .. } in &mut layout.pieces {
+                let starts = columns.iter().map(|column| column * pitch(chunk.len()) + samples.start - chunk.start);
+                let words = wgsl::table(samples.len(), starts, uniforms);
+                if words != *table_words {
+                    device.queue.write_buffer(table, 0, bytemuck::cast_slice(&words));
+                    *table_words = words;
+                }
+            }
+            device.wait(device.submit(&[], |encoder| layout.dispatch(encoder, None)))?;
+            Ok(layout)
+        })?;
+        results.0 = Some(layout);
+        Ok(())
+    }
+
+    fn layout(&self, inputs: &Arc<Chunks>, table_len: usize) -> Layout {
+        let (device, outputs) = (Arc::clone(&self.device), self.outputs);
+        let mut pieces = Vec::new();
+        for (chunk, buffer) in &inputs.buffers {
+            pieces.extend(split(chunk.clone(), device.chunk_len(outputs, CHUNK_BYTES)).map(|samples| {
+                let outputs =
+                    device.buffer(outputs * pitch(samples.len()), BufferUsages::STORAGE | BufferUsages::COPY_SRC);
+                let table = device.buffer(table_len, BufferUsages::STORAGE | BufferUsages::COPY_DST);
+                let bindings = device.bind([buffer, &outputs, &table]);
+                Piece { samples, chunk: chunk.clone(), outputs, table, table_words: Vec::new(), bindings }
+            }));
+        }
+        let (samples, pipeline) = (inputs.samples, self.pipeline.clone());
+        Layout { device, inputs: Arc::downgrade(inputs), samples, outputs, table_len, pieces, pipeline }
+    }
+}
+
+impl Layout {
+    fn dispatch(&self, encoder: &mut wgpu::CommandEncoder, timestamp_writes: Option<wgpu::ComputePassTimestampWrites>) {
+        let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes });
+        for piece in &self.pieces {
+            super::dispatch(&mut pass, &self.pipeline, &piece.bindings, piece.samples.len());
+        }
+    }
+}
+
+impl Results {
+    /// The samples and the outputs.
+    pub fn shape(&self) -> (usize, usize) {
+        self.0.as_ref().map_or((0, 0), |layout| (layout.samples, layout.outputs))
+    }
+
+    /// The batch has the same shape.
+    pub fn read(&self, batch: &Batch) -> Result<()> {
+        let Some(Layout { device, pieces, outputs, .. }) = &self.0 else { return Ok(()) };
+        let floats = |piece: &Piece| outputs * pitch(piece.samples.len());
+        device.guarded(|_| {
+            let longest = pieces.iter().map(floats).max().unwrap_or(0);
+            let download = device.buffer(longest, BufferUsages::MAP_READ | BufferUsages::COPY_DST);
+            pieces.iter().try_for_each(|piece| {
+                let copy = |encoder: &mut wgpu::CommandEncoder| {
+                    encoder.copy_buffer_to_buffer(&piece.outputs, 0, &download, 0, bytes(floats(piece)));
+                };
+                device.wait(device.submit(&[(&download, floats(piece))], copy))?;
+                transfer::unpack(&download, piece.samples.clone(), batch)
+            })
+        })
+    }
+
+    /// Runs the last evaluation again and gives its nanoseconds by the device's clock, if it has one.
+    #[cfg(feature = "cli")]
+    pub fn kernel_time(&self) -> Result<Option<f64>> {
+        const WORDS: usize = 4;
+        let timed = |layout: &&Layout| layout.device.handle.features().contains(wgpu::Features::TIMESTAMP_QUERY);
+        let Some(layout @ Layout { device, .. }) = self.0.as_ref().filter(timed) else { return Ok(None) };
+        device.guarded(|_| {
+            let descriptor = wgpu::QuerySetDescriptor { label: None, ty: wgpu::QueryType::Timestamp, count: 2 };
+            let query_set = &device.handle.create_query_set(&descriptor);
+            let resolved = device.buffer(WORDS, BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC);
+            let download = device.buffer(WORDS, BufferUsages::MAP_READ | BufferUsages::COPY_DST);
+            device.wait(device.submit(&[(&download, WORDS)], |encoder| {
+                let (beginning_of_pass_write_index, end_of_pass_write_index) = (Some(0), Some(1));
+                let writes = wgpu::ComputePassTimestampWrites {
+                    query_set,
+                    beginning_of_pass_write_index,
+                    end_of_pass_write_index,
+                };
+                layout.dispatch(encoder, Some(writes));
+                encoder.resolve_query_set(query_set, 0..2, &resolved, 0);
+                encoder.copy_buffer_to_buffer(&resolved, 0, &download, 0, None);
+            }))?;
+            let [start, end]: [u64; 2] = bytemuck::pod_read_unaligned(&download.get_mapped_range(..).map_err(failure)?);
+            Ok((end > start).then(|| (end - start) as f64 * f64::from(device.queue.get_timestamp_period())))
+        })
+    }
+}

@@ -1,0 +1,127 @@
+//! Host arrays in and out: while the device works on one chunk, the host packs the next.
+
+use std::ops::Range;
+
+use wgpu::{Buffer, BufferUsages};
+
+use super::device::{Device, Pending, bytes, failure};
+use super::{FLOAT_BYTES, Shader, dispatch, pitch, wgsl};
+use crate::backend::Batch;
+use crate::error::Result;
+
+/// Long enough to amortise a submission, and short enough that most of a large transfer overlaps.
+const CHUNK_BYTES: usize = 16 << 20;
+/// One being packed, one on the device and one being unpacked.
+const SLOTS: usize = 3;
+
+/// The buffers of one chunk. While it is idle, `upload` is mapped and `download` is not.
+pub struct Slot {
+    /// The floats of the inputs, the outputs and the table.
+    capacity: [usize; 3],
+    upload: Buffer,
+    inputs: Buffer,
+    outputs: Buffer,
+    table: Buffer,
+    download: Buffer,
+    bindings: wgpu::BindGroup,
+    in_flight: Option<(Pending, Range<usize>)>,
+}
+
+impl Slot {
+    fn new(device: &Device, capacity @ [inputs, outputs, table]: [usize; 3]) -> Self {
+        let written = BufferUsages::STORAGE | BufferUsages::COPY_DST;
+        let upload = device.buffer(inputs + table, BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC);
+        let download = device.buffer(outputs, BufferUsages::MAP_READ | BufferUsages::COPY_DST);
+        let (inputs, table) = (device.buffer(inputs, written), device.buffer(table, written));
+        let outputs = device.buffer(outputs, BufferUsages::STORAGE | BufferUsages::COPY_SRC);
+        let bindings = device.bind([&inputs, &outputs, &table]);
+        Self { capacity, upload, inputs, outputs, table, download, bindings, in_flight: None }
+    }
+
+    fn start(&mut self, shader: &Shader, batch: &Batch, samples: Range<usize>) -> Result<()> {
+        let pitch = pitch(samples.len());
+        let (inputs, outputs) = (shader.used.len() * pitch, shader.outputs * pitch);
+        let table = wgsl::table(samples.len(), (0..inputs).step_by(pitch), batch.uniforms());
+        {
+            let mut view = self.upload.get_mapped_range_mut(..bytes(inputs + table.len())).map_err(failure)?;
+            pack(batch, shader.used.iter().copied(), samples.clone(), &mut view);
+            view.slice(inputs * FLOAT_BYTES..).copy_from_slice(bytemuck::cast_slice(&table));
+        }
+        self.upload.unmap();
+        let maps = [(&self.upload, self.capacity[0] + self.capacity[2]), (&self.download, outputs)];
+        let pending = shader.device.submit(&maps, |encoder| {
+            encoder.copy_buffer_to_buffer(&self.upload, 0, &self.inputs, 0, bytes(inputs));
+            encoder.copy_buffer_to_buffer(&self.upload, bytes(inputs), &self.table, 0, bytes(table.len()));
+            dispatch(
+                &mut encoder.begin_compute_pass(&Default::default()),
+                &shader.pipeline,
+                &self.bindings,
+                samples.len(),
+            );
+            encoder.copy_buffer_to_buffer(&self.outputs, 0, &self.download, 0, bytes(outputs));
+        });
+        self.in_flight = Some((pending, samples));
+        Ok(())
+    }
+
+    fn finish(&mut self, device: &Device, batch: &Batch) -> Result<()> {
+        let Some((pending, samples)) = self.in_flight.take() else { return Ok(()) };
+        device.wait(pending)?;
+        unpack(&self.download, samples, batch)
+    }
+}
+
+pub fn run(shader: &Shader, slots: &mut Vec<Slot>, batch: &Batch) -> Result<()> {
+    let device = &shader.device;
+    let chunk = device.chunk_len(shader.used.len().max(shader.outputs), CHUNK_BYTES).min(pitch(batch.len()));
+    let table = wgsl::TABLE_HEADER + shader.used.len() + batch.uniforms().len();
+    let needed = [shader.used.len() * chunk, shader.outputs * chunk, table];
+    for (first, turn) in (0..batch.len()).step_by(chunk).zip((0..SLOTS).cycle()) {
+        let capacity = slots.get(turn).map_or([0; 3], |slot| slot.capacity);
+        if capacity.iter().zip(needed).any(|(&capacity, needed)| capacity < needed) {
+            let grown =
+                Slot::new(device, [0, 1, 2].map(|index| capacity[index].max(needed[index].next_power_of_two())));
+            slots.splice(turn..slots.len().min(turn + 1), [grown]);
+        }
+        slots[turn].finish(device, batch)?;
+        slots[turn].start(shader, batch, first..batch.len().min(first + chunk))?;
+    }
+    slots.iter_mut().try_for_each(|slot| slot.finish(device, batch))
+}
+
+/// Writes these samples of some inputs as one chunk.
+pub fn pack(batch: &Batch, inputs: impl Iterator<Item = usize>, samples: Range<usize>, to: &mut wgpu::BufferViewMut) {
+    // Strided columns go a stretch at a time, so that their rows are read from memory once.
+    const STRETCH: usize = 1024;
+    let mut strided = Vec::new();
+    for (input, start) in inputs.zip((0..).step_by(pitch(samples.len()))) {
+        match batch.input_slice(input, samples.clone()) {
+            Some(values) => write(to, start, values),
+            None => strided.push((input, start)),
+        }
+    }
+    let mut values = Vec::new();
+    for first in samples.clone().step_by(STRETCH) {
+        for &(input, start) in &strided {
+            values.clear();
+            values.extend((first..samples.end.min(first + STRETCH)).map(|sample| batch.read(input, sample)));
+            write(to, start + first - samples.start, &values);
+        }
+    }
+}
+
+fn write(to: &mut wgpu::BufferViewMut, start: usize, values: &[f32]) {
+    to.slice(start * FLOAT_BYTES..(start + values.len()) * FLOAT_BYTES).copy_from_slice(bytemuck::cast_slice(values));
+}
+
+/// Copies a mapped chunk to these samples of the outputs, and unmaps it.
+pub fn unpack(from: &Buffer, samples: Range<usize>, batch: &Batch) -> Result<()> {
+    let pitch = pitch(samples.len());
+    let view = from.get_mapped_range(..bytes(batch.outputs().len() * pitch)).map_err(failure)?;
+    for (output, column) in bytemuck::cast_slice::<_, f32>(&view).chunks(pitch).enumerate() {
+        batch.write_slice(output, samples.start, &column[..samples.len()]);
+    }
+    drop(view);
+    from.unmap();
+    Ok(())
+}

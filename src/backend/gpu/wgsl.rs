@@ -1,0 +1,137 @@
+//! Steps to WGSL: one `let` per step, and one function for each long op. No user's text appears in it.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use super::pitch;
+use crate::error::Result;
+use crate::limits;
+use crate::math::trace::{self, Arithmetic, Comparison, Integer, Step, Value};
+use crate::math::{Op, Rounding};
+use crate::program::Program;
+
+pub const WORKGROUP: usize = 256;
+pub const TABLE_HEADER: usize = 4;
+/// The longest op that gets no function.
+const SHORT_OP: usize = 6;
+
+/// What the shader needs to know of one dispatch. `starts` has each input in use.
+pub fn table(samples: usize, starts: impl Iterator<Item = usize>, uniforms: &[f32]) -> Vec<u32> {
+    let header: [usize; TABLE_HEADER] = [0, 0, samples, pitch(samples)];
+    header.into_iter().chain(starts).map(|word| word as u32).chain(uniforms.iter().map(|x| x.to_bits())).collect()
+}
+
+pub fn source(program: &Program) -> Result<String> {
+    limits::COMPILED_OPS.check(program.ops().count())?;
+    let used = program.inputs();
+    let mut functions = BTreeMap::new();
+    let main = body(&program.trace(|op| op.cost() > SHORT_OP), &mut functions, &|transfer| match transfer {
+        Step::Input(input) => format!("inputs[table[{}] + i]", TABLE_HEADER + used.partition_point(|&k| k < input)),
+        Step::Parameter(index) => format!("bitcast<f32>(table[{}])", TABLE_HEADER + used.len() + index),
+        Step::Output(output, value) => format!("outputs[{output}u * pitch + i] = {value:?}"),
+        _ => unreachable!("{transfer:?} is no transfer"),
+    });
+    let (prelude, functions) = (include_str!("prelude.wgsl"), functions.into_values().collect::<String>());
+    Ok(format!(
+        "{prelude}{functions}
+@compute @workgroup_size({WORKGROUP})
+fn main(@builtin(global_invocation_id) id: vec3<u32>) {{
+    let i = id.x;
+    if i >= table[2] {{ return; }}
+    let pitch = table[3];
+    zeros = vec2(table[0], table[1]);
+{main}}}
+"
+    ))
+}
+
+fn define(op: Op, functions: &mut BTreeMap<Op, String>) {
+    if !functions.contains_key(&op) {
+        let body = body(&trace::of(op), functions, &|transfer| match transfer {
+            Step::Input(position) => ["x", "y", "z"][position].into(),
+            Step::Output(_, value) => format!("return {value:?}"),
+            _ => unreachable!("an op has no {transfer:?}"),
+        });
+        functions.insert(op, format!("\nfn op_{op:?}(x: f32, y: f32, z: f32) -> f32 {{\n{body}}}\n"));
+    }
+}
+
+fn body(steps: &[Step], functions: &mut BTreeMap<Op, String>, transfer: &dyn Fn(Step) -> String) -> String {
+    let mut text = String::new();
+    for (index, &step) in steps.iter().enumerate() {
+        let _ = match step {
+            Step::Output(..) => writeln!(text, "    {};", transfer(step)),
+            Step::Input(_) | Step::Parameter(_) => writeln!(text, "    let v{index} = {};", transfer(step)),
+            Step::Call(op, [a, b, c]) => {
+                define(op, functions);
+                writeln!(text, "    let v{index} = op_{op:?}({a:?}, {b:?}, {c:?});")
+            }
+            Step::Rarely { mask, routine, arguments: [a, b], usual } => {
+                let op = routine.op();
+                define(op, functions);
+                writeln!(
+                    text,
+                    "    var v{index} = {usual:?};\n    if {mask:?} {{ v{index} = op_{op:?}({a:?}, {b:?}, {a:?}); }}"
+                )
+            }
+            _ => writeln!(text, "    let v{index} = {};", expression(step, steps)),
+        };
+    }
+    text
+}
+
+fn expression(step: Step, steps: &[Step]) -> String {
+    // A constant that invites a rewrite is hidden where it is defined.
+    let hide = |side: char, value: Value| match steps[value.index()] {
+        Step::Float(_) => format!("{value:?}"),
+        _ => format!("{side}({value:?})"),
+    };
+    let between = |a, symbol: &str, b| format!("{} {symbol} {}", hide('l', a), hide('r', b));
+    match step {
+        Step::Float(bits) => match f32::from_bits(bits) {
+            value if value.is_normal() && value.abs() != 1.0 && value.abs() < 1e30 => format!("{value:e}f"),
+            _ => format!("hidden({bits:#x}u)"),
+        },
+        Step::Int(value) => format!("i32({value})"),
+        Step::Arithmetic(Arithmetic::Add, a, b) => between(a, "+", b),
+        Step::Arithmetic(Arithmetic::Sub, a, b) => between(a, "-", b),
+        Step::Arithmetic(Arithmetic::Mul, a, b) => between(a, "*", b),
+        // A division by a known value would become a product with its rounded reciprocal.
+        Step::Arithmetic(Arithmetic::Div, a, b) => format!("{} / r({b:?})", hide('l', a)),
+        Step::Neg(a) => format!("negated({a:?})"),
+        Step::Sqrt(a) => format!("sqrt(l({a:?}))"),
+        Step::Round(rounding, a) => {
+            let name = match rounding {
+                Rounding::Down => "floor",
+                Rounding::Up => "ceil",
+                Rounding::TowardZero => "trunc",
+                Rounding::HalfToEven => "round",
+            };
+            format!("{name}(l({a:?}))")
+        }
+        Step::MulAdd([a, b, c]) => format!("fma({}, {}, {})", hide('l', a), hide('r', b), hide('l', c)),
+        Step::ExactMulAdd([a, b, c]) => format!("exact_mul_add({a:?}, {b:?}, {c:?})"),
+        Step::Compare(Comparison::Less, a, b) => between(a, "<", b),
+        Step::Compare(Comparison::LessOrEqual, a, b) => between(a, "<=", b),
+        Step::Compare(Comparison::Equal, a, b) => between(a, "==", b),
+        Step::IntLess(a, b) => format!("{a:?} < {b:?}"),
+        Step::Both(a, b) | Step::Integer(Integer::And, a, b) => format!("{a:?} & {b:?}"),
+        Step::Either(a, b) | Step::Integer(Integer::Or, a, b) => format!("{a:?} | {b:?}"),
+        Step::Not(a) => format!("is_false({a:?})"),
+        Step::Select { mask, yes, no } => format!("select({no:?}, {yes:?}, {mask:?})"),
+        Step::AsInt(a) => format!("bitcast<i32>({a:?})"),
+        Step::AsFloat(a) => format!("bitcast<f32>({a:?})"),
+        Step::IntToFloat(a) => format!("f32({a:?})"),
+        Step::Integer(Integer::Add, a, b) => format!("{a:?} + {b:?}"),
+        Step::Integer(Integer::Sub, a, b) => format!("{a:?} - {b:?}"),
+        Step::Integer(Integer::Mul, a, b) => format!("{a:?} * {b:?}"),
+        Step::Integer(Integer::Xor, a, b) => format!("{a:?} ^ {b:?}"),
+        Step::Integer(Integer::ShiftLeftBy, a, b) => format!("{a:?} << u32({b:?})"),
+        Step::Integer(Integer::ShiftRightBy, a, b) => format!("bitcast<i32>(bitcast<u32>({a:?}) >> u32({b:?}))"),
+        Step::ShiftLeft(a, count) => format!("{a:?} << {count}u"),
+        Step::ShiftRight(a, count) => format!("{a:?} >> {count}u"),
+        Step::Input(_) | Step::Parameter(_) | Step::Output(..) | Step::Call(..) | Step::Rarely { .. } => {
+            unreachable!("{step:?} is a statement")
+        }
+    }
+}

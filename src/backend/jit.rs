@@ -1,0 +1,130 @@
+//! What the two JITs share: the steps that they translate, and how their code is called.
+//!
+//! The generated loop has no slow paths. When a lane needs one, such as the sine of a huge angle, it
+//! stops, and the `ndarray` backend, which gives the same bits, does the next stretch.
+
+#![allow(unsafe_code)]
+
+use std::ops::Range;
+use std::slice;
+
+use super::batch::Column;
+use super::blockwise::Passes;
+use super::cpu::{Arrays, Driver, Loop, Operand, VectorCode};
+use super::{Executable, Isa};
+use crate::error::Result;
+use crate::limits;
+use crate::math::Op;
+use crate::math::trace::{self, Step};
+use crate::program::Program;
+
+/// Compile time grows faster than the code, so past this cost the longer ops become calls.
+const INLINE_COST: usize = 2_000;
+/// The longest op that is still inlined then.
+const SHORT_OP: usize = 9;
+/// The samples that the `ndarray` backend does each time the loop stops.
+const STRETCH: usize = 512;
+/// The floats of one operand in the area through which a call passes its operands and its result.
+pub const EXCHANGE_FLOATS: usize = 4 * Isa::WIDEST;
+
+/// Evaluates whole iterations of `start..end`, which is not empty. Returns `end`, or the start of
+/// the first iteration that needs a slow path.
+pub type Entry = unsafe extern "C" fn(frame: &Frame, start: usize, end: usize) -> usize;
+
+#[repr(C)]
+pub struct Frame {
+    pub inputs: *const Column,
+    pub outputs: *const Column,
+    pub uniforms: *const f32,
+    pub call: unsafe extern "C" fn(frame: &Frame, op: usize, exchange: *mut f32, lanes: usize),
+    isa: &'static Isa,
+}
+
+/// The body of the loop.
+pub struct Body {
+    pub steps: Vec<Step>,
+    /// How many vectors one iteration works on, to fill the time in which each waits for its results.
+    pub vectors: usize,
+    /// Whether the code is too long to be worth optimising.
+    #[cfg_attr(not(feature = "llvm"), expect(dead_code))]
+    pub long: bool,
+}
+
+impl Body {
+    pub fn new(program: &Program, isa: &Isa) -> Result<Self> {
+        limits::COMPILED_OPS.check(program.ops().count())?;
+        let long = program.cost() > INLINE_COST;
+        let steps = program.trace(|op| (long && op.cost() > SHORT_OP) || (!isa.has_fma && needs_fma_or_rounding(op)));
+        let vectors = match program.cost() {
+            ..=400 => 4,
+            _ => 2,
+        };
+        let vectors = std::env::var("TUNE_V").map_or(vectors, |v| v.parse().unwrap());
+        Ok(Self { steps, vectors, long })
+    }
+}
+
+fn needs_fma_or_rounding(op: Op) -> bool {
+    trace::of(op).iter().any(|step| matches!(step, Step::MulAdd(_) | Step::ExactMulAdd(_) | Step::Round(..)))
+}
+
+/// Applies an op to the first `lanes` of up to three operands, and leaves the result in the first.
+///
+/// # Safety
+/// `exchange` has room for three operands, of which those that the op takes are written.
+unsafe extern "C" fn call(frame: &Frame, op: usize, exchange: *mut f32, lanes: usize) {
+    let op = Op::ALL[op];
+    let padded = lanes.max(Loop::granule(frame.isa));
+    let starts = [0, 1, 2].map(|operand| exchange.wrapping_add(operand * EXCHANGE_FLOATS));
+    // SAFETY: `padded` is a power of two within one operand's room, and all of it is written.
+    unsafe {
+        for start in &starts[..op.arity()] {
+            slice::from_raw_parts_mut(start.add(lanes), padded - lanes).fill(1.0);
+        }
+        Loop::of(op).run(frame.isa, &starts.map(|start| Operand { start, uniform: false }), exchange, padded);
+    }
+}
+
+/// Machine code, with the memory that holds it.
+struct Compiled<M> {
+    entry: Entry,
+    _memory: M,
+    granule: usize,
+    isa: &'static Isa,
+    slow_path: Option<Passes>,
+}
+
+/// # Safety
+/// `entry` is `body`, in vectors of `lanes`, and stays valid while `memory` lives.
+pub unsafe fn executable(
+    (entry, memory): (Entry, impl Send + Sync + 'static),
+    body: &Body,
+    lanes: usize,
+    program: &Program,
+    isa: &'static Isa,
+) -> Box<dyn Executable> {
+    let may_stop = body.steps.iter().any(|step| matches!(step, Step::Rarely { .. }));
+    let slow_path = may_stop.then(|| Passes::new(program, isa));
+    let granule = (body.vectors * lanes).max(slow_path.as_ref().map_or(1, Passes::granule));
+    Box::new(Driver::new(Compiled { entry, _memory: memory, granule, isa, slow_path }, program, isa, lanes))
+}
+
+impl<M: Send + Sync + 'static> VectorCode for Compiled<M> {
+    fn granule(&self) -> usize {
+        self.granule
+    }
+
+    unsafe fn run(&self, arrays: Arrays, Range { mut start, end }: Range<usize>) {
+        let (inputs, outputs, uniforms) = (arrays.inputs.as_ptr(), arrays.outputs.as_ptr(), arrays.uniforms.as_ptr());
+        let frame = Frame { inputs, outputs, uniforms, call, isa: self.isa };
+        while start < end {
+            // SAFETY: what is left of the caller's range is whole granules.
+            let reached = unsafe { (self.entry)(&frame, start, end) };
+            let Some(slow_path) = self.slow_path.as_ref().filter(|_| reached < end) else { return };
+            let stopped = reached - (reached - start) % self.granule;
+            start = end.min(stopped + STRETCH);
+            // SAFETY: so is this, and the slow path's granule divides ours.
+            unsafe { slow_path.run(arrays, stopped..start) };
+        }
+    }
+}

@@ -1,0 +1,261 @@
+//! Steps to LLVM IR.
+
+use std::ffi::CStr;
+use std::mem::offset_of;
+
+use inkwell::attributes::AttributeLoc;
+use inkwell::builder::{Builder, BuilderError};
+use inkwell::context::Context;
+use inkwell::module::Module;
+use inkwell::types::{BasicType, VectorType};
+use inkwell::values::{BasicValue, BasicValueEnum, IntValue, PointerValue, VectorValue};
+use inkwell::{AddressSpace, FloatPredicate, IntPredicate};
+
+use crate::backend::batch::Column;
+use crate::backend::jit::{Body, EXCHANGE_FLOATS, Frame};
+use crate::math::trace::{Arithmetic, Comparison, Integer, Step, Value};
+use crate::math::{Op, Rounding};
+
+pub const ENTRY: &CStr = c"kernel";
+
+type Built<T> = Result<T, BuilderError>;
+
+pub fn module<'c>(context: &'c Context, body: &Body, lanes: usize) -> Built<Module<'c>> {
+    let (module, builder) = (context.create_module("exprbench"), context.create_builder());
+    let (word, pointer) = (context.i64_type(), context.ptr_type(AddressSpace::default()));
+    let signature = word.fn_type(&[pointer.into(), word.into(), word.into()], false);
+    let function = module.add_function(&ENTRY.to_string_lossy(), signature, None);
+    for (key, value) in
+        [("probe-stack", "inline-asm"), ("min-legal-vector-width", "512"), ("prefer-vector-width", "512")]
+    {
+        function.add_attribute(AttributeLoc::Function, context.create_string_attribute(key, value));
+    }
+    let parameters = function.get_params();
+    let (frame, start, end) = (parameters[0].into_pointer_value(), parameters[1], parameters[2].into_int_value());
+    let [entry, iteration, advance, stop, done] =
+        ["entry", "iteration", "advance", "stop", "done"].map(|name| context.append_basic_block(function, name));
+
+    builder.position_at_end(entry);
+    let exchange = builder.build_alloca(context.f32_type().array_type(3 * EXCHANGE_FLOATS as u32), "exchange")?;
+    let (floats, ints) = (context.f32_type().vec_type(lanes as u32), context.i32_type().vec_type(lanes as u32));
+    let (sample, values, rare) = (word.const_zero(), Vec::new(), None);
+    let mut emitter = Emitter { context, module, builder, floats, ints, body, frame, exchange, sample, values, rare };
+    // Stores to the outputs might change the frame, for all that LLVM knows, so it is read up front.
+    let invariants = body.steps.iter().map(|&step| if body.long { Ok(None) } else { emitter.invariant(step) });
+    let invariants = invariants.collect::<Built<Vec<_>>>()?;
+    emitter.builder.build_unconditional_branch(iteration)?;
+
+    emitter.builder.position_at_end(iteration);
+    let phi = emitter.builder.build_phi(word, "sample")?;
+    emitter.sample = phi.as_basic_value().into_int_value();
+    for (&step, invariant) in body.steps.iter().zip(invariants) {
+        emitter.step(step, invariant)?;
+    }
+    let Emitter { module, builder, sample, rare, .. } = emitter;
+    if let Some(mask) = rare {
+        let bits = builder
+            .build_bit_cast(
+                mask,
+                context.custom_width_int_type((lanes as u32).try_into().expect("lanes")).expect("a valid width"),
+                "",
+            )?
+            .into_int_value();
+        let any = builder.build_int_compare(IntPredicate::NE, bits, bits.get_type().const_zero(), "")?;
+        builder.build_conditional_branch(any, stop, advance)?;
+    } else {
+        builder.build_unconditional_branch(advance)?;
+    }
+
+    builder.position_at_end(advance);
+    let next = builder.build_int_add(sample, word.const_int((body.vectors * lanes) as u64, false), "next")?;
+    phi.add_incoming(&[(&start, entry), (&next, advance)]);
+    builder.build_conditional_branch(builder.build_int_compare(IntPredicate::ULT, next, end, "")?, iteration, done)?;
+
+    for (block, reached) in [(stop, sample), (done, end)] {
+        builder.position_at_end(block);
+        builder.build_return(Some(&reached))?;
+    }
+    Ok(module)
+}
+
+struct Emitter<'c, 'a> {
+    context: &'c Context,
+    module: Module<'c>,
+    builder: Builder<'c>,
+    floats: VectorType<'c>,
+    ints: VectorType<'c>,
+    body: &'a Body,
+    frame: PointerValue<'c>,
+    exchange: PointerValue<'c>,
+    /// The iteration's first.
+    sample: IntValue<'c>,
+    /// For each step, one value for each vector.
+    values: Vec<VectorValue<'c>>,
+    /// The lanes that need a slow path.
+    rare: Option<VectorValue<'c>>,
+}
+
+impl<'c> Emitter<'c, '_> {
+    /// The part of a step that is the same in every iteration: a column's start or a parameter.
+    fn invariant(&self, step: Step) -> Built<Option<BasicValueEnum<'c>>> {
+        let column = |field, index: usize| {
+            self.pointer_at(
+                self.pointer_at(self.frame, field)?,
+                index * size_of::<Column>() + offset_of!(Column, start),
+            )
+        };
+        Ok(Some(match step {
+            Step::Input(index) => column(offset_of!(Frame, inputs), index)?.into(),
+            Step::Output(index, _) => column(offset_of!(Frame, outputs), index)?.into(),
+            Step::Parameter(index) => {
+                let at = self.float_at(self.pointer_at(self.frame, offset_of!(Frame, uniforms))?, self.word(index))?;
+                let value = self.builder.build_load(self.context.f32_type(), at, "")?;
+                let first = self.builder.build_insert_element(self.floats.get_undef(), value, self.word(0), "")?;
+                self.builder.build_shuffle_vector(first, first, self.ints.const_zero(), "")?.into()
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    fn step(&mut self, step: Step, invariant: Option<BasicValueEnum<'c>>) -> Built<()> {
+        let shared = match (step, invariant.map_or_else(|| self.invariant(step), |known| Ok(Some(known)))?) {
+            (Step::Call(op, operands), _) => Some(self.call(op, operands)?.into()),
+            (_, Some(BasicValueEnum::PointerValue(column))) => Some(self.float_at(column, self.sample)?.into()),
+            (_, other) => other,
+        };
+        for vector in 0..self.body.vectors {
+            let value = match (step, shared) {
+                (_, None) => self.compute(step, vector)?,
+                (Step::Parameter(_), Some(value)) => value.into_vector_value(),
+                (Step::Output(_, value), Some(at)) => self.store(value, at.into_pointer_value(), vector)?,
+                (_, Some(at)) => self.load(at.into_pointer_value(), vector)?,
+            };
+            self.values.push(value);
+        }
+        Ok(())
+    }
+
+    fn value(&self, value: Value, vector: usize) -> VectorValue<'c> {
+        self.values[value.index() * self.body.vectors + vector]
+    }
+
+    fn word(&self, value: usize) -> IntValue<'c> {
+        self.context.i64_type().const_int(value as u64, false)
+    }
+
+    fn element(
+        &self,
+        kind: impl BasicType<'c>,
+        base: PointerValue<'c>,
+        index: IntValue<'c>,
+    ) -> Built<PointerValue<'c>> {
+        // SAFETY: one index into an array of a sized type is always well formed.
+        unsafe { self.builder.build_gep(kind, base, &[index], "") }
+    }
+
+    fn float_at(&self, base: PointerValue<'c>, index: IntValue<'c>) -> Built<PointerValue<'c>> {
+        self.element(self.context.f32_type(), base, index)
+    }
+
+    fn pointer_at(&self, base: PointerValue<'c>, bytes: usize) -> Built<PointerValue<'c>> {
+        let at = self.element(self.context.i8_type(), base, self.word(bytes))?;
+        Ok(self.builder.build_load(base.get_type(), at, "")?.into_pointer_value())
+    }
+
+    fn load(&self, base: PointerValue<'c>, vector: usize) -> Built<VectorValue<'c>> {
+        let value = self.builder.build_load(self.floats, self.element(self.floats, base, self.word(vector))?, "")?;
+        value.as_instruction_value().expect("a load").set_alignment(4).expect("a power of two");
+        Ok(value.into_vector_value())
+    }
+
+    fn store(&self, value: Value, base: PointerValue<'c>, vector: usize) -> Built<VectorValue<'c>> {
+        let (value, at) = (self.value(value, vector), self.element(self.floats, base, self.word(vector))?);
+        self.builder.build_store(at, value)?.set_alignment(4).expect("a power of two");
+        Ok(value)
+    }
+
+    /// Returns where the result is.
+    fn call(&self, op: Op, operands: [Value; 3]) -> Built<PointerValue<'c>> {
+        for (position, &operand) in operands[..op.arity()].iter().enumerate() {
+            let at = self.float_at(self.exchange, self.word(position * EXCHANGE_FLOATS))?;
+            (0..self.body.vectors).try_for_each(|vector| self.store(operand, at, vector).map(drop))?;
+        }
+        let (pointer, word) = (self.frame.get_type().into(), self.context.i64_type().into());
+        let signature = self.context.void_type().fn_type(&[pointer, word, pointer, word], false);
+        let lanes = self.word(self.body.vectors * self.floats.get_size() as usize);
+        let arguments = [self.frame.into(), self.word(op as usize).into(), self.exchange.into(), lanes.into()];
+        let callee = self.pointer_at(self.frame, offset_of!(Frame, call))?;
+        self.builder.build_indirect_call(signature, callee, &arguments, "")?;
+        Ok(self.exchange)
+    }
+
+    fn splat(&self, bits: u32) -> VectorValue<'c> {
+        let lane = self.context.i32_type().const_int(bits.into(), false);
+        VectorType::const_vector(&vec![lane; self.ints.get_size() as usize])
+    }
+
+    fn cast(&self, value: VectorValue<'c>, to: VectorType<'c>) -> Built<VectorValue<'c>> {
+        Ok(self.builder.build_bit_cast(value, to, "")?.into_vector_value())
+    }
+
+    fn intrinsic(&self, name: &str, operands: &[VectorValue<'c>]) -> Built<VectorValue<'c>> {
+        let name = format!("llvm.{name}.v{}f32", self.floats.get_size());
+        let function = self.module.get_function(&name).unwrap_or_else(|| {
+            self.module.add_function(&name, self.floats.fn_type(&vec![self.floats.into(); operands.len()], false), None)
+        });
+        let arguments: Vec<_> = operands.iter().map(|&operand| operand.into()).collect();
+        Ok(self.builder.build_call(function, &arguments, "")?.try_as_basic_value().unwrap_basic().into_vector_value())
+    }
+
+    fn compute(&mut self, step: Step, vector: usize) -> Built<VectorValue<'c>> {
+        let of = |value: Value| self.value(value, vector);
+        let build = &self.builder;
+        match step {
+            Step::Float(bits) => self.cast(self.splat(bits), self.floats),
+            Step::Int(value) => Ok(self.splat(value as u32)),
+            Step::Arithmetic(Arithmetic::Add, a, b) => build.build_float_add(of(a), of(b), ""),
+            Step::Arithmetic(Arithmetic::Sub, a, b) => build.build_float_sub(of(a), of(b), ""),
+            Step::Arithmetic(Arithmetic::Mul, a, b) => build.build_float_mul(of(a), of(b), ""),
+            Step::Arithmetic(Arithmetic::Div, a, b) => build.build_float_div(of(a), of(b), ""),
+            Step::Neg(a) => build.build_float_neg(of(a), ""),
+            Step::Sqrt(a) => self.intrinsic("sqrt", &[of(a)]),
+            Step::Round(Rounding::Down, a) => self.intrinsic("floor", &[of(a)]),
+            Step::Round(Rounding::Up, a) => self.intrinsic("ceil", &[of(a)]),
+            Step::Round(Rounding::TowardZero, a) => self.intrinsic("trunc", &[of(a)]),
+            Step::Round(Rounding::HalfToEven, a) => self.intrinsic("roundeven", &[of(a)]),
+            Step::MulAdd(operands) | Step::ExactMulAdd(operands) => self.intrinsic("fma", &operands.map(of)),
+            Step::Compare(comparison, a, b) => {
+                let predicate = match comparison {
+                    Comparison::Less => FloatPredicate::OLT,
+                    Comparison::LessOrEqual => FloatPredicate::OLE,
+                    Comparison::Equal => FloatPredicate::OEQ,
+                };
+                build.build_float_compare(predicate, of(a), of(b), "")
+            }
+            Step::IntLess(a, b) => build.build_int_compare(IntPredicate::SLT, of(a), of(b), ""),
+            Step::Both(a, b) | Step::Integer(Integer::And, a, b) => build.build_and(of(a), of(b), ""),
+            Step::Either(a, b) | Step::Integer(Integer::Or, a, b) => build.build_or(of(a), of(b), ""),
+            Step::Not(a) => build.build_not(of(a), ""),
+            Step::Select { mask, yes, no } => {
+                Ok(build.build_select(of(mask), of(yes), of(no), "")?.into_vector_value())
+            }
+            Step::AsInt(a) => self.cast(of(a), self.ints),
+            Step::AsFloat(a) => self.cast(of(a), self.floats),
+            Step::IntToFloat(a) => build.build_signed_int_to_float(of(a), self.floats, ""),
+            Step::Integer(Integer::Add, a, b) => build.build_int_add(of(a), of(b), ""),
+            Step::Integer(Integer::Sub, a, b) => build.build_int_sub(of(a), of(b), ""),
+            Step::Integer(Integer::Xor, a, b) => build.build_xor(of(a), of(b), ""),
+            Step::ShiftLeft(a, count) => build.build_left_shift(of(a), self.splat(count), ""),
+            Step::ShiftRight(a, count) => build.build_right_shift(of(a), self.splat(count), true, ""),
+            Step::Rarely { mask, usual, .. } => {
+                let (mask, usual) = (of(mask), of(usual));
+                self.rare = Some(self.rare.map_or(Ok(mask), |rare| build.build_or(rare, mask, ""))?);
+                Ok(usual)
+            }
+            Step::Integer(..) => unreachable!("only slow paths use {step:?}"),
+            Step::Input(_) | Step::Parameter(_) | Step::Output(..) | Step::Call(..) => {
+                unreachable!("{step:?} is a transfer")
+            }
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! The `meval` backend: the baseline that a Rust user would reach for, called as its docs advise.
+
+use std::fmt::Write;
+
+use meval::{Context, ContextProvider, Expr};
+
+use super::{Backend, Batch, Code, Engine, Executable, Options};
+use crate::error::{Error, ErrorKind, Result};
+use crate::function::Function;
+use crate::program::{Graph, Term};
+
+/// meval has no shared subterms, so a graph may print at exponential length.
+const LONGEST_TEXT: usize = 1 << 20;
+
+pub struct Meval;
+
+impl Engine for Meval {
+    fn start(&self, _: &Options) -> Result<String> {
+        Ok("meval 0.2, float64, one thread".into())
+    }
+
+    fn compile(&self, code: &Code, _: &Options) -> Result<Box<dyn Executable>> {
+        let mut leaves = Vec::new();
+        let parse = |output: usize| {
+            text(&code.graph, output, &mut leaves)?.parse().map_err(|error| Backend::Meval.failure(error))
+        };
+        let expressions = (0..code.graph.outputs.len()).map(parse).collect::<Result<_>>()?;
+        Ok(Box::new(Parsed { expressions, leaves }))
+    }
+}
+
+fn unsupported(what: String) -> Error {
+    ErrorKind::Unsupported { backend: Backend::Meval.name(), what }.into()
+}
+
+/// One output in meval's syntax. Leaf `k` of `leaves` is called `vk`.
+fn text(graph: &Graph, output: usize, leaves: &mut Vec<Term>) -> Result<String> {
+    enum Piece {
+        Text(&'static str),
+        Term(Term),
+    }
+    let mut text = String::new();
+    let mut stack = vec![Piece::Term(graph.terms[graph.outputs[output].index()])];
+    while let Some(piece) = stack.pop() {
+        match piece {
+            Piece::Text(piece) => text.push_str(piece),
+            Piece::Term(Term::Constant(bits)) => text.push_str(&literal(f64::from_bits(bits) as f32)),
+            Piece::Term(Term::Apply(function, arguments)) => {
+                let [open, separator] = spelling(function)?;
+                stack.push(Piece::Text(if function == Function::Neg { "))" } else { ")" }));
+                for (position, argument) in arguments[..function.core().slopes.len()].iter().enumerate().rev() {
+                    stack.push(Piece::Term(graph.terms[argument.index()]));
+                    stack.push(Piece::Text(if position > 0 { separator } else { "(" }));
+                }
+                text.push_str(open);
+            }
+            Piece::Term(leaf) => {
+                let known = leaves.iter().position(|&known| known == leaf);
+                let _ = write!(text, "v{}", known.unwrap_or(leaves.len()));
+                leaves.extend(known.is_none().then_some(leaf));
+            }
+        }
+        if text.len() > LONGEST_TEXT {
+            return Err(unsupported(format!("a formula of over {LONGEST_TEXT} characters")));
+        }
+    }
+    Ok(text)
+}
+
+fn literal(value: f32) -> String {
+    match value {
+        _ if value.is_nan() => "(0/0)".into(),
+        _ if value.is_infinite() => format!("({}/0)", value.signum()),
+        _ if value.is_sign_negative() => format!("({:e})", f64::from(value)),
+        _ => format!("{:e}", f64::from(value)),
+    }
+}
+
+/// What comes before the bracketed arguments, and between them.
+fn spelling(function: Function) -> Result<[&'static str; 2]> {
+    use Function::*;
+    Ok(match function {
+        Add | Sub | Mul | Div => ["", function.name()],
+        Pow => ["", "^"],
+        Neg => ["(-", ""],
+        Log => ["ln", ""],
+        Sqrt | Exp | Abs | Floor | Ceil | Min | Max | Atan2 => [function.name(), ","],
+        Sin | Cos | Tan | Asin | Acos | Atan | Sinh | Cosh | Tanh | Asinh | Acosh | Atanh => [function.name(), ""],
+        _ => return Err(unsupported(format!("`{}`", function.name()))),
+    })
+}
+
+struct Parsed {
+    expressions: Vec<Expr>,
+    leaves: Vec<Term>,
+}
+
+impl Executable for Parsed {
+    fn run(&self, batch: &Batch, _: usize) -> Result<()> {
+        CONTEXT.with(|context| {
+            let mut values = Values(vec![0.0; self.leaves.len()]);
+            for sample in 0..batch.len() {
+                for (value, leaf) in values.0.iter_mut().zip(&self.leaves) {
+                    *value = f64::from(match *leaf {
+                        Term::Parameter(index) => batch.uniforms()[index],
+                        Term::Input(index) => batch.read(index, sample),
+                        _ => unreachable!("{leaf:?} is no leaf"),
+                    });
+                }
+                for (output, expression) in self.expressions.iter().enumerate() {
+                    let value = expression.eval_with_context((&values, context));
+                    batch.write(output, sample, value.map_err(|error| Backend::Meval.failure(error))? as f32);
+                }
+            }
+            Ok(())
+        })
+    }
+}
+
+thread_local! {
+    /// meval's functions, with a `min` and a `max` that pass NaN on.
+    static CONTEXT: Context<'static> = {
+        let mut context = Context::new();
+        for function in [Function::Min, Function::Max] {
+            context.func2(function.name(), move |x, y| (function.core().exact)([x, y, x]));
+        }
+        context
+    };
+}
+
+struct Values(Vec<f64>);
+
+impl ContextProvider for Values {
+    fn get_var(&self, name: &str) -> Option<f64> {
+        self.0.get(name.strip_prefix('v')?.parse::<usize>().ok()?).copied()
+    }
+}

@@ -1,0 +1,46 @@
+//! A formula to measure, with all that is needed to build it and to draw its samples.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Dialect, Formula, Kernel, KernelBuilder, Result};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Equation {
+    pub name: String,
+    pub text: String,
+    pub gplearn: bool,
+    /// The earlier formulas that it uses, in order.
+    pub definitions: Vec<Definition>,
+    pub variables: Vec<Variable>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Definition {
+    pub name: String,
+    pub text: String,
+}
+
+/// Drawn uniformly from `low` up to `high`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Variable {
+    pub name: String,
+    pub low: f32,
+    pub high: f32,
+}
+
+impl Equation {
+    /// Parses it. With `gradient`, its derivative by each variable is an output too.
+    pub fn builder(&self, gradient: bool) -> Result<KernelBuilder> {
+        let dialect = if self.gplearn { Dialect::Gplearn } else { Dialect::Standard };
+        let names = self.variables.iter().map(|variable| &variable.name);
+        let mut builder = Kernel::builder().variables(names.clone()).gradient(names.filter(|_| gradient));
+        for Definition { name, text } in &self.definitions {
+            builder = builder.define(name, Formula::parse_as(text, dialect)?);
+        }
+        Ok(builder.formula(Formula::parse_as(&self.text, dialect)?))
+    }
+
+    pub fn outputs(&self, gradient: bool) -> usize {
+        1 + if gradient { self.variables.len() } else { 0 }
+    }
+}

@@ -1,0 +1,251 @@
+//! Times the cells of one comparison, in rotating rounds. `docs/method.md` gives the reasons.
+
+use std::time::Instant;
+
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, s};
+
+use super::judge::{Judge, SENTINEL};
+use super::plan::{Comparison, Contender, Layout, Mode, Settings};
+use super::record::{Cell, Phases, Status};
+use super::samples::Matrix;
+use super::statistics::Statistics;
+use crate::backend::Options;
+use crate::{Backend, Error, ErrorKind, Kernel, KernelBuilder, Result};
+
+const SAMPLES_PER_CELL: usize = 10_000_000;
+const FEWEST_CALLS: usize = 5;
+pub const MOST_BATCHES: usize = 1_000;
+const ROUNDS: usize = 5;
+/// Hundreds of times what reading the clock costs.
+const SHORTEST_BATCH_NS: u64 = 20_000;
+/// A call that takes longer than this is not repeated just to warm the caches.
+const SLOW_CALL_NS: u64 = 20_000_000;
+const WARM_UP_SAMPLES: usize = 1_000;
+
+/// What measuring needs from outside, so that a test can fake it.
+pub trait Harness {
+    /// In nanoseconds since any fixed moment.
+    fn now(&self) -> u64;
+
+    fn should_stop(&self) -> bool;
+
+    fn parse(&self, comparison: &Comparison, _: Contender) -> Result<KernelBuilder> {
+        comparison.equation.builder(comparison.mode == Mode::Gradient)
+    }
+}
+
+/// The real clock, and a way to ask whether the user has interrupted.
+pub struct Real(pub Instant, pub fn() -> bool);
+
+impl Harness for Real {
+    fn now(&self) -> u64 {
+        self.0.elapsed().as_nanos() as u64
+    }
+
+    fn should_stop(&self) -> bool {
+        self.1()
+    }
+}
+
+/// Pays a backend's one-time costs, those of its first kernel too, and describes it.
+pub fn start(backend: Backend, adapter: Option<&str>) -> Result<String> {
+    let options = Options::new(adapter)?;
+    let description = backend.engine()?.start(&options)?;
+    let builder = Kernel::builder().formula("exp(x) + 1").backend(backend);
+    builder.compile(builder.lower()?, &options)?.eval_point(&[0.0])?;
+    Ok(description)
+}
+
+/// One cell for each entrant, or none if the harness stopped it.
+pub fn measure(comparison: &Comparison, settings: &Settings, harness: &impl Harness) -> Result<Vec<Cell>> {
+    let &Comparison { equation, samples, layout, mode, .. } = comparison;
+    let inputs = Matrix::draw(&equation.variables, samples, layout, settings.seed)?;
+    let mut outputs = Matrix::zeros(samples, comparison.outputs(), Layout::Columns)?;
+    let judge = Judge::new(equation.builder(mode == Mode::Gradient)?, inputs.view())?;
+    let mut track = Track { comparison, settings, harness, inputs: inputs.view(), outputs: outputs.view_mut(), judge };
+
+    let mut runners: Vec<_> = comparison.entrants.iter().map(|&entrant| track.enter(entrant)).collect();
+    for round in 0..ROUNDS {
+        for turn in (0..runners.len()).cycle().skip(round).take(runners.len()) {
+            if let Ok(runner) = &mut runners[turn]
+                && let Err(error) = track.run_round(runner, round)
+            {
+                runners[turn] = Err(error);
+            }
+            if harness.should_stop() {
+                return Ok(Vec::new());
+            }
+        }
+    }
+    let finish = |(runner, &entrant): (Result<Runner>, _)| {
+        let cell = runner.map_or_else(
+            |error| failed(Cell::new(comparison.key(entrant), Status::Failed), &error),
+            |runner| runner.cell,
+        );
+        Cell { adapter: adapter(entrant.0, settings), ..cell }
+    };
+    Ok(runners.into_iter().zip(&comparison.entrants).map(finish).collect())
+}
+
+fn failed(cell: Cell, error: &Error) -> Cell {
+    let unsupported = matches!(error.kind(), ErrorKind::Unsupported { .. } | ErrorKind::Limit { .. });
+    Cell {
+        status: if unsupported { Status::Unsupported } else { cell.status },
+        cause: Some(error.kind().to_string()),
+        ..cell
+    }
+}
+
+fn adapter(contender: Contender, settings: &Settings) -> Option<String> {
+    let describe = || contender.backend.engine()?.start(&Options::new(settings.adapter.as_deref())?);
+    contender.is_gpu().then(describe)?.ok()
+}
+
+/// What the cells of a comparison share.
+struct Track<'a, H> {
+    comparison: &'a Comparison<'a>,
+    settings: &'a Settings,
+    harness: &'a H,
+    inputs: ArrayView2<'a, f32>,
+    outputs: ArrayViewMut2<'a, f32>,
+    judge: Judge<'a>,
+}
+
+struct Runner {
+    subject: Subject,
+    cell: Cell,
+    /// Planned, if the budget lasts.
+    batches: usize,
+    is_slow: bool,
+}
+
+impl<H: Harness> Track<'_, H> {
+    fn time(&mut self, subject: &mut Subject, calls: usize) -> Result<u64> {
+        let start = self.harness.now();
+        (0..calls).try_for_each(|_| subject.call(&self.inputs, &mut self.outputs))?;
+        Ok((self.harness.now() - start).max(1))
+    }
+
+    /// From text to the first result.
+    fn set_up(&self, (contender, threads): (Contender, usize)) -> Result<(Kernel, Phases)> {
+        let options = Options::new(self.settings.adapter.as_deref())?;
+        let (point, mut result) = (self.inputs.slice(s![..1, ..]), Array2::zeros((1, self.outputs.ncols())));
+        let mut last = self.harness.now();
+        let mut lap = || {
+            let now = self.harness.now();
+            now - std::mem::replace(&mut last, now)
+        };
+        let (builder, parse_ns) = (self.harness.parse(self.comparison, contender)?, lap());
+        let builder = builder.backend(contender.backend).threads(threads);
+        let (lowered, lower_ns) = (builder.lower()?, lap());
+        let (kernel, compile_ns) = (builder.compile(lowered, &options)?, lap());
+        kernel.eval_into(point, &mut result)?;
+        Ok((kernel, Phases { parse_ns, lower_ns, compile_ns, first_call_ns: lap() }))
+    }
+
+    fn enter(&mut self, entrant: (Contender, usize)) -> Result<Runner> {
+        let (kernel, phases) = self.set_up(entrant)?;
+        let samples = self.inputs.nrows();
+        let slice = s![..samples.min(WARM_UP_SAMPLES), ..];
+        let start = self.harness.now();
+        kernel.eval_into(self.inputs.slice(slice), self.outputs.slice_mut(slice))?;
+        let mut call_ns = (self.harness.now() - start).max(1) * samples.div_ceil(WARM_UP_SAMPLES) as u64;
+
+        let mut subject = Subject::new(kernel, entrant.0, self.inputs)?;
+        if call_ns < SLOW_CALL_NS || !matches!(entrant.0.backend, Backend::Interpreter | Backend::Meval) {
+            call_ns = self.time(&mut subject, 1)?;
+        }
+        let is_slow = call_ns >= SLOW_CALL_NS;
+        if !is_slow {
+            let calls = (10 * SHORTEST_BATCH_NS).div_ceil(call_ns);
+            call_ns = self.time(&mut subject, calls as usize)?.div_ceil(calls);
+        }
+        let (batches, calls_per_batch) = schedule(samples, call_ns, self.settings.runs);
+        let cell = Cell {
+            setup_s: Some(phases.seconds().iter().sum()),
+            setup: Some(phases),
+            bytes: Some(self.comparison.bytes()),
+            calls_per_batch,
+            batches_ns: Vec::with_capacity(batches),
+            ..Cell::new(self.comparison.key(entrant), Status::Ok)
+        };
+        Ok(Runner { subject, cell, batches, is_slow })
+    }
+
+    /// The last round, which has at least one batch, is the one whose output is checked.
+    fn run_round(&mut self, Runner { subject, cell, batches, is_slow }: &mut Runner, round: usize) -> Result<()> {
+        let (is_last, count) = (round + 1 == ROUNDS, *batches * (round + 1) / ROUNDS - *batches * round / ROUNDS);
+        let is_capped = self.settings.budget_s > 0.0 && self.settings.runs.is_none();
+        let allowance = if is_capped { (self.settings.budget_s * 1e9) as u64 / ROUNDS as u64 } else { u64::MAX };
+        if is_last {
+            self.outputs.fill(SENTINEL);
+        }
+        if !*is_slow {
+            self.time(subject, 1)?;
+        }
+        let mut spent = 0;
+        for _ in 0..count {
+            spent += *cell.batches_ns.push_mut(self.time(subject, cell.calls_per_batch)?);
+            if spent >= allowance || self.harness.should_stop() {
+                break;
+            }
+        }
+        if is_last {
+            cell.kernel_ns = subject.finish(&mut self.outputs)?;
+            let verdict = self.judge.verdict(subject.kernel.backend(), self.outputs.view())?;
+            cell.status = if verdict.fault.is_some() { Status::Wrong } else { Status::Ok };
+            (cell.cause, cell.max_error) = (verdict.fault, Some(verdict.max_error));
+            (cell.nan_share, cell.unjudged_share) = (Some(verdict.nan_share), Some(verdict.unjudged_share));
+            cell.statistics = Some(Statistics::of(&cell.batches_ns, cell.calls_per_batch));
+        }
+        Ok(())
+    }
+}
+
+/// The batches, and the calls in each.
+pub(super) fn schedule(samples: usize, call_ns: u64, runs: Option<usize>) -> (usize, usize) {
+    let for_the_clock = SHORTEST_BATCH_NS.div_ceil(call_ns) as usize;
+    if let Some(runs) = runs {
+        return (runs, for_the_clock);
+    }
+    let calls = (SAMPLES_PER_CELL / samples).max(FEWEST_CALLS);
+    let per_batch = for_the_clock.max(calls.div_ceil(MOST_BATCHES)).min(calls / FEWEST_CALLS);
+    (calls.div_ceil(per_batch), per_batch)
+}
+
+/// A kernel, with its data if that stays on the GPU.
+struct Subject {
+    kernel: Kernel,
+    #[cfg(feature = "gpu")]
+    resident: Option<(crate::DeviceInputs, crate::DeviceOutputs)>,
+}
+
+#[cfg_attr(not(feature = "gpu"), expect(unused_variables))]
+impl Subject {
+    fn new(kernel: Kernel, contender: Contender, inputs: ArrayView2<f32>) -> Result<Self> {
+        Ok(Self {
+            #[cfg(feature = "gpu")]
+            resident: if contender.resident { Some((kernel.upload(inputs)?, Default::default())) } else { None },
+            kernel,
+        })
+    }
+
+    fn call(&mut self, inputs: &ArrayView2<f32>, outputs: &mut ArrayViewMut2<f32>) -> Result<()> {
+        #[cfg(feature = "gpu")]
+        if let Some((inputs, outputs)) = &mut self.resident {
+            return self.kernel.eval_resident(inputs, outputs);
+        }
+        self.kernel.eval_into(inputs, outputs)
+    }
+
+    /// Brings the results to the host. Gives the shader's own time, where the GPU can tell it.
+    fn finish(&self, outputs: &mut ArrayViewMut2<f32>) -> Result<Option<f64>> {
+        #[cfg(feature = "gpu")]
+        if let Some((_, results)) = &self.resident {
+            results.read_into(outputs)?;
+            let times = (0..FEWEST_CALLS).map(|_| results.0.kernel_time()).collect::<Result<Option<Vec<_>>>>()?;
+            return Ok(times.map(super::statistics::median));
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,17 @@
+//! Measuring: what to run, on which data, whether it was right, and how long it took. Prints nothing.
+
+pub mod compare;
+pub mod equation;
+mod interval;
+mod judge;
+pub mod machine;
+pub mod measure;
+pub mod merge;
+pub mod plan;
+pub mod record;
+mod samples;
+pub mod statistics;
+pub mod summary;
+#[cfg(test)]
+pub mod tests;
+pub mod verifier;

@@ -1,0 +1,205 @@
+//! The cells that some settings ask for.
+
+use std::fmt;
+use std::str::FromStr;
+
+use clap::ValueEnum;
+use serde::{Deserialize, Serialize};
+
+use super::equation::Equation;
+use crate::Backend;
+
+/// A backend, called in one way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Contender {
+    pub backend: Backend,
+    /// Whether its data stays on the GPU.
+    pub resident: bool,
+}
+
+impl Contender {
+    pub fn all() -> impl Iterator<Item = Self> {
+        let plain = Backend::ALL.iter().map(|&backend| Self { backend, resident: false });
+        plain.chain([Self { backend: Backend::Wgpu, resident: true }])
+    }
+
+    pub fn name(self) -> &'static str {
+        if self.resident { "wgpu-resident" } else { self.backend.name() }
+    }
+
+    pub fn is_gpu(self) -> bool {
+        self.backend == Backend::Wgpu
+    }
+
+    fn is_threaded(self) -> bool {
+        !matches!(self.backend, Backend::Interpreter | Backend::Meval | Backend::Wgpu)
+    }
+
+    /// meval has no derivatives, and data on the GPU has one layout.
+    fn suits(self, layout: Layout, mode: Mode) -> bool {
+        !(self.backend == Backend::Meval && mode == Mode::Gradient || self.resident && layout == Layout::Rows)
+    }
+}
+
+impl FromStr for Contender {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        Self::all().find(|contender| contender.name() == name).ok_or_else(|| {
+            let names: Vec<_> = Self::all().map(Self::name).collect();
+            format!("unknown backend `{name}`; choose from {}, or all", names.join(", "))
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Layout {
+    /// One array per variable
+    Columns,
+    /// One samples × variables matrix, row-major
+    Rows,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    /// The formula's value
+    Value,
+    /// The value and all its partial derivatives
+    Gradient,
+}
+
+impl fmt::Display for Layout {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(if *self == Self::Columns { "columns" } else { "rows" })
+    }
+}
+
+impl fmt::Display for Mode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(if *self == Self::Value { "value" } else { "gradient" })
+    }
+}
+
+/// Share `index` of `count`, counted from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shard {
+    pub index: usize,
+    pub count: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    pub backends: Vec<String>,
+    pub sizes: Vec<usize>,
+    pub threads: Vec<usize>,
+    pub layouts: Vec<Layout>,
+    pub modes: Vec<Mode>,
+    pub seed: u64,
+    /// Timed batches per cell, in place of the usual rule.
+    pub runs: Option<usize>,
+    /// Per cell; 0 for none.
+    pub budget_s: f64,
+    pub adapter: Option<String>,
+    pub shard: Option<Shard>,
+}
+
+/// What sets a cell apart from the others.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Key {
+    pub equation: String,
+    pub backend: String,
+    pub samples: usize,
+    pub threads: usize,
+    pub layout: Layout,
+    pub mode: Mode,
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { equation, backend, samples, threads, layout, mode } = self;
+        write!(f, "{equation} {backend} samples={samples} threads={threads} {layout} {mode}")
+    }
+}
+
+/// Cells that run on the same data, in turns.
+#[derive(Clone, Debug)]
+pub struct Comparison<'a> {
+    pub equation: &'a Equation,
+    pub samples: usize,
+    pub layout: Layout,
+    pub mode: Mode,
+    /// Each with its threads.
+    pub entrants: Vec<(Contender, usize)>,
+}
+
+impl Comparison<'_> {
+    pub fn key(&self, (contender, threads): (Contender, usize)) -> Key {
+        let &Self { equation, samples, layout, mode, .. } = self;
+        Key { equation: equation.name.clone(), backend: contender.name().into(), samples, threads, layout, mode }
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = Key> {
+        self.entrants.iter().map(|&entrant| self.key(entrant))
+    }
+
+    pub fn outputs(&self) -> usize {
+        self.equation.outputs(self.mode == Mode::Gradient)
+    }
+
+    /// Of the inputs and the outputs.
+    pub fn bytes(&self) -> u64 {
+        let columns = self.equation.variables.len() + self.outputs();
+        (self.samples as u64).saturating_mul((columns * size_of::<f32>()) as u64)
+    }
+}
+
+impl Settings {
+    /// Equation by equation. Shards take turns within each size, so that all get like shares of work.
+    pub fn plan<'a>(&self, equations: &'a [Equation]) -> Vec<Comparison<'a>> {
+        let mut plan = Vec::new();
+        for &mode in &self.modes {
+            for &layout in &self.layouts {
+                let entrants = self.entrants(layout, mode);
+                for &samples in self.sizes.iter().filter(|_| !entrants.is_empty()) {
+                    let comparison =
+                        |equation| Comparison { equation, samples, layout, mode, entrants: entrants.clone() };
+                    plan.extend(equations.iter().map(comparison).enumerate());
+                }
+            }
+        }
+        let Shard { index, count } = self.shard.unwrap_or(Shard { index: 1, count: 1 });
+        let mut share: Vec<_> = plan.into_iter().skip(index.saturating_sub(1)).step_by(count.max(1)).collect();
+        share.sort_by_key(|&(equation, _)| equation);
+        share.into_iter().map(|(_, comparison)| comparison).collect()
+    }
+
+    fn entrants(&self, layout: Layout, mode: Mode) -> Vec<(Contender, usize)> {
+        let contenders = self.backends.iter().filter_map(|name| name.parse::<Contender>().ok());
+        let with_threads = |contender: Contender| {
+            let threads = if contender.is_threaded() { &self.threads[..] } else { &[1] };
+            threads.iter().map(move |&threads| (contender, threads))
+        };
+        contenders.filter(|contender| contender.suits(layout, mode)).flat_map(with_threads).collect()
+    }
+
+    /// Each setting's name and value, for people.
+    pub fn facts(&self) -> Vec<(&'static str, String)> {
+        fn list(items: &[impl ToString]) -> String {
+            items.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+        }
+        vec![
+            ("backends", list(&self.backends)),
+            ("sizes", list(&self.sizes)),
+            ("threads", list(&self.threads)),
+            ("layouts", list(&self.layouts)),
+            ("modes", list(&self.modes)),
+            ("seed", self.seed.to_string()),
+            ("runs", self.runs.map_or("by size".into(), |runs| runs.to_string())),
+            ("budget", if self.budget_s > 0.0 { format!("{} s", self.budget_s) } else { "none".into() }),
+            ("adapter", self.adapter.clone().unwrap_or("the best".into())),
+            ("shard", self.shard.map_or("whole".into(), |Shard { index, count }| format!("{index}/{count}"))),
+        ]
+    }
+}

@@ -1,0 +1,143 @@
+//! What one run found. One command writes it and the others read it; `docs/results.md` has the format.
+//!
+//! A released file must open for ever: give a new field a default, and raise the version only with a
+//! migration. Backends are plain names, so that a record may hold ones that this build lacks.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::equation::Equation;
+use super::machine::Machine;
+use super::plan::{Key, Settings};
+use super::statistics::Statistics;
+
+pub const FORMAT_VERSION: u32 = 1;
+
+/// A record read from CSV has only cells.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub format_version: u32,
+    /// More than one only after a merge.
+    pub machines: Vec<Machine>,
+    pub versions: BTreeMap<String, String>,
+    pub settings: Option<Settings>,
+    pub startup: Vec<Startup>,
+    pub equations: Vec<Equation>,
+    pub cells: Vec<Cell>,
+}
+
+impl Record {
+    pub fn of_cells(cells: Vec<Cell>) -> Self {
+        let (machines, versions, startup, equations) = Default::default();
+        Self { format_version: FORMAT_VERSION, machines, versions, settings: None, startup, equations, cells }
+    }
+
+    pub fn has_faults(&self) -> bool {
+        self.cells.iter().any(|cell| cell.status.is_fault())
+    }
+}
+
+/// A cost that a process pays once.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Startup {
+    pub name: String,
+    pub description: String,
+    pub time_ns: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Ok,
+    Wrong,
+    Failed,
+    Unsupported,
+}
+
+impl Status {
+    pub fn is_fault(self) -> bool {
+        matches!(self, Self::Wrong | Self::Failed)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ok => "ok",
+            Self::Wrong => "wrong",
+            Self::Failed => "failed",
+            Self::Unsupported => "unsupported",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Phases {
+    pub parse_ns: u64,
+    pub lower_ns: u64,
+    pub compile_ns: u64,
+    pub first_call_ns: u64,
+}
+
+impl Phases {
+    pub const NAMES: [&str; 4] = ["parse", "lower", "compile", "first call"];
+
+    pub fn seconds(&self) -> [f64; 4] {
+        [self.parse_ns, self.lower_ns, self.compile_ns, self.first_call_ns].map(|time| time as f64 / 1e9)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cell {
+    #[serde(flatten)]
+    pub key: Key,
+    pub status: Status,
+    /// Why the status is not `ok`.
+    pub cause: Option<String>,
+    /// Of a GPU backend. It ends in `hardware` or `software`.
+    pub adapter: Option<String>,
+    pub setup_s: Option<f64>,
+    pub setup: Option<Phases>,
+    pub statistics: Option<Statistics>,
+    pub max_error: Option<f64>,
+    /// Of the checked samples, those whose value is NaN, and those too ill-conditioned to judge.
+    pub nan_share: Option<f64>,
+    pub unjudged_share: Option<f64>,
+    /// Read and written by one call.
+    pub bytes: Option<u64>,
+    /// The shader alone, by the GPU's clock.
+    pub kernel_ns: Option<f64>,
+    pub calls_per_batch: usize,
+    pub batches_ns: Vec<u64>,
+}
+
+impl Cell {
+    pub fn new(key: Key, status: Status) -> Self {
+        Self {
+            key,
+            status,
+            cause: None,
+            adapter: None,
+            setup_s: None,
+            setup: None,
+            statistics: None,
+            max_error: None,
+            nan_share: None,
+            unjudged_share: None,
+            bytes: None,
+            kernel_ns: None,
+            calls_per_batch: 0,
+            batches_ns: Vec::new(),
+        }
+    }
+
+    /// Its times, if they count.
+    pub fn timing(&self) -> Option<&Statistics> {
+        self.statistics.as_ref().filter(|_| self.status == Status::Ok)
+    }
+
+    /// The backend's name, with a warning where a CPU stood in for the GPU.
+    pub fn backend_label(&self) -> String {
+        let software = self.adapter.as_ref().is_some_and(|adapter| adapter.ends_with("software"));
+        format!("{}{}", self.key.backend, if software { " (software)" } else { "" })
+    }
+}

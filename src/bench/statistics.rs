@@ -1,0 +1,61 @@
+//! The figures that describe a cell's times.
+
+use serde::{Deserialize, Serialize};
+use statrs::statistics::{Data, OrderStatistics, Statistics as _};
+
+/// In seconds per call.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Statistics {
+    pub runs: usize,
+    pub mean_s: f64,
+    pub std_s: f64,
+    pub median_s: f64,
+    pub min_s: f64,
+    pub max_s: f64,
+    pub p95_s: f64,
+}
+
+impl Statistics {
+    pub const NAMES: [&str; 6] = ["mean", "std", "median", "min", "max", "p95"];
+
+    /// From at least one batch's time.
+    pub fn of(batches_ns: &[u64], calls_per_batch: usize) -> Self {
+        let times: Vec<f64> = batches_ns.iter().map(|&time| time as f64 / 1e9 / calls_per_batch as f64).collect();
+        let mut ordered = Data::new(times.clone());
+        Self {
+            runs: times.len(),
+            mean_s: times.iter().mean(),
+            std_s: if times.len() > 1 { times.iter().std_dev() } else { 0.0 },
+            median_s: ordered.median(),
+            min_s: ordered.order_statistic(1),
+            max_s: ordered.order_statistic(times.len()),
+            p95_s: ordered.percentile(95),
+        }
+    }
+
+    /// In the order of `NAMES`.
+    pub fn values(&self) -> [f64; 6] {
+        [self.mean_s, self.std_s, self.median_s, self.min_s, self.max_s, self.p95_s]
+    }
+
+    /// The standard deviation, unless a few interrupted batches have inflated that.
+    pub fn spread(&self) -> f64 {
+        self.std_s.min((self.p95_s - self.min_s) / 2.0)
+    }
+
+    pub fn is_noisy(&self) -> bool {
+        self.spread() > 0.25 * self.median_s
+    }
+}
+
+pub fn geometric_mean(values: impl IntoIterator<Item = f64>) -> f64 {
+    values.into_iter().geometric_mean()
+}
+
+pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
+    values.into_iter().mean()
+}
+
+pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    Data::new(values.into_iter().collect::<Vec<_>>()).median()
+}

@@ -1,0 +1,136 @@
+//! Every result that the documented error bounds allow, by interval arithmetic in float64.
+//!
+//! It reads the graph and the functions' definitions, and nothing of the rewrites or the math library.
+
+use std::f64::consts::{FRAC_PI_2, PI, TAU};
+
+use super::interval::Interval;
+use crate::function::{Bound, Function};
+use crate::program::{Graph, Term};
+
+const SMALLEST_NORMAL: f64 = f32::MIN_POSITIVE as f64;
+
+/// Whose bounds apply.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hardware {
+    Cpu,
+    Gpu,
+}
+
+/// What one output should be at one sample.
+#[derive(Clone, Copy, Debug)]
+pub struct Expected {
+    /// By plain float64 evaluation.
+    pub reference: f64,
+    allowed: Interval,
+}
+
+impl Expected {
+    pub fn allows(&self, value: f32) -> bool {
+        self.allowed.contains(value.into())
+    }
+
+    /// Whether rounding alone could move the result by a thousandth, so that passing says little.
+    pub fn is_ill_conditioned(&self) -> bool {
+        let Interval { low, high, nan } = self.allowed;
+        let too_wide = self.allowed.is_wide()
+            && (low as f32) < (high as f32)
+            && high - low > 1e-3 * (1.0 + low.abs().min(high.abs()));
+        too_wide || (nan && self.allowed.has_numbers())
+    }
+}
+
+/// One for each output. The graph has no parameters.
+pub fn expect(graph: &Graph, input: impl Fn(usize) -> f32, hardware: Hardware) -> Vec<Expected> {
+    let mut values: Vec<Expected> = Vec::with_capacity(graph.terms.len());
+    for &term in &graph.terms {
+        let leaf = |value: f32| Expected { reference: value.into(), allowed: Interval::point(value.into()) };
+        let Expected { reference, allowed } = match term {
+            Term::Constant(bits) => leaf(f64::from_bits(bits) as f32),
+            Term::Input(index) => leaf(input(index)),
+            Term::Parameter(_) => unreachable!("an equation has no parameters"),
+            Term::Apply(function, arguments) => {
+                let reference = (function.core().exact)(arguments.map(|id| values[id.index()].reference));
+                let arguments = arguments.map(|id| values[id.index()].allowed);
+                Expected {
+                    reference,
+                    allowed: with_error(function, image(function, arguments), arguments, hardware).rounded(),
+                }
+            }
+        };
+        let flushes = hardware == Hardware::Gpu && allowed.low < SMALLEST_NORMAL && allowed.high > -SMALLEST_NORMAL;
+        values.push(Expected { reference, allowed: if flushes { allowed.with(-0.0).with(0.0) } else { allowed } });
+    }
+    graph.outputs.iter().map(|output| values[output.index()]).collect()
+}
+
+/// The function's exact values over the arguments' intervals.
+fn image(function: Function, arguments @ [x, y, _]: [Interval; 3]) -> Interval {
+    use Function::*;
+    let core = function.core();
+    let [xs, ys, zs] =
+        [0, 1, 2].map(|k| if k < core.slopes.len() { arguments[k] } else { Interval::point(0.0) }.landmarks());
+    let mut image = Interval::EMPTY;
+    for &x in &xs {
+        for &y in &ys {
+            image = zs.iter().fold(image, |image, &z| image.with((core.exact)([x, y, z])));
+        }
+    }
+    let (first_quarter, last_quarter) = ((x.low / FRAC_PI_2).ceil(), (x.high / FRAC_PI_2).floor());
+    match function {
+        Sin | Cos | Sinc if x.high - x.low >= TAU => image.with(-1.0).with(1.0),
+        Sin | Cos if x.is_wide() => {
+            let quarters = (0..4).map(|k| first_quarter + f64::from(k)).filter(|&quarter| quarter <= last_quarter);
+            quarters.fold(image, |image, quarter| image.with((core.exact)([quarter * FRAC_PI_2; 3])))
+        }
+        // Its slope is less than a half.
+        Sinc if x.is_wide() => image.with(image.low - (x.high - x.low) / 2.0).with(image.high + (x.high - x.low) / 2.0),
+        Tan | Cot | Sec | Csc
+            if x.is_wide() && first_quarter <= last_quarter && x.low.abs().max(x.high.abs()) > 1.0 =>
+        {
+            Interval { nan: image.nan, ..Interval::ANYTHING }
+        }
+        Pow if y.is_wide() && x.low.is_sign_negative() => Interval::ANYTHING,
+        Equal | NotEqual if (x.is_wide() || y.is_wide()) && x.low.max(y.low) <= x.high.min(y.high) => {
+            image.with(0.0).with(1.0)
+        }
+        Mod if (x.is_wide() || y.is_wide()) && x.has_numbers() && y.has_numbers() => {
+            let turns = [x.low / y.low, x.low / y.high, x.high / y.low, x.high / y.high];
+            let wraps =
+                turns.iter().any(|turn| turn.floor() != turns[0].floor() || turn.abs() > 1e9 || turn.fract() == 0.0);
+            if wraps || y.contains(0.0) { image.with(y.low).with(y.high).with(0.0).with(-0.0) } else { image }
+        }
+        _ => image,
+    }
+}
+
+/// Widens the exact values by the bound that `docs/accuracy.md` or `docs/gpu.md` gives.
+fn with_error(function: Function, exact: Interval, [x, y, z]: [Interval; 3], hardware: Hardware) -> Interval {
+    let ulps = |count: f64| exact.widened(|value| count * value.abs().max(SMALLEST_NORMAL) * f64::from(f32::EPSILON));
+    let derived = |count| {
+        let all = ulps(count);
+        let is_subnormal = |end: f64| end.abs() < SMALLEST_NORMAL;
+        all.widened(|end| if is_subnormal(end) { SMALLEST_NORMAL } else { 0.0 })
+    };
+    match (hardware, function, function.core().bound) {
+        (Hardware::Gpu, Function::Fma, _) => {
+            let twice =
+                image(Function::Add, [image(Function::Mul, [x, y, z]).rounded().widened(|_| SMALLEST_NORMAL), z, z]);
+            let all = twice.landmarks().into_iter().fold(ulps(1.0), Interval::with);
+            Interval { nan: all.nan || twice.nan, ..all }
+        }
+        // Its definition rounds to float64 first.
+        (_, Function::Fma, _) => ulps(1.0),
+        (Hardware::Gpu, Function::Div | Function::Sqrt, _) => ulps(4.0),
+        (Hardware::Gpu, Function::Sin | Function::Cos, _)
+            if x.low.abs().max(x.high.abs()) > PI && exact.has_numbers() =>
+        {
+            ulps(16.0).with(exact.low - 1e-7).with(exact.high + 1e-7)
+        }
+        (_, _, Bound::Rounded) => exact,
+        (Hardware::Cpu, _, Bound::Ulps(count)) => ulps(count),
+        (Hardware::Gpu, _, Bound::Ulps(_)) => ulps(16.0),
+        (Hardware::Cpu, _, Bound::Derived) => derived(16.0),
+        (Hardware::Gpu, _, Bound::Derived) => derived(32.0),
+    }
+}

@@ -1,0 +1,28 @@
+//! `exprbench backends`: what is available, and how to get what is not.
+
+use anyhow::Result;
+
+use super::view::{Block, Table, terminal};
+use super::{Outcome, console};
+use crate::backend::Options;
+use crate::bench::plan::Contender;
+
+pub fn run() -> Result<Outcome> {
+    let options = Options::new(None)?;
+    let mut table = Table::new("Backends", ["backend", "status", "details"]).with_text_columns(3);
+    for contender in Contender::all() {
+        let (status, details) = match contender.backend.engine().and_then(|engine| engine.start(&options)) {
+            Ok(description) => ("available", description),
+            Err(error) => ("unavailable", format!("{}; {}", error.kind(), error.hint().unwrap_or("see docs/gpu.md"))),
+        };
+        table.rows.push(vec![contender.name().into(), status.into(), details]);
+    }
+    let mut adapters = Table::new("Adapters, best first; --adapter takes any part of a line", ["adapter"]);
+    #[cfg(feature = "gpu")]
+    adapters.rows.extend(crate::backend::gpu::adapters().iter().map(|adapter| vec![adapter.to_string()]));
+    if adapters.rows.is_empty() {
+        adapters.rows.push(vec!["none".into()]);
+    }
+    console::print(terminal::render(&[Block::Table(table), Block::Table(adapters)]))?;
+    Ok(Outcome::Fine)
+}

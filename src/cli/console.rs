@@ -1,0 +1,71 @@
+//! Standard output, standard error, the progress bar and Ctrl-C.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use anstyle::{AnsiColor, Style};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use super::Outcome;
+
+pub const BOLD: Style = Style::new().bold();
+pub const RED: Style = AnsiColor::Red.on_default().bold();
+const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
+
+/// Colour goes only to a terminal. A closed pipe is no error, as files may still be wanted.
+pub fn print(text: impl Display) -> io::Result<()> {
+    match write!(anstream::stdout(), "{text}") {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        result => result,
+    }
+}
+
+pub fn note(message: impl Display) {
+    tell(BOLD, "note", message);
+}
+
+pub fn warn(message: impl Display) {
+    tell(YELLOW, "warning", message);
+}
+
+pub fn error(message: impl Display) {
+    tell(RED, "error", message);
+}
+
+fn tell(style: Style, kind: &str, message: impl Display) {
+    let lines: Vec<_> = message.to_string().lines().map(inert).collect();
+    // There is nowhere left to report a failure to.
+    let _ = writeln!(anstream::stderr(), "{style}{kind}:{style:#} {}", lines.join("\n"));
+}
+
+/// Users' text on one line, with nothing that a terminal would obey.
+pub fn inert(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
+
+/// On standard error, if that is a terminal. With no length, it counts rows.
+pub fn progress(length: Option<u64>) -> ProgressBar {
+    let (bar, template) = match length {
+        Some(length) => (ProgressBar::new(length), "{bar:40} {percent:>3}% {wide_msg}"),
+        None => (ProgressBar::no_length(), "{spinner} {wide_msg}"),
+    };
+    bar.with_style(ProgressStyle::with_template(template).expect("the template is valid"))
+        .with_finish(ProgressFinish::AndClear)
+}
+
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+/// The first Ctrl-C asks the command to wind up, and the second ends it.
+pub fn catch_interrupts() -> Result<(), ctrlc::Error> {
+    ctrlc::set_handler(|| {
+        if INTERRUPTED.swap(true, Relaxed) {
+            std::process::exit(Outcome::Interrupted as i32);
+        }
+    })
+}
+
+pub fn is_interrupted() -> bool {
+    INTERRUPTED.load(Relaxed)
+}

@@ -1,0 +1,200 @@
+//! `exprbench eval`: formulas at a point, or streamed over a file.
+
+mod csv_input;
+mod npy_input;
+mod output;
+mod precision;
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use clap::Args;
+use ndarray::{Array2, ArrayViewMut2, ShapeBuilder, s};
+
+use super::files::formulas::Formulas;
+use super::files::{self, destination};
+use super::flags::{self, DialectFlag};
+use super::view::units;
+use super::{Outcome, console};
+use crate::backend::Options;
+use crate::syntax::names;
+use crate::{Backend, Call, Kernel};
+
+/// The inputs and outputs held at a time.
+const BLOCK_FLOATS: usize = 1 << 19;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The formula
+    #[arg(allow_hyphen_values = true, required_unless_present = "file", conflicts_with = "file")]
+    text: Option<String>,
+    /// Formulas: one a line, or a CSV with a Formula or Equation column
+    #[arg(long)]
+    file: Option<PathBuf>,
+    /// A scalar; may be repeated
+    #[arg(long, value_name = "NAME=VALUE")]
+    set: Vec<String>,
+    /// The samples: a CSV with a header, or a .npy of samples × variables
+    #[arg(long, value_name = "FILE")]
+    input: Option<PathBuf>,
+    /// The names of the .npy's columns, such as a,b,x1..x9
+    #[arg(long, value_name = "NAMES", requires = "input")]
+    vars: Vec<String>,
+    /// A CSV or .npy to write, in place of standard output
+    #[arg(long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Follow each formula with its derivatives by these variables
+    #[arg(long, value_name = "NAMES")]
+    grad: Vec<String>,
+    /// One of auto, interpreter, ndarray, cranelift, llvm, wgpu and meval
+    #[arg(long, default_value = "auto", value_parser = backend)]
+    backend: Backend,
+    /// Use the GPU adapter whose line in `exprbench backends` contains this
+    #[arg(long, value_name = "NAME")]
+    adapter: Option<String>,
+    /// How to read the formulas
+    #[arg(long, value_enum, default_value_t)]
+    dialect: DialectFlag,
+}
+
+/// Data from a file must travel in any case, so `wgpu-resident` is `wgpu` here.
+fn backend(name: &str) -> crate::Result<Backend> {
+    if name == "wgpu-resident" { Ok(Backend::Wgpu) } else { name.parse() }
+}
+
+/// Samples, a block at a time.
+trait Source {
+    /// The name of each column, used or not.
+    fn names(&self) -> &[String];
+
+    /// Which columns `read` gives. A name is one of `names`.
+    fn choose(&mut self, names: &[String]) -> Result<()>;
+
+    /// Fills the first rows and says how many; fewer than all only at the end.
+    fn read(&mut self, block: ArrayViewMut2<f32>) -> Result<usize>;
+
+    /// How far it is and how far it will go, in any one unit.
+    fn progress(&self) -> (u64, Option<u64>);
+}
+
+pub fn run(arguments: Arguments) -> Result<Outcome> {
+    let mut formulas = Formulas::new(arguments.dialect);
+    match (&arguments.file, &arguments.text) {
+        (Some(path), _) => formulas.add_file(path)?,
+        (None, text) => formulas.add_argument(text.as_deref().unwrap_or_default())?,
+    }
+    let (scalars, values): (Vec<_>, Vec<_>) = scalars(&arguments.set).context("in --set")?.into_iter().unzip();
+    let gradient = flags::name_list(&arguments.grad).context("in --grad")?;
+    let free = formulas.entries.iter().flat_map(|entry| &entry.free);
+    let unset = |name: &&String| !scalars.contains(name);
+    let wanted = names::in_natural_order(free.clone().chain(&gradient).filter(unset).map(String::as_str));
+    if let Some(output) = &arguments.output {
+        destination::check(output, arguments.input.iter().chain(&arguments.file))?;
+    }
+
+    let in_input = || files::describe(arguments.input.as_deref().unwrap_or(Path::new("")));
+    let mut source =
+        arguments.input.as_ref().map(|path| open(path, &arguments.vars, &wanted)).transpose().with_context(in_input)?;
+    let columns = source.as_ref().map_or(&[][..], |source| source.names());
+    for name in columns.iter().filter(|name| scalars.contains(name)) {
+        console::note(format!("--set overrides the column `{name}`"));
+    }
+    let variables = bind(&wanted, columns, source.is_some())?;
+    source.iter_mut().try_for_each(|source| source.choose(&variables)).with_context(in_input)?;
+
+    let kernel = build(&formulas, &variables, &scalars, &gradient, &arguments)?;
+    let call = kernel.with_parameters(&values);
+    let Some(mut source) = source else { return point(&kernel, call, arguments.output.as_deref()) };
+    let mut sink = output::Sink::create(arguments.output.as_deref(), kernel.outputs())?;
+    if arguments.output.is_some() {
+        console::catch_interrupts()?;
+    }
+    let rows = (BLOCK_FLOATS / (variables.len() + kernel.outputs().len())).max(64);
+    let mut inputs = Array2::zeros((rows, variables.len()).f());
+    let mut outputs = Array2::zeros((rows, kernel.outputs().len()).f());
+    let (progress, mut done) = (console::progress(source.progress().1), 0);
+    loop {
+        let count = source.read(inputs.view_mut()).with_context(in_input)?;
+        call.eval_into(inputs.slice(s![..count, ..]), outputs.slice_mut(s![..count, ..]))?;
+        progress.suspend(|| sink.write(outputs.slice(s![..count, ..])))?;
+        if console::is_interrupted() {
+            return Ok(Outcome::Interrupted);
+        }
+        if count < rows {
+            return sink.finish().map(|()| Outcome::Fine);
+        }
+        done += count;
+        progress.set_message(format!("{} rows", units::grouped(done)));
+        progress.set_position(source.progress().0);
+    }
+}
+
+fn scalars(texts: &[String]) -> Result<Vec<(String, f32)>> {
+    let scalar = |text: &str| {
+        let (name, value) = flags::assignment(text).with_context(|| format!("expected NAME=VALUE, found `{text}`"))?;
+        Ok((flags::name(name)?, flags::number(value)?))
+    };
+    texts.iter().flat_map(|text| flags::list(text)).map(scalar).collect()
+}
+
+fn open(path: &Path, vars: &[String], wanted: &[&str]) -> Result<Box<dyn Source>> {
+    if files::has_extension(path, "npy") {
+        return npy_input::open(path, flags::name_list(vars).context("in --vars")?, wanted);
+    }
+    ensure!(vars.is_empty(), "--vars names the columns of a .npy file; those of a CSV file are named by its header");
+    Ok(Box::new(csv_input::CsvSource::open(path, wanted)?))
+}
+
+/// The wanted names that are columns. Any other must be a constant.
+fn bind(wanted: &[&str], columns: &[String], has_input: bool) -> Result<Vec<String>> {
+    let present: HashSet<_> = columns.iter().map(String::as_str).collect();
+    if let Some(name) = wanted.iter().find(|&name| !present.contains(name) && names::constant(name).is_none()) {
+        let set = format!("--set {}=VALUE", names::quoted(name));
+        if !has_input {
+            bail!("the variable `{name}` has no value\nhint: pass {set}, or --input FILE");
+        }
+        let shown: Vec<_> = columns.iter().take(20).map(|column| names::quoted(column)).collect();
+        let hint = names::suggest(name, columns.iter().map(String::as_str));
+        let hint = hint.unwrap_or(format!("the columns start {}; for a scalar, pass {set}", shown.join(", ")));
+        return Err(anyhow!("the input has no column `{name}`\nhint: {hint}"));
+    }
+    Ok(wanted.iter().filter(|&name| present.contains(name)).map(|&name| name.into()).collect())
+}
+
+fn build(
+    formulas: &Formulas,
+    variables: &[String],
+    scalars: &[String],
+    gradient: &[String],
+    arguments: &Arguments,
+) -> Result<Kernel> {
+    let mut builder =
+        Kernel::builder().variables(variables).parameters(scalars).gradient(gradient).backend(arguments.backend);
+    for entry in &formulas.entries {
+        builder = if entry.is_usable {
+            builder.named(&entry.name, &entry.formula)
+        } else {
+            builder.labelled(&entry.name, &entry.formula)
+        };
+    }
+    let options = Options::new(arguments.adapter.as_deref())?;
+    if arguments.backend == Backend::Wgpu {
+        console::note(format!("on {}", arguments.backend.engine()?.start(&options)?));
+    } else {
+        ensure!(arguments.adapter.is_none(), "--adapter needs --backend wgpu");
+    }
+    Ok(builder.compile(builder.lower()?, &options)?)
+}
+
+fn point(kernel: &Kernel, call: Call, output: Option<&Path>) -> Result<Outcome> {
+    let values = call.eval_all(())?;
+    if output.is_some() {
+        let mut sink = output::Sink::create(output, kernel.outputs())?;
+        sink.write(values.view())?;
+        sink.finish()?;
+    } else {
+        console::print(values.iter().map(|&value| format!("{}\n", output::Number(value))).collect::<String>())?;
+    }
+    Ok(Outcome::Fine)
+}

@@ -1,0 +1,96 @@
+//! Results to CSV or `.npy`.
+
+use std::fmt;
+use std::fs::File;
+use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
+use std::path::Path;
+
+use anyhow::Result;
+use ndarray::ArrayView2;
+use npyz::WriterBuilder;
+
+use crate::cli::files::destination::Destination;
+use crate::cli::files::{self, sheet};
+
+/// The shortest text that reads back as the same float32.
+pub struct Number(pub f32);
+
+impl fmt::Display for Number {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            value if value.is_nan() => f.write_str("nan"),
+            value if value == 0.0 || (1e-4..1e7).contains(&value.abs()) => write!(f, "{value}"),
+            value => write!(f, "{value:e}"),
+        }
+    }
+}
+
+pub struct Sink {
+    destination: Destination,
+    format: Format,
+}
+
+enum Format {
+    /// The header waits for the first rows, so that an early error leaves standard output empty.
+    Csv { header: Vec<u8> },
+    /// The header needs the number of rows, so the values wait in a nameless file.
+    Npy { spool: BufWriter<File>, shape: [u64; 2] },
+}
+
+impl Sink {
+    pub fn create(path: Option<&Path>, names: &[String]) -> Result<Self> {
+        let path = path.unwrap_or(Path::new(files::STANDARD_STREAM));
+        let destination = Destination::create(path)?;
+        let format = if files::has_extension(path, "npy") {
+            Format::Npy {
+                spool: BufWriter::new(tempfile::tempfile_in(files::folder(path))?),
+                shape: [0, names.len() as u64],
+            }
+        } else {
+            let mut header = csv::Writer::from_writer(Vec::new());
+            header.write_record(names.iter().map(|name| sheet::defused(name)))?;
+            Format::Csv { header: header.into_inner()? }
+        };
+        Ok(Self { destination, format })
+    }
+
+    pub fn write(&mut self, block: ArrayView2<f32>) -> io::Result<()> {
+        match &mut self.format {
+            Format::Csv { header } => {
+                self.destination.write_all(&std::mem::take(header))?;
+                for ((_, column), &value) in block.indexed_iter() {
+                    write!(
+                        self.destination,
+                        "{}{}",
+                        Number(value),
+                        if column + 1 < block.ncols() { ',' } else { '\n' }
+                    )?;
+                }
+                self.destination.flush()
+            }
+            Format::Npy { spool, shape } => {
+                shape[0] += block.nrows() as u64;
+                block.iter().try_for_each(|value| spool.write_all(&value.to_ne_bytes()))
+            }
+        }
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        if let Format::Npy { spool, shape } = self.format {
+            let mut spool = BufReader::new(spool.into_inner()?);
+            spool.rewind()?;
+            let mut writer = npyz::WriteOptions::<f32>::new()
+                .default_dtype()
+                .shape(&shape)
+                .writer(&mut self.destination)
+                .begin_nd()?;
+            let mut bytes = [0; size_of::<f32>()];
+            for _ in 0..shape[0] * shape[1] {
+                spool.read_exact(&mut bytes)?;
+                writer.push(&f32::from_ne_bytes(bytes))?;
+            }
+            writer.finish()?;
+        }
+        self.destination.commit()
+    }
+}

@@ -1,0 +1,92 @@
+//! Output that replaces a file whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use tempfile::TempPath;
+
+use super::{folder, is_standard_stream};
+
+pub struct Destination {
+    writer: BufWriter<Box<dyn Write>>,
+    /// The draft, which is deleted if this is dropped, and the file that it is to replace.
+    replacement: Option<(File, TempPath, PathBuf)>,
+}
+
+impl Destination {
+    pub fn create(path: &Path) -> Result<Self> {
+        Self::try_create(path).with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    fn try_create(path: &Path) -> Result<Self> {
+        let direct =
+            |stream: Box<dyn Write>| Self { writer: BufWriter::with_capacity(1 << 16, stream), replacement: None };
+        if is_standard_stream(path) {
+            return Ok(direct(Box::new(io::stdout())));
+        }
+        if is_special(path) {
+            return Ok(direct(Box::new(File::options().append(true).open(path)?)));
+        }
+        let is_folder =
+            path.is_dir() || path.file_name().is_none() || path.to_string_lossy().ends_with(std::path::is_separator);
+        ensure!(!is_folder, "it names a folder");
+        let target = resolved(path)?;
+        // Unlike tempfile's own, these files get the usual permissions.
+        let draft =
+            tempfile::Builder::new().prefix(".exprbench").make_in(folder(&target), |path| File::create_new(path))?;
+        let (file, draft) = draft.into_parts();
+        if let Ok(old) = target.metadata() {
+            ensure!(!old.permissions().readonly(), "it is read-only");
+            file.set_permissions(old.permissions())?;
+        }
+        Ok(Self { replacement: Some((file.try_clone()?, draft, target)), ..direct(Box::new(file)) })
+    }
+
+    pub fn commit(mut self) -> Result<()> {
+        self.writer.flush()?;
+        if let Some((file, draft, target)) = self.replacement {
+            file.sync_all()?;
+            draft.persist(&target).with_context(|| format!("cannot write {}", target.display()))?;
+        }
+        Ok(())
+    }
+}
+
+impl Write for Destination {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.writer.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.writer.flush()
+    }
+}
+
+/// A pipe or a device, which is written to and not replaced.
+fn is_special(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| !file.is_file() && !file.is_dir())
+}
+
+/// Whether writing it twice would append instead of replacing.
+pub fn is_stream(path: &Path) -> bool {
+    is_standard_stream(path) || is_special(path)
+}
+
+/// With links followed, whether or not the file exists.
+fn resolved(path: &Path) -> io::Result<PathBuf> {
+    fs::canonicalize(path).or_else(|_| Ok(fs::canonicalize(folder(path))?.join(path.file_name().unwrap_or_default())))
+}
+
+/// Fails if the path cannot be written, or is one of the `others`.
+pub fn check<'a>(path: &Path, others: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
+    if is_stream(path) {
+        return Ok(());
+    }
+    Destination::create(path)?;
+    let target = resolved(path)?;
+    let is_taken = others.into_iter().any(|other| resolved(other).is_ok_and(|other| other == target));
+    ensure!(!is_taken, "cannot write {}: this command reads or writes it already", path.display());
+    Ok(())
+}

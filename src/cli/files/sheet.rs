@@ -1,0 +1,174 @@
+//! CSV as people save it: any usual delimiter and line ending, padding, blank rows, a title on top.
+
+use std::cmp::Reverse;
+use std::io::{self, Chain, Cursor, Read};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use csv::{ReaderBuilder, StringRecord, Terminator};
+
+/// How far down the header may be.
+const PREVIEW_BYTES: u64 = 4 << 20;
+const PREVIEW_ROWS: usize = 30;
+/// What makes a spreadsheet run a cell as a formula.
+const TRIGGERS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
+
+/// The text, with a `'` in front if a spreadsheet would run it.
+pub fn defused(text: &str) -> String {
+    if text.trim_start_matches('\'').starts_with(TRIGGERS) { format!("'{text}") } else { text.into() }
+}
+
+/// Undoes [`defused`].
+pub fn restored(text: &str) -> &str {
+    text.strip_prefix('\'').filter(|rest| rest.trim_start_matches('\'').starts_with(TRIGGERS)).unwrap_or(text)
+}
+
+pub struct Sheet {
+    reader: csv::Reader<Chain<Box<dyn Read>, End>>,
+    delimiter: u8,
+    terminator: u8,
+    header: Vec<String>,
+    record: StringRecord,
+    row: u64,
+    follows_gap: bool,
+}
+
+impl Sheet {
+    /// The header is the row, and the delimiter the one, that shows the most wanted names.
+    pub fn open(mut source: Box<dyn Read>, is_wanted: impl Fn(&str) -> bool) -> Result<Self> {
+        let mut preview = Vec::new();
+        source.by_ref().take(PREVIEW_BYTES).read_to_end(&mut preview)?;
+        // CRLF ends at its LF, so that the reader counts lines; the CR goes with the padding.
+        let terminator = if preview.contains(&b'\n') || !preview.contains(&b'\r') { b'\n' } else { b'\r' };
+        let mut candidates = Vec::new();
+        for delimiter in [b',', b';', b'\t'] {
+            let records = dialect(delimiter, terminator).from_reader(&preview[..]).into_byte_records();
+            for (index, record) in records.map_while(Result::ok).take(PREVIEW_ROWS).enumerate() {
+                let record = StringRecord::from_byte_record_lossy(record);
+                let cells: Vec<_> = record.iter().map(unpadded).filter(|cell| !cell.is_empty()).collect();
+                let wanted = cells.iter().filter(|cell| is_wanted(cell)).count();
+                let rank = (wanted, cells.len().min(2), Reverse(index), record.len(), delimiter == b',');
+                candidates.extend((!cells.is_empty()).then_some((rank, index, delimiter)));
+                // A header is never below the numbers.
+                if 2 * cells.iter().filter(|cell| cell.parse::<f64>().is_ok()).count() > cells.len() {
+                    break;
+                }
+            }
+        }
+        let (_, titles, delimiter) = candidates.into_iter().max().context("it is empty")?;
+        let whole = Cursor::new(preview).chain(source).chain(Cursor::new([terminator]));
+        let reader =
+            dialect(delimiter, terminator).from_reader((Box::new(whole) as Box<dyn Read>).chain(End::default()));
+        let mut sheet = Self {
+            reader,
+            delimiter,
+            terminator,
+            header: Vec::new(),
+            record: StringRecord::new(),
+            row: 0,
+            follows_gap: false,
+        };
+        (0..=titles).try_for_each(|_| sheet.read().map(drop))?;
+        sheet.header = sheet.record.iter().map(|cell| unpadded(cell).into()).collect();
+        Ok(sheet)
+    }
+
+    pub fn header(&self) -> &[String] {
+        &self.header
+    }
+
+    pub fn delimiter(&self) -> u8 {
+        self.delimiter
+    }
+
+    /// The one column whose name matches, if there is any.
+    pub fn column(&self, matches: impl Fn(&str) -> bool) -> Result<Option<usize>> {
+        let mut found = (0..self.header.len()).filter(|&column| matches(&self.header[column]));
+        match (found.next(), found.next()) {
+            (Some(first), Some(second)) => {
+                bail!("the header `{}` is repeated, in columns {} and {}", self.header[first], first + 1, second + 1)
+            }
+            (only, _) => Ok(only),
+        }
+    }
+
+    /// Moves to the next row that is not blank. False at the end.
+    pub fn advance(&mut self) -> Result<bool> {
+        let previous = self.row;
+        loop {
+            let start = self.bytes_read();
+            if !self.read()? {
+                return Ok(false);
+            }
+            // In a file of one column, `""` is how pandas writes a missing value.
+            let is_empty_quote = self.header.len() == 1
+                && self.record.len() == 1
+                && (self.record[0].is_empty() || (&self.record[0] == "\r" && self.bytes_read() - start == 4));
+            if is_empty_quote || self.record.iter().any(|cell| !unpadded(cell).is_empty()) {
+                let (row, found, expected) = (self.row, self.record.len(), self.header.len());
+                ensure!(found == expected, "row {row} is ragged: it has {found} cells, but the header has {expected}");
+                self.follows_gap = row - previous > 1 + self.record.as_slice().matches('\n').count() as u64;
+                return Ok(true);
+            }
+        }
+    }
+
+    pub fn cell(&self, column: usize) -> &str {
+        unpadded(&self.record[column])
+    }
+
+    /// The line of the file on which the current row ends, from 1.
+    pub fn row(&self) -> u64 {
+        self.row
+    }
+
+    pub fn follows_gap(&self) -> bool {
+        self.follows_gap
+    }
+
+    pub fn bytes_read(&self) -> u64 {
+        self.reader.position().byte()
+    }
+
+    fn read(&mut self) -> Result<bool> {
+        let first_line = self.reader.position().line();
+        let found = self.reader.read_record(&mut self.record);
+        let position = self.reader.position();
+        self.row = if self.terminator == b'\n' { position.line() - 1 } else { position.record() };
+        let found = found.map_err(|error| match error.kind() {
+            csv::ErrorKind::Utf8 { err, .. } => {
+                anyhow!("row {}, column {} is not UTF-8; save the file as UTF-8", self.row, err.field() + 1)
+            }
+            _ => error.into(),
+        })?;
+        // The terminator that `open` appends ends every row, except one whose quote is still open.
+        let swallowed_the_end = found && self.reader.get_ref().get_ref().1.has_ended;
+        ensure!(!swallowed_the_end, "a quote that opens in row {first_line} is never closed");
+        Ok(found)
+    }
+}
+
+/// Notes that a reader has come to the end of its input.
+#[derive(Default)]
+struct End {
+    has_ended: bool,
+}
+
+impl Read for End {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        self.has_ended = true;
+        Ok(0)
+    }
+}
+
+fn dialect(delimiter: u8, terminator: u8) -> ReaderBuilder {
+    let mut builder = ReaderBuilder::new();
+    builder.delimiter(delimiter).terminator(Terminator::Any(terminator)).has_headers(false).flexible(true);
+    builder
+}
+
+/// The reader takes quotes off only where no padding comes before them.
+fn unpadded(cell: &str) -> &str {
+    let trimmed = cell.trim();
+    let quoted = trimmed.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).filter(|_| cell.starts_with(' '));
+    quoted.map_or(trimmed, str::trim)
+}

@@ -1,0 +1,135 @@
+//! The values that flags take, some of which equation files take too.
+
+use std::ops::RangeInclusive;
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::ValueEnum;
+
+use crate::bench::plan::Shard;
+use crate::syntax::names;
+use crate::{Dialect, Formula, Kernel, limits};
+
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+pub enum DialectFlag {
+    /// Mathematics as people, SymPy, NumPy and PySR write it
+    #[default]
+    Standard,
+    /// gplearn's prefix programs, with its protected div, inv, log and sqrt
+    Gplearn,
+}
+
+impl DialectFlag {
+    pub fn parse(self, text: &str) -> crate::Result<Formula> {
+        Formula::parse_as(text, if self == Self::Gplearn { Dialect::Gplearn } else { Dialect::Standard })
+    }
+}
+
+/// The characters outside backticks, with their positions.
+pub fn unquoted(text: &str) -> impl Iterator<Item = (usize, char)> {
+    let mut inside = false;
+    text.char_indices().filter(move |&(_, c)| {
+        inside ^= c == '`';
+        !inside && c != '`'
+    })
+}
+
+/// Splits at the commas that are outside backticks and brackets.
+pub fn list(text: &str) -> Vec<&str> {
+    let (mut items, mut start, mut depth) = (Vec::new(), 0, 0);
+    for (at, c) in unquoted(text) {
+        depth += i32::from(c == '(') - i32::from(c == ')');
+        if c == ',' && depth <= 0 {
+            items.push(text[start..at].trim());
+            start = at + 1;
+        }
+    }
+    items.push(text[start..].trim());
+    items
+}
+
+/// A name, bare or in backticks.
+pub fn name(text: &str) -> Result<String> {
+    let text = text.trim();
+    let name = match names::unquote(text) {
+        Some((name, length)) if length == text.len() => name,
+        _ if text.contains('`') => bail!("the backticks in {text} do not enclose one name"),
+        _ => text.into(),
+    };
+    ensure!(!name.is_empty(), "a name is missing");
+    Ok(name)
+}
+
+/// Names with commas between, where `x1..x3` stands for `x1,x2,x3`.
+pub fn name_list(texts: &[String]) -> Result<Vec<String>> {
+    let mut all = Vec::new();
+    for item in texts.iter().flat_map(|text| list(text)) {
+        let Some((first, last)) = item.split_once("..").filter(|_| !item.contains('`')) else {
+            all.push(name(item)?);
+            continue;
+        };
+        let [(prefix, from), (other_prefix, to)] = [first, last].map(|end| {
+            let end = end.trim();
+            end.split_at(end.trim_end_matches(|c: char| c.is_ascii_digit()).len())
+        });
+        let (Ok(low), Ok(high), true) = (from.parse::<usize>(), to.parse::<usize>(), prefix == other_prefix) else {
+            bail!("`{item}` is no range of names, such as x1..x9");
+        };
+        ensure!(low <= high, "the range `{item}` is reversed");
+        limits::NAMES.check((high - low).saturating_add(all.len() + 1))?;
+        all.extend((low..=high).map(|number| format!("{prefix}{number:0width$}", width = from.len())));
+    }
+    Ok(all)
+}
+
+/// `NAME=REST`, split at the first `=` outside backticks.
+pub fn assignment(text: &str) -> Option<(&str, &str)> {
+    unquoted(text).find(|&(_, c)| c == '=').map(|(at, _)| (&text[..at], &text[at + 1..]))
+}
+
+/// A number, or a constant formula such as `pi/2`.
+pub fn number(text: &str) -> Result<f32> {
+    let constant = || Kernel::new(text).and_then(|kernel| kernel.eval_point(&[])).ok();
+    text.trim().parse().ok().or_else(constant).with_context(|| format!("`{}` is not a number", text.trim()))
+}
+
+pub fn range(text: &str) -> Result<RangeInclusive<f32>> {
+    let text = text.trim();
+    let ends = text.split_once("..").filter(|_| !text.contains("..."));
+    let (low, high) = ends.with_context(|| format!("`{text}` is no range, such as -1..2.5"))?;
+    let (low, high) = (number(low)?, number(high)?);
+    ensure!(low.is_finite() && high.is_finite(), "the range `{text}` needs ends that are finite in float32");
+    ensure!(low <= high, "the range `{text}` is reversed");
+    Ok(low..=high)
+}
+
+/// A positive whole number, which may be written as `1e6` or `1_000_000`.
+pub fn count(text: &str) -> Result<usize> {
+    let value: f64 = text.trim().replace('_', "").parse().ok().context("expected a number, such as 1000 or 1e6")?;
+    ensure!(value >= 1.0 && value.fract() == 0.0, "expected a whole number of at least 1");
+    Ok(value as usize)
+}
+
+pub fn non_negative(text: &str) -> Result<f64> {
+    text.parse()
+        .ok()
+        .filter(|value: &f64| value.is_finite() && *value >= 0.0)
+        .context("expected a number of at least 0")
+}
+
+pub fn shard(text: &str) -> Result<Shard> {
+    let parsed = text
+        .split_once('/')
+        .and_then(|(index, count)| Some(Shard { index: index.parse().ok()?, count: count.parse().ok()? }));
+    parsed.filter(|shard| (1..=shard.count).contains(&shard.index)).context("expected I/N, with I from 1 to N")
+}
+
+/// Without repeats, in the order given.
+pub fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut kept = Vec::new();
+    for item in items {
+        if !kept.contains(&item) {
+            kept.push(item);
+        }
+    }
+    kept
+}

@@ -1,0 +1,96 @@
+//! `exprbench inspect`: a formula at each stage on its way to machine code.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+
+use super::flags::DialectFlag;
+use super::{Outcome, console};
+use crate::backend::Options;
+use crate::program::Program;
+use crate::syntax::{Node, names};
+use crate::{Backend, Formula, Kernel};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The formula
+    #[arg(allow_hyphen_values = true)]
+    text: String,
+    /// What to show
+    #[arg(long, value_enum, default_value = "program")]
+    emit: Stage,
+    /// How to read the formula
+    #[arg(long, value_enum, default_value_t)]
+    dialect: DialectFlag,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Stage {
+    /// The parsed nodes
+    Ast,
+    /// The ops after every rewrite, with their counts
+    Program,
+    /// Cranelift's IR
+    Clif,
+    /// LLVM's IR
+    Llvm,
+    /// LLVM's machine code for this CPU
+    Asm,
+    /// The shader
+    Wgsl,
+}
+
+pub fn run(Arguments { text, emit, dialect }: Arguments) -> Result<Outcome> {
+    let formula = dialect.parse(&text)?;
+    let code = Kernel::builder().formula(&formula).lower()?.code;
+    #[cfg_attr(not(any(feature = "cranelift", feature = "llvm")), expect(unused_variables))]
+    let options = Options::new(None)?;
+    let left_out = |backend: Backend| backend.start().map(|()| String::new());
+    #[allow(unreachable_patterns, reason = "the last three are reached when a feature is off")]
+    let listing = match emit {
+        Stage::Ast => ast(&formula)?,
+        Stage::Program => program(&code.program, &formula)?,
+        #[cfg(feature = "cranelift")]
+        Stage::Clif => crate::backend::cranelift::clif(&code, &options)?,
+        #[cfg(feature = "llvm")]
+        Stage::Llvm => crate::backend::llvm::ir(&code, &options)?,
+        #[cfg(feature = "llvm")]
+        Stage::Asm => crate::backend::llvm::assembly(&code, &options)?,
+        #[cfg(feature = "gpu")]
+        Stage::Wgsl => crate::backend::gpu::wgsl::source(&code.program)?,
+        Stage::Clif => left_out(Backend::Cranelift)?,
+        Stage::Llvm | Stage::Asm => left_out(Backend::Llvm)?,
+        Stage::Wgsl => left_out(Backend::Wgpu)?,
+    };
+    console::print(listing)?;
+    Ok(Outcome::Fine)
+}
+
+fn ast(formula: &Formula) -> Result<String> {
+    let mut text = format!("{}\n\n", console::inert(&formula.to_string()));
+    for (index, node) in formula.nodes().iter().enumerate() {
+        write!(text, "v{index} = ")?;
+        match node {
+            Node::Number(value) => writeln!(text, "{value:?}"),
+            Node::Name(name) => writeln!(text, "{}", console::inert(&names::quoted(&name.text))),
+            Node::Constant(name) => writeln!(text, "constant {name}"),
+            Node::Call(function, arguments) => writeln!(text, "{function:?} {arguments:?}"),
+            Node::Chain { earlier, relation, last } => writeln!(text, "{earlier:?} continued by {relation:?} {last:?}"),
+        }?;
+    }
+    Ok(text)
+}
+
+fn program(program: &Program, formula: &Formula) -> Result<String> {
+    let mut counts = BTreeMap::<_, usize>::new();
+    program.ops().for_each(|op| *counts.entry(op).or_default() += 1);
+    let mut text = format!("inputs: {}\n\n{program}\n", console::inert(&formula.variables().join(", ")));
+    writeln!(text, "{:<14} {:>6} {:>20}", "op", "count", "vector instructions")?;
+    for (op, count) in &counts {
+        writeln!(text, "{:<14} {count:>6} {:>20}", format!("{op:?}"), count * op.cost())?;
+    }
+    writeln!(text, "about {} vector instructions in all, with loads and stores", program.cost())?;
+    Ok(text)
+}

@@ -1,0 +1,90 @@
+//! The command line. Not part of the library's interface.
+
+mod backends;
+mod compare;
+mod console;
+mod eval;
+mod files;
+mod flags;
+mod inspect;
+mod report;
+mod run;
+mod view;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::ErrorKind;
+
+/// Finds the fastest way to evaluate a formula over arrays.
+///
+/// With no subcommand, times the ten Tsang equations, or your own, on every CPU backend, and checks
+/// every answer. Exit status: 0 fine; 1 a wrong result, a failed backend or a regression; 2 bad usage
+/// or input.
+#[derive(Parser)]
+#[command(version, args_conflicts_with_subcommands = true)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    run: run::Arguments,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Evaluate formulas at a point, or over a CSV or NumPy file
+    Eval(eval::Arguments),
+    /// Show how two records differ
+    Compare(compare::Arguments),
+    /// Merge records, and show or convert them
+    Report(report::Arguments),
+    /// Show what a formula compiles to
+    Inspect(inspect::Arguments),
+    /// List the backends and adapters, and how to get the missing ones
+    Backends,
+}
+
+/// The exit status.
+#[derive(Clone, Copy, PartialEq)]
+enum Outcome {
+    Fine = 0,
+    Fault = 1,
+    BadInput = 2,
+    Interrupted = 130,
+}
+
+impl Outcome {
+    fn fault_if(is_fault: bool) -> Self {
+        if is_fault { Self::Fault } else { Self::Fine }
+    }
+
+    fn of(error: &anyhow::Error) -> Self {
+        match error.downcast_ref::<crate::Error>().map(crate::Error::kind) {
+            Some(ErrorKind::Unavailable { .. } | ErrorKind::Backend { .. }) => Self::Fault,
+            _ => Self::BadInput,
+        }
+    }
+}
+
+/// Runs the `exprbench` command.
+pub fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    let result = match arguments.command {
+        None => run::run(arguments.run),
+        Some(Command::Eval(arguments)) => eval::run(arguments),
+        Some(Command::Compare(arguments)) => compare::run(arguments),
+        Some(Command::Report(arguments)) => report::run(arguments),
+        Some(Command::Inspect(arguments)) => inspect::run(arguments),
+        Some(Command::Backends) => backends::run(),
+    };
+    let outcome = result.unwrap_or_else(|error| {
+        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+            return Outcome::Fine;
+        }
+        console::error(format!("{error:#}"));
+        Outcome::of(&error)
+    });
+    ExitCode::from(outcome as u8)
+}

@@ -1,0 +1,35 @@
+//! `exprbench report`: merges records, and shows or converts them.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+
+use super::files::records::{self, Destinations};
+use super::view::{results, terminal};
+use super::{Outcome, console};
+use crate::bench::merge::{Merged, abridged, merge};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Records in JSON or CSV, such as the shards of one sweep
+    #[arg(required = true)]
+    results: Vec<PathBuf>,
+    #[command(flatten)]
+    destinations: Destinations,
+}
+
+pub fn run(Arguments { results, destinations }: Arguments) -> Result<Outcome> {
+    destinations.check(&results)?;
+    let read = |path: &PathBuf| Ok((path.display().to_string(), records::read(path)?));
+    let Merged { record, missing, doubled, mut notes } = merge(results.iter().map(read).collect::<Result<_>>()?)?;
+    for (what, keys) in [("missing", missing), ("doubled, and counted once", doubled)] {
+        notes.extend((!keys.is_empty()).then(|| format!("{what}: {}", abridged(keys.iter()))));
+    }
+    if !destinations.take_stdout() {
+        console::print(terminal::render(&results::whole(&record)))?;
+    }
+    notes.iter().for_each(console::warn);
+    destinations.write_all(&record, &notes)?;
+    Ok(Outcome::fault_if(record.has_faults()))
+}

@@ -1,0 +1,119 @@
+//! The main job's flags, and the settings that they amount to.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail, ensure};
+use clap::Args;
+
+use crate::Backend;
+use crate::bench::machine;
+use crate::bench::measure::MOST_BATCHES;
+use crate::bench::plan::{Contender, Layout, Mode, Settings, Shard};
+use crate::cli::files::records::Destinations;
+use crate::cli::flags::{self, DialectFlag, distinct};
+
+const DEBUG_SIZE: usize = 100;
+const MOST_THREADS: usize = 1024;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Run the GPU backends in place of the CPU ones
+    #[arg(long)]
+    gpu: bool,
+    /// Run 100 samples only
+    #[arg(long, conflicts_with = "sizes")]
+    debug: bool,
+    /// Any of interpreter, ndarray, cranelift, llvm, auto, meval, wgpu and wgpu-resident, or all
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    backends: Vec<String>,
+    /// Only the equations with these names
+    #[arg(long, value_name = "A,B")]
+    pub equations: Vec<String>,
+    /// Your equations: one a line, or a CSV with a Formula or Equation column
+    #[arg(long)]
+    pub file: Option<PathBuf>,
+    /// Your formula, written as a line of an equation file; may be repeated
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub expr: Vec<String>,
+    /// Samples per call
+    #[arg(long, value_name = "N,M", value_delimiter = ',', value_parser = flags::count, default_value = "100,1e3,1e4,1e5,1e6")]
+    sizes: Vec<usize>,
+    /// Thread counts [default: all cores]
+    #[arg(long, value_name = "N,M", value_delimiter = ',', value_parser = flags::count)]
+    threads: Vec<usize>,
+    /// How the samples lie in memory
+    #[arg(long, value_enum, value_delimiter = ',', default_value = "columns")]
+    layout: Vec<Layout>,
+    /// What to compute
+    #[arg(long, value_enum, value_delimiter = ',', default_value = "value")]
+    mode: Vec<Mode>,
+    /// Where to draw one variable, or all; may be repeated [default: 0..1]
+    #[arg(long, value_name = "[NAME=]LO..HI", allow_hyphen_values = true)]
+    pub range: Vec<String>,
+    /// Seed of the samples
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Time exactly this many batches per cell, up to 1000, whatever the budget
+    #[arg(long, value_name = "N", value_parser = flags::count)]
+    runs: Option<usize>,
+    /// Time per cell after which it stops early, though never under 5 calls; 0 lifts the cap
+    #[arg(long, value_name = "SECONDS", value_parser = flags::non_negative, default_value_t = 0.1)]
+    budget: f64,
+    /// Run only share I of N, counted from 1
+    #[arg(long, value_name = "I/N", value_parser = flags::shard)]
+    shard: Option<Shard>,
+    /// Run only what the --json file lacks
+    #[arg(long, requires = "json")]
+    pub resume: bool,
+    /// Print the plan and its count, and run nothing
+    #[arg(long)]
+    pub list: bool,
+    /// Use the GPU adapter whose line in `exprbench backends` contains this
+    #[arg(long, value_name = "NAME")]
+    adapter: Option<String>,
+    /// How to read the formulas
+    #[arg(long, value_enum, default_value_t)]
+    pub dialect: DialectFlag,
+    #[command(flatten)]
+    pub destinations: Destinations,
+}
+
+impl Arguments {
+    /// Also whether the user asked for them, which makes an unavailable one an error.
+    pub fn contenders(&self) -> Result<(Vec<Contender>, bool)> {
+        if self.backends.is_empty() {
+            let is_default =
+                |contender: &Contender| contender.is_gpu() == self.gpu && contender.backend != Backend::Auto;
+            return Ok((Contender::all().filter(is_default).collect(), self.gpu));
+        }
+        let parse = |name: &String| name.trim().parse().map_err(anyhow::Error::msg);
+        let named: Vec<Contender> =
+            self.backends.iter().filter(|name| *name != "all").map(parse).collect::<Result<_>>()?;
+        if named.len() < self.backends.len() {
+            return Ok((Contender::all().collect(), false));
+        }
+        if let Some(cpu) = named.iter().find(|contender| self.gpu && !contender.is_gpu()) {
+            bail!("--gpu leaves out `{}`; drop --gpu to mix CPU and GPU backends", cpu.name());
+        }
+        Ok((distinct(named), true))
+    }
+
+    pub fn settings(&self, contenders: &[Contender]) -> Result<Settings> {
+        ensure!(self.runs.is_none_or(|runs| runs <= MOST_BATCHES), "--runs is at most {MOST_BATCHES}");
+        ensure!(self.threads.iter().all(|&threads| threads <= MOST_THREADS), "--threads is at most {MOST_THREADS}");
+        let uses_gpu = contenders.iter().any(|contender| contender.is_gpu());
+        ensure!(uses_gpu || self.adapter.is_none(), "--adapter needs a GPU backend; add --gpu");
+        Ok(Settings {
+            backends: contenders.iter().map(|contender| contender.name().into()).collect(),
+            sizes: if self.debug { vec![DEBUG_SIZE] } else { distinct(self.sizes.clone()) },
+            threads: if self.threads.is_empty() { vec![machine::cores()] } else { distinct(self.threads.clone()) },
+            layouts: distinct(self.layout.clone()),
+            modes: distinct(self.mode.clone()),
+            seed: self.seed,
+            runs: self.runs,
+            budget_s: self.budget,
+            adapter: self.adapter.clone(),
+            shard: self.shard,
+        })
+    }
+}

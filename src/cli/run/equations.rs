@@ -1,0 +1,94 @@
+//! From the flags to the equations that are measured, each with its definitions and ranges.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ops::RangeInclusive;
+
+use anyhow::{Context, Result, bail};
+
+use super::Arguments;
+use crate::bench::equation::{Definition, Equation, Variable};
+use crate::cli::files::formulas::{Entry, Formulas};
+use crate::cli::flags::{self, DialectFlag};
+use crate::syntax::names;
+
+const BUILT_IN: &str = include_str!("../../../equations/tsang.txt");
+
+pub fn chosen(arguments: &Arguments) -> Result<Vec<Equation>> {
+    let mut formulas = Formulas::new(arguments.dialect);
+    if let Some(path) = &arguments.file {
+        formulas.add_file(path)?;
+    }
+    arguments.expr.iter().try_for_each(|text| formulas.add_argument(text).context("in --expr"))?;
+    if formulas.entries.is_empty() {
+        formulas.add_lines(BUILT_IN)?;
+    }
+    let entries = &formulas.entries;
+    let wanted = flags::name_list(&arguments.equations).context("in --equations")?;
+    if let Some(unknown) = wanted.iter().find(|&name| entries.iter().all(|entry| entry.name != *name)) {
+        let known: Vec<_> = entries.iter().take(20).map(|entry| entry.name.as_str()).collect();
+        bail!("no equation is called `{unknown}`; the names start {}", known.join(", "));
+    }
+    let ranges = Ranges::parse(&arguments.range).context("in --range")?;
+    let indices = (0..entries.len()).filter(|&index| wanted.is_empty() || wanted.contains(&entries[index].name));
+    let equations: Vec<_> = indices.map(|index| equation(entries, index, &ranges, arguments.dialect)).collect();
+
+    let variables: HashSet<_> =
+        equations.iter().flat_map(|equation| &equation.variables).map(|variable| &variable.name).collect();
+    if let Some(unknown) = ranges.named.keys().find(|name| !variables.contains(name)) {
+        bail!("--range names `{unknown}`, which is no variable of these equations");
+    }
+    for equation in &equations {
+        equation.builder(false)?.lower().with_context(|| format!("in `{}`", equation.name))?;
+    }
+    Ok(equations)
+}
+
+#[derive(Default)]
+struct Ranges {
+    named: HashMap<String, RangeInclusive<f32>>,
+    others: Option<RangeInclusive<f32>>,
+}
+
+impl Ranges {
+    fn parse(texts: &[String]) -> Result<Self> {
+        let mut ranges = Self::default();
+        for text in texts.iter().flat_map(|text| flags::list(text)) {
+            match flags::assignment(text) {
+                Some((name, range)) => drop(ranges.named.insert(flags::name(name)?, flags::range(range)?)),
+                None => ranges.others = Some(flags::range(text)?),
+            }
+        }
+        Ok(ranges)
+    }
+}
+
+/// A name with a range is a variable, even if it spells a constant.
+fn equation(entries: &[Entry], index: usize, flagged: &Ranges, dialect: DialectFlag) -> Equation {
+    let (mut needed, mut waiting) = (BTreeSet::new(), vec![index]);
+    while let Some(next) = waiting.pop() {
+        if needed.insert(next) {
+            waiting.extend(&entries[next].uses);
+        }
+    }
+    let parts = || needed.iter().map(|&index| &entries[index]);
+    // A later `for` overrides the one that came with a definition.
+    let written: HashMap<_, _> =
+        parts().flat_map(|entry| &entry.ranges).map(|(name, range)| (name.as_str(), range)).collect();
+    let has_range = |name: &str| flagged.named.contains_key(name) || written.contains_key(name);
+    let free = parts().flat_map(|entry| &entry.free).map(String::as_str);
+    let variables = names::in_natural_order(free.filter(|name| names::constant(name).is_none() || has_range(name)));
+    let variable = |name: &str| {
+        let range = flagged.named.get(name).or(flagged.others.as_ref()).or(written.get(name).copied());
+        let (low, high) = range.cloned().unwrap_or(0.0..=1.0).into_inner();
+        Variable { name: name.into(), low, high }
+    };
+    let definition = |entry: &Entry| Definition { name: entry.name.clone(), text: entry.formula.text().into() };
+    let Definition { name, text } = definition(&entries[index]);
+    Equation {
+        name,
+        text,
+        gplearn: dialect == DialectFlag::Gplearn,
+        definitions: parts().take(needed.len() - 1).map(definition).collect(),
+        variables: variables.into_iter().map(variable).collect(),
+    }
+}

@@ -1,0 +1,164 @@
+//! `exprbench`: the main job.
+
+mod arguments;
+mod equations;
+
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+
+pub use arguments::Arguments;
+
+use super::files::records::{self, Destinations};
+use super::view::{results, terminal, units};
+use super::{Outcome, console};
+use crate::bench::equation::Equation;
+use crate::bench::machine::{self, Machine};
+use crate::bench::measure::{self, Real};
+use crate::bench::plan::{Comparison, Contender, Settings};
+use crate::bench::record::{Record, Startup};
+
+pub fn run(arguments: Arguments) -> Result<Outcome> {
+    let equations = equations::chosen(&arguments)?;
+    let (contenders, are_required) = arguments.contenders()?;
+    let mut settings = arguments.settings(&contenders)?;
+    check_plan(&settings, &equations)?;
+    if arguments.list {
+        let keys: Vec<_> = settings.plan(&equations).iter().flat_map(Comparison::keys).collect();
+        let lines: String = keys.iter().map(|key| console::inert(&key.to_string()) + "\n").collect();
+        console::print(format!("{lines}{} cells\n", keys.len()))?;
+        return Ok(Outcome::Fine);
+    }
+    let destinations = &arguments.destinations;
+    destinations.check(arguments.file.as_slice())?;
+    if cfg!(debug_assertions) {
+        console::warn("this build is unoptimised, so its times mean nothing; build with --release");
+    }
+    let startup = start(&contenders, are_required, &mut settings)?;
+    let mut record = Record {
+        machines: vec![Machine::this()?],
+        versions: machine::versions(),
+        settings: Some(settings.clone()),
+        startup,
+        equations: equations.clone(),
+        ..Record::of_cells(Vec::new())
+    };
+    if let Some(path) = destinations.json.as_ref().filter(|path| arguments.resume && path.exists()) {
+        let earlier = records::read(path)?;
+        check_resumable(&earlier, &record).with_context(|| format!("cannot resume {}", path.display()))?;
+        console::note(format!("resuming after {} cells", earlier.cells.len()));
+        record.cells = earlier.cells;
+    }
+
+    console::catch_interrupts()?;
+    let measured = measure_all(&settings.plan(&equations), &settings, &mut record, destinations);
+    // A run that was cut short with nothing to show leaves older files as they are.
+    if !record.cells.is_empty() || (measured.is_ok() && !console::is_interrupted()) {
+        destinations.write_all(&record, &[])?;
+    }
+    measured?;
+    if console::is_interrupted() {
+        let advice = if destinations.json.is_some() { "; add --resume to go on" } else { "" };
+        console::note(format!("interrupted after {} cells{advice}", record.cells.len()));
+        return Ok(Outcome::Interrupted);
+    }
+    results::warnings(&record).iter().for_each(console::warn);
+    results::faults(&record).for_each(console::error);
+    Ok(Outcome::fault_if(record.has_faults()))
+}
+
+fn check_plan(settings: &Settings, equations: &[Equation]) -> Result<()> {
+    let whole = Settings { shard: None, ..settings.clone() }.plan(equations);
+    ensure!(!whole.is_empty(), "nothing to run: meval has no gradient mode, and wgpu-resident no rows layout");
+    let free = machine::free_memory();
+    if let Some(large) = whole.iter().find(|comparison| comparison.bytes() > free) {
+        let (samples, name) = (units::grouped(large.samples), &large.equation.name);
+        let (needed, free) = (units::bytes(large.bytes()), units::bytes(free));
+        bail!("{samples} samples of `{name}` need {needed} of memory, but {free} is free");
+    }
+    Ok(())
+}
+
+/// Pays the one-time costs, and takes the unavailable backends out of the settings.
+fn start(contenders: &[Contender], are_required: bool, settings: &mut Settings) -> Result<Vec<Startup>> {
+    let startup = |name: &str, description, began: Instant| Startup {
+        name: name.into(),
+        description,
+        time_ns: began.elapsed().as_nanos() as u64,
+    };
+    let (began, threads) = (Instant::now(), settings.threads.iter().copied().max().unwrap_or(1));
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build_global().context("cannot start the threads")?;
+    let mut costs = vec![startup("threads", format!("rayon pool of {threads}"), began)];
+    for backend in super::flags::distinct(contenders.iter().map(|contender| contender.backend)) {
+        let began = Instant::now();
+        match measure::start(backend, settings.adapter.as_deref()) {
+            Ok(description) => costs.push(startup(backend.name(), description, began)),
+            Err(error) if are_required || Outcome::of(&error.clone().into()) == Outcome::BadInput => {
+                return Err(error.into());
+            }
+            Err(error) => {
+                console::warn(error);
+                settings.backends.retain(|name| name.parse().is_ok_and(|other: Contender| other.backend != backend));
+            }
+        }
+    }
+    Ok(costs)
+}
+
+fn check_resumable(earlier: &Record, now: &Record) -> Result<()> {
+    let (Some(old), Some(new)) = (&earlier.settings, &now.settings) else { bail!("it does not record its settings") };
+    if let Some(((name, old), (_, new))) = old.facts().into_iter().zip(new.facts()).find(|(old, new)| old != new) {
+        bail!("it was made with other settings ({name}: {old} there, {new} now)");
+    }
+    ensure!(earlier.equations == now.equations, "it was made with other settings (the equations or their ranges)");
+    ensure!(earlier.machines == now.machines, "it was made on other hardware");
+    Ok(())
+}
+
+/// Adds the missing cells to the record, showing each equation's results as they come.
+fn measure_all(
+    plan: &[Comparison],
+    settings: &Settings,
+    record: &mut Record,
+    destinations: &Destinations,
+) -> Result<()> {
+    let progress = console::progress(Some(plan.len() as u64));
+    let show = |blocks: Vec<_>| match destinations.take_stdout() {
+        true => Ok(()),
+        false => progress.suspend(|| console::print(terminal::render(&blocks))),
+    };
+    let done: HashSet<_> = record.cells.iter().map(|cell| cell.key.clone()).collect();
+    let harness = Real(Instant::now(), console::is_interrupted);
+    let (mut saved, mut saving_took) = (Instant::now(), Duration::ZERO);
+
+    show(results::header(record))?;
+    for comparisons in plan.chunk_by(|a, b| a.equation.name == b.equation.name) {
+        for mut comparison in comparisons.iter().cloned() {
+            let name = console::inert(&comparison.equation.name);
+            progress.set_message(format!("{name}, {} samples", units::grouped(comparison.samples)));
+            comparison.entrants = comparison
+                .entrants
+                .iter()
+                .copied()
+                .filter(|&entrant| !done.contains(&comparison.key(entrant)))
+                .collect();
+            if !comparison.entrants.is_empty() {
+                record.cells.extend(measure::measure(&comparison, settings, &harness)?);
+            }
+            if console::is_interrupted() {
+                return Ok(());
+            }
+            // After every comparison, unless that would take a tenth of the run.
+            if saved.elapsed() >= (10 * saving_took).min(Duration::from_secs(3)) {
+                let began = Instant::now();
+                destinations.write_progress(record)?;
+                (saved, saving_took) = (Instant::now(), began.elapsed());
+            }
+            progress.inc(1);
+        }
+        show(results::equation(record, &comparisons[0].equation.name))?;
+    }
+    progress.finish_and_clear();
+    Ok(show(results::summary(record))?)
+}

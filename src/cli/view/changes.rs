@@ -1,0 +1,106 @@
+//! The tables of a comparison between two records.
+
+use super::{Block, Table, units};
+use crate::bench::compare::{Change, Pair};
+use crate::bench::record::{Cell, Record};
+use crate::bench::statistics::geometric_mean;
+use crate::bench::summary::grouped;
+
+pub fn blocks(old: &Record, new: &Record, pairs: &[Pair]) -> Vec<Block> {
+    [circumstances(old, new), cells(pairs), by_backend(pairs)].map(Block::Table).into()
+}
+
+fn facts(record: &Record) -> Vec<(String, String)> {
+    let machines = record.machines.iter().flat_map(|machine| machine.facts());
+    let settings = record.settings.iter().flat_map(|settings| settings.facts());
+    let backends = record
+        .startup
+        .iter()
+        .filter(|cost| cost.name != "threads")
+        .map(|cost| (cost.name.clone(), cost.description.clone()));
+    let version = record.versions.get_key_value("exprbench").map(|(name, version)| (name.clone(), version.clone()));
+    machines.chain(settings).map(|(name, value)| (name.into(), value)).chain(backends).chain(version).collect()
+}
+
+fn circumstances(old: &Record, new: &Record) -> Table {
+    let mut table = Table::new("Machines and settings", ["", "old", "new", ""]).with_text_columns(4);
+    let sides = [facts(old), facts(new)];
+    let names = ["cpu"].into_iter().chain(sides.iter().flatten().map(|(name, _)| name.as_str()));
+    for (name, _) in grouped(names, |&name| name) {
+        let [old, new] = sides.each_ref().map(|facts| {
+            let values: Vec<_> = facts.iter().filter(|fact| fact.0 == name).map(|fact| fact.1.as_str()).collect();
+            (!values.is_empty()).then(|| values.join("; "))
+        });
+        let mark = if old.is_some() && new.is_some() && old != new { "<- differs" } else { "" };
+        table.rows.push(vec![
+            name.into(),
+            old.unwrap_or("unknown".into()),
+            new.unwrap_or("unknown".into()),
+            mark.into(),
+        ]);
+    }
+    table
+}
+
+fn direction(slowdown: f64) -> String {
+    if slowdown > 1.0 {
+        format!("{} slower", units::ratio(slowdown))
+    } else {
+        format!("{} faster", units::ratio(1.0 / slowdown))
+    }
+}
+
+fn cells(pairs: &[Pair]) -> Table {
+    let header = [
+        "equation",
+        "backend",
+        "layout",
+        "mode",
+        "samples",
+        "threads",
+        "old median",
+        "new median",
+        "old samples/s",
+        "new samples/s",
+        "change",
+    ];
+    let mut table = Table::new("Cells", header).with_text_columns(4);
+    for pair in pairs {
+        let (cell, sides) = (pair.either(), [pair.old, pair.new]);
+        let figure = |side: Option<&Cell>, show: &dyn Fn(f64) -> String| {
+            side.map_or("N/A".into(), |cell| {
+                cell.timing().map_or(cell.status.name().into(), |timing| show(timing.median_s))
+            })
+        };
+        let threads = match sides.map(|side| side.unwrap_or(cell).key.threads) {
+            [old, new] if old != new => format!("{old} -> {new}"),
+            [same, _] => same.to_string(),
+        };
+        let row = table.rows.push_mut(vec![cell.key.equation.clone(), cell.backend_label()]);
+        row.extend([cell.key.layout.to_string(), cell.key.mode.to_string(), units::grouped(cell.key.samples), threads]);
+        row.extend(sides.map(|side| figure(side, &units::time)));
+        row.extend(sides.map(|side| figure(side, &|median| units::amount(cell.key.samples as f64 / median))));
+        row.push(pair.change().map_or("N/A".into(), |change| {
+            if change.is_noise { "within noise".into() } else { direction(change.slowdown) }
+        }));
+    }
+    table
+}
+
+fn by_backend(pairs: &[Pair]) -> Table {
+    let mut table = Table::new("By backend", ["backend", "geometric mean", "faster", "slower", "within noise", "N/A"]);
+    for (backend, pairs) in grouped(pairs, |pair| pair.either().backend_label()) {
+        let changes: Vec<_> = pairs.iter().filter_map(|pair| pair.change()).collect();
+        let count = |counts: fn(&&Change) -> bool| changes.iter().filter(counts).count();
+        let (noise, slower) =
+            (count(|change| change.is_noise), count(|change| !change.is_noise && change.slowdown > 1.0));
+        let overall = match changes.len() {
+            0 => "N/A".into(),
+            all if all == noise => "within noise".into(),
+            _ => direction(geometric_mean(changes.iter().map(|change| change.slowdown))),
+        };
+        let counts = [changes.len() - noise - slower, slower, noise, pairs.len() - changes.len()];
+        table.rows.push([backend, overall].into_iter().chain(counts.map(|count| count.to_string())).collect());
+    }
+    table
+}

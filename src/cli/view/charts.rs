@@ -1,0 +1,191 @@
+//! The report's charts, as SVG.
+
+use std::ops::Range;
+
+use anyhow::Result;
+use plotters::prelude::*;
+
+use super::units;
+use crate::bench::plan::Contender;
+use crate::bench::record::Phases;
+use crate::bench::statistics::geometric_mean;
+use crate::bench::summary::{Section, Series};
+
+/// Okabe and Ito's colours, which the colour-blind can tell apart, in the order of the backends.
+const PALETTE: [RGBColor; 8] = [
+    RGBColor(0xe6, 0x9f, 0x00),
+    RGBColor(0x00, 0x72, 0xb2),
+    RGBColor(0x00, 0x9e, 0x73),
+    RGBColor(0xd5, 0x5e, 0x00),
+    RGBColor(0x56, 0xb4, 0xe9),
+    RGBColor(0x00, 0x00, 0x00),
+    RGBColor(0xcc, 0x79, 0xa7),
+    RGBColor(0xb8, 0xa9, 0x00),
+];
+const SIZE: (u32, u32) = (760, 400);
+const LEGEND_WIDTH: u32 = 190;
+const FONT: (&str, u32) = ("sans-serif", 17);
+
+/// One series' points, each with its lowest and highest value.
+struct Line<'a> {
+    series: &'a Series<'a>,
+    points: Vec<(f64, [f64; 3])>,
+}
+
+/// One colour per backend. In a sweep of threads, the later counts are drawn thicker.
+fn stroke(lines: &[Line], index: usize) -> ShapeStyle {
+    let backend = |line: &Line| line.series.cells[0].key.backend.clone();
+    let position = Contender::all().position(|contender| contender.name() == backend(&lines[index]));
+    let earlier = lines[..index].iter().filter(|line| backend(line) == backend(&lines[index])).count();
+    position.map_or(RGBColor(0x80, 0x80, 0x80), |position| PALETTE[position]).stroke_width(2 + 2 * earlier as u32)
+}
+
+/// From the power of ten below the values to the one above.
+fn decades(values: impl Iterator<Item = f64> + Clone, margin: f64) -> Range<f64> {
+    let (low, high) = (values.clone().fold(f64::INFINITY, f64::min), values.fold(0.0, f64::max));
+    10_f64.powf(low.log10().floor()) / margin
+        ..10_f64.powf(high.log10().floor() + f64::from(high.log10().fract().abs() > 1e-9)) * margin
+}
+
+/// A power of ten, without its trailing decimals.
+fn tick(text: String) -> String {
+    text.replace(".00", "").replace(".0", "")
+}
+
+fn legend(area: &DrawingArea<SVGBackend, plotters::coord::Shift>, lines: &[Line]) -> Result<()> {
+    for (index, line) in lines.iter().enumerate() {
+        let y = 24 + 22 * index as i32;
+        area.draw(&PathElement::new([(0, y), (20, y)], stroke(lines, index)))?;
+        area.draw(&Text::new(line.series.label.as_str(), (26, y - 7), (FONT.0, 16)))?;
+    }
+    Ok(())
+}
+
+fn log_log(
+    lines: &[Line],
+    [x_title, y_title]: [&str; 2],
+    y_unit: fn(f64) -> String,
+    has_markers: bool,
+) -> Result<String> {
+    let points = lines.iter().flat_map(|line| &line.points);
+    if points.clone().next().is_none() {
+        return Ok(String::new());
+    }
+    let (xs, ys) = (decades(points.clone().map(|point| point.0), 1.3), decades(points.flat_map(|point| point.1), 1.05));
+    let mut svg = String::new();
+    {
+        let root =
+            SVGBackend::with_string(&mut svg, (SIZE.0, SIZE.1.max(40 + 22 * lines.len() as u32))).into_drawing_area();
+        root.fill(&WHITE)?;
+        let (plot, key) = root.split_horizontally(SIZE.0 - LEGEND_WIDTH);
+        let mut builder = ChartBuilder::on(&plot);
+        let mut chart = builder
+            .margin(12)
+            .x_label_area_size(46)
+            .y_label_area_size(76)
+            .build_cartesian_2d(xs.log_scale(), ys.log_scale())?;
+        (chart.configure_mesh().x_desc(x_title).y_desc(y_title).label_style(FONT).axis_desc_style(FONT))
+            .light_line_style(TRANSPARENT)
+            .x_label_formatter(&|&x| tick(units::amount(x)))
+            .y_label_formatter(&|&y| tick(y_unit(y)))
+            .draw()?;
+        for (index, Line { points, .. }) in lines.iter().enumerate() {
+            let style = stroke(lines, index);
+            chart.draw_series(LineSeries::new(points.iter().map(|&(x, [_, y, _])| (x, y)), style))?;
+            let marked = points.iter().filter(|_| has_markers);
+            chart.draw_series(
+                marked.clone().map(|&(x, [low, _, high])| PathElement::new([(x, low), (x, high)], style)),
+            )?;
+            chart.draw_series(marked.map(|&(x, [_, y, _])| Circle::new((x, y), 3, style.filled())))?;
+        }
+        legend(&key, lines)?;
+        root.present()?;
+    }
+    Ok(svg)
+}
+
+fn lines<'a>(section: &'a Section, points: impl Fn(&Series) -> Vec<(f64, [f64; 3])>) -> Vec<Line<'a>> {
+    section
+        .series
+        .iter()
+        .map(|series| Line { series, points: points(series) })
+        .filter(|line| !line.points.is_empty())
+        .collect()
+}
+
+/// At the median, with a bar from the 95th percentile to the fastest batch.
+pub fn throughput(section: &Section) -> Result<String> {
+    let point = |series: &Series, samples: usize| {
+        let times: Vec<_> =
+            series.timings(samples).map(|(_, timing)| [timing.p95_s, timing.median_s, timing.min_s]).collect();
+        let rate = |which: usize| samples as f64 / geometric_mean(times.iter().map(|times| times[which]));
+        (!times.is_empty()).then(|| (samples as f64, [0, 1, 2].map(rate)))
+    };
+    let lines = lines(section, |series| section.sizes.iter().filter_map(|&samples| point(series, samples)).collect());
+    log_log(&lines, ["samples per call", "samples per second"], units::amount, true)
+}
+
+/// Setup, and then calls of the largest size that was measured.
+pub fn total_time(section: &Section) -> Result<String> {
+    let Some(&largest) = section.sizes.last() else { return Ok(String::new()) };
+    let ranking = section.ranking(largest);
+    let points = |series: &Series| {
+        let call = ranking.iter().find(|standing| standing.series.label == series.label).map(|standing| standing.time);
+        let Some((setup, call)) = series.setup().zip(call) else { return Vec::new() };
+        let counts = (8..=36).map(|quarter| 10_f64.powf(f64::from(quarter) / 4.0));
+        counts.map(|samples| (samples, [setup + call * samples / largest as f64; 3])).collect()
+    };
+    log_log(&lines(section, points), ["samples in all", "total time, with setup"], units::time, false)
+}
+
+/// A group of bars for each phase, on a logarithmic axis.
+pub fn setup(section: &Section) -> Result<String> {
+    let by_phase = |series: &Series| {
+        series
+            .phases()
+            .into_iter()
+            .flatten()
+            .zip(0..)
+            .map(|(time, phase)| (f64::from(phase), [time.max(1e-9); 3]))
+            .collect()
+    };
+    let lines = lines(section, by_phase);
+    if lines.is_empty() {
+        return Ok(String::new());
+    }
+    let ys = decades(lines.iter().flat_map(|line| &line.points).map(|point| point.1[0]), 1.05);
+    let mut svg = String::new();
+    {
+        let root =
+            SVGBackend::with_string(&mut svg, (SIZE.0, SIZE.1.max(40 + 22 * lines.len() as u32))).into_drawing_area();
+        root.fill(&WHITE)?;
+        let (plot, key) = root.split_horizontally(SIZE.0 - LEGEND_WIDTH);
+        let mut builder = ChartBuilder::on(&plot);
+        let mut chart = builder
+            .margin(12)
+            .x_label_area_size(46)
+            .y_label_area_size(76)
+            .build_cartesian_2d(-0.5..3.5, ys.clone().log_scale())?;
+        (chart.configure_mesh().x_desc("phase").y_desc("time").label_style(FONT).axis_desc_style(FONT))
+            .light_line_style(TRANSPARENT)
+            .disable_x_mesh()
+            .x_labels(Phases::NAMES.len() + 1)
+            .x_label_formatter(&|&x: &f64| Phases::NAMES.get(x.round() as usize).copied().unwrap_or_default().into())
+            .y_label_formatter(&|&y| tick(units::time(y)))
+            .draw()?;
+        let width = 0.8 / lines.len() as f64;
+        for (index, line) in lines.iter().enumerate() {
+            let left = |phase: f64| phase - 0.4 + width * index as f64;
+            let bar = |&(phase, [time, ..]): &(f64, [f64; 3])| {
+                Rectangle::new(
+                    [(left(phase), ys.start), (left(phase) + width * 0.9, time)],
+                    stroke(&lines, index).filled(),
+                )
+            };
+            chart.draw_series(line.points.iter().map(bar))?;
+        }
+        legend(&key, &lines)?;
+        root.present()?;
+    }
+    Ok(svg)
+}

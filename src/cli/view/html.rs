@@ -1,0 +1,172 @@
+//! The report: one page that needs no network and no script.
+
+use anyhow::Result;
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use super::results::{self, titled};
+use super::{Block, Table, charts, units};
+use crate::bench::record::Record;
+use crate::bench::summary::{Section, grouped};
+
+pub fn render(record: &Record, notes: &[String]) -> Result<String> {
+    let sections = Section::all(&record.cells);
+    let figures = sections.iter().map(figures).collect::<Result<Vec<_>>>()?;
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { "exprbench report" }
+                style { (PreEscaped(include_str!("report.css"))) }
+            }
+            body {
+                h1 { "Which backend to use" }
+                @for section in &sections {
+                    (table(&answer(section)))
+                    @if let Some(points) = results::break_even_table(section) { (table(&points)) }
+                }
+                @for note in notes.iter().cloned().chain(results::faults(record)) { p.warning { (note) } }
+                @for figure in figures { (figure) }
+                (blocks(&results::header(record)))
+                @for warning in results::warnings(record) { p.warning { (warning) } }
+                (blocks(&results::summary(record)))
+                h2 { "Each equation" }
+                @for (name, _) in grouped(&record.cells, |cell| &cell.key.equation) {
+                    details { summary { (name) } (blocks(&results::equation(record, name)[1..])) }
+                }
+            }
+        }
+    };
+    Ok(page.into_string())
+}
+
+fn answer(section: &Section) -> Table {
+    let header = ["samples per call", "for many calls", "for one call, with setup", "runner-up for many calls"];
+    let mut table =
+        Table::new(titled(section, "The fastest, by geometric mean over the equations"), header).with_text_columns(4);
+    for &samples in &section.sizes {
+        let mut ranking = section.ranking(samples);
+        ranking.retain(|standing| standing.is_complete);
+        let totals =
+            ranking.iter().filter_map(|standing| Some((standing.time + standing.series.setup()?, standing.series)));
+        let once = totals
+            .min_by(|a, b| a.0.total_cmp(&b.0))
+            .map(|(time, series)| format!("{} ({})", series.label, units::time(time)));
+        let best = ranking.first().map(|best| format!("{} ({})", best.series.label, units::time(best.time)));
+        let next = ranking.get(1).map(|next| format!("{} ({} the time)", next.series.label, units::ratio(next.ratio)));
+        table
+            .rows
+            .push([Some(units::grouped(samples)), best, once, next].map(|text| text.unwrap_or("none".into())).into());
+    }
+    table
+}
+
+fn figures(section: &Section) -> Result<Markup> {
+    let largest = units::grouped(section.sizes.last().copied().unwrap_or_default());
+    let charts = [
+        (
+            "Throughput",
+            "At the median; each bar runs from the 95th percentile to the fastest batch.".into(),
+            charts::throughput(section)?,
+        ),
+        ("Setup by phase", "Medians over the equations.".into(), charts::setup(section)?),
+        (
+            "Total time",
+            format!("Setup, plus samples at the rate measured for {largest} per call. The lowest line wins."),
+            charts::total_time(section)?,
+        ),
+    ];
+    Ok(html! {
+        @for (title, caption, svg) in charts.into_iter().filter(|(.., svg)| !svg.is_empty()) {
+            h2 { (titled(section, title)) }
+            p { (caption) }
+            // plotters escapes the text in it.
+            div.scroll role="img" aria-label=(title) { (PreEscaped(svg)) }
+        }
+        h2 { (titled(section, "Equation × backend")) }
+        p { "Each median over the fastest for that equation. Darker is slower." }
+        @for (index, &samples) in section.sizes.iter().rev().enumerate() {
+            details open[index == 0] { summary { (units::grouped(samples)) " samples" } (heat_map(section, samples)) }
+        }
+        h2 { (titled(section, "Errors")) }
+        (table(&errors(section)))
+    })
+}
+
+fn heat_map(section: &Section, samples: usize) -> Markup {
+    let cells = section
+        .series
+        .iter()
+        .enumerate()
+        .flat_map(|(column, series)| series.cells.iter().map(move |cell| (column, cell)));
+    let rows = grouped(cells.filter(|(_, cell)| cell.key.samples == samples), |(_, cell)| &cell.key.equation);
+    // From white at 1 to blue at 1000, light enough for black text.
+    let shade = |ratio: f64| format!("background:hsl(205 70% {:.0}%)", 100.0 - 15.0 * ratio.log10().min(3.0));
+    html! {
+        div.scroll { table {
+            tr { th.words { "equation" } @for series in &section.series { th { (series.label) } } }
+            @for (equation, cells) in rows {
+                @let fastest = cells.iter().filter_map(|(_, cell)| Some(cell.timing()?.median_s)).fold(f64::INFINITY, f64::min);
+                tr {
+                    td.words { (equation) }
+                    @for column in 0..section.series.len() {
+                        @let cell = cells.iter().find(|(own, _)| *own == column).map(|(_, cell)| cell);
+                        @if let Some(timing) = cell.and_then(|cell| cell.timing()) {
+                            td style=(shade(timing.median_s / fastest)) title=(units::time(timing.median_s)) { (units::ratio(timing.median_s / fastest)) }
+                        } @else {
+                            td { (cell.map_or("N/A", |cell| cell.status.name())) }
+                        }
+                    }
+                }
+            }
+        } }
+    }
+}
+
+fn errors(section: &Section) -> Table {
+    let header = ["backend", "worst equation", "largest error", "ok", "wrong", "failed", "unsupported"];
+    let mut table = Table::new("The largest |got − reference| / (1 + |reference|), and the cells by status", header)
+        .with_text_columns(2);
+    for series in &section.series {
+        let worst = series
+            .cells
+            .iter()
+            .filter_map(|cell| Some((cell.max_error?, &cell.key.equation)))
+            .max_by(|a, b| a.0.total_cmp(&b.0));
+        let row =
+            table.rows.push_mut(vec![series.label.clone(), worst.map(|worst| worst.1.clone()).unwrap_or_default()]);
+        row.push(units::error(worst.map(|worst| worst.0)));
+        row.extend(
+            header[3..]
+                .iter()
+                .map(|&status| series.cells.iter().filter(|cell| cell.status.name() == status).count().to_string()),
+        );
+    }
+    table
+}
+
+fn blocks(blocks: &[Block]) -> Markup {
+    html! {
+        @for block in blocks {
+            @match block {
+                Block::Heading(text) => h2 { (text) },
+                Block::Formula(text) => p { code { (text) } },
+                Block::Text(text) => p { (text) },
+                Block::Table(content) => (table(content)),
+            }
+        }
+    }
+}
+
+fn table(table: &Table) -> Markup {
+    html! {
+        p.title { (table.title) }
+        div.scroll { table {
+            tr { @for (column, cell) in table.header.iter().enumerate() { th class=[(column < table.text_columns).then_some("words")] { (cell) } } }
+            @for row in table.full_rows() {
+                tr { @for (column, cell) in row.enumerate() { td class=[(column < table.text_columns).then_some("words")] { (cell) } } }
+            }
+        } }
+    }
+}

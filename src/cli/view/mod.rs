@@ -1,0 +1,48 @@
+//! Records as people see them. The content is built once, as blocks; each medium then escapes and draws it.
+
+pub mod changes;
+mod charts;
+pub mod html;
+pub mod markdown;
+pub mod results;
+pub mod terminal;
+#[cfg(test)]
+mod tests;
+pub mod units;
+
+/// All text in a block is plain.
+pub enum Block {
+    Heading(String),
+    Formula(String),
+    Text(String),
+    Table(Table),
+}
+
+pub struct Table {
+    pub title: String,
+    pub header: Vec<String>,
+    /// A row may be shorter than the header.
+    pub rows: Vec<Vec<String>>,
+    /// How many of the first columns hold words. The others hold figures, aligned to the right.
+    pub text_columns: usize,
+}
+
+impl Table {
+    pub fn new(title: impl Into<String>, header: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self {
+            title: title.into(),
+            header: header.into_iter().map(Into::into).collect(),
+            rows: Vec::new(),
+            text_columns: 1,
+        }
+    }
+
+    pub fn with_text_columns(self, text_columns: usize) -> Self {
+        Self { text_columns, ..self }
+    }
+
+    /// Each as long as the header.
+    fn full_rows(&self) -> impl Iterator<Item = impl Iterator<Item = &str>> {
+        self.rows.iter().map(|row| (0..self.header.len()).map(|column| row.get(column).map_or("", String::as_str)))
+    }
+}

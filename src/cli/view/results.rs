@@ -1,0 +1,253 @@
+//! The tables of one record.
+
+use super::{Block, Table, units};
+use crate::bench::equation::{Equation, Variable};
+use crate::bench::merge::abridged;
+use crate::bench::plan::{Layout, Mode};
+use crate::bench::record::{Cell, Phases, Record, Status};
+use crate::bench::statistics::Statistics;
+use crate::bench::summary::{Section, Series, grouped};
+use crate::syntax::names;
+
+/// Of a formula's values. Past it, the ranges probably miss the formula's domain.
+const LARGE_NAN_SHARE: f64 = 0.1;
+
+pub fn whole(record: &Record) -> Vec<Block> {
+    header(record).into_iter().chain(equations(record)).chain(summary(record)).collect()
+}
+
+/// With the warnings in the page, for a medium that has no standard error.
+pub fn with_notes(record: &Record, notes: &[String]) -> Vec<Block> {
+    let notes: Vec<_> = notes.iter().cloned().chain(warnings(record)).map(Block::Text).collect();
+    let heading = (!notes.is_empty()).then(|| Block::Heading("Warnings".into()));
+    whole(record).into_iter().chain(heading).chain(notes).collect()
+}
+
+pub fn header(record: &Record) -> Vec<Block> {
+    let planned = record.settings.iter().flat_map(|settings| &settings.backends);
+    let is_gpu: Vec<_> =
+        planned.chain(record.cells.iter().map(|cell| &cell.key.backend)).map(|name| name.starts_with("wgpu")).collect();
+    let kind = match (is_gpu.contains(&false), is_gpu.contains(&true)) {
+        (_, false) => "CPU",
+        (false, true) => "GPU",
+        (true, true) => "CPU and GPU",
+    };
+    let mut blocks = vec![Block::Heading(kind.into())];
+    for machine in &record.machines {
+        let line =
+            format!("Machine: {}; {} cores; {}; {}", machine.cpu, machine.cores, machine.vectors, machine.system);
+        blocks.push(Block::Text(line));
+    }
+    let adapters = record.startup.iter().filter(|cost| cost.name == "wgpu").map(|cost| &cost.description);
+    for (adapter, _) in
+        grouped(adapters.chain(record.cells.iter().filter_map(|cell| cell.adapter.as_ref())), |&adapter| adapter)
+    {
+        let caveat =
+            if adapter.ends_with("software") { ". It runs on the CPU, so its times are not a GPU's." } else { "" };
+        blocks.push(Block::Text(format!("Adapter: {adapter}{caveat}")));
+    }
+    if let Some(settings) = &record.settings {
+        let describe = |layout: &Layout| match layout {
+            Layout::Columns => "one column per variable",
+            Layout::Rows => "one row per sample",
+        };
+        let layouts = settings.layouts.iter().map(describe).collect::<Vec<_>>().join(" or ");
+        let threads = settings.threads.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
+        let line = format!(
+            "Samples: uniform float32, seed {}, {layouts}. Threads: {threads}. Times are per call.",
+            settings.seed
+        );
+        blocks.push(Block::Text(line));
+    }
+    if !record.startup.is_empty() {
+        let mut table = Table::new("One-time costs, left out of every setup time", ["what", "details", "time"])
+            .with_text_columns(2);
+        let rows = record
+            .startup
+            .iter()
+            .map(|cost| vec![cost.name.clone(), cost.description.clone(), units::time(cost.time_ns as f64 / 1e9)]);
+        table.rows.extend(rows);
+        blocks.push(Block::Table(table));
+    }
+    blocks
+}
+
+pub fn equations(record: &Record) -> Vec<Block> {
+    grouped(&record.cells, |cell| &cell.key.equation).into_iter().flat_map(|(name, _)| equation(record, name)).collect()
+}
+
+pub fn equation(record: &Record, name: &str) -> Vec<Block> {
+    let mut blocks = vec![Block::Heading(name.into())];
+    if let Some(equation) = record.equations.iter().find(|equation| equation.name == name) {
+        let definitions = equation.definitions.iter().map(|definition| (&definition.name, &definition.text));
+        let formulas = definitions.chain([(&equation.name, &equation.text)]);
+        blocks.extend(formulas.map(|(name, text)| Block::Formula(format!("{name} = {}", shortened(text)))));
+        blocks.extend(ranges(equation).map(Block::Text));
+    }
+    for section in Section::all(record.cells.iter().filter(|cell| cell.key.equation == name)) {
+        blocks.push(Block::Table(setup_table(&section, "Setup, from text to the first result")));
+        blocks.extend(section.sizes.iter().map(|&samples| Block::Table(size_table(&section, samples))));
+        for series in &section.series {
+            let problem = series.cells.iter().find_map(|cell| Some((cell.status.name(), cell.cause.as_ref()?)));
+            blocks.extend(problem.map(|(status, cause)| Block::Text(format!("{}, {status}: {cause}", series.label))));
+        }
+    }
+    blocks
+}
+
+fn shortened(text: &str) -> String {
+    const LONGEST: usize = 600;
+    text.char_indices().nth(LONGEST).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]))
+}
+
+fn ranges(equation: &Equation) -> Option<String> {
+    let range = |variable: &&Variable| format!("U({}, {})", variable.low, variable.high);
+    let describe = |(range, variables): &(String, Vec<&Variable>)| {
+        let names: Vec<_> = variables.iter().map(|variable| names::quoted(&variable.name)).collect();
+        format!("{} from {range}", names.join(", "))
+    };
+    let parts: Vec<_> = grouped(&equation.variables, range).iter().map(describe).collect();
+    (!parts.is_empty()).then(|| shortened(&format!("with {}", parts.join("; "))))
+}
+
+/// The title, with the layout and the mode unless both are the defaults.
+pub fn titled(section: &Section, title: &str) -> String {
+    match (section.layout, section.mode) {
+        (Layout::Columns, Mode::Value) => title.into(),
+        (layout, mode) => format!("{title} ({layout}, {mode})"),
+    }
+}
+
+fn setup_table(section: &Section, title: &str) -> Table {
+    let mut table = Table::new(titled(section, title), ["backend", "setup"].into_iter().chain(Phases::NAMES));
+    let mut setups: Vec<_> = section.series.iter().filter_map(|series| Some((series.setup()?, series))).collect();
+    setups.sort_by(|a, b| a.0.total_cmp(&b.0));
+    for (setup, series) in setups {
+        let times = [setup].into_iter().chain(series.phases().into_iter().flatten()).map(units::time);
+        table.rows.push([series.label.clone()].into_iter().chain(times).collect());
+    }
+    table
+}
+
+fn size_table(section: &Section, samples: usize) -> Table {
+    let cells = |series: &Series<'_>| {
+        series.cells.iter().find(|cell| cell.key.samples == samples).map(|&cell| (series.label.clone(), cell.clone()))
+    };
+    let mut cells: Vec<_> = section.series.iter().filter_map(cells).collect();
+    let median = |cell: &Cell| cell.timing().map_or(f64::INFINITY, |timing| timing.median_s);
+    cells.sort_by(|a, b| median(&a.1).total_cmp(&median(&b.1)));
+    let fastest = cells.first().map_or(f64::NAN, |(_, cell)| median(cell));
+    let has_gpu = cells.iter().any(|(_, cell)| cell.adapter.is_some());
+
+    let header = ["backend"].into_iter().chain(Statistics::NAMES).chain(["samples/s", "ratio", "max error"]);
+    let header = header.chain(["GB/s", "kernel", "kernel GB/s"].into_iter().filter(|_| has_gpu));
+    let mut table = Table::new(titled(section, &format!("{} samples", units::grouped(samples))), header);
+    for (label, cell) in cells {
+        let row = table.rows.push_mut(vec![label]);
+        let Some(timing) = cell.timing() else {
+            row.push(if cell.status.is_fault() {
+                cell.status.name().to_uppercase()
+            } else {
+                cell.status.name().into()
+            });
+            continue;
+        };
+        row.extend(timing.values().map(units::time));
+        row.extend([
+            units::amount(samples as f64 / timing.median_s),
+            units::ratio(timing.median_s / fastest),
+            units::error(cell.max_error),
+        ]);
+        let bandwidth =
+            |nanoseconds: f64| cell.bytes.map_or(String::new(), |bytes| format!("{:.2}", bytes as f64 / nanoseconds));
+        row.push(bandwidth(timing.median_s * 1e9));
+        row.extend(cell.kernel_ns.into_iter().flat_map(|time| [units::time(time / 1e9), bandwidth(time)]));
+    }
+    table
+}
+
+pub fn summary(record: &Record) -> Vec<Block> {
+    let count = grouped(&record.cells, |cell| &cell.key.equation).len();
+    let mut blocks = vec![Block::Heading(format!("Summary of {count} equation{}", if count == 1 { "" } else { "s" }))];
+    for section in Section::all(&record.cells) {
+        blocks.push(Block::Table(setup_table(&section, "Average setup")));
+        blocks.extend(section.sizes.iter().map(|&samples| Block::Table(ranking_table(&section, samples))));
+        blocks.extend(break_even_table(&section).map(Block::Table));
+    }
+    blocks
+}
+
+fn ranking_table(section: &Section, samples: usize) -> Table {
+    let title =
+        format!("{} samples: ranking by the geometric mean of the medians, and averages", units::grouped(samples));
+    let header =
+        ["rank", "backend", "geomean", "ratio", "samples/s"].into_iter().chain(Statistics::NAMES).chain(["equations"]);
+    let mut table = Table::new(titled(section, &title), header).with_text_columns(2);
+    for (standing, rank) in section.ranking(samples).iter().zip(1..) {
+        let row = table.rows.push_mut(vec![
+            if standing.is_complete { rank.to_string() } else { "-".into() },
+            standing.series.label.clone(),
+        ]);
+        row.extend([
+            units::time(standing.time),
+            units::ratio(standing.ratio),
+            units::amount(samples as f64 / standing.time),
+        ]);
+        row.extend(standing.series.averages(samples).map(units::time));
+        row.push(standing.equations.to_string());
+    }
+    table
+}
+
+pub fn break_even_table(section: &Section) -> Option<Table> {
+    let title = "Break-even: the samples after which a slower setup pays for itself, by samples per call";
+    let sizes = section.sizes.iter().map(|&samples| units::grouped(samples));
+    let mut table = Table::new(titled(section, title), ["backend".to_owned()].into_iter().chain(sizes));
+    for series in &section.series {
+        let points: Vec<_> = section.sizes.iter().map(|&samples| section.break_even(series, samples)).collect();
+        if points.iter().any(Option::is_some) {
+            let texts = points.into_iter().map(|point| {
+                point.map_or(String::new(), |point| {
+                    format!("{} vs {}", point.samples.map_or("never".into(), units::amount), point.rival.label)
+                })
+            });
+            table.rows.push([series.label.clone()].into_iter().chain(texts).collect());
+        }
+    }
+    (!table.rows.is_empty()).then_some(table)
+}
+
+pub fn warnings(record: &Record) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for (name, cells) in grouped(&record.cells, |cell| &cell.key.equation) {
+        let most = |share: fn(&Cell) -> Option<f64>| cells.iter().filter_map(|cell| share(cell)).fold(0.0, f64::max);
+        let (nan, unjudged) = (most(|cell| cell.nan_share), most(|cell| cell.unjudged_share));
+        if nan >= LARGE_NAN_SHARE {
+            warnings.push(format!(
+                "{:.0}% of the values of `{name}` are NaN; move the samples into its domain with --range",
+                nan * 100.0
+            ));
+        }
+        if unjudged > 0.5 {
+            let share = unjudged * 100.0;
+            warnings.push(format!("{share:.0}% of the samples of `{name}` are too ill-conditioned in float32 to judge; try another --range"));
+        }
+    }
+    let noisy: Vec<_> = record
+        .cells
+        .iter()
+        .filter(|cell| cell.timing().is_some_and(Statistics::is_noisy))
+        .map(|cell| &cell.key)
+        .collect();
+    if !noisy.is_empty() {
+        warnings.push(format!("noisy times; close other programs, or raise --budget: {}", abridged(noisy.into_iter())));
+    }
+    warnings
+}
+
+pub fn faults(record: &Record) -> impl Iterator<Item = String> {
+    record.cells.iter().filter(|cell| cell.status.is_fault()).map(|cell| {
+        let what = if cell.status == Status::Wrong { "wrong result" } else { "failure" };
+        format!("{what} in {}: {}", cell.key, cell.cause.as_deref().unwrap_or("no cause recorded"))
+    })
+}

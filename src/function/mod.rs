@@ -1,0 +1,92 @@
+//! The functions and operators of the language, and all that is known about each.
+
+mod exact;
+mod table;
+
+use std::ops::RangeInclusive;
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+
+use crate::math::Op;
+pub use table::Function;
+
+/// One function's row in the table. Formulas in a row call the arguments `x`, `y` and `z`.
+pub struct Row {
+    /// Every spelling; the printer uses the first.
+    pub names: &'static [&'static str],
+    pub arity: RangeInclusive<usize>,
+    pub meaning: Meaning,
+}
+
+pub enum Meaning {
+    /// Given more arguments than it has slopes, a core function folds from the left.
+    Core(Core),
+    /// Stands for this formula, from the start.
+    Shorthand(&'static str),
+    /// Pairs of a value and a condition; the first true condition wins.
+    Piecewise,
+}
+
+/// A function with its own definition, error bound and derivatives.
+pub struct Core {
+    /// The definition, in float64. It folds constants, and the verifier judges results by it.
+    pub exact: fn([f64; 3]) -> f64,
+    pub bound: Bound,
+    pub lowering: Lowering,
+    /// One for each argument. They may call the function's own value `f`.
+    pub slopes: &'static [Slope],
+}
+
+/// How far a CPU backend's result may be from the definition.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Bound {
+    /// The nearest float32.
+    Rounded,
+    Ulps(f64),
+    /// 16 ULP, on normal results.
+    Derived,
+}
+
+#[derive(Clone, Copy)]
+pub enum Lowering {
+    Native(Op),
+    Derived(&'static str),
+}
+
+/// A partial derivative.
+#[derive(Clone, Copy)]
+pub enum Slope {
+    Flat,
+    Is(&'static str),
+    /// 1 where this condition holds. Elsewhere the argument is unselected: not even NaN gets through.
+    Passes(&'static str),
+}
+
+impl Function {
+    /// Every function with this spelling; those that share one differ in arity.
+    pub fn named(name: &str) -> &'static [Self] {
+        static BY_NAME: LazyLock<FxHashMap<&str, Vec<Function>>> = LazyLock::new(|| {
+            let mut by_name = FxHashMap::<_, Vec<_>>::default();
+            for &function in Function::ALL {
+                for &name in function.row().names {
+                    by_name.entry(name).or_default().push(function);
+                }
+            }
+            by_name
+        });
+        BY_NAME.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn name(self) -> &'static str {
+        self.row().names[0]
+    }
+
+    /// The row of a function that stands in a graph, where all others have been expanded.
+    pub fn core(self) -> &'static Core {
+        match &self.row().meaning {
+            Meaning::Core(core) => core,
+            _ => unreachable!("{self:?} is expanded when a graph is built"),
+        }
+    }
+}

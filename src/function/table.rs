@@ -1,0 +1,153 @@
+//! The one table of functions. A new function is a row here and, unless it is derived, its math.
+
+use super::Bound::{Rounded, Ulps};
+use super::Slope::{Flat, Is, Passes};
+use super::exact::{self, truth};
+use super::{Bound, Core, Lowering, Meaning, Row, Slope};
+use crate::math::Op;
+
+type Exact = fn([f64; 3]) -> f64;
+
+const TIGHT: Bound = Ulps(3.5);
+const MANY: usize = usize::MAX;
+
+const fn native(op: Op, bound: Bound, exact: Exact, slopes: &'static [Slope]) -> Meaning {
+    Meaning::Core(Core { exact, bound, lowering: Lowering::Native(op), slopes })
+}
+
+const fn derived(formula: &'static str, exact: Exact, slopes: &'static [Slope]) -> Meaning {
+    Meaning::Core(Core { exact, bound: Bound::Derived, lowering: Lowering::Derived(formula), slopes })
+}
+
+const fn short(formula: &'static str) -> Meaning {
+    Meaning::Shorthand(formula)
+}
+
+macro_rules! functions {
+    ($($function:ident $names:tt $arity:expr => $meaning:expr;)*) => {
+        /// A function or operator of the language.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Function { $($function),* }
+
+        impl Function {
+            pub const ALL: &[Self] = &[$(Self::$function),*];
+
+            pub fn row(self) -> &'static Row {
+                static ROWS: &[Row] = &[$(Row { names: &$names, arity: $arity, meaning: $meaning }),*];
+                &ROWS[self as usize]
+            }
+        }
+    };
+}
+
+functions! {
+    Add ["+"] 2..=2 => native(Op::Add, Rounded, |[x, y, _]| x + y, &[Is("1"), Is("1")]);
+    Sub ["-", "subtract"] 2..=2 => native(Op::Sub, Rounded, |[x, y, _]| x - y, &[Is("1"), Is("-1")]);
+    Mul ["*", "multiply"] 2..=2 => native(Op::Mul, Rounded, |[x, y, _]| x * y, &[Is("y"), Is("x")]);
+    Div ["/", "divide"] 2..=2 => native(Op::Div, Rounded, |[x, y, _]| x / y, &[Is("1/y"), Is("-f/y")]);
+    Neg ["neg", "negative"] 1..=1 => native(Op::Neg, Rounded, |[x, ..]| -x, &[Is("-1")]);
+    Mod ["mod", "Mod"] 2..=2 => native(Op::Mod, Rounded, |[x, y, _]| exact::modulo(x, y),
+        &[Is("1"), Is("round((f - x)/y)")]);
+    Pow ["pow", "power", "Pow"] 2..=2 => native(Op::Pow, TIGHT, |[x, y, _]| libm::pow(x, y),
+        &[Is("where(y == 0, 0, y*x**(y - 1))"), Is("where(f == 0, 0, f*log(x))")]);
+    Fma ["fma"] 3..=3 => native(Op::Fma, Rounded, |[x, y, z]| libm::fma(x, y, z), &[Is("y"), Is("x"), Is("1")]);
+
+    Less ["Lt", "less"] 2..=2 => native(Op::Less, Rounded, |[x, y, _]| truth(x < y), &[Flat, Flat]);
+    LessOrEqual ["Le", "less_equal"] 2..=2 =>
+        native(Op::LessOrEqual, Rounded, |[x, y, _]| truth(x <= y), &[Flat, Flat]);
+    Greater ["Gt", "greater"] 2..=2 => short("y < x");
+    GreaterOrEqual ["Ge", "greater_equal"] 2..=2 => short("y <= x");
+    Equal ["Eq", "equal"] 2..=2 => native(Op::Equal, Rounded, |[x, y, _]| truth(x == y), &[Flat, Flat]);
+    NotEqual ["Ne", "not_equal"] 2..=2 => native(Op::NotEqual, Rounded, |[x, y, _]| truth(x != y), &[Flat, Flat]);
+    Not ["Not", "logical_not"] 1..=1 => native(Op::Not, Rounded, |[x, ..]| truth(x == 0.0), &[Flat]);
+    And ["And", "logical_and"] 2..=MANY =>
+        native(Op::And, Rounded, |[x, y, _]| truth(x != 0.0 && y != 0.0), &[Flat, Flat]);
+    Or ["Or", "logical_or"] 2..=MANY =>
+        native(Op::Or, Rounded, |[x, y, _]| truth(x != 0.0 || y != 0.0), &[Flat, Flat]);
+    Where ["where", "ITE"] 3..=3 => native(Op::Where, Rounded, |[x, y, z]| if x != 0.0 { y } else { z },
+        &[Flat, Passes("x"), Passes("not x")]);
+    Piecewise ["Piecewise"] 2..=MANY => Meaning::Piecewise;
+
+    Abs ["abs", "Abs", "absolute", "fabs"] 1..=1 => native(Op::Abs, Rounded, |[x, ..]| x.abs(), &[Is("sign(x)")]);
+    Sign ["sign"] 1..=1 => native(Op::Sign, Rounded, |[x, ..]| exact::sign(x), &[Flat]);
+    Floor ["floor"] 1..=1 => native(Op::Floor, Rounded, |[x, ..]| x.floor(), &[Flat]);
+    Ceil ["ceil", "ceiling"] 1..=1 => native(Op::Ceil, Rounded, |[x, ..]| x.ceil(), &[Flat]);
+    Round ["round", "rint"] 1..=1 => native(Op::Round, Rounded, |[x, ..]| x.round_ties_even(), &[Flat]);
+    Trunc ["trunc"] 1..=1 => native(Op::Trunc, Rounded, |[x, ..]| x.trunc(), &[Flat]);
+    Min ["min", "Min", "minimum"] 1..=MANY =>
+        native(Op::Min, Rounded, |[x, y, _]| exact::min(x, y), &[Passes("not y < x"), Passes("y < x")]);
+    Max ["max", "Max", "maximum"] 1..=MANY =>
+        native(Op::Max, Rounded, |[x, y, _]| exact::max(x, y), &[Passes("not x < y"), Passes("x < y")]);
+    Clamp ["clamp", "clip"] 3..=3 => short("min(max(x, y), z)");
+    Step ["heaviside", "Heaviside"] 1..=1 => short("heaviside(x, 0.5)");
+    Heaviside ["heaviside", "Heaviside"] 2..=2 =>
+        native(Op::Heaviside, Rounded, |[x, y, _]| exact::heaviside(x, y), &[Flat, Passes("x == 0")]);
+
+    Sqrt ["sqrt"] 1..=1 => native(Op::Sqrt, Rounded, |[x, ..]| x.sqrt(), &[Is("0.5/f")]);
+    Cbrt ["cbrt"] 1..=1 => native(Op::Cbrt, TIGHT, |[x, ..]| libm::cbrt(x), &[Is("1/(3*f*f)")]);
+    Hypot ["hypot"] 2..=2 => native(Op::Hypot, TIGHT, |[x, y, _]| libm::hypot(x, y),
+        &[Is("where(f == 0, 0, x/f)"), Is("where(f == 0, 0, y/f)")]);
+    Exp ["exp"] 1..=1 => native(Op::Exp, TIGHT, |[x, ..]| libm::exp(x), &[Is("f")]);
+    Exp2 ["exp2"] 1..=1 => native(Op::Exp2, TIGHT, |[x, ..]| libm::exp2(x), &[Is("f*log(2)")]);
+    Expm1 ["expm1"] 1..=1 => native(Op::Expm1, TIGHT, |[x, ..]| libm::expm1(x), &[Is("exp(x)")]);
+    Log ["log", "ln"] 1..=1 => native(Op::Log, TIGHT, |[x, ..]| libm::log(x), &[Is("1/x")]);
+    LogBase ["log"] 2..=2 => native(Op::LogBase, TIGHT, |[x, y, _]| exact::log_base(x, y),
+        &[Is("1/(x*log(y))"), Is("-f/(y*log(y))")]);
+    Log2 ["log2"] 1..=1 => native(Op::Log2, TIGHT, |[x, ..]| libm::log2(x), &[Is("1/log(2)/x")]);
+    Log10 ["log10"] 1..=1 => native(Op::Log10, TIGHT, |[x, ..]| libm::log10(x), &[Is("1/log(10)/x")]);
+    Log1p ["log1p"] 1..=1 => native(Op::Log1p, TIGHT, |[x, ..]| libm::log1p(x), &[Is("1/(1 + x)")]);
+
+    Sin ["sin"] 1..=1 => native(Op::Sin, TIGHT, |[x, ..]| libm::sin(x), &[Is("cos(x)")]);
+    Cos ["cos"] 1..=1 => native(Op::Cos, TIGHT, |[x, ..]| libm::cos(x), &[Is("-sin(x)")]);
+    Tan ["tan"] 1..=1 => native(Op::Tan, TIGHT, |[x, ..]| libm::tan(x), &[Is("1 + f*f")]);
+    Asin ["asin", "arcsin"] 1..=1 =>
+        native(Op::Asin, TIGHT, |[x, ..]| libm::asin(x), &[Is("1/sqrt((1 - x)*(1 + x))")]);
+    Acos ["acos", "arccos"] 1..=1 =>
+        native(Op::Acos, TIGHT, |[x, ..]| libm::acos(x), &[Is("-1/sqrt((1 - x)*(1 + x))")]);
+    Atan ["atan", "arctan"] 1..=1 => native(Op::Atan, TIGHT, |[x, ..]| libm::atan(x), &[Is("1/(1 + x*x)")]);
+    Atan2 ["atan2", "arctan2"] 2..=2 => native(Op::Atan2, TIGHT, |[x, y, _]| libm::atan2(x, y),
+        &[Is("y/hypot(x, y)/hypot(x, y)"), Is("-x/hypot(x, y)/hypot(x, y)")]);
+    Sinh ["sinh"] 1..=1 => native(Op::Sinh, TIGHT, |[x, ..]| libm::sinh(x), &[Is("cosh(x)")]);
+    Cosh ["cosh"] 1..=1 => native(Op::Cosh, TIGHT, |[x, ..]| libm::cosh(x), &[Is("sinh(x)")]);
+    Tanh ["tanh"] 1..=1 => native(Op::Tanh, TIGHT, |[x, ..]| libm::tanh(x), &[Is("sech(x)**2")]);
+    Asinh ["asinh", "arcsinh"] 1..=1 => native(Op::Asinh, TIGHT, |[x, ..]| libm::asinh(x), &[Is("1/hypot(x, 1)")]);
+    Acosh ["acosh", "arccosh"] 1..=1 =>
+        native(Op::Acosh, TIGHT, |[x, ..]| exact::acosh(x), &[Is("1/(sqrt(x - 1)*sqrt(x + 1))")]);
+    Atanh ["atanh", "arctanh"] 1..=1 =>
+        native(Op::Atanh, TIGHT, |[x, ..]| libm::atanh(x), &[Is("1/((1 - x)*(1 + x))")]);
+    Erf ["erf"] 1..=1 => native(Op::Erf, TIGHT, |[x, ..]| libm::erf(x), &[Is("2/sqrt(pi)*exp(-x*x)")]);
+    Erfc ["erfc"] 1..=1 => native(Op::Erfc, Ulps(8.0), |[x, ..]| libm::erfc(x), &[Is("-2/sqrt(pi)*exp(-x*x)")]);
+
+    Cot ["cot"] 1..=1 => derived("1/tan(x)", |[x, ..]| 1.0 / libm::tan(x), &[Is("-1 - f*f")]);
+    Sec ["sec"] 1..=1 => derived("1/cos(x)", |[x, ..]| 1.0 / libm::cos(x), &[Is("f*tan(x)")]);
+    Csc ["csc"] 1..=1 => derived("1/sin(x)", |[x, ..]| 1.0 / libm::sin(x), &[Is("-f/tan(x)")]);
+    Coth ["coth"] 1..=1 => derived("1/tanh(x)", |[x, ..]| 1.0 / libm::tanh(x), &[Is("-csch(x)**2")]);
+    Sech ["sech"] 1..=1 => derived("1/cosh(x)", |[x, ..]| 1.0 / libm::cosh(x), &[Is("-f*tanh(x)")]);
+    Csch ["csch"] 1..=1 => derived("1/sinh(x)", |[x, ..]| 1.0 / libm::sinh(x), &[Is("-f/tanh(x)")]);
+    Acot ["acot"] 1..=1 =>
+        derived("where(x == 0, pi/2, atan(1/x))", |[x, ..]| exact::acot(x), &[Is("-1/(1 + x*x)")]);
+    // Near 1, the rounding of 1/x would swamp the next four.
+    Asec ["asec"] 1..=1 => derived("atan2(sqrt((x - 1)*(x + 1)), sign(x))",
+        |[x, ..]| libm::acos(1.0 / x), &[Is("1/(abs(x)*sqrt((x - 1)*(x + 1)))")]);
+    Acsc ["acsc"] 1..=1 => derived("atan2(sign(x), sqrt(abs(x) - 1)*sqrt(abs(x) + 1))",
+        |[x, ..]| libm::asin(1.0 / x), &[Is("-1/(abs(x)*sqrt((x - 1)*(x + 1)))")]);
+    Acoth ["acoth"] 1..=1 => derived("sign(x)/2*log1p(2/(abs(x) - 1))",
+        |[x, ..]| libm::atanh(1.0 / x), &[Is("1/((1 - x)*(1 + x))")]);
+    Asech ["asech"] 1..=1 => derived("log1p(sqrt((1 - x)*(1 + x))) - log(x)",
+        |[x, ..]| exact::asech(x), &[Is("-1/(x*sqrt((1 - x)*(1 + x)))")]);
+    // 1/x overflows for a subnormal x, whose result is ordinary.
+    Acsch ["acsch"] 1..=1 => derived("where(0 < abs(x) < 1e-30, sign(x)*(log(2) - log(abs(x))), asinh(1/x))",
+        |[x, ..]| libm::asinh(1.0 / x), &[Is("-1/(abs(x)*hypot(x, 1))")]);
+    // Near 0 the slope's difference cancels, so its series takes over.
+    Sinc ["sinc"] 1..=1 => derived("where(x == 0, 1, sin(x)/x)", |[x, ..]| exact::sinc(x),
+        &[Is("where(abs(x) < 0.5, x*(x*x*(1/30 + x*x*(x*x/45360 - 1/840)) - 1/3), (cos(x) - f)/x)")]);
+
+    Square ["square"] 1..=1 => short("x**2");
+    Cube ["cube"] 1..=1 => short("x**3");
+    Inv ["inv", "reciprocal"] 1..=1 => short("1/x");
+    Relu ["relu"] 1..=1 => short("max(0, x)");
+    ProtectedDiv ["protected_div"] 2..=2 => short("where(abs(y) > 0.001, x/y, 1)");
+    ProtectedInv ["protected_inv"] 1..=1 => short("where(abs(x) > 0.001, 1/x, 0)");
+    ProtectedLog ["protected_log"] 1..=1 => short("where(abs(x) > 0.001, log(abs(x)), 0)");
+    ProtectedSqrt ["protected_sqrt"] 1..=1 => short("sqrt(abs(x))");
+}

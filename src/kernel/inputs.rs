@@ -1,0 +1,164 @@
+//! The forms that inputs take, and how they are matched to variables.
+
+use ndarray::{ArrayBase, ArrayRef, ArrayView1, Data, Ix1, Ix2};
+
+use super::Names;
+use super::call::{check_count, check_length};
+use crate::backend::Batch;
+use crate::error::{Error, ErrorKind, Result};
+use crate::scratch::{Recycled, recyclable};
+use crate::syntax::names;
+
+/// The samples of every variable. Nothing is copied whole.
+///
+/// | Form | Example | Matched by |
+/// |---|---|---|
+/// | A slice, array or `Vec` of columns | `&[&x, &y]` | position |
+/// | The same, of names with columns | `&[("y", &y), ("x", &x)]` | name; other names are ignored |
+/// | A 2-D ndarray of samples × variables, in any layout | `matrix.view()`, `&matrix` | position |
+/// | `()`, for a kernel without variables | `()` | gives one sample, or fills the output |
+///
+/// A column is a slice, array, `Vec` or 1-D ndarray of `f32`.
+pub trait Inputs: Table {}
+
+impl<T: Table> Inputs for T {}
+
+pub trait Table {
+    fn count(&self) -> usize;
+    fn column(&self, index: usize) -> (Option<&str>, ArrayView1<'_, f32>);
+
+    fn samples(&self) -> Option<usize> {
+        (self.count() > 0).then(|| self.column(0).1.len())
+    }
+}
+
+impl<C: Column> Table for [C] {
+    fn count(&self) -> usize {
+        self.len()
+    }
+
+    fn column(&self, index: usize) -> (Option<&str>, ArrayView1<'_, f32>) {
+        self[index].labelled()
+    }
+}
+
+impl Table for ArrayRef<f32, Ix2> {
+    fn count(&self) -> usize {
+        self.ncols()
+    }
+
+    fn column(&self, index: usize) -> (Option<&str>, ArrayView1<'_, f32>) {
+        (None, ArrayRef::column(self, index))
+    }
+
+    fn samples(&self) -> Option<usize> {
+        Some(self.nrows())
+    }
+}
+
+macro_rules! table_through {
+    ($([$($generics:tt)*] $type:ty => $target:ty, |$this:ident| $inner:expr;)*) => {$(
+        impl<$($generics)*> Table for $type {
+            fn count(&self) -> usize {
+                let $this = self;
+                <$target as Table>::count($inner)
+            }
+
+            fn column(&self, index: usize) -> (Option<&str>, ArrayView1<'_, f32>) {
+                let $this = self;
+                <$target as Table>::column($inner, index)
+            }
+
+            fn samples(&self) -> Option<usize> {
+                let $this = self;
+                <$target as Table>::samples($inner)
+            }
+        }
+    )*};
+}
+
+table_through! {
+    [T: Table + ?Sized] &T => T, |reference| reference;
+    [C: Column, const N: usize] [C; N] => [C], |array| array;
+    [C: Column] Vec<C> => [C], |vector| vector;
+    [S: Data<Elem = f32>] ArrayBase<S, Ix2> => ArrayRef<f32, Ix2>, |matrix| matrix;
+    [] () => [&[f32]], |_nothing| &[];
+}
+
+pub trait Column {
+    fn labelled(&self) -> (Option<&str>, ArrayView1<'_, f32>);
+}
+
+macro_rules! columns {
+    ($([$($generics:tt)*] $type:ty, |$this:ident| $labelled:expr;)*) => {$(
+        impl<$($generics)*> Column for $type {
+            fn labelled(&self) -> (Option<&str>, ArrayView1<'_, f32>) {
+                let $this = self;
+                $labelled
+            }
+        }
+    )*};
+}
+
+columns! {
+    [] [f32], |slice| (None, slice.into());
+    [const N: usize] [f32; N], |array| (None, array.into());
+    [] Vec<f32>, |vector| (None, vector.into());
+    [] ArrayRef<f32, Ix1>, |array| (None, array.view());
+    [S: Data<Elem = f32>] ArrayBase<S, Ix1>, |array| (None, array.view());
+    [C: Column + ?Sized] &C, |reference| C::labelled(reference);
+    [N: AsRef<str>, C: Column] (N, C), |pair| (Some(pair.0.as_ref()), pair.1.labelled().1);
+}
+
+/// For each variable, the column with its name.
+#[derive(Default)]
+struct Matches(Vec<Option<usize>>);
+recyclable!(Matches);
+
+/// A batch with one input for each variable. It has `otherwise` samples if the table has no length.
+pub(super) fn bind<'a>(names: &Names, table: &'a impl Table, otherwise: usize) -> Result<Batch<'a>> {
+    let missing = |name: &String| Error::from(ErrorKind::MissingInput { name: name.clone() });
+    if table.count() == 0 || table.column(0).0.is_none() {
+        if let Some(name) = names.variables.get(table.count()) {
+            return Err(missing(name));
+        }
+        check_count("inputs", names.variables.len(), table.count())
+            .map_err(|error| error.with_hint("name the inputs, or declare the unused variables too".to_owned()))?;
+        return batch(names, table.samples().unwrap_or(otherwise), |variable| Ok(table.column(variable).1));
+    }
+    let given = || (0..table.count()).filter_map(|index| table.column(index).0);
+    let mut matches = Recycled::<Matches>::take();
+    matches.0.clear();
+    matches.0.resize(names.variables.len(), None);
+    for (index, name) in given().enumerate() {
+        if names.constants.contains(&name) {
+            return Err(compiled_as_constant(name));
+        }
+        let found = names.positions.get(name).and_then(|&variable| matches.0.get_mut(variable));
+        if found.is_some_and(|found| found.replace(index).is_some()) {
+            return Err(ErrorKind::DuplicateName { name: name.into() }.into());
+        }
+    }
+    let first = matches.0.first().copied().flatten().unwrap_or(0);
+    batch(names, table.column(first).1.len(), |variable| {
+        let name = &names.variables[variable];
+        let unmatched = given().filter(|given| !names.positions.contains_key(*given));
+        let index = matches.0[variable].ok_or_else(|| missing(name).with_hint(names::suggest(name, unmatched)))?;
+        Ok(table.column(index).1)
+    })
+}
+
+pub(super) fn compiled_as_constant(name: &str) -> Error {
+    let error = Error::usage(format!("`{name}` has an input, but was compiled as a constant"));
+    error.with_hint("declare it with `KernelBuilder::variables`".to_owned())
+}
+
+fn batch<'a>(names: &Names, len: usize, input: impl Fn(usize) -> Result<ArrayView1<'a, f32>>) -> Result<Batch<'a>> {
+    let mut batch = Batch::new(len);
+    for (variable, name) in names.variables.iter().enumerate() {
+        let column = input(variable)?;
+        check_length(name, len, column.len())?;
+        batch.push_input(column);
+    }
+    Ok(batch)
+}

@@ -1,0 +1,27 @@
+#![doc = include_str!("../docs/library.md")]
+
+mod backend;
+#[cfg(feature = "cli")]
+mod bench;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+mod error;
+mod function;
+mod kernel;
+mod limits;
+mod list;
+mod math;
+mod program;
+mod scratch;
+mod syntax;
+#[cfg(test)]
+mod tests;
+
+pub use backend::Backend;
+pub use error::{Error, ErrorKind, Result};
+pub use kernel::{Call, Inputs, IntoFormula, Kernel, KernelBuilder, Outputs};
+#[cfg(feature = "gpu")]
+pub use kernel::{DeviceInputs, DeviceOutputs};
+pub use ndarray;
+pub use syntax::{Dialect, Formula, Lifted};

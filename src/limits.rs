@@ -1,0 +1,26 @@
+//! The sizes past which input is refused. `docs/library.md` lists them for users.
+
+use crate::error::{ErrorKind, Result};
+
+/// The most of something that is accepted.
+#[derive(Clone, Copy)]
+pub struct Limit {
+    what: &'static str,
+    pub most: usize,
+}
+
+pub const TEXT_BYTES: Limit = Limit { what: "bytes of text in a formula", most: 16 << 20 };
+pub const TERMS: Limit = Limit { what: "numbers, names and operations", most: 2_000_000 };
+pub const NAMES: Limit = Limit { what: "variables and parameters", most: 100_000 };
+pub const OUTPUTS: Limit = Limit { what: "outputs", most: 100_000 };
+#[cfg(any(feature = "cranelift", feature = "llvm", feature = "gpu"))]
+pub const COMPILED_OPS: Limit = Limit { what: "operations for a JIT or the GPU", most: 25_000 };
+
+impl Limit {
+    pub fn check(self, count: usize) -> Result<()> {
+        if count > self.most {
+            return Err(ErrorKind::Limit { what: self.what, limit: self.most }.into());
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,5 @@
+//! The `exprbench` command.
+
+fn main() -> std::process::ExitCode {
+    exprbench::cli::main()
+}

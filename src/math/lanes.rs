@@ -1,0 +1,109 @@
+//! The vocabulary in which all mathematics is written.
+
+use super::{Float, huge_angle, modulo};
+
+/// The direction in which a float is rounded to a whole number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Rounding {
+    Down,
+    Up,
+    TowardZero,
+    HalfToEven,
+}
+
+/// A slow path that exists once, out of line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Routine {
+    SinOfHuge,
+    CosOfHuge,
+    TanOfHuge,
+    LongRemainder,
+}
+
+impl Routine {
+    /// The routine's body. It calls no routine itself.
+    #[cfg(feature = "gpu")]
+    pub fn op(self) -> super::Op {
+        use super::Op;
+        match self {
+            Self::SinOfHuge => Op::SinOfHuge,
+            Self::CosOfHuge => Op::CosOfHuge,
+            Self::TanOfHuge => Op::TanOfHuge,
+            Self::LongRemainder => Op::LongRemainder,
+        }
+    }
+
+    /// As `self.op().apply(…)`, without inlining every other op beside it.
+    #[inline(always)]
+    pub(super) fn apply<L: Lanes>(self, lanes: L, [a, b]: [L::Float; 2]) -> L::Float {
+        let (a, b) = (Float(lanes, a), Float(lanes, b));
+        match self {
+            Self::SinOfHuge => huge_angle::sin(a).1,
+            Self::CosOfHuge => huge_angle::cos(a).1,
+            Self::TanOfHuge => huge_angle::tan(a).1,
+            Self::LongRemainder => modulo::long_remainder(a, b).1,
+        }
+    }
+}
+
+/// Lane-wise primitives. Floats follow IEEE 754 binary32; integers are 32-bit and wrap.
+///
+/// A lane's result never depends on its neighbours, which is why all backends agree to the bit.
+pub trait Lanes: Copy {
+    type Float: Copy;
+    type Int: Copy;
+    type Mask: Copy;
+
+    fn float(self, value: f32) -> Self::Float;
+    fn add(self, a: Self::Float, b: Self::Float) -> Self::Float;
+    fn sub(self, a: Self::Float, b: Self::Float) -> Self::Float;
+    fn mul(self, a: Self::Float, b: Self::Float) -> Self::Float;
+    fn div(self, a: Self::Float, b: Self::Float) -> Self::Float;
+    fn neg(self, a: Self::Float) -> Self::Float;
+    fn sqrt(self, a: Self::Float) -> Self::Float;
+    fn round(self, a: Self::Float, rounding: Rounding) -> Self::Float;
+
+    /// `a·b + c`, rounded once on a CPU and possibly twice on a GPU.
+    fn mul_add(self, a: Self::Float, b: Self::Float, c: Self::Float) -> Self::Float;
+
+    /// `a·b + c` where the two nearly cancel, so that even a GPU must keep the whole product.
+    #[inline(always)]
+    fn exact_mul_add(self, a: Self::Float, b: Self::Float, c: Self::Float) -> Self::Float {
+        self.mul_add(a, b, c)
+    }
+
+    /// Like the other float comparisons, false when either side is NaN.
+    fn less(self, a: Self::Float, b: Self::Float) -> Self::Mask;
+    fn less_or_equal(self, a: Self::Float, b: Self::Float) -> Self::Mask;
+    fn equal(self, a: Self::Float, b: Self::Float) -> Self::Mask;
+    fn both(self, a: Self::Mask, b: Self::Mask) -> Self::Mask;
+    fn either(self, a: Self::Mask, b: Self::Mask) -> Self::Mask;
+    fn not(self, a: Self::Mask) -> Self::Mask;
+    fn select(self, mask: Self::Mask, yes: Self::Float, no: Self::Float) -> Self::Float;
+
+    fn as_int(self, a: Self::Float) -> Self::Int;
+    fn as_float(self, a: Self::Int) -> Self::Float;
+    fn int_to_float(self, a: Self::Int) -> Self::Float;
+
+    fn int(self, value: i32) -> Self::Int;
+    fn int_add(self, a: Self::Int, b: Self::Int) -> Self::Int;
+    fn int_sub(self, a: Self::Int, b: Self::Int) -> Self::Int;
+    fn int_mul(self, a: Self::Int, b: Self::Int) -> Self::Int;
+    fn int_less(self, a: Self::Int, b: Self::Int) -> Self::Mask;
+    fn and(self, a: Self::Int, b: Self::Int) -> Self::Int;
+    fn or(self, a: Self::Int, b: Self::Int) -> Self::Int;
+    fn xor(self, a: Self::Int, b: Self::Int) -> Self::Int;
+    fn shift_left(self, a: Self::Int, count: u32) -> Self::Int;
+    /// Shifts copies of the sign bit in.
+    fn shift_right(self, a: Self::Int, count: u32) -> Self::Int;
+
+    /// Each lane by its own count, from 0 to 31. Only routines may use it, as 128-bit x86 lacks it.
+    fn shift_left_by(self, a: Self::Int, counts: Self::Int) -> Self::Int;
+    /// The same to the right, shifting zeros in.
+    fn shift_right_by(self, a: Self::Int, counts: Self::Int) -> Self::Int;
+
+    /// `routine(arguments)` in the lanes of `mask` and `usual` in the others. The routine runs only
+    /// if some lane needs it.
+    fn rarely(self, mask: Self::Mask, routine: Routine, arguments: [Self::Float; 2], usual: Self::Float)
+    -> Self::Float;
+}

@@ -1,0 +1,34 @@
+//! The math library. Each function is written once, over the primitives of [`Lanes`].
+//!
+//! Scalars and SIMD vectors implement those by computing; [`trace`] records them for the code
+//! generators. Special values are handled without branches, so no input is slower than another,
+//! except for the [`Routine`]s. `docs/accuracy.md` has each function's worst error and its input.
+//!
+//! Everything here is `#[inline(always)]`: a call that escapes the run-time dispatch loses its
+//! instruction set and runs tens of times slower.
+
+mod coefficients;
+mod erf;
+mod exp;
+mod huge_angle;
+mod hyperbolic;
+mod inverse_trig;
+mod lanes;
+mod log;
+mod modulo;
+mod op;
+mod piecewise;
+mod pow;
+mod roots;
+mod scalar;
+mod simd;
+#[cfg(any(feature = "cranelift", feature = "llvm", feature = "gpu"))]
+pub mod trace;
+mod trig;
+mod value;
+
+pub use lanes::{Lanes, Rounding, Routine};
+pub use op::{LaneFunction, Op, Visitor};
+pub use scalar::Scalar;
+pub use simd::VectorPair;
+pub use value::Float;

@@ -1,0 +1,167 @@
+//! Lanes that record the primitives instead of computing them, for the code generators.
+
+use std::cell::RefCell;
+
+use super::{Lanes, Op, Rounding, Routine};
+use crate::list::{Id, SharedList};
+
+/// A float, an integer or a mask: the result of an earlier step.
+pub type Value = Id<Step>;
+
+/// One primitive of [`Lanes`], or a transfer to or from the caller's arrays.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Step {
+    Input(usize),
+    Parameter(usize),
+    Output(usize, Value),
+    /// A float constant, by its bits.
+    Float(u32),
+    Int(i32),
+    Arithmetic(Arithmetic, Value, Value),
+    Neg(Value),
+    Sqrt(Value),
+    Round(Rounding, Value),
+    MulAdd([Value; 3]),
+    ExactMulAdd([Value; 3]),
+    Compare(Comparison, Value, Value),
+    IntLess(Value, Value),
+    Both(Value, Value),
+    Either(Value, Value),
+    Not(Value),
+    Select {
+        mask: Value,
+        yes: Value,
+        no: Value,
+    },
+    AsInt(Value),
+    AsFloat(Value),
+    IntToFloat(Value),
+    Integer(Integer, Value, Value),
+    ShiftLeft(Value, u32),
+    ShiftRight(Value, u32),
+    Rarely {
+        mask: Value,
+        routine: Routine,
+        arguments: [Value; 2],
+        usual: Value,
+    },
+    /// A whole op, left to its out-of-line copy to keep a long program quick to compile.
+    Call(Op, [Value; 3]),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Arithmetic {
+    Add,
+    Sub,
+    Mul,
+    Div,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Comparison {
+    Less,
+    LessOrEqual,
+    Equal,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Integer {
+    Add,
+    Sub,
+    Mul,
+    And,
+    Or,
+    Xor,
+    ShiftLeftBy,
+    ShiftRightBy,
+}
+
+/// Collects steps, each distinct one once.
+#[derive(Default)]
+pub struct Tracer(RefCell<SharedList<Step>>);
+
+impl Tracer {
+    pub fn record(&self, step: Step) -> Value {
+        self.0.borrow_mut().insert(step)
+    }
+
+    pub fn finish(self) -> Vec<Step> {
+        self.0.into_inner().into_items()
+    }
+}
+
+/// One op, from inputs 0 to 2 to output 0.
+pub fn of(op: Op) -> Vec<Step> {
+    let tracer = Tracer::default();
+    let operands = [0, 1, 2].map(|position| tracer.record(Step::Input(position)));
+    tracer.record(Step::Output(0, op.apply(&tracer, operands)));
+    tracer.finish()
+}
+
+macro_rules! primitives {
+    ($($name:ident($($argument:ident),*) = $step:expr;)*) => {$(
+        fn $name(self, $($argument: Value),*) -> Value {
+            self.record($step)
+        }
+    )*};
+}
+
+impl Lanes for &Tracer {
+    type Float = Value;
+    type Int = Value;
+    type Mask = Value;
+
+    primitives! {
+        add(a, b) = Step::Arithmetic(Arithmetic::Add, a, b);
+        sub(a, b) = Step::Arithmetic(Arithmetic::Sub, a, b);
+        mul(a, b) = Step::Arithmetic(Arithmetic::Mul, a, b);
+        div(a, b) = Step::Arithmetic(Arithmetic::Div, a, b);
+        neg(a) = Step::Neg(a);
+        sqrt(a) = Step::Sqrt(a);
+        mul_add(a, b, c) = Step::MulAdd([a, b, c]);
+        exact_mul_add(a, b, c) = Step::ExactMulAdd([a, b, c]);
+        less(a, b) = Step::Compare(Comparison::Less, a, b);
+        less_or_equal(a, b) = Step::Compare(Comparison::LessOrEqual, a, b);
+        equal(a, b) = Step::Compare(Comparison::Equal, a, b);
+        both(a, b) = Step::Both(a, b);
+        either(a, b) = Step::Either(a, b);
+        not(a) = Step::Not(a);
+        select(mask, yes, no) = Step::Select { mask, yes, no };
+        as_int(a) = Step::AsInt(a);
+        as_float(a) = Step::AsFloat(a);
+        int_to_float(a) = Step::IntToFloat(a);
+        int_add(a, b) = Step::Integer(Integer::Add, a, b);
+        int_sub(a, b) = Step::Integer(Integer::Sub, a, b);
+        int_mul(a, b) = Step::Integer(Integer::Mul, a, b);
+        int_less(a, b) = Step::IntLess(a, b);
+        and(a, b) = Step::Integer(Integer::And, a, b);
+        or(a, b) = Step::Integer(Integer::Or, a, b);
+        xor(a, b) = Step::Integer(Integer::Xor, a, b);
+        shift_left_by(a, counts) = Step::Integer(Integer::ShiftLeftBy, a, counts);
+        shift_right_by(a, counts) = Step::Integer(Integer::ShiftRightBy, a, counts);
+    }
+
+    fn float(self, value: f32) -> Value {
+        self.record(Step::Float(value.to_bits()))
+    }
+
+    fn int(self, value: i32) -> Value {
+        self.record(Step::Int(value))
+    }
+
+    fn round(self, a: Value, rounding: Rounding) -> Value {
+        self.record(Step::Round(rounding, a))
+    }
+
+    fn shift_left(self, a: Value, count: u32) -> Value {
+        self.record(Step::ShiftLeft(a, count))
+    }
+
+    fn shift_right(self, a: Value, count: u32) -> Value {
+        self.record(Step::ShiftRight(a, count))
+    }
+
+    fn rarely(self, mask: Value, routine: Routine, arguments: [Value; 2], usual: Value) -> Value {
+        self.record(Step::Rarely { mask, routine, arguments, usual })
+    }
+}

@@ -1,0 +1,37 @@
+//! Takes work that is the same for every sample out of the loop.
+
+use super::{Instruction, Program};
+use crate::list::Id;
+
+impl Program {
+    /// Replaces each needed result that depends on no input by a new parameter, numbered from
+    /// `parameters` on. Returns the program that computes those, if there are any.
+    pub fn hoist(&mut self, parameters: usize) -> Option<Self> {
+        let mut varies: Vec<bool> = Vec::with_capacity(self.instructions.len());
+        let mut crosses = vec![false; self.instructions.len()];
+        self.outputs.iter().for_each(|output| crosses[output.index()] = true);
+        for instruction in &self.instructions {
+            varies.push(match instruction {
+                Instruction::Apply(_, operands) if operands.iter().any(|operand| varies[operand.index()]) => {
+                    operands.iter().for_each(|operand| crosses[operand.index()] = true);
+                    true
+                }
+                other => matches!(other, Instruction::Input(_)),
+            });
+        }
+        let hoisted: Vec<_> = (0..self.instructions.len())
+            .filter(|&index| crosses[index] && !varies[index])
+            .filter(|&index| matches!(self.instructions[index], Instruction::Apply(..)))
+            .map(Id::new)
+            .collect();
+        if hoisted.is_empty() {
+            return None;
+        }
+        let prologue = Self::pruned(&self.instructions, &hoisted);
+        for (position, register) in hoisted.iter().enumerate() {
+            self.instructions[register.index()] = Instruction::Parameter(parameters + position);
+        }
+        *self = Self::pruned(&self.instructions, &self.outputs);
+        Some(prologue)
+    }
+}

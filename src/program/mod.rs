@@ -1,0 +1,125 @@
+//! From ASTs to the program that backends run.
+//!
+//! A [`Graph`] says what to compute, in the language's own functions; gradients extend it, and the
+//! verifier evaluates it. A [`Program`] says how, in the math library's ops.
+
+mod gradient;
+mod graph;
+mod hoist;
+mod lower;
+mod power;
+mod template;
+#[cfg(any(feature = "cranelift", feature = "llvm", feature = "gpu"))]
+mod trace;
+
+use std::fmt;
+
+pub use graph::{Binding, Graph, GraphBuilder, Term};
+
+use crate::list::Id;
+use crate::math::Op;
+
+/// The result of an earlier instruction.
+pub type Register = Id<Instruction>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Instruction {
+    /// A float32, by its bits.
+    Constant(u32),
+    Input(usize),
+    Parameter(usize),
+    /// Operands past the op's arity repeat the first.
+    Apply(Op, [Register; 3]),
+}
+
+/// Straight-line code. Operands come before their uses, and every instruction feeds an output.
+#[derive(Clone, Debug)]
+pub struct Program {
+    pub instructions: Vec<Instruction>,
+    pub outputs: Vec<Register>,
+}
+
+impl Program {
+    /// Keeps the instructions that the outputs need.
+    fn pruned(instructions: &[Instruction], outputs: &[Register]) -> Self {
+        let mut needed = vec![false; instructions.len()];
+        outputs.iter().for_each(|output| needed[output.index()] = true);
+        for (index, instruction) in instructions.iter().enumerate().rev() {
+            if let (true, Instruction::Apply(_, operands)) = (needed[index], instruction) {
+                operands.iter().for_each(|operand| needed[operand.index()] = true);
+            }
+        }
+        let mut kept = Vec::with_capacity(instructions.len());
+        let mut moved: Vec<Register> = Vec::with_capacity(instructions.len());
+        for (&instruction, needed) in instructions.iter().zip(needed) {
+            moved.push(Id::new(kept.len()));
+            if needed {
+                kept.push(match instruction {
+                    Instruction::Apply(op, operands) => Instruction::Apply(op, operands.map(|id| moved[id.index()])),
+                    leaf => leaf,
+                });
+            }
+        }
+        Self { instructions: kept, outputs: outputs.iter().map(|id| moved[id.index()]).collect() }
+    }
+
+    pub fn ops(&self) -> impl Iterator<Item = Op> {
+        self.instructions.iter().filter_map(|instruction| match instruction {
+            Instruction::Apply(op, _) => Some(*op),
+            _ => None,
+        })
+    }
+
+    /// How often each register is an operand or an output.
+    pub fn use_counts(&self) -> Vec<u32> {
+        let mut counts = vec![0; self.instructions.len()];
+        self.outputs.iter().for_each(|output| counts[output.index()] += 1);
+        for instruction in &self.instructions {
+            if let Instruction::Apply(op, operands) = instruction {
+                operands[..op.arity()].iter().for_each(|operand| counts[operand.index()] += 1);
+            }
+        }
+        counts
+    }
+
+    /// The inputs that it reads, in ascending order.
+    pub fn inputs(&self) -> Vec<usize> {
+        let input = |instruction: &Instruction| match instruction {
+            Instruction::Input(index) => Some(*index),
+            _ => None,
+        };
+        let mut inputs: Vec<_> = self.instructions.iter().filter_map(input).collect();
+        inputs.sort_unstable();
+        inputs
+    }
+
+    /// Roughly, the vector instructions of one pass, loads and stores included.
+    pub fn cost(&self) -> usize {
+        let cost = |instruction: &Instruction| match instruction {
+            Instruction::Apply(op, _) => op.cost(),
+            Instruction::Input(_) => 1,
+            _ => 0,
+        };
+        self.instructions.iter().map(cost).sum::<usize>() + self.outputs.len()
+    }
+}
+
+impl fmt::Display for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (index, instruction) in self.instructions.iter().enumerate() {
+            write!(f, "v{index} = ")?;
+            match instruction {
+                Instruction::Constant(bits) => writeln!(f, "{:?}", f32::from_bits(*bits)),
+                Instruction::Input(input) => writeln!(f, "input {input}"),
+                Instruction::Parameter(parameter) => writeln!(f, "parameter {parameter}"),
+                Instruction::Apply(op, operands) => writeln!(f, "{op:?} {:?}", &operands[..op.arity()]),
+            }?;
+        }
+        writeln!(f, "output {:?}", self.outputs)
+    }
+}
+
+/// The operands of an op or function, with the first one repeated to make three.
+fn padded<T: Copy>(operands: &[T]) -> [T; 3] {
+    std::array::from_fn(|position| *operands.get(position).unwrap_or(&operands[0]))
+}

@@ -1,0 +1,116 @@
+//! The AST.
+
+use std::ops::Range;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::{names, parser};
+use crate::error::{Error, Result};
+use crate::function::Function;
+use crate::list::Id;
+
+/// Which tool's conventions a text follows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Dialect {
+    /// Mathematics as people, SymPy, NumPy and PySR write it.
+    #[default]
+    Standard,
+    /// gplearn's prefix programs, whose `div`, `inv`, `log` and `sqrt` are protected.
+    Gplearn,
+}
+
+/// A parsed formula. It prints as text that parses to an equal formula.
+///
+/// ```
+/// let formula: exprbench::Formula = "x10 * np.arcsin((x2)) ^ 2".parse()?;
+/// assert_eq!(formula.variables(), ["x2", "x10"]);
+/// assert_eq!(formula.to_string(), "x10*asin(x2)**2");
+/// # Ok::<(), exprbench::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Formula {
+    /// A tree in post-order: never empty, children before their parent, the root last.
+    pub(super) nodes: Arc<[Node]>,
+    /// What the spans refer to.
+    pub(super) text: Arc<str>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Node {
+    /// Never negative or NaN.
+    Number(f64),
+    /// A variable, a parameter, an earlier formula or a constant, as the kernel decides.
+    Name(Name),
+    /// A constant that nothing shadows, written as `np.pi` or `math.pi`.
+    Constant(&'static str),
+    Call(Function, SmallVec<[Id<Node>; 3]>),
+    /// `… < b < last`, where `earlier` is the comparison or chain that ends in `b`.
+    Chain {
+        earlier: Id<Node>,
+        relation: Function,
+        last: Id<Node>,
+    },
+}
+
+/// Equal to the same name in another place.
+#[derive(Clone, Debug)]
+pub struct Name {
+    pub text: Box<str>,
+    pub span: Range<usize>,
+}
+
+impl PartialEq for Name {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text
+    }
+}
+
+impl Formula {
+    /// Parses text in the standard dialect.
+    pub fn parse(text: &str) -> Result<Self> {
+        Self::parse_as(text, Dialect::Standard)
+    }
+
+    /// Parses text in the given dialect.
+    pub fn parse_as(text: &str, dialect: Dialect) -> Result<Self> {
+        Ok(Self { nodes: parser::parse(text, dialect)?.into(), text: text.into() })
+    }
+
+    /// The names that are not constants, in natural order: `x2` comes before `x10`.
+    pub fn variables(&self) -> Vec<&str> {
+        names::in_natural_order(self.names().filter(|name| names::constant(name).is_none()))
+    }
+
+    /// Every use of a name, constants included.
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        self.nodes.iter().filter_map(|node| match node {
+            Node::Name(name) => Some(&*name.text),
+            _ => None,
+        })
+    }
+
+    pub(crate) fn nodes(&self) -> &[Node] {
+        &self.nodes
+    }
+
+    pub(crate) fn text(&self) -> &str {
+        &self.text
+    }
+}
+
+impl PartialEq for Formula {
+    fn eq(&self, other: &Self) -> bool {
+        self.nodes == other.nodes
+    }
+}
+
+impl FromStr for Formula {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Self::parse(text)
+    }
+}

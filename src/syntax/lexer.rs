@@ -1,0 +1,146 @@
+//! Text to tokens.
+
+use std::ops::Range;
+
+use super::names;
+use super::operator::SYMBOLS;
+use crate::error::{Error, ErrorKind, Result};
+use crate::function::Function;
+
+const MODULES: [&str; 4] = ["np.", "numpy.", "math.", "sympy."];
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Token<'a> {
+    Number(f64),
+    Name(Box<str>),
+    /// A name after a module's prefix, with no `(` to follow.
+    Qualified(&'a str),
+    /// A name and the `(` after it. Its span is the name's.
+    Call(&'a str),
+    Operator(Function),
+    Open,
+    Close,
+    Comma,
+    End,
+}
+
+pub struct Lexer<'a> {
+    pub text: &'a str,
+    position: usize,
+}
+
+impl<'a> Lexer<'a> {
+    pub fn new(text: &'a str) -> Self {
+        Self { text, position: 0 }
+    }
+
+    pub fn error(&self, problem: impl Into<String>, span: Range<usize>) -> Error {
+        Error::from(ErrorKind::Syntax { problem: problem.into() }).at(self.text, span)
+    }
+
+    pub fn next(&mut self) -> Result<(Token<'a>, Range<usize>)> {
+        let previous_end = self.position;
+        self.skip_blanks();
+        let start = self.position;
+        let rest = self.rest();
+        let Some(first) = rest.chars().next() else {
+            return Ok((Token::End, previous_end..previous_end));
+        };
+        let (token, length) = match first {
+            '(' => (Token::Open, 1),
+            ')' => (Token::Close, 1),
+            ',' => (Token::Comma, 1),
+            '`' => self.quoted_name()?,
+            _ if rest.strip_prefix('.').unwrap_or(rest).starts_with(|c: char| c.is_ascii_digit()) => self.number()?,
+            _ if names::can_start(first) => return Ok(self.word()),
+            _ => match SYMBOLS.iter().find(|(symbol, _)| rest.starts_with(symbol)) {
+                Some(&(symbol, function)) => (Token::Operator(function), symbol.len()),
+                None => return Err(self.stray(first)),
+            },
+        };
+        self.position += length;
+        Ok((token, start..self.position))
+    }
+
+    fn rest(&self) -> &'a str {
+        &self.text[self.position..]
+    }
+
+    fn skip_blanks(&mut self) {
+        let blank = |c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}');
+        self.position = self.text.len() - self.rest().trim_start_matches(blank).len();
+    }
+
+    /// Julia, and so PySR, writes a float32's exponent with `f`.
+    fn number(&self) -> Result<(Token<'a>, usize)> {
+        let bytes = self.rest().as_bytes();
+        let digits_from = |at: usize| at + bytes[at..].iter().take_while(|b| b.is_ascii_digit()).count();
+        let mut end = digits_from(0);
+        if bytes.get(end) == Some(&b'.') {
+            end = digits_from(end + 1);
+        }
+        if let Some(b'e' | b'E' | b'f') = bytes.get(end) {
+            let exponent = end + 1 + usize::from(matches!(bytes.get(end + 1), Some(b'+' | b'-')));
+            if digits_from(exponent) > exponent {
+                end = digits_from(exponent);
+            }
+        }
+        let literal = &self.rest()[..end];
+        let value = literal.parse().or_else(|_| literal.replace('f', "e").parse());
+        match value {
+            Ok(value) if bytes.get(end) != Some(&b'.') => Ok((Token::Number(value), end)),
+            _ => Err(self.error("malformed number", self.position..self.position + digits_from(end + 1))),
+        }
+    }
+
+    fn quoted_name(&self) -> Result<(Token<'a>, usize)> {
+        let backtick = self.position..self.position + 1;
+        match names::unquote(self.rest()) {
+            Some((name, length)) if !name.is_empty() => Ok((Token::Name(name.into()), length)),
+            Some(_) => Err(self.error("a name cannot be empty", backtick)),
+            None => Err(self.error("this backtick is never closed", backtick)),
+        }
+    }
+
+    fn word(&mut self) -> (Token<'a>, Range<usize>) {
+        let start = self.position;
+        let unqualified = MODULES.iter().find_map(|module| self.rest().strip_prefix(module));
+        let rest = unqualified.unwrap_or(self.rest());
+        let word = &rest[..rest.find(|c| !names::can_continue(c)).unwrap_or(rest.len())];
+        let end = self.text.len() - rest.len() + word.len();
+        self.position = end;
+        let token = match word {
+            "and" => Token::Operator(Function::And),
+            "or" => Token::Operator(Function::Or),
+            "not" => Token::Operator(Function::Not),
+            _ if self.open_follows() => Token::Call(word),
+            _ if unqualified.is_some() => Token::Qualified(word),
+            _ => Token::Name(word.into()),
+        };
+        (token, start..end)
+    }
+
+    /// Consumes the next token if it is `(`.
+    fn open_follows(&mut self) -> bool {
+        let before = self.position;
+        self.skip_blanks();
+        let follows = self.rest().starts_with('(');
+        self.position = if follows { self.position + 1 } else { before };
+        follows
+    }
+
+    fn stray(&self, character: char) -> Error {
+        let hint = match character {
+            '=' => Some("to compare, write `==`"),
+            '!' => Some("to negate a condition, write `~` or `not`"),
+            '[' | ']' | '{' | '}' => Some("group with `(` and `)`, and put an unusual name in backticks"),
+            '²' | '³' => Some("write a power with `**` or `^`"),
+            '√' => Some("write `sqrt(x)`"),
+            '–' | '—' => Some("this is a dash; write a minus as `-`"),
+            '"' | '\'' | '.' | '$' | '#' | '@' => Some("put an unusual name in backticks"),
+            _ => None,
+        };
+        let span = self.position..self.position + character.len_utf8();
+        self.error(format!("unexpected character {character:?}"), span).with_hint(hint.map(String::from))
+    }
+}

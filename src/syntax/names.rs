@@ -1,0 +1,91 @@
+//! How names are spelled, quoted, ordered and suggested, and which of them are constants.
+
+use std::borrow::Cow;
+use std::cmp::Ordering;
+use std::f64::consts::{E, PI};
+
+const KEYWORDS: [&str; 3] = ["and", "or", "not"];
+const CONSTANTS: [(&str, f64); 9] = [
+    ("pi", PI),
+    ("π", PI),
+    ("e", E),
+    ("E", E),
+    ("oo", f64::INFINITY),
+    ("inf", f64::INFINITY),
+    ("nan", f64::NAN),
+    ("True", 1.0),
+    ("False", 0.0),
+];
+
+pub fn constant(name: &str) -> Option<(&'static str, f64)> {
+    CONSTANTS.into_iter().find(|&(spelling, _)| spelling == name)
+}
+
+pub fn can_start(c: char) -> bool {
+    c == '_' || unicode_ident::is_xid_start(c)
+}
+
+/// Unicode counts the middle dot as part of a name, but here it multiplies. PySR prints `x₁`.
+pub fn can_continue(c: char) -> bool {
+    (unicode_ident::is_xid_continue(c) && c != '·') || ('₀'..='₉').contains(&c)
+}
+
+/// The name as a formula must spell it.
+pub fn quoted(name: &str) -> Cow<'_, str> {
+    if name.starts_with(can_start) && name.chars().all(can_continue) && !KEYWORDS.contains(&name) {
+        name.into()
+    } else {
+        format!("`{}`", name.replace('`', "``")).into()
+    }
+}
+
+/// The name in backticks that `text` starts with, and its length in the text. Two backticks in a
+/// row stand for one.
+pub fn unquote(text: &str) -> Option<(String, usize)> {
+    let mut end = 0;
+    while text[end..].starts_with('`') {
+        end += text[end + 1..].find('`')? + 2;
+    }
+    Some((text.get(1..end.checked_sub(1)?)?.replace("``", "`"), end))
+}
+
+/// The distinct names, with runs of digits compared as numbers.
+pub fn in_natural_order<'a>(names: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+    let mut names: Vec<_> = names.collect();
+    names.sort_unstable();
+    names.dedup();
+    names.sort_by(|a, b| natural(a, b));
+    names
+}
+
+fn natural(a: &str, b: &str) -> Ordering {
+    // A number sorts where the digit 0 would, then by its length, then by its digits.
+    fn pieces(mut rest: &str) -> impl Iterator<Item = (char, usize, &str)> {
+        std::iter::from_fn(move || {
+            let first = rest.chars().next()?;
+            let is_digit = |c: char| c.is_ascii_digit() || ('₀'..='₉').contains(&c);
+            let digits = rest.len() - rest.trim_start_matches(is_digit).len();
+            let number = rest[..digits].trim_start_matches('0');
+            rest = &rest[digits.max(first.len_utf8())..];
+            Some((if digits > 0 { '0' } else { first }, number.len(), number))
+        })
+    }
+    pieces(a).cmp(pieces(b))
+}
+
+/// A hint that names the candidate which `name` most likely misspells.
+pub fn suggest<'a>(name: &str, candidates: impl Iterator<Item = &'a str>) -> Option<String> {
+    const LONGEST: usize = 64;
+    if name.len() > LONGEST {
+        return None;
+    }
+    let typed = name.to_lowercase();
+    let (distance, _, nearest) = candidates
+        .filter(|candidate| candidate.len() <= LONGEST)
+        .map(|candidate| {
+            let distance = strsim::osa_distance(&typed, &candidate.to_lowercase());
+            (distance, !candidate.starts_with(&typed), candidate)
+        })
+        .min_by_key(|&(distance, unrelated_start, _)| (distance, unrelated_start))?;
+    (distance <= name.chars().count() / 3).then(|| format!("did you mean `{nearest}`?"))
+}

@@ -1,0 +1,91 @@
+//! AST to text, with the parentheses that keep its shape and no others.
+
+use std::fmt;
+
+use super::operator::{Precedence, notation};
+use super::{Formula, Node, names};
+use crate::function::Function;
+use crate::list::Id;
+
+/// Something still to be printed.
+#[derive(Clone, Copy)]
+enum Piece {
+    Text(&'static str),
+    /// In parentheses if it binds more loosely than this.
+    AtLeast(Precedence, Id<Node>),
+    /// In parentheses unless it binds more tightly than this.
+    Above(Precedence, Id<Node>),
+}
+
+impl Piece {
+    fn whole(id: Id<Node>) -> Self {
+        Self::AtLeast(Precedence::Or, id)
+    }
+}
+
+/// The operator notation of a node that is printed as one.
+fn as_operator(node: &Node) -> Option<(&'static str, Precedence)> {
+    match node {
+        Node::Call(function, arguments) if arguments.len() <= 2 => notation(*function),
+        Node::Chain { relation, .. } => notation(*relation),
+        _ => None,
+    }
+}
+
+/// A compound node's pieces, in reading order.
+fn pieces(node: &Node) -> Vec<Piece> {
+    use Piece::{Above, AtLeast, Text};
+    match (node, as_operator(node)) {
+        (&Node::Chain { earlier, last, .. }, Some((symbol, level))) => {
+            vec![Piece::whole(earlier), Text(symbol), Above(level, last)]
+        }
+        (Node::Call(_, arguments), Some((symbol, level))) => match (level, arguments.as_slice()) {
+            // To SymPy and Python, `~a < b` would negate only `a`.
+            (Precedence::Not, &[only]) => vec![Text(symbol), AtLeast(Precedence::Atom, only)],
+            (_, &[only]) => vec![Text(symbol), AtLeast(level, only)],
+            (Precedence::Power, both) => vec![Above(level, both[0]), Text(symbol), AtLeast(Precedence::Sign, both[1])],
+            (Precedence::Comparison, both) => vec![Above(level, both[0]), Text(symbol), Above(level, both[1])],
+            (_, both) => vec![AtLeast(level, both[0]), Text(symbol), Above(level, both[1])],
+        },
+        (Node::Call(function, arguments), None) => {
+            let paired = *function == Function::Piecewise;
+            let mut pieces = vec![Text(function.name()), Text(if paired { "((" } else { "(" })];
+            for (position, &argument) in arguments.iter().enumerate() {
+                if position > 0 {
+                    pieces.push(Text(if paired && position % 2 == 0 { "), (" } else { ", " }));
+                }
+                pieces.push(Piece::whole(argument));
+            }
+            pieces.push(Text(if paired { "))" } else { ")" }));
+            pieces
+        }
+        _ => Vec::new(),
+    }
+}
+
+impl fmt::Display for Formula {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let level = |id: Id<Node>| as_operator(&self.nodes[id.index()]).map_or(Precedence::Atom, |(_, level)| level);
+        let mut stack = vec![Piece::whole(Id::new(self.nodes.len() - 1))];
+        while let Some(piece) = stack.pop() {
+            let (id, bare) = match piece {
+                Piece::Text(text) => {
+                    f.write_str(text)?;
+                    continue;
+                }
+                Piece::AtLeast(least, id) => (id, level(id) >= least),
+                Piece::Above(outer, id) => (id, level(id) > outer),
+            };
+            match &self.nodes[id.index()] {
+                _ if !bare => stack.extend([Piece::Text(")"), Piece::whole(id), Piece::Text("(")]),
+                Node::Number(f64::INFINITY) => f.write_str("1e999")?,
+                Node::Number(value) if *value == 0.0 || (1e-4..1e16).contains(value) => write!(f, "{value}")?,
+                Node::Number(value) => write!(f, "{value:e}")?,
+                Node::Name(name) => f.write_str(&names::quoted(&name.text))?,
+                Node::Constant(name) => write!(f, "math.{name}")?,
+                compound => stack.extend(pieces(compound).into_iter().rev()),
+            }
+        }
+        Ok(())
+    }
+}
