@@ -16,6 +16,8 @@ mod program;
 mod scratch;
 mod syntax;
 #[cfg(test)]
+extern crate self as exprbench;
+#[cfg(test)]
 mod tests;
 
 pub use backend::Backend;

@@ -50,6 +50,9 @@ impl<T: Recyclable> DerefMut for Recycled<T> {
     }
 }
 
+/// The floats in a cache line.
+pub const LINE_FLOATS: usize = 16;
+
 /// Floats that start on a cache line.
 #[derive(Default)]
 pub struct Lines(Vec<f32>);
@@ -57,11 +60,10 @@ pub struct Lines(Vec<f32>);
 impl Lines {
     /// Room for `count` floats, with arbitrary values.
     pub fn reserve(&mut self, count: usize) -> *mut f32 {
-        const LINE: usize = 64;
-        let padded = count + LINE / size_of::<f32>();
+        let padded = count + LINE_FLOATS;
         if self.0.len() < padded {
             self.0 = vec![0.0; padded];
         }
-        self.0.as_mut_ptr().map_addr(|address| address.next_multiple_of(LINE))
+        self.0.as_mut_ptr().map_addr(|address| address.next_multiple_of(LINE_FLOATS * size_of::<f32>()))
     }
 }

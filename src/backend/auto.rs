@@ -100,10 +100,10 @@ mod tests {
     fn moves_to_the_jit_only_after_enough_work_and_keeps_the_bits() {
         let kernel = Kernel::new("sin(x)*exp(x) + x**2/(1 + x) - 3*x").unwrap();
         let x: Vec<f32> = (0..100_000).map(|i| i as f32 * 1e-4).collect();
-        let before = kernel.eval(&[&x]).unwrap();
+        let before = kernel.eval([&x]).unwrap();
         assert!(!is_compiled(&kernel));
         for _ in 0..2_000 {
-            assert_eq!(kernel.eval(&[&x]).unwrap(), before);
+            assert_eq!(kernel.eval([&x]).unwrap(), before);
         }
         assert_eq!(is_compiled(&kernel), available(Backend::Llvm));
     }

@@ -4,22 +4,24 @@
 
 use std::ops::Range;
 
-use super::cpu::{Arrays, Driver, Loop, Operand, VectorCode};
+use super::cpu::{Arguments, Arrays, Driver, Loop, Operand, VectorCode};
 use super::{Code, Engine, Executable, Isa, Options};
 use crate::error::Result;
 use crate::math::Op;
-use crate::program::{Instruction, Program};
-use crate::scratch::{Lines, Recycled, recyclable};
+use crate::program::{Instruction, Place, Placed, Program, Work};
+use crate::scratch::{LINE_FLOATS, Lines, Recycled, recyclable};
 
 /// The part of a typical first-level cache that temporaries may fill.
 const TEMPORARY_FLOATS: usize = 4096;
 const LONGEST_BLOCK: usize = 1024;
+/// Shorter arrays are probably in the cache already.
+const PREFETCH_FROM: usize = 1 << 16;
 
 pub struct Blockwise;
 
 impl Engine for Blockwise {
     fn start(&self, options: &Options) -> Result<String> {
-        Ok(options.isa.describe())
+        Ok(format!("SIMD, {}-bit vectors", options.isa.lanes * 32))
     }
 
     fn compile(&self, code: &Code, options: &Options) -> Result<Box<dyn Executable>> {
@@ -27,24 +29,11 @@ impl Engine for Blockwise {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Place {
-    Constant(f32),
-    Uniform(u32),
-    Input(u32),
-    Output(u32),
-    Temporary(u32),
-}
-
-struct Pass {
-    code: Loop,
-    operands: [Place; 3],
-    result: Place,
-}
-
 pub struct Passes {
     isa: &'static Isa,
-    passes: Vec<Pass>,
+    passes: Vec<Placed<Loop>>,
+    /// Pass `k` fetches the next block of column `k`, so that waiting for memory overlaps with work.
+    columns: Vec<Place>,
     temporaries: usize,
     block: usize,
 }
@@ -58,48 +47,39 @@ impl Passes {
         Driver::new(Self::new(program, isa), program, isa, isa.lanes)
     }
 
-    /// A result goes straight to its output if it is one, and else to the temporary freed last.
     pub fn new(program: &Program, isa: &'static Isa) -> Self {
-        let mut uses = program.use_counts();
-        let mut places = vec![Place::Constant(0.0); program.instructions.len()];
-        for (output, register) in program.outputs.iter().enumerate() {
-            places[register.index()] = Place::Output(output as u32);
-        }
-        let mut passes = Vec::with_capacity(program.instructions.len());
-        let (mut free, mut temporaries) = (Vec::new(), 0);
-        for (index, &instruction) in program.instructions.iter().enumerate() {
-            places[index] = match instruction {
-                Instruction::Constant(bits) => Place::Constant(f32::from_bits(bits)),
-                Instruction::Parameter(parameter) => Place::Uniform(parameter as u32),
-                Instruction::Input(input) => Place::Input(input as u32),
-                Instruction::Apply(op, operands) => {
-                    for operand in &operands[..op.arity()] {
-                        uses[operand.index()] -= 1;
-                        if let (0, place @ Place::Temporary(_)) = (uses[operand.index()], places[operand.index()]) {
-                            free.push(place);
-                        }
-                    }
-                    let result = match places[index] {
-                        output @ Place::Output(_) => output,
-                        _ => free.pop().unwrap_or_else(|| {
-                            temporaries += 1;
-                            Place::Temporary(temporaries as u32 - 1)
-                        }),
-                    };
-                    passes.push(Pass { code: Loop::of(op), operands: operands.map(|id| places[id.index()]), result });
-                    result
-                }
-            };
-        }
-        for (output, register) in program.outputs.iter().enumerate() {
-            let (place, result) = (places[register.index()], Place::Output(output as u32));
-            if place != result {
-                passes.push(Pass { code: Loop::of(Op::Copy), operands: [place; 3], result });
-            }
-        }
+        let (passes, temporaries) = program.place(fused(program), Loop::of);
+        let inputs = program.inputs().into_iter().map(|input| Place::Input(input as u32));
+        let columns = inputs.chain((0..program.outputs.len() as u32).map(Place::Output)).collect();
         let block = (TEMPORARY_FLOATS / temporaries.max(1)).clamp(1, LONGEST_BLOCK);
-        Self { isa, passes, temporaries, block: block.next_multiple_of(Loop::granule(isa).max(16)) }
+        Self { isa, passes, columns, temporaries, block: block.next_multiple_of(Loop::granule(isa).max(LINE_FLOATS)) }
     }
+}
+
+/// The loop that computes each register, if one does. A short op with one use moves into its user's.
+fn fused(program: &Program) -> impl Iterator<Item = Option<Work<Loop>>> {
+    let uses = program.use_counts();
+    // Each with its op, while that is alone in the loop.
+    let mut works: Vec<Option<(Work<Loop>, Option<Op>)>> = Vec::with_capacity(program.instructions.len());
+    for instruction in &program.instructions {
+        let &Instruction::Apply(op, operands) = instruction else {
+            works.push(None);
+            continue;
+        };
+        let pair = (0..op.arity().min(2)).rev().find_map(|side| {
+            let inner = operands[side].index();
+            let (mut work, alone) = works[inner].filter(|_| uses[inner] == 1)?;
+            work.code = Loop::of_pair(alone?, op, side == 0)?;
+            if op.arity() == 2 {
+                work.operands[work.arity] = operands[1 - side];
+                work.arity += 1;
+            }
+            works[inner] = None;
+            Some((work, None))
+        });
+        works.push(pair.or_else(|| Some((Work { code: Loop::of(op), operands, arity: op.arity() }, Some(op)))));
+    }
+    works.into_iter().map(|work| Some(work?.0))
 }
 
 impl VectorCode for Passes {
@@ -110,6 +90,7 @@ impl VectorCode for Passes {
     unsafe fn run(&self, arrays: Arrays, samples: Range<usize>) {
         let mut scratch = Recycled::<Temporaries>::take();
         let temporaries = scratch.0.reserve(self.temporaries * self.block);
+        let columns = if samples.end >= PREFETCH_FROM { &self.columns[..] } else { &[] };
         let mut first = samples.start;
         while first < samples.end {
             let len = self.block.min(samples.end - first);
@@ -123,10 +104,12 @@ impl VectorCode for Passes {
                     Place::Temporary(index) => varying(temporaries, *index as usize * self.block),
                 }
             };
-            for Pass { code, operands: [a, b, c], result } in &self.passes {
+            for (index, Placed { code, operands: [a, b, c], result }) in self.passes.iter().enumerate() {
+                let (operands, result) = ([locate(a), locate(b), locate(c)], locate(result).start);
+                let upcoming = columns.get(index).map_or(result, |column| locate(column).start.wrapping_add(len));
                 // SAFETY: `len` is whole granules, which the columns and the temporaries all have. A
                 // result is an output or a temporary, and two places are the same or disjoint.
-                unsafe { code.run(self.isa, &[locate(a), locate(b), locate(c)], locate(result).start.cast_mut(), len) };
+                unsafe { code.run(self.isa, &Arguments { operands, result: result.cast_mut(), len, upcoming }) };
             }
             first += len;
         }

@@ -10,7 +10,7 @@ use std::slice;
 
 use super::batch::Column;
 use super::blockwise::Passes;
-use super::cpu::{Arrays, Driver, Loop, Operand, VectorCode};
+use super::cpu::{Arguments, Arrays, Driver, Loop, Operand, VectorCode};
 use super::{Executable, Isa};
 use crate::error::Result;
 use crate::limits;
@@ -20,7 +20,9 @@ use crate::program::Program;
 
 /// Compile time grows faster than the code, so past this cost the longer ops become calls.
 const INLINE_COST: usize = 2_000;
-/// The longest op that is still inlined then.
+/// A longer program has enough independent work of its own to need only two vectors.
+const INTERLEAVE_COST: usize = 400;
+/// The longest op that is always inlined.
 const SHORT_OP: usize = 9;
 /// The samples that the `ndarray` backend does each time the loop stops.
 const STRETCH: usize = 512;
@@ -51,15 +53,12 @@ pub struct Body {
 }
 
 impl Body {
-    pub fn new(program: &Program, isa: &Isa) -> Result<Self> {
+    /// `most_vectors` is 2 or 4.
+    pub fn new(program: &Program, isa: &Isa, most_vectors: usize) -> Result<Self> {
         limits::COMPILED_OPS.check(program.ops().count())?;
         let long = program.cost() > INLINE_COST;
         let steps = program.trace(|op| (long && op.cost() > SHORT_OP) || (!isa.has_fma && needs_fma_or_rounding(op)));
-        let vectors = match program.cost() {
-            ..=400 => 4,
-            _ => 2,
-        };
-        let vectors = std::env::var("TUNE_V").map_or(vectors, |v| v.parse().unwrap());
+        let vectors = if program.cost() <= INTERLEAVE_COST { most_vectors } else { 2 };
         Ok(Self { steps, vectors, long })
     }
 }
@@ -81,7 +80,8 @@ unsafe extern "C" fn call(frame: &Frame, op: usize, exchange: *mut f32, lanes: u
         for start in &starts[..op.arity()] {
             slice::from_raw_parts_mut(start.add(lanes), padded - lanes).fill(1.0);
         }
-        Loop::of(op).run(frame.isa, &starts.map(|start| Operand { start, uniform: false }), exchange, padded);
+        let operands = starts.map(|start| Operand { start, uniform: false });
+        Loop::of(op).run(frame.isa, &Arguments { operands, result: exchange, len: padded, upcoming: exchange });
     }
 }
 

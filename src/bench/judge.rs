@@ -19,6 +19,9 @@ const TAIL: usize = 64;
 /// The outputs in one digest.
 const CHUNK_FLOATS: usize = 1 << 14;
 
+/// A sample, and what each output should be there.
+type Checked = (usize, Vec<Expected>);
+
 pub struct Verdict {
     pub fault: Option<String>,
     pub max_error: f64,
@@ -29,8 +32,8 @@ pub struct Verdict {
 pub struct Judge<'a> {
     inputs: ArrayView2<'a, f32>,
     graph: Graph,
-    /// By [`Hardware`], for each checked sample.
-    expected: [OnceCell<Vec<(usize, Vec<Expected>)>>; 2],
+    /// By [`Hardware`].
+    expected: [OnceCell<Vec<Checked>>; 2],
     /// Of the interpreter's results, which would take as much memory as the output to keep.
     digests: OnceCell<Result<Vec<u64>>>,
     builder: KernelBuilder,

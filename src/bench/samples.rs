@@ -6,9 +6,8 @@ use rand_pcg::Pcg64;
 
 use super::equation::Variable;
 use super::plan::Layout;
+use crate::scratch::LINE_FLOATS;
 use crate::{ErrorKind, Result};
-
-const LINE_FLOATS: usize = 16;
 
 /// Samples × columns, starting on a cache line.
 pub struct Matrix {

@@ -1,1 +1,173 @@
+//! Measuring, with a fake clock and with planted faults.
 
+use std::cell::Cell as Counter;
+
+use super::equation::{Equation, Variable};
+use super::judge::{Judge, SENTINEL};
+use super::machine::LIBRARIES;
+use super::measure::{Harness, measure, schedule};
+use super::plan::{Comparison, Contender, Layout, Mode, Settings, Shard};
+use super::record::{Cell, Status};
+use super::samples::Matrix;
+use super::statistics::Statistics;
+use super::summary::Section;
+use crate::{Backend, KernelBuilder, Result};
+
+/// Each reading is a millisecond after the last. `ndarray` gets the planted formula, if there is one.
+#[derive(Default)]
+struct Fake {
+    readings: Counter<u64>,
+    planted: Option<&'static str>,
+}
+
+impl Harness for Fake {
+    fn now(&self) -> u64 {
+        self.readings.replace(self.readings.get() + 1) * 1_000_000
+    }
+
+    fn should_stop(&self) -> bool {
+        false
+    }
+
+    fn parse(&self, comparison: &Comparison, contender: Contender) -> Result<KernelBuilder> {
+        let text = self.planted.filter(|_| contender.backend == Backend::Ndarray).unwrap_or(&comparison.equation.text);
+        Equation { text: text.into(), ..comparison.equation.clone() }.builder(comparison.mode == Mode::Gradient)
+    }
+}
+
+pub fn equation(name: &str, text: &str) -> Equation {
+    let variables = ["x", "y"].map(|name| Variable { name: name.into(), low: 0.0, high: 1.0 }).into();
+    Equation { name: name.into(), text: text.into(), gplearn: false, definitions: Vec::new(), variables }
+}
+
+pub fn settings() -> Settings {
+    Settings {
+        backends: vec!["interpreter".into(), "ndarray".into()],
+        sizes: vec![10_000],
+        threads: vec![1],
+        layouts: vec![Layout::Columns],
+        modes: vec![Mode::Value],
+        seed: 0,
+        runs: None,
+        budget_s: 0.02,
+        adapter: None,
+        shard: None,
+    }
+}
+
+fn cells(text: &str, planted: Option<&'static str>, settings: &Settings) -> Vec<Cell> {
+    measure(&settings.plan(&[equation("f", text)])[0], settings, &Fake { planted, ..Fake::default() }).unwrap()
+}
+
+#[test]
+fn a_wrong_backend_is_caught_and_left_out_of_the_ranking() {
+    let plants = [
+        ("exp(x)*y*1.00001", "should be"),
+        ("where(x < 0.001, nan, exp(x)*y)", ""),
+        // Within the error bound, but not the interpreter's bits.
+        ("exp2(x*log2(e))*y", "bits differ"),
+    ];
+    for (planted, cause) in plants {
+        let cells = cells("exp(x)*y", Some(planted), &settings());
+        assert_eq!([cells[0].status, cells[1].status], [Status::Ok, Status::Wrong], "{planted}");
+        assert!(cells[1].cause.as_ref().unwrap().contains(cause), "{:?}", cells[1].cause);
+        assert_eq!(Section::all(&cells)[0].ranking(10_000).len(), 1);
+    }
+}
+
+#[test]
+fn a_wrong_gradient_is_caught() {
+    let settings = Settings { modes: vec![Mode::Gradient], ..settings() };
+    let cells = cells("floor(x) + y", Some("y + (x - floor(x*2**30)/2**30)"), &settings);
+    assert!(cells[1].cause.as_ref().unwrap().starts_with("derivative 1"), "{:?}", cells[1].cause);
+}
+
+#[test]
+fn a_failing_backend_does_not_stop_the_others() {
+    let cells = cells("x", Some("x +"), &settings());
+    assert_eq!([cells[0].status, cells[1].status], [Status::Ok, Status::Failed]);
+}
+
+#[test]
+fn an_unwritten_output_is_caught_even_where_nan_is_right() {
+    let equation = equation("f", "log(-1 - x)");
+    let inputs = Matrix::draw(&equation.variables, 10_000, Layout::Rows, 0).unwrap();
+    let builder = equation.builder(false).unwrap();
+    let mut outputs = builder.build().unwrap().eval_all(inputs.view()).unwrap();
+    let judge = Judge::new(builder, inputs.view()).unwrap();
+    assert_eq!(judge.verdict(Backend::Ndarray, outputs.view()).unwrap().fault, None);
+    outputs[[7, 0]] = SENTINEL;
+    assert_eq!(judge.verdict(Backend::Ndarray, outputs.view()).unwrap().fault.unwrap(), "sample 7 was never written");
+}
+
+#[test]
+fn ill_conditioned_formulas_raise_no_false_alarm() {
+    for (text, is_hopeless) in [
+        ("x/y - x/(y + 1e-9)", false),
+        ("(exp(x) + 1e6) - 1e6", true),
+        ("tan(1e7*exp(x))", true),
+        ("floor(10*sin(x))", false),
+    ] {
+        for cell in cells(text, None, &settings()) {
+            assert_eq!((cell.status, cell.unjudged_share.unwrap() > 0.5), (Status::Ok, is_hopeless), "{text}");
+        }
+    }
+}
+
+#[test]
+fn the_budget_cuts_a_cell_short_but_never_under_five() {
+    let runs =
+        |budget_s, runs| cells("x", None, &Settings { budget_s, runs, ..settings() })[0].statistics.unwrap().runs;
+    assert_eq!(
+        [runs(0.0, None), runs(0.02, None), runs(1e-9, None), runs(1e-9, Some(7)), runs(1.0, Some(1))],
+        [1000, 20, 5, 7, 1]
+    );
+    assert_eq!(cells("x", None, &settings())[0].setup_s, Some(0.004));
+}
+
+#[test]
+fn calls_are_batched_against_the_clock() {
+    assert_eq!(schedule(100, 100, None), (500, 200));
+    assert_eq!(schedule(100, 50_000, None), (1000, 100));
+    assert_eq!(schedule(1_000_000, 1_000_000, None), (10, 1));
+    assert_eq!(schedule(100_000_000, 1_000_000, None), (5, 1));
+}
+
+#[test]
+fn statistics_are_per_call() {
+    let found = Statistics::of(&[8_000_000_000, 2_000_000_000, 4_000_000_000, 6_000_000_000], 2);
+    assert_eq!(found.values(), [2.5, (5.0_f64 / 3.0).sqrt(), 2.5, 1.0, 4.0, 4.0]);
+}
+
+#[test]
+fn samples_are_the_same_in_any_layout() {
+    let variables =
+        [Variable { name: "x".into(), low: -3.0, high: 5.0 }, Variable { name: "y".into(), low: -3.0, high: 5.0 }];
+    let draw = |layout, seed| Matrix::draw(&variables, 10_000, layout, seed).unwrap().view().to_owned();
+    let samples = draw(Layout::Columns, 1);
+    assert!(samples == draw(Layout::Rows, 1) && samples != draw(Layout::Columns, 2));
+    assert!(samples.iter().all(|x| (-3.0..=5.0).contains(x)) && (samples.mean().unwrap() - 1.0).abs() < 0.1);
+    assert!((&samples.column(0) - 1.0).dot(&(&samples.column(1) - 1.0)).abs() < 2_000.0);
+}
+
+#[test]
+fn shards_cover_the_plan_once() {
+    let equations = ["a", "b", "c"].map(|name| equation(name, "x"));
+    let keys = |shard| {
+        Settings { shard, sizes: vec![1, 2, 3], ..settings() }
+            .plan(&equations)
+            .iter()
+            .flat_map(Comparison::keys)
+            .collect::<Vec<_>>()
+    };
+    let shared: Vec<_> = (1..=4).flat_map(|index| keys(Some(Shard { index, count: 4 }))).collect();
+    assert!(shared.len() == 18 && keys(None).iter().all(|key| shared.contains(key)));
+}
+
+#[test]
+fn recorded_versions_are_those_of_the_lock_file() {
+    let lock = include_str!("../../Cargo.lock").replace('\r', "");
+    for (name, version) in LIBRARIES {
+        assert!(lock.contains(&format!("name = \"{name}\"\nversion = \"{version}.")), "{name}");
+    }
+}

@@ -35,7 +35,7 @@ impl Expected {
         let Interval { low, high, nan } = self.allowed;
         let too_wide = self.allowed.is_wide()
             && (low as f32) < (high as f32)
-            && high - low > 1e-3 * (1.0 + low.abs().min(high.abs()));
+            && high - low >= 1e-3 * (1.0 + low.abs().min(high.abs()));
         too_wide || (nan && self.allowed.has_numbers())
     }
 }

@@ -59,7 +59,7 @@ pub fn run(Arguments { text, emit, dialect }: Arguments) -> Result<Outcome> {
         #[cfg(feature = "llvm")]
         Stage::Asm => crate::backend::llvm::assembly(&code, &options)?,
         #[cfg(feature = "gpu")]
-        Stage::Wgsl => crate::backend::gpu::wgsl::source(&code.program)?,
+        Stage::Wgsl => crate::backend::gpu::wgsl::source(&code.program)?.text,
         Stage::Clif => left_out(Backend::Cranelift)?,
         Stage::Llvm | Stage::Asm => left_out(Backend::Llvm)?,
         Stage::Wgsl => left_out(Backend::Wgpu)?,

@@ -127,10 +127,10 @@ functions! {
     Acot ["acot"] 1..=1 =>
         derived("where(x == 0, pi/2, atan(1/x))", |[x, ..]| exact::acot(x), &[Is("-1/(1 + x*x)")]);
     // Near 1, the rounding of 1/x would swamp the next four.
-    Asec ["asec"] 1..=1 => derived("atan2(sqrt((x - 1)*(x + 1)), sign(x))",
-        |[x, ..]| libm::acos(1.0 / x), &[Is("1/(abs(x)*sqrt((x - 1)*(x + 1)))")]);
+    Asec ["asec"] 1..=1 => derived("atan2(sqrt((abs(x) - 1)*(abs(x) + 1)), sign(x))",
+        |[x, ..]| libm::acos(1.0 / x), &[Is("1/(abs(x)*sqrt((abs(x) - 1)*(abs(x) + 1)))")]);
     Acsc ["acsc"] 1..=1 => derived("atan2(sign(x), sqrt(abs(x) - 1)*sqrt(abs(x) + 1))",
-        |[x, ..]| libm::asin(1.0 / x), &[Is("-1/(abs(x)*sqrt((x - 1)*(x + 1)))")]);
+        |[x, ..]| libm::asin(1.0 / x), &[Is("-1/(abs(x)*sqrt((abs(x) - 1)*(abs(x) + 1)))")]);
     Acoth ["acoth"] 1..=1 => derived("sign(x)/2*log1p(2/(abs(x) - 1))",
         |[x, ..]| libm::atanh(1.0 / x), &[Is("1/((1 - x)*(1 + x))")]);
     Asech ["asech"] 1..=1 => derived("log1p(sqrt((1 - x)*(1 + x))) - log(x)",

@@ -28,7 +28,7 @@ mod trig;
 mod value;
 
 pub use lanes::{Lanes, Rounding, Routine};
-pub use op::{LaneFunction, Op, Visitor};
+pub use op::{LaneFunction, Op, Visitor, functions};
 pub use scalar::Scalar;
 pub use simd::VectorPair;
 pub use value::Float;

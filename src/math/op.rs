@@ -41,21 +41,22 @@ macro_rules! ops {
 
             #[inline(always)]
             pub fn visit<V: Visitor>(self, visitor: V) -> V::Output {
-                match self {$(
-                    Self::$name => {
-                        struct $name;
-                        impl LaneFunction for $name {
-                            const ARITY: usize = [$(stringify!($operand)),+].len();
-                            #[inline(always)]
-                            fn apply<L: Lanes>([$($operand),+, ..]: [Float<L>; 3]) -> Float<L> {
-                                $body
-                            }
-                        }
-                        visitor.visit::<$name>()
-                    }
-                )*}
+                match self { $(Self::$name => visitor.visit::<functions::$name>()),* }
             }
         }
+
+        pub mod functions {
+            $(pub struct $name;)*
+        }
+
+        $(impl LaneFunction for functions::$name {
+            const ARITY: usize = [$(stringify!($operand)),+].len();
+
+            #[inline(always)]
+            fn apply<L: Lanes>([$($operand),+, ..]: [Float<L>; 3]) -> Float<L> {
+                $body
+            }
+        })*
     };
 }
 
@@ -99,8 +100,8 @@ ops! {
     Log1p 30 |x| log::log1p(x);
     LogBase 96 |x, base| log::log_base(x, base);
     Pow 80 |x, y| pow::pow(x, y);
-    Sin 19 |x| trig::sin(x);
-    Cos 19 |x| trig::cos(x);
+    Sin 21 |x| trig::sin(x);
+    Cos 21 |x| trig::cos(x);
     Tan 28 |x| trig::tan(x);
     Asin 21 |x| inverse_trig::asin(x);
     Acos 19 |x| inverse_trig::acos(x);

@@ -19,10 +19,11 @@ fn minus_pi_times<L: Lanes>(angle: Float<L>, n: Float<L>) -> Float<L> {
     n.mul_add(-third, n.exact_mul_add(-second, n.exact_mul_add(-first, angle)))
 }
 
+/// Held to ±1, which rounding would pass here and there, making `asin(sin(x))` NaN.
 #[inline(always)]
 pub fn sin_reduced<L: Lanes>(r: Float<L>) -> Float<L> {
     let z = r * r;
-    (z * z.polynomial(SIN)).mul_add(r, r)
+    (z * z.polynomial(SIN)).mul_add(r, r).at_most(1.0).at_least(-1.0)
 }
 
 /// `tan(r + error)`, or `tan(r + error + π/2)` in the `odd` lanes.
@@ -59,7 +60,8 @@ pub fn tan<L: Lanes>(x: Float<L>) -> Float<L> {
     let rounded = angle.mul_add(FRAC_2_PI, ROUNDER);
     let n = rounded - ROUNDER;
     let coarse = n.exact_mul_add(-first / 2.0, angle);
-    let r = n.exact_mul_add(-second / 2.0, coarse);
+    // Not fused: `coarse - r` is then exact, even where the two terms cancel.
+    let r = coarse - n * (second / 2.0);
     let error = n.mul_add(-third / 2.0, n.exact_mul_add(-second / 2.0, coarse - r));
     let usual = tan_reduced(r, error, (rounded.bits() << 31).lt(0)).flip_sign(x.bits());
     usual.unless(is_huge(angle), Routine::TanOfHuge, x, x)

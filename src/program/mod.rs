@@ -7,6 +7,7 @@ mod gradient;
 mod graph;
 mod hoist;
 mod lower;
+mod places;
 mod power;
 mod template;
 #[cfg(any(feature = "cranelift", feature = "llvm", feature = "gpu"))]
@@ -15,6 +16,7 @@ mod trace;
 use std::fmt;
 
 pub use graph::{Binding, Graph, GraphBuilder, Term};
+pub use places::{Place, Placed, Work};
 
 use crate::list::Id;
 use crate::math::Op;

@@ -12,9 +12,12 @@ const OVERRIDE: &str = "EXPRBENCH_SIMD";
 #[derive(Debug)]
 pub struct Isa {
     pub name: &'static str,
+    /// What the code that is compiled ahead of time uses.
     pub level: Level,
-    /// The float32s in one vector.
+    /// The float32s in one of its vectors.
     pub lanes: usize,
+    /// The float32s in the widest vector that a JIT can use.
+    pub widest: usize,
     /// Whether fused multiply-add and rounding are single instructions.
     #[cfg_attr(not(any(feature = "cranelift", feature = "llvm")), expect(dead_code))]
     pub has_fma: bool,
@@ -27,20 +30,10 @@ impl Isa {
     /// Widest first.
     pub fn all() -> &'static [Self] {
         static ALL: LazyLock<Vec<Isa>> = LazyLock::new(|| {
-            let best = Level::new();
-            let candidates = cfg_select! {
-                any(target_arch = "x86", target_arch = "x86_64") => [
-                    ("avx512", best.as_avx512().map(Level::Avx512), 16, true),
-                    ("avx2", best.as_avx2().map(Level::Avx2), 8, true),
-                    ("sse4.2", best.as_sse4_2().map(Level::Sse4_2), 4, false),
-                    ("sse2", Some(Level::baseline()), 4, false),
-                ],
-                target_arch = "aarch64" => [("neon", Some(best), 4, true)],
-                _ => [("portable", Some(best), 4, false)],
+            let present = |(name, level, [lanes, widest], has_fma): Candidate| {
+                Some(Isa { name, level: level?, lanes, widest, has_fma })
             };
-            let present =
-                |(name, level, lanes, has_fma): (_, Option<_>, _, _)| Some(Isa { name, level: level?, lanes, has_fma });
-            candidates.into_iter().filter_map(present).collect()
+            candidates(Level::new()).into_iter().filter_map(present).collect()
         });
         &ALL
     }
@@ -57,6 +50,28 @@ impl Isa {
     }
 
     pub fn describe(&self) -> String {
-        format!("{}, {}-bit vectors", self.name, self.lanes * 32)
+        format!("{}, {}-bit vectors", self.name, self.widest * 32)
     }
+}
+
+type Candidate = (&'static str, Option<Level>, [usize; 2], bool);
+
+#[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+fn candidates(best: Level) -> Vec<Candidate> {
+    // fearless_simd wants Ice Lake's AVX-512. With Skylake's, only a JIT can use the full width.
+    let is_early_avx512 = is_x86_feature_detected!("avx512dq") && best.as_avx512().is_none();
+    vec![
+        ("avx512", best.as_avx512().map(Level::Avx512), [16, 16], true),
+        ("avx512", best.as_avx2().map(Level::Avx2).filter(|_| is_early_avx512), [8, 16], true),
+        ("avx2", best.as_avx2().map(Level::Avx2), [8, 8], true),
+        ("sse4.2", best.as_sse4_2().map(Level::Sse4_2), [4, 4], false),
+        ("sse2", best.as_sse2().map(Level::Sse2), [4, 4], false),
+        ("portable", best.as_sse2().is_none().then_some(best), [4, 4], false),
+    ]
+}
+
+#[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
+fn candidates(best: Level) -> Vec<Candidate> {
+    let is_neon = cfg!(target_arch = "aarch64");
+    vec![(if is_neon { "neon" } else { "portable" }, Some(best), [4, 4], is_neon)]
 }

@@ -1,13 +1,15 @@
-//! One SIMD loop for each op, compiled ahead of time for every instruction set.
+//! One SIMD loop for each op, and for each pair of short ops, compiled for every instruction set.
 
 #![allow(unsafe_code)]
 
+use std::marker::PhantomData;
 use std::slice;
 
 use fearless_simd::{Simd, dispatch};
 
 use super::Isa;
-use crate::math::{Float, LaneFunction, Lanes, Op, VectorPair, Visitor};
+use crate::math::{Float, LaneFunction, Lanes, Op, VectorPair, Visitor, functions};
+use crate::scratch::LINE_FLOATS;
 
 #[derive(Clone, Copy)]
 pub struct Operand {
@@ -16,8 +18,31 @@ pub struct Operand {
     pub uniform: bool,
 }
 
+pub struct Arguments {
+    pub operands: [Operand; 3],
+    pub result: *mut f32,
+    pub len: usize,
+    /// As many floats to fetch into the cache meanwhile. Any address will do.
+    pub upcoming: *const f32,
+}
+
 #[derive(Clone, Copy)]
-pub struct Loop(unsafe fn(&Isa, &[Operand; 3], *mut f32, usize));
+pub struct Loop(unsafe fn(&Isa, &Arguments));
+
+/// `Outer(Inner(x, y), z)`, or `Outer(z, Inner(x, y))`. Each op rounds as it would alone.
+struct Pair<Inner, Outer, const INNER_IS_LEFT: bool>(PhantomData<(Inner, Outer)>);
+
+impl<Inner: LaneFunction, Outer: LaneFunction, const INNER_IS_LEFT: bool> LaneFunction
+    for Pair<Inner, Outer, INNER_IS_LEFT>
+{
+    const ARITY: usize = Inner::ARITY + Outer::ARITY - 1;
+
+    #[inline(always)]
+    fn apply<L: Lanes>(operands: [Float<L>; 3]) -> Float<L> {
+        let (inner, other) = (Inner::apply(operands), operands[Inner::ARITY]);
+        Outer::apply(if INNER_IS_LEFT { [inner, other, other] } else { [other, inner, other] })
+    }
+}
 
 impl Loop {
     pub fn of(op: Op) -> Self {
@@ -31,11 +56,37 @@ impl Loop {
         op.visit(Pick)
     }
 
+    /// One loop for two ops that are short enough to be bound by their stores. It takes the inner op's
+    /// operands, then the outer one's other operand.
+    pub fn of_pair(inner: Op, outer: Op, inner_is_left: bool) -> Option<Self> {
+        use functions::{Abs, Add, Div, Mul, Sqrt, Sub};
+        fn around<Inner: LaneFunction>(outer: Op, inner_is_left: bool) -> Option<Loop> {
+            Some(match (outer, inner_is_left) {
+                (Op::Add, _) => Loop::applying::<Pair<Inner, Add, true>>(),
+                (Op::Mul, _) => Loop::applying::<Pair<Inner, Mul, true>>(),
+                (Op::Sub, true) => Loop::applying::<Pair<Inner, Sub, true>>(),
+                (Op::Sub, false) => Loop::applying::<Pair<Inner, Sub, false>>(),
+                (Op::Div, true) => Loop::applying::<Pair<Inner, Div, true>>(),
+                (Op::Div, false) => Loop::applying::<Pair<Inner, Div, false>>(),
+                (Op::Abs, _) => Loop::applying::<Pair<Inner, Abs, true>>(),
+                (Op::Sqrt, _) => Loop::applying::<Pair<Inner, Sqrt, true>>(),
+                _ => return None,
+            })
+        }
+        match inner {
+            Op::Add => around::<Add>(outer, inner_is_left),
+            Op::Sub => around::<Sub>(outer, inner_is_left),
+            Op::Mul => around::<Mul>(outer, inner_is_left),
+            Op::Div => around::<Div>(outer, inner_is_left),
+            Op::Abs => around::<Abs>(outer, inner_is_left),
+            Op::Sqrt => around::<Sqrt>(outer, inner_is_left),
+            _ => None,
+        }
+    }
+
     fn applying<F: LaneFunction>() -> Self {
         // SAFETY: this is only called by `run`, which has the same contract.
-        Self(
-            |isa, operands, result, len| dispatch!(isa.level, simd => unsafe { apply::<_, F>(simd, operands, result, len) }),
-        )
+        Self(|isa, arguments| dispatch!(isa.level, simd => unsafe { apply::<_, F>(simd, arguments) }))
     }
 
     /// What a loop's length is a multiple of.
@@ -47,16 +98,16 @@ impl Loop {
     /// `len` is a multiple of the granule. The result, and each operand that the op takes and that is
     /// not uniform, has that many floats. The result may be an operand, but overlaps none in part.
     #[inline]
-    pub unsafe fn run(self, isa: &Isa, operands: &[Operand; 3], result: *mut f32, len: usize) {
+    pub unsafe fn run(self, isa: &Isa, arguments: &Arguments) {
         // SAFETY: by this function's contract.
-        unsafe { self.0(isa, operands, result, len) }
+        unsafe { self.0(isa, arguments) }
     }
 }
 
 /// # Safety
 /// As for [`Loop::run`].
 #[inline(always)]
-unsafe fn apply<S: Simd, F: LaneFunction>(simd: S, operands: &[Operand; 3], mut result: *mut f32, len: usize) {
+unsafe fn apply<S: Simd, F: LaneFunction>(simd: S, &Arguments { ref operands, result, len, upcoming }: &Arguments) {
     let (lanes, width) = (VectorPair(simd), VectorPair::<S>::LEN);
     // A uniform operand is a vector that is read again and again, so that one loop serves all cases.
     let mut repeated = [[0.0; 2 * Isa::WIDEST]; 3];
@@ -70,15 +121,25 @@ unsafe fn apply<S: Simd, F: LaneFunction>(simd: S, operands: &[Operand; 3], mut 
             (operand.start, width)
         };
     }
-    for _ in 0..len / width {
+    for first in (0..len / width).map(|step| step * width) {
         let mut values = [Float(lanes, lanes.float(0.0)); 3];
         for (value, (at, step)) in values.iter_mut().zip(&mut cursors).take(F::ARITY) {
             // SAFETY: the cursor has moved fewer than `len` floats, in whole steps.
             value.1 = lanes.load(unsafe { slice::from_raw_parts(*at, width) });
             *at = at.wrapping_add(*step);
         }
-        // SAFETY: so has the result's, and the operands' borrows have ended.
-        lanes.store(F::apply(values).1, unsafe { slice::from_raw_parts_mut(result, width) });
-        result = result.wrapping_add(width);
+        (0..width.div_ceil(LINE_FLOATS)).for_each(|line| prefetch(upcoming.wrapping_add(first + line * LINE_FLOATS)));
+        // SAFETY: the result has `len` floats, and the operands' borrows have ended.
+        lanes.store(F::apply(values).1, unsafe { slice::from_raw_parts_mut(result.add(first), width) });
+    }
+}
+
+#[inline(always)]
+fn prefetch(_address: *const f32) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has SSE, and a prefetch never faults.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T1>(_address.cast());
     }
 }

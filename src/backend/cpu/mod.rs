@@ -8,4 +8,4 @@ mod threads;
 
 pub use driver::{Arrays, Driver, VectorCode};
 pub use isa::Isa;
-pub use loops::{Loop, Operand};
+pub use loops::{Arguments, Loop, Operand};

@@ -4,6 +4,7 @@
 //! loads coalesce and any number of columns takes one binding.
 
 mod adapters;
+mod bytecode;
 mod device;
 mod resident;
 mod transfer;
@@ -38,14 +39,16 @@ impl Engine for Wgpu {
 pub struct Shader {
     device: Arc<Device>,
     pipeline: wgpu::ComputePipeline,
+    bytecode: Vec<u32>,
     used: Vec<usize>,
     outputs: usize,
 }
 
 impl Shader {
     fn new(code: &Code, device: Arc<Device>) -> Result<Self> {
-        let pipeline = device.pipeline(wgsl::source(&code.program)?)?;
-        Ok(Self { device, pipeline, used: code.program.inputs(), outputs: code.program.outputs.len() })
+        let wgsl::Source { text, bytecode } = wgsl::source(&code.program)?;
+        let pipeline = device.pipeline(text)?;
+        Ok(Self { device, pipeline, bytecode, used: code.program.inputs(), outputs: code.program.outputs.len() })
     }
 
     /// The inputs that it reads, in ascending order.

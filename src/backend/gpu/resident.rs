@@ -79,7 +79,7 @@ impl Shader {
         if !Arc::ptr_eq(device, &inputs.device) {
             return Err(Error::usage("the inputs were uploaded to another adapter than the kernel's"));
         }
-        let table_len = wgsl::TABLE_HEADER + columns.len() + uniforms.len();
+        let table_len = wgsl::table_len(columns.len(), &self.bytecode, uniforms);
         let fits = |layout: &Layout| {
             layout.inputs.as_ptr() == Arc::as_ptr(inputs)
                 && layout.outputs == self.outputs
@@ -90,7 +90,7 @@ impl Shader {
             layout.pipeline = self.pipeline.clone();
             for Piece { samples, chunk, table, table_words, .. } in &mut layout.pieces {
                 let starts = columns.iter().map(|column| column * pitch(chunk.len()) + samples.start - chunk.start);
-                let words = wgsl::table(samples.len(), starts, uniforms);
+                let words = wgsl::table(samples.len(), starts, &self.bytecode, uniforms);
                 if words != *table_words {
                     device.queue.write_buffer(table, 0, bytemuck::cast_slice(&words));
                     *table_words = words;

@@ -41,7 +41,7 @@ impl Slot {
     fn start(&mut self, shader: &Shader, batch: &Batch, samples: Range<usize>) -> Result<()> {
         let pitch = pitch(samples.len());
         let (inputs, outputs) = (shader.used.len() * pitch, shader.outputs * pitch);
-        let table = wgsl::table(samples.len(), (0..inputs).step_by(pitch), batch.uniforms());
+        let table = wgsl::table(samples.len(), (0..inputs).step_by(pitch), &shader.bytecode, batch.uniforms());
         {
             let mut view = self.upload.get_mapped_range_mut(..bytes(inputs + table.len())).map_err(failure)?;
             pack(batch, shader.used.iter().copied(), samples.clone(), &mut view);
@@ -74,7 +74,7 @@ impl Slot {
 pub fn run(shader: &Shader, slots: &mut Vec<Slot>, batch: &Batch) -> Result<()> {
     let device = &shader.device;
     let chunk = device.chunk_len(shader.used.len().max(shader.outputs), CHUNK_BYTES).min(pitch(batch.len()));
-    let table = wgsl::TABLE_HEADER + shader.used.len() + batch.uniforms().len();
+    let table = wgsl::table_len(shader.used.len(), &shader.bytecode, batch.uniforms());
     let needed = [shader.used.len() * chunk, shader.outputs * chunk, table];
     for (first, turn) in (0..batch.len()).step_by(chunk).zip((0..SLOTS).cycle()) {
         let capacity = slots.get(turn).map_or([0; 3], |slot| slot.capacity);

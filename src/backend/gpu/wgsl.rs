@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
+use super::bytecode::{self, Bytecode};
 use super::pitch;
 use crate::error::Result;
 use crate::limits;
@@ -11,38 +12,64 @@ use crate::math::{Op, Rounding};
 use crate::program::Program;
 
 pub const WORKGROUP: usize = 256;
-pub const TABLE_HEADER: usize = 4;
+const TABLE_HEADER: usize = 5;
 /// The longest op that gets no function.
 const SHORT_OP: usize = 6;
+/// Past either of these, a program runs as bytecode.
+const MOST_STATEMENTS: usize = 400;
+const MOST_COST: usize = 2_000;
 
-/// What the shader needs to know of one dispatch. `starts` has each input in use.
-pub fn table(samples: usize, starts: impl Iterator<Item = usize>, uniforms: &[f32]) -> Vec<u32> {
-    let header: [usize; TABLE_HEADER] = [0, 0, samples, pitch(samples)];
-    header.into_iter().chain(starts).map(|word| word as u32).chain(uniforms.iter().map(|x| x.to_bits())).collect()
+pub struct Source {
+    pub text: String,
+    pub bytecode: Vec<u32>,
 }
 
-pub fn source(program: &Program) -> Result<String> {
-    limits::COMPILED_OPS.check(program.ops().count())?;
-    let used = program.inputs();
+/// What the shader needs to know of one dispatch. `starts` has each input in use.
+pub fn table(samples: usize, starts: impl Iterator<Item = usize>, bytecode: &[u32], uniforms: &[f32]) -> Vec<u32> {
+    let header: [usize; TABLE_HEADER] = [0, 0, 0, samples, pitch(samples)];
+    let mut words: Vec<_> = header.into_iter().chain(starts).map(|word| word as u32).collect();
+    words.extend(bytecode.iter().chain(bytemuck::cast_slice(uniforms)));
+    words
+}
+
+pub fn table_len(inputs: usize, bytecode: &[u32], uniforms: &[f32]) -> usize {
+    TABLE_HEADER + inputs + bytecode.len() + uniforms.len()
+}
+
+pub fn source(program: &Program) -> Result<Source> {
+    limits::COMPILED_OPS.check(program.ops().count() + program.outputs.len())?;
     let mut functions = BTreeMap::new();
-    let main = body(&program.trace(|op| op.cost() > SHORT_OP), &mut functions, &|transfer| match transfer {
-        Step::Input(input) => format!("inputs[table[{}] + i]", TABLE_HEADER + used.partition_point(|&k| k < input)),
-        Step::Parameter(index) => format!("bitcast<f32>(table[{}])", TABLE_HEADER + used.len() + index),
-        Step::Output(output, value) => format!("outputs[{output}u * pitch + i] = {value:?}"),
-        _ => unreachable!("{transfer:?} is no transfer"),
-    });
+    let is_short = program.instructions.len() + program.outputs.len() <= MOST_STATEMENTS && program.cost() <= MOST_COST;
+    let (main, bytecode) = if is_short {
+        (straight_line(program, &mut functions), Vec::new())
+    } else {
+        let Bytecode { words, ops, main } = bytecode::assemble(program, TABLE_HEADER);
+        ops.into_iter().for_each(|op| define(op, &mut functions));
+        (main, words)
+    };
     let (prelude, functions) = (include_str!("prelude.wgsl"), functions.into_values().collect::<String>());
-    Ok(format!(
+    let text = format!(
         "{prelude}{functions}
 @compute @workgroup_size({WORKGROUP})
 fn main(@builtin(global_invocation_id) id: vec3<u32>) {{
     let i = id.x;
-    if i >= table[2] {{ return; }}
-    let pitch = table[3];
-    zeros = vec2(table[0], table[1]);
+    if i >= table[3] {{ return; }}
+    let pitch = table[4];
+    zeros = vec3(table[0], table[1], table[2]);
 {main}}}
 "
-    ))
+    );
+    Ok(Source { text, bytecode })
+}
+
+fn straight_line(program: &Program, functions: &mut BTreeMap<Op, String>) -> String {
+    let used = program.inputs();
+    body(&program.trace(|op| op.cost() > SHORT_OP), functions, &|transfer| match transfer {
+        Step::Input(input) => format!("inputs[table[{}] + i]", TABLE_HEADER + used.partition_point(|&k| k < input)),
+        Step::Parameter(index) => format!("bitcast<f32>(table[{}])", TABLE_HEADER + used.len() + index),
+        Step::Output(output, value) => format!("outputs[{output}u * pitch + i] = {value:?}"),
+        _ => unreachable!("{transfer:?} is no transfer"),
+    })
 }
 
 fn define(op: Op, functions: &mut BTreeMap<Op, String>) {
@@ -80,18 +107,21 @@ fn body(steps: &[Step], functions: &mut BTreeMap<Op, String>, transfer: &dyn Fn(
     text
 }
 
+/// Whether a constant invites no rewrite, and so need not be hidden from the shader compiler.
+fn is_plain(bits: u32) -> bool {
+    let magnitude = f32::from_bits(bits).abs();
+    magnitude.is_normal() && magnitude != 1.0 && magnitude < 1e30
+}
+
 fn expression(step: Step, steps: &[Step]) -> String {
-    // A constant that invites a rewrite is hidden where it is defined.
     let hide = |side: char, value: Value| match steps[value.index()] {
-        Step::Float(_) => format!("{value:?}"),
+        Step::Float(bits) if is_plain(bits) => format!("{value:?}"),
         _ => format!("{side}({value:?})"),
     };
     let between = |a, symbol: &str, b| format!("{} {symbol} {}", hide('l', a), hide('r', b));
     match step {
-        Step::Float(bits) => match f32::from_bits(bits) {
-            value if value.is_normal() && value.abs() != 1.0 && value.abs() < 1e30 => format!("{value:e}f"),
-            _ => format!("hidden({bits:#x}u)"),
-        },
+        Step::Float(bits) if is_plain(bits) => format!("{:e}f", f32::from_bits(bits)),
+        Step::Float(bits) => format!("hidden({bits:#x}u)"),
         Step::Int(value) => format!("i32({value})"),
         Step::Arithmetic(Arithmetic::Add, a, b) => between(a, "+", b),
         Step::Arithmetic(Arithmetic::Sub, a, b) => between(a, "-", b),

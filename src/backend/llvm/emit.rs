@@ -15,6 +15,7 @@ use crate::backend::batch::Column;
 use crate::backend::jit::{Body, EXCHANGE_FLOATS, Frame};
 use crate::math::trace::{Arithmetic, Comparison, Integer, Step, Value};
 use crate::math::{Op, Rounding};
+use crate::scratch::LINE_FLOATS;
 
 pub const ENTRY: &CStr = c"kernel";
 
@@ -120,7 +121,11 @@ impl<'c> Emitter<'c, '_> {
     fn step(&mut self, step: Step, invariant: Option<BasicValueEnum<'c>>) -> Built<()> {
         let shared = match (step, invariant.map_or_else(|| self.invariant(step), |known| Ok(Some(known)))?) {
             (Step::Call(op, operands), _) => Some(self.call(op, operands)?.into()),
-            (_, Some(BasicValueEnum::PointerValue(column))) => Some(self.float_at(column, self.sample)?.into()),
+            (_, Some(BasicValueEnum::PointerValue(column))) => {
+                let at = self.float_at(column, self.sample)?;
+                self.prefetch(at)?;
+                Some(at.into())
+            }
             (_, other) => other,
         };
         for vector in 0..self.body.vectors {
@@ -172,6 +177,29 @@ impl<'c> Emitter<'c, '_> {
         let (value, at) = (self.value(value, vector), self.element(self.floats, base, self.word(vector))?);
         self.builder.build_store(at, value)?.set_alignment(4).expect("a power of two");
         Ok(value)
+    }
+
+    /// The hardware's own prefetcher stops at each page, and follows only so many columns.
+    fn prefetch(&self, at: PointerValue<'c>) -> Built<()> {
+        let ahead: usize = std::env::var("TUNE_A").map_or(0, |v| v.parse().unwrap());
+        if ahead == 0 {
+            return Ok(());
+        }
+        const NAME: &str = "llvm.prefetch.p0";
+        let int = self.context.i32_type();
+        let function = self.module.get_function(NAME).unwrap_or_else(|| {
+            let parameters = [at.get_type().into(), int.into(), int.into(), int.into()];
+            self.module.add_function(NAME, self.context.void_type().fn_type(&parameters, false), None)
+        });
+        let [read, keep, data] = [0, 3, 1].map(|value| int.const_int(value, false).into());
+        for line in (0..self.body.vectors * self.floats.get_size() as usize).step_by(LINE_FLOATS) {
+            self.builder.build_call(
+                function,
+                &[self.float_at(at, self.word(ahead + line))?.into(), read, keep, data],
+                "",
+            )?;
+        }
+        Ok(())
     }
 
     /// Returns where the result is.

@@ -24,26 +24,31 @@ impl Engine for Llvm {
     }
 
     fn compile(&self, code: &Code, options: &Options) -> Result<Box<dyn Executable>> {
-        let body = Body::new(&code.program, options.isa)?;
+        let body = body(code, options.isa)?;
         let linked = generate(&body, options.isa, |machine, module| {
             link::link(machine.write_to_memory_buffer(module, FileType::Object).map_err(failure)?)
         })?;
         // SAFETY: the entry is `body`, and comes with the JIT that holds it.
-        Ok(unsafe { jit::executable(linked, &body, options.isa.lanes, &code.program, options.isa) })
+        Ok(unsafe { jit::executable(linked, &body, options.isa.widest, &code.program, options.isa) })
     }
 }
 
 #[cfg(feature = "cli")]
 pub fn ir(code: &Code, options: &Options) -> Result<String> {
-    generate(&Body::new(&code.program, options.isa)?, options.isa, |_, module| Ok(module.print_to_string().to_string()))
+    generate(&body(code, options.isa)?, options.isa, |_, module| Ok(module.print_to_string().to_string()))
 }
 
 #[cfg(feature = "cli")]
 pub fn assembly(code: &Code, options: &Options) -> Result<String> {
-    generate(&Body::new(&code.program, options.isa)?, options.isa, |machine, module| {
+    generate(&body(code, options.isa)?, options.isa, |machine, module| {
         let text = machine.write_to_memory_buffer(module, FileType::Assembly).map_err(failure)?;
         Ok(String::from_utf8_lossy(text.as_slice()).trim_end_matches('\0').into())
     })
+}
+
+/// With AVX-512, four vectors are no faster than two.
+fn body(code: &Code, isa: &Isa) -> Result<Body> {
+    Body::new(&code.program, isa, if isa.widest == Isa::WIDEST { 2 } else { 4 })
 }
 
 fn failure(cause: impl ToString) -> Error {
@@ -54,7 +59,7 @@ fn failure(cause: impl ToString) -> Error {
 fn generate<T>(body: &Body, isa: &Isa, finish: impl FnOnce(&TargetMachine, &Module) -> Result<T>) -> Result<T> {
     library::load()?;
     let context = Context::create();
-    let module = emit::module(&context, body, isa.lanes).map_err(failure)?;
+    let module = emit::module(&context, body, isa.widest).map_err(failure)?;
     finish(&machine(isa, body)?, &module)
 }
 

@@ -1,0 +1,225 @@
+//! One suite for every backend, instruction set and adapter.
+//!
+//! Each result must lie in the verifier's interval, and a CPU backend's must have the interpreter's bits.
+
+use std::sync::LazyLock;
+
+use ndarray::{Array2, ArrayView2, s};
+use proptest::prelude::*;
+
+use super::support::{adapters, available, cpu_backends, random_unit, same_bits};
+use super::trees;
+use crate::backend::{Isa, Options};
+use crate::bench::verifier::{self, Hardware};
+use crate::function::Function;
+use crate::{Backend, ErrorKind, Kernel, KernelBuilder};
+
+#[derive(Clone, Copy, Debug)]
+struct Target {
+    backend: Backend,
+    isa: &'static Isa,
+    adapter: Option<&'static str>,
+}
+
+static TARGETS: LazyLock<Vec<Target>> = LazyLock::new(|| {
+    let on = |backend, adapter| Target { backend, isa: &Isa::all()[0], adapter };
+    let cpus = cpu_backends()
+        .into_iter()
+        .flat_map(|backend| Isa::all().iter().map(move |isa| Target { backend, isa, adapter: None }));
+    let gpus = adapters().into_iter().map(|adapter| on(Backend::Wgpu, Some(adapter)));
+    cpus.chain(gpus).chain(available(Backend::Meval).then(|| on(Backend::Meval, None))).collect()
+});
+
+impl Target {
+    /// None if the backend cannot express the formulas, which only meval may say.
+    fn compile(self, builder: &KernelBuilder) -> Option<Kernel> {
+        let builder = builder.clone().backend(self.backend);
+        match builder.compile(builder.lower().unwrap(), &Options { isa: self.isa, adapter: self.adapter }) {
+            Err(error) if self.backend == Backend::Meval && matches!(error.kind(), ErrorKind::Unsupported { .. }) => {
+                None
+            }
+            result => Some(result.unwrap()),
+        }
+    }
+}
+
+fn builder(formulas: &[String]) -> KernelBuilder {
+    formulas.iter().fold(Kernel::builder().variables(["x", "y", "z"]), KernelBuilder::formula)
+}
+
+fn check(formulas: &[String], inputs: ArrayView2<f32>) {
+    let builder = builder(formulas);
+    let graph = builder.lower().unwrap().code.graph;
+    let expect = |hardware| {
+        inputs.rows().into_iter().map(|row| verifier::expect(&graph, |input| row[input], hardware)).collect::<Vec<_>>()
+    };
+    let (on_cpu, on_gpu) = (expect(Hardware::Cpu), expect(Hardware::Gpu));
+    let reference = TARGETS[0].compile(&builder).unwrap().eval_all(inputs).unwrap();
+    for target in TARGETS.iter() {
+        let Some(kernel) = target.compile(&builder) else { continue };
+        for ((sample, output), &found) in kernel.eval_all(inputs).unwrap().indexed_iter() {
+            let expected = if target.backend == Backend::Wgpu { &on_gpu } else { &on_cpu }[sample][output];
+            let (formula, point, bits) = (&formulas[output], inputs.row(sample), reference[[sample, output]]);
+            // Special values are required of Mesa only.
+            let is_exempt =
+                target.adapter == Some("hardware") && point.iter().chain([&bits]).any(|value| !value.is_normal());
+            assert!(
+                is_exempt || expected.allows(found),
+                "{target:?}: {formula} at {point} is {found:?}, not {expected:?}"
+            );
+            let must_agree = !matches!(target.backend, Backend::Wgpu | Backend::Meval);
+            assert!(
+                !must_agree || same_bits(found, bits),
+                "{target:?}: {formula} at {point} is {found:?}, not {bits:?}"
+            );
+        }
+    }
+}
+
+/// Every pair of some special values, with a third that varies, then ordinary points.
+fn points(specials: &[f32], ordinary: usize) -> Array2<f32> {
+    let values: Vec<_> = specials.iter().flat_map(|&value| [value, -value]).collect();
+    let count = values.len();
+    Array2::from_shape_fn((count * count + ordinary, 3), |(row, column)| match row < count * count {
+        true => values[[row / count, row, row / count + 3 * row][column] % count],
+        false => (random_unit((3 * row + column) as u64) - 0.4) * [1.0, 8.0, 300.0][row % 3],
+    })
+}
+
+#[test]
+fn every_function_with_variable_and_constant_operands() {
+    let inputs =
+        points(&[0.0, 1e-42, 1e-20, 0.5, 1.0, 2.5, 3.0, 88.9, 2e5, 1e30, f32::MAX, f32::INFINITY, f32::NAN], 300);
+    for &function in Function::ALL {
+        let mut formulas = vec![trees::call(function, &["x", "y", "z"])];
+        if *function.row().arity.end() > 1 {
+            formulas.push(trees::call(function, &["x", "x", "x"]));
+            for constant in ["0", "-0", "1", "-1", "2", "0.3", "10", "inf", "nan"] {
+                formulas.extend(
+                    [["x", constant, "z"], [constant, "y", constant]]
+                        .map(|arguments| trees::call(function, &arguments)),
+                );
+            }
+        }
+        check(&formulas, inputs.view());
+    }
+}
+
+#[test]
+fn rewrites_and_fused_pairs() {
+    let inputs = points(&[0.0, 1e-42, 1e-20, 1.0, 2.5, 1e20, f32::INFINITY, f32::NAN], 300);
+    let powers =
+        ["3", "4", "5", "6", "7", "-2", "-3", "0.5", "-0.5", "1.5", "-1.5"].map(|exponent| format!("x**{exponent}"));
+    check(&powers, inputs.view());
+    let known = [
+        "log(x**2 + 1)",
+        "log(cosh(x))",
+        "log(max(x, 2))",
+        "abs(x*x)",
+        "abs(x)**y",
+        "exp(x)**0.5",
+        "1/abs(sqrt(x))",
+        "(x + 1e8) - 1e8",
+    ];
+    check(&known.map(String::from), inputs.view());
+    for inner in ["x + y", "x - y", "x*y", "x/y", "abs(x)", "sqrt(x)"] {
+        for outer in ["# + z", "z + #", "# - z", "z - #", "#*z", "#/z", "z/#", "abs(#)", "sqrt(#)"] {
+            check(&[outer.replace('#', &format!("({inner})"))], inputs.slice(s![..;7, ..]));
+        }
+    }
+}
+
+#[test]
+fn arithmetic_is_float32_as_written() {
+    let inputs = points(&[0.0, 1e-42, 1.0, 1e30, f32::INFINITY], 2000);
+    let builder = builder(&["(x*y + z)/3 - sqrt(abs(x))*0.1 + (y - z/x)/4".into()]);
+    let expected = inputs
+        .rows()
+        .into_iter()
+        .map(|p| (p[0] * p[1] + p[2]) / 3.0 - p[0].abs().sqrt() * 0.1 + (p[1] - p[2] / p[0]) / 4.0);
+    let expected: Vec<_> = expected.collect();
+    for target in TARGETS.iter().filter(|target| !matches!(target.backend, Backend::Wgpu | Backend::Meval)) {
+        let found = target.compile(&builder).unwrap().eval(&inputs).unwrap();
+        assert!(found.iter().zip(&expected).all(|(&a, &b)| same_bits(a, b)), "{target:?}");
+    }
+}
+
+#[test]
+fn a_program_too_long_to_inline() {
+    let terms: Vec<_> =
+        (1..60).map(|k| format!("sin({k}*x)*exp(y/{k}) + abs(z)**(y/{k}) + fma(x, y, {k}) % 3")).collect();
+    check(
+        &[terms[..3].join(" + "), "x".into(), format!("tanh(({})/100)", terms[3..20].join(" + "))],
+        points(&[1e7, f32::NAN], 200).view(),
+    );
+}
+
+#[test]
+fn a_result_depends_on_no_length_layout_neighbour_or_thread() {
+    let mut rows = Array2::from_shape_fn((150_000, 7), |(row, column)| random_unit((7 * row + column) as u64));
+    // Some lanes take the slow path.
+    rows.slice_mut(s![70..;4099, 0]).fill(1e25);
+    let columns = rows.t().as_standard_layout().into_owned().reversed_axes();
+    let builder = Kernel::builder()
+        .variables(["a", "b", "c", "d", "e", "f", "g"])
+        .formula("sin(a)*b + exp(d) - f/g")
+        .formula("g")
+        .formula("2");
+    for target in TARGETS.iter() {
+        let kernel = target.compile(&builder).unwrap();
+        let whole = target.compile(&builder.clone().threads(1)).unwrap().eval_all(&columns).unwrap();
+        for inputs in [&columns, &rows] {
+            for part in [s![.., ..], s![..;-1, ..], s![3..9000;5, ..]] {
+                assert_eq!(kernel.eval_all(inputs.slice(part)).unwrap(), whole.slice(part), "{target:?}");
+            }
+            for len in 0..200 {
+                // Row-major, between guards that must stay as they are.
+                let mut found = Array2::from_elem((len + 2, 3), -1.0);
+                kernel.eval_into(inputs.slice(s![1..=len, ..]), found.slice_mut(s![1..=len, ..])).unwrap();
+                assert_eq!(found.slice(s![1..=len, ..]), whole.slice(s![1..=len, ..]), "{target:?}, {len}");
+                assert!(found.row(0).iter().chain(found.row(len + 1)).all(|&guard| guard == -1.0));
+                assert_eq!(
+                    kernel.eval_all(inputs.slice(s![..len, ..])).unwrap(),
+                    whole.slice(s![..len, ..]),
+                    "{target:?}, {len}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn parameters_change_between_calls() {
+    let short = Kernel::builder().formula("a*x + exp(b)").formula("b").formula("sqrt(a)").parameters(["a", "b"]);
+    let long = (0..400).fold(short.clone(), |builder, k| builder.formula(format!("x + {k}")));
+    for kernel in TARGETS.iter().flat_map(|target| [&short, &long].map(|builder| target.compile(builder))).flatten() {
+        for a in [4.0, 9.0] {
+            let found = kernel.with_parameters(&[a, 0.0]).eval_all([[2.0; 100]]).unwrap();
+            assert_eq!(found.slice(s![99, ..3]).to_vec(), [2.0 * a + 1.0, 0.0, a.sqrt()], "{kernel:?}");
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(trees::seeded(60))]
+
+    #[test]
+    fn random_formulas(formulas in prop::collection::vec(trees::formula(), 1..5)) {
+        check(&formulas, points(&[0.0, 1.0, 1e20, f32::INFINITY, f32::NAN], 200).view());
+    }
+}
+
+proptest! {
+    #![proptest_config(trees::seeded(3000))]
+
+    #[test]
+    fn the_verifier_raises_no_false_alarm_on_values_or_gradients(formula in trees::formula()) {
+        let builder = builder(&[formula]).gradient(["x", "y"]);
+        let (graph, inputs) = (builder.lower().unwrap().code.graph, points(&[0.0, 1.0, f32::INFINITY], 30));
+        for (point, found) in inputs.rows().into_iter().zip(builder.build().unwrap().eval_all(&inputs).unwrap().rows()) {
+            for (expected, &found) in verifier::expect(&graph, |input| point[input], Hardware::Cpu).iter().zip(found) {
+                prop_assert!(expected.allows(found), "at {point}: {found:?} is not {expected:?}");
+            }
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! Every function's rule against float64 differences, and the conventions where there is no slope.
+
+use super::support::random_unit;
+use super::trees;
+use crate::Kernel;
+use crate::function::Function;
+use crate::program::{Graph, Term};
+
+fn in_float64(graph: &Graph, point: [f64; 3]) -> f64 {
+    let mut values: Vec<f64> = Vec::new();
+    for &term in &graph.terms {
+        let value = match term {
+            Term::Constant(bits) => f64::from_bits(bits),
+            Term::Input(index) | Term::Parameter(index) => point[index],
+            Term::Apply(function, arguments) => (function.core().exact)(arguments.map(|id| values[id.index()])),
+        };
+        values.push(value);
+    }
+    values[graph.outputs[0].index()]
+}
+
+#[test]
+fn every_rule_matches_central_differences() {
+    const STEP: f64 = 1e-7;
+    for &function in Function::ALL {
+        let builder = Kernel::builder().formula(trees::call(function, &["x", "y", "z"])).variables(["x", "y", "z"]);
+        let graph = builder.lower().unwrap().code.graph;
+        let kernel = builder.gradient(["x", "y", "z"]).build().unwrap();
+        let mut checked = 0;
+        for sample in 0..300 {
+            let point = [0, 1, 2].map(|k| (random_unit(3 * sample + k) - 0.4) * 6.0);
+            let found = kernel.eval_all(point.map(|value| [value])).unwrap();
+            for variable in 0..3 {
+                let at = |step: f64| {
+                    in_float64(
+                        &graph,
+                        std::array::from_fn(|k| f64::from(point[k]) + if k == variable { step } else { 0.0 }),
+                    )
+                };
+                let (slope, found) = ((at(STEP) - at(-STEP)) / (2.0 * STEP), f64::from(found[[0, variable + 1]]));
+                if slope.abs() < 1e4 {
+                    assert!(
+                        (found - slope).abs() < 2e-5 * (0.1 + slope.abs()),
+                        "{function:?} at {point:?} by {variable}: {found}, not {slope}"
+                    );
+                    checked += 1;
+                }
+            }
+        }
+        assert!(checked > 100, "{function:?}");
+    }
+}
+
+#[test]
+fn conventions() {
+    let cases = [
+        ("where(x > 0, sqrt(x), 2*x)", -4.0, 2.0),
+        ("where(x > 0, log(x)*sqrt(x), 0) + where(x > 1, sqrt(x), x)", -4.0, 1.0),
+        ("Piecewise((1/x, Ne(x, 0)), (3*x, True))", 0.0, 3.0),
+        ("max(sqrt(x), 1)", 0.0, 0.0),
+        ("x**2", 0.0, 0.0),
+        ("x**0", 0.0, 0.0),
+        ("x**3", -2.0, 12.0),
+        ("0**x", 2.0, 0.0),
+        ("abs(x)", 0.0, 0.0),
+        ("floor(x) + sign(x) + heaviside(x)", 0.0, 0.0),
+        ("min(x, 2*x)", 0.0, 1.0),
+        ("max(3*x, x)", 0.0, 3.0),
+        ("sinc(x)", 0.0, 0.0),
+        ("tanh(x)", 20.0, 1.699_342e-17),
+    ];
+    for (formula, x, expected) in cases {
+        let found =
+            Kernel::builder().formula(formula).gradient(["x"]).build().unwrap().eval_all([[x]]).unwrap()[[0, 1]];
+        assert!((found - expected).abs() <= 1e-6 * f32::abs(expected), "{formula}: {found}");
+    }
+}

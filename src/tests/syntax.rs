@@ -1,0 +1,77 @@
+//! The parser and the printer.
+
+use proptest::prelude::*;
+
+use super::trees;
+use crate::{Dialect, Formula, Kernel};
+
+fn survives(text: &str) -> Result<(), TestCaseError> {
+    match Formula::parse(text) {
+        Ok(formula) => {
+            prop_assert_eq!(&Formula::parse(&formula.to_string()).unwrap(), &formula);
+            let lifted = formula.lift_literals();
+            prop_assert!(Formula::parse(&lifted.with_values(lifted.values()).unwrap().to_string()).is_ok());
+            prop_assert!(Kernel::new(formula).is_ok());
+        }
+        Err(error) => prop_assert!(text.get(error.span().unwrap()).is_some() && !error.to_string().is_empty()),
+    }
+    Ok(())
+}
+
+proptest! {
+    #![proptest_config(trees::seeded(20_000))]
+
+    #[test]
+    fn printing_then_parsing_gives_the_same_tree(text in trees::formula()) {
+        prop_assert!(Formula::parse(&text).is_ok());
+        survives(&text)?;
+    }
+
+    #[test]
+    fn no_text_makes_the_parser_panic(text in r"\PC{0,12}") {
+        survives(&text)?;
+    }
+
+    #[test]
+    fn no_run_of_tokens_makes_the_parser_panic(text in r"(x|θ|2|\.5|1e|`|np\.|\(|\)|,|\+|-|−|\*|\^|<|==|&|~|not | |\n|min\(|Piecewise\(){0,10}") {
+        survives(&text)?;
+    }
+}
+
+#[test]
+fn spellings() {
+    let cases = [
+        ("np.arcsin(x) + math.pi*ln(y)", "asin(x) + math.pi*log(y)"),
+        ("Max(Abs(a), ceiling(b))^2", "max(abs(a), ceil(b))**2"),
+        ("a > 1 and not b <= 2 or c", "a > 1 & ~(b <= 2) | c"),
+        ("1.5f0·x − (y − z)", "1.5*x - (y - z)"),
+        ("`Speed (rpm)`/`x`", "`Speed (rpm)`/x"),
+        ("(a < b) < c", "(a < b) < c"),
+    ];
+    for (text, printed) in cases {
+        assert_eq!(Formula::parse(text).unwrap().to_string(), printed);
+    }
+    assert_eq!(
+        Formula::parse_as("add(X0, div(X1, 2))", Dialect::Gplearn).unwrap().to_string(),
+        "X0 + protected_div(X1, 2)"
+    );
+}
+
+#[test]
+fn errors_point_at_the_cause_and_hint_at_the_fix() {
+    let cases = [
+        ("1 + sqr(x)", "sqr", "did you mean `sqrt`?"),
+        ("2x", "x", "write `*`"),
+        ("atan2(x)", "atan2", "takes 2 arguments"),
+        ("sin()", "sin", "takes 1 argument"),
+        ("add(x, y)", "add", "--dialect gplearn"),
+        ("(x > 0) ^ (y > 0)", "^", "!="),
+        ("θ + (1", "(", "add a `)`"),
+        ("1,5*x", ",", "point"),
+    ];
+    for (text, culprit, hint) in cases {
+        let error = Formula::parse(text).unwrap_err();
+        assert_eq!(&text[error.span().unwrap()], culprit);
+        assert!(error.hint().unwrap().contains(hint), "{error}");
+    }
+}

@@ -1,0 +1,35 @@
+//! Random formulas.
+
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::{Config, RngSeed};
+
+use crate::function::Function;
+
+pub fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 200, ..Config::default() }
+}
+
+/// The call of any function, with as many of the arguments as it needs.
+pub fn call(function: Function, arguments: &[impl AsRef<str>; 3]) -> String {
+    let [a, b, c] = arguments.each_ref().map(AsRef::as_ref);
+    let arity = *function.row().arity.start().max(&(*function.row().arity.end()).min(2));
+    match function {
+        Function::Piecewise => format!("Piecewise(({a}, {b}), ({c}, {a}))"),
+        Function::Add | Function::Sub | Function::Mul | Function::Div => format!("({a}) {} ({b})", function.name()),
+        _ => format!("{}({})", function.name(), [a, b, c][..arity].join(", ")),
+    }
+}
+
+/// In `x`, `y` and `z`, with every function and operator.
+pub fn formula() -> impl Strategy<Value = String> {
+    let leaves = &["x", "y", "z", "x", "y", "z", "0", "1", "2", "-3", "0.5", "1e6", "2.5e-7", "pi", "np.e"][..];
+    let operators = &["+", "-", "*", "/", "+", "*", "%", "**", "<", ">=", "==", "&", "|", "* -", "& ~"][..];
+    select(leaves).prop_map(String::from).prop_recursive(6, 40, 3, move |inner| {
+        let three = [inner.clone(), inner.clone(), inner.clone()];
+        prop_oneof![
+            (select(Function::ALL), three).prop_map(|(function, arguments)| call(function, &arguments)),
+            (inner.clone(), select(operators), inner).prop_map(|(a, operator, b)| format!("{a} {operator} {b}")),
+        ]
+    })
+}

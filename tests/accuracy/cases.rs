@@ -1,0 +1,127 @@
+//! Each function and rewrite, with a float64 reference that owes nothing to the crate.
+
+use std::f64::consts::FRAC_PI_2;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Bound {
+    Ulps(f64),
+    /// 16 ULP, on normal results.
+    Derived,
+}
+
+/// How a function treats a negated argument, which halves the references that a sweep computes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Parity {
+    Odd,
+    Even,
+    Neither,
+}
+
+pub struct Case {
+    pub formula: &'static str,
+    pub bound: Bound,
+    pub parity: Parity,
+    pub reference: fn(f64, f64) -> f64,
+}
+
+impl Case {
+    pub fn is_binary(&self) -> bool {
+        self.formula.contains(", y") || self.formula.contains("*y")
+    }
+}
+
+const ROUNDED: Bound = Bound::Ulps(0.5);
+const TIGHT: Bound = Bound::Ulps(3.5);
+
+macro_rules! cases {
+    ($($formula:literal, $bound:expr, $parity:ident, |$x:pat_param, $y:pat_param| $reference:expr;)*) => {
+        pub const CASES: &[Case] = &[$(
+            Case { formula: $formula, bound: $bound, parity: Parity::$parity, reference: |$x: f64, $y: f64| $reference }
+        ),*];
+    };
+}
+
+/// With a base as the formula has it, rounded to float32.
+fn power_of(base: f32, x: f64) -> f64 {
+    f64::from(base).powf(x)
+}
+
+fn acosh(x: f64) -> f64 {
+    if x < 1.0 { f64::NAN } else { libm::acosh(x) }
+}
+
+fn modulo(x: f64, y: f64) -> f64 {
+    match x % y {
+        0.0 => 0.0_f64.copysign(y),
+        rest if (rest < 0.0) != (y < 0.0) => rest + y,
+        rest => rest,
+    }
+}
+
+cases! {
+    "sqrt(x)", ROUNDED, Neither, |x, _| x.sqrt();
+    "abs(x)", ROUNDED, Even, |x, _| x.abs();
+    "sign(x)", ROUNDED, Neither, |x, _| if x == 0.0 { 0.0 } else { x.signum() };
+    "heaviside(x)", ROUNDED, Neither, |x, _| if x == 0.0 { 0.5 } else { (x.signum() + 1.0) / 2.0 };
+    "floor(x)", ROUNDED, Neither, |x, _| x.floor();
+    "ceil(x)", ROUNDED, Neither, |x, _| x.ceil();
+    "round(x)", ROUNDED, Odd, |x, _| x.round_ties_even();
+    "trunc(x)", ROUNDED, Odd, |x, _| x.trunc();
+    "cbrt(x)", TIGHT, Odd, |x, _| x.cbrt();
+    "exp(x)", TIGHT, Neither, |x, _| x.exp();
+    "exp2(x)", TIGHT, Neither, |x, _| x.exp2();
+    "expm1(x)", TIGHT, Neither, |x, _| x.exp_m1();
+    "log(x)", TIGHT, Neither, |x, _| x.ln();
+    "log2(x)", TIGHT, Neither, |x, _| x.log2();
+    "log10(x)", TIGHT, Neither, |x, _| x.log10();
+    "log1p(x)", TIGHT, Neither, |x, _| x.ln_1p();
+    "sin(x)", TIGHT, Odd, |x, _| x.sin();
+    "cos(x)", TIGHT, Even, |x, _| x.cos();
+    "tan(x)", TIGHT, Odd, |x, _| x.tan();
+    "asin(x)", TIGHT, Odd, |x, _| x.asin();
+    "acos(x)", TIGHT, Neither, |x, _| x.acos();
+    "atan(x)", TIGHT, Odd, |x, _| x.atan();
+    "sinh(x)", TIGHT, Odd, |x, _| x.sinh();
+    "cosh(x)", TIGHT, Even, |x, _| x.cosh();
+    "tanh(x)", TIGHT, Odd, |x, _| x.tanh();
+    "asinh(x)", TIGHT, Odd, |x, _| libm::asinh(x);
+    "acosh(x)", TIGHT, Neither, |x, _| acosh(x);
+    "atanh(x)", TIGHT, Odd, |x, _| libm::atanh(x);
+    "erf(x)", TIGHT, Odd, |x, _| libm::erf(x);
+    "erfc(x)", Bound::Ulps(8.0), Neither, |x, _| libm::erfc(x);
+
+    "x**y", TIGHT, Neither, |x, y| x.powf(y);
+    "abs(x)**y", TIGHT, Neither, |x, y| x.abs().powf(y);
+    "atan2(x, y)", TIGHT, Neither, |x, y| x.atan2(y);
+    "hypot(x, y)", TIGHT, Neither, |x, y| x.hypot(y);
+    "log(x, y)", TIGHT, Neither, |x, y| x.ln() / y.ln();
+    "mod(x, y)", ROUNDED, Neither, |x, y| modulo(x, y);
+
+    "x**3", TIGHT, Odd, |x, _| x * x * x;
+    "x**4", TIGHT, Even, |x, _| (x * x) * (x * x);
+    "x**5", TIGHT, Odd, |x, _| (x * x) * (x * x) * x;
+    "x**6", TIGHT, Even, |x, _| (x * x) * (x * x) * (x * x);
+    "x**-2", TIGHT, Even, |x, _| 1.0 / (x * x);
+    "x**-3", TIGHT, Odd, |x, _| 1.0 / (x * x * x);
+    "x**0.5", TIGHT, Neither, |x, _| x.powf(0.5);
+    "x**1.5", TIGHT, Neither, |x, _| x.powf(1.5);
+    "x**-0.5", TIGHT, Neither, |x, _| x.powf(-0.5);
+    "x**-1.5", TIGHT, Neither, |x, _| x.powf(-1.5);
+    "pi**x", TIGHT, Neither, |x, _| power_of(std::f32::consts::PI, x);
+    "10**x", TIGHT, Neither, |x, _| power_of(10.0, x);
+    "0.999**x", TIGHT, Neither, |x, _| power_of(0.999, x);
+
+    "cot(x)", Bound::Derived, Odd, |x, _| 1.0 / x.tan();
+    "sec(x)", Bound::Derived, Even, |x, _| 1.0 / x.cos();
+    "csc(x)", Bound::Derived, Odd, |x, _| 1.0 / x.sin();
+    "coth(x)", Bound::Derived, Odd, |x, _| 1.0 / x.tanh();
+    "sech(x)", Bound::Derived, Even, |x, _| 1.0 / x.cosh();
+    "csch(x)", Bound::Derived, Odd, |x, _| 1.0 / x.sinh();
+    "acot(x)", Bound::Derived, Neither, |x, _| if x == 0.0 { FRAC_PI_2 } else { x.recip().atan() };
+    "asec(x)", Bound::Derived, Neither, |x, _| x.recip().acos();
+    "acsc(x)", Bound::Derived, Odd, |x, _| x.recip().asin();
+    "acoth(x)", Bound::Derived, Odd, |x, _| libm::atanh(x.recip());
+    "asech(x)", Bound::Derived, Neither, |x, _| if x == 0.0 { f64::INFINITY } else { acosh(x.recip()) };
+    "acsch(x)", Bound::Derived, Odd, |x, _| libm::asinh(x.recip());
+    "sinc(x)", Bound::Derived, Even, |x, _| if x == 0.0 { 1.0 } else { x.sin() / x };
+}

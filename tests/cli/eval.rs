@@ -1,0 +1,136 @@
+//! `exprbench eval` on files as people save them.
+
+use npyz::WriterBuilder;
+
+use crate::{Desk, Ran};
+
+fn sum_of(csv: impl AsRef<[u8]>) -> Ran {
+    Desk::new().write("in.csv", csv).run("eval x+y --input in.csv", &[])
+}
+
+#[test]
+fn a_point() {
+    let desk = Desk::new();
+    assert_eq!(desk.run("eval -5^2", &[]).fine().out, "-25\n");
+    assert_eq!(desk.run("eval -x --set x=inf", &[]).fine().out, "-inf\n");
+    assert_eq!(desk.run("eval x**2*y --set x=3 --set y=pi/pi --grad x,y", &[]).fine().out, "9\n6\n9\n");
+    desk.write("f.txt", "\u{feff}# two\r\narea = w*h for w in 1..2 # m²\r\n\r\n`a#b` = area + 1e-9*0\r\narea == 6\r\n");
+    assert_eq!(desk.run("eval --file f.txt --set w=2,h=3", &[]).fine().out, "6\n6\n1\n");
+    desk.run("eval x --set x=abc", &[]).refused("`abc` is not a number");
+    desk.run("eval x+y --set x=1", &[]).refused("`y` has no value");
+    desk.write("f.txt", "a = 1\n\na = 2\n").run("eval --file f.txt", &[]).refused("line 3: the name `a` is repeated");
+}
+
+#[test]
+fn every_way_of_saving_a_file_gives_the_same_result() {
+    let files = [
+        "x,y\n1.5,2\n3,4\n",
+        "\u{feff}x,y\r\n1.5,2\r\n3,4",
+        "x,y\r1.5,2\r3,4\r",
+        "x;y\n1,5;2\n3;4\n",
+        "y\tnote\tx\n2\ta, b\t1,5\n4\t\t3\n",
+        " x , \"y\"\n\"1.5\",  2 \n 3, \"4\"\n",
+        "Run 7, Monday\n\nx,y\n\n1.5,2\n,\n3,4\n,\n\n",
+        "sep=;\nx;y;note;note\n1.5;2;\"two\nlines\";\n3;4;;\n",
+    ];
+    for file in files {
+        assert_eq!(sum_of(file).fine().out, "expr1\n3.5\n7\n", "{file:?}");
+    }
+    assert_eq!(sum_of("x,y\n,1\nNA,1\nN/A,1\nnan,1\n-inf,1\n").fine().out, "expr1\nnan\nnan\nnan\nnan\n-inf\n");
+    for file in ["x\n\"\"\n1\n", "x\r\n\"\"\r\n1\r\n\r\n"] {
+        assert_eq!(Desk::new().write("in.csv", file).run("eval x --input in.csv", &[]).fine().out, "expr1\nnan\n1\n");
+    }
+}
+
+#[test]
+fn a_bad_file_gets_a_message_with_the_cause_and_the_place() {
+    sum_of("x,y\r\n1,2\r\n\r\n3\r\n").refused("row 4 is ragged");
+    sum_of("x,y,x\n1,2,3\n").refused("`x` is repeated, in columns 1 and 3");
+    sum_of("x,y\n1,2\n3,four\n").refused("row 3, column `y`: `four` is not a number");
+    sum_of(b"x,y,z\n1,2,caf\xe9\n").refused("row 2, column 3 is not UTF-8");
+    sum_of(b"\xff\xfex\0,\0y\0\n\0").refused("not UTF-8");
+    sum_of("x,y,note\n1,2,\"open\n3,4,x\n").refused("never closed");
+    sum_of("x;y\n1.234;2,5\n").refused("one decimal mark");
+    sum_of("x,y\n\"1,234\",2\n").refused("decimals or thousands");
+    sum_of("x,Y\n1,2\n").refused("did you mean `Y`?");
+    sum_of("").refused("empty");
+}
+
+#[test]
+fn columns_shadow_constants_and_outputs_are_named() {
+    let desk = Desk::new();
+    desk.write("in.csv", "e,Speed (rpm)\n2,60\n").write("f.txt", "`=hz` = `Speed (rpm)`/60*k\ne**2\n");
+    let ran = desk.run("eval --file f.txt --input in.csv --set k=3 --grad e,k", &[]).fine();
+    assert_eq!(ran.out, "'=hz,d_=hz_d_e,d_=hz_d_k,expr2,d_expr2_d_e,d_expr2_d_k\n3,0,1,4,4,0\n");
+}
+
+#[test]
+fn numbers_round_trip() {
+    let values: Vec<_> =
+        (0..5000).map(|k| f32::from_bits(crate::support::random_bits(k) as u32)).chain([-0.0, 7.038_531e-26]).collect();
+    let desk = Desk::new();
+    desk.write("in.csv", values.iter().fold("x\n".to_owned(), |text, value| format!("{text}{value:e}\n")));
+    let ran = desk.run("eval x --input in.csv", &[]).fine();
+    assert_eq!(ran.rows().len(), values.len());
+    assert!(
+        ran.rows().iter().zip(values).all(|(row, value)| crate::support::same_bits(row[0].parse().unwrap(), value))
+    );
+}
+
+#[test]
+fn data_that_float32_cannot_hold_gets_one_warning_a_column() {
+    let ran = sum_of("x,y\n1700000000000,1e60\n1700000000001,1e61\n1700000000002,1\n").fine();
+    assert_eq!((ran.err.matches("collapse").count(), ran.err.matches("overflows").count()), (1, 1));
+    assert_eq!(sum_of("x,y\n0.1,1\n0.1,1\n0.2,1\n").fine().err, "");
+}
+
+#[test]
+fn a_failure_leaves_the_old_output_and_the_input_alone() {
+    let desk = Desk::new();
+    desk.write("in.csv", format!("x\n{}oops\n", "1\n".repeat(600_000))).write("out.csv", "good");
+    desk.run("eval x --input in.csv --output out.csv", &[]).refused("row 600002");
+    desk.run("eval x --input in.csv --output ./in.csv", &[]).refused("reads or writes it already");
+    assert_eq!((desk.read("out.csv"), desk.path("").read_dir().unwrap().count()), ("good".into(), 2));
+}
+
+fn npy<T: npyz::AutoSerialize>(shape: [u64; 2], order: npyz::Order, values: impl IntoIterator<Item = T>) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    let mut writer =
+        npyz::WriteOptions::new().default_dtype().shape(&shape).order(order).writer(&mut bytes).begin_nd().unwrap();
+    writer.extend(values).unwrap();
+    writer.finish().unwrap();
+    bytes
+}
+
+#[test]
+fn numpy_files_in_either_order_and_precision() {
+    const ROWS: u64 = 200_000;
+    let desk = Desk::new();
+    desk.write("c.npy", npy([ROWS, 3], npyz::Order::C, (0..ROWS).flat_map(|row| [row as f32, -1.0, 2.0])));
+    desk.write(
+        "f.npy",
+        npy(
+            [ROWS, 3],
+            npyz::Order::Fortran,
+            (0..3).flat_map(|column| (0..ROWS).map(move |row| [row as f64, -1.0, 2.0][column])),
+        ),
+    );
+    for input in ["c.npy", "f.npy"] {
+        desk.run("eval x1*x3 --vars x1..x3 --grad x1 --output out.npy --input", &[input]).fine();
+        let file =
+            npyz::NpyFile::new(std::io::BufReader::new(std::fs::File::open(desk.path("out.npy")).unwrap())).unwrap();
+        assert_eq!(file.shape(), [ROWS, 2]);
+        assert!(
+            file.into_vec::<f32>().unwrap() == (0..ROWS).flat_map(|row| [2.0 * row as f32, 2.0]).collect::<Vec<_>>()
+        );
+    }
+    assert!(desk.run("eval c+b+a --input c.npy", &[]).fine().err.contains("column 0 is a, column 1 is b"));
+    desk.run("eval a+b --input c.npy", &[]).refused("--vars");
+    desk.run("eval a --input c.npy --vars a,b", &[]).refused("3 columns, but --vars names 2");
+    desk.write("i.npy", npy([1, 1], npyz::Order::C, [1_i64]))
+        .run("eval a --input i.npy", &[])
+        .refused("float32 or float64");
+    desk.write("t.npy", &npy([9, 1], npyz::Order::C, [0.0_f32; 9])[..140])
+        .run("eval a --input t.npy", &[])
+        .refused("cut short");
+}

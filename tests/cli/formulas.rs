@@ -1,0 +1,101 @@
+//! Formulas as tools write them, against values computed elsewhere, on every backend.
+
+use exprbench::Backend;
+
+use crate::{Desk, project_file, support};
+
+fn backends() -> impl Iterator<Item = Backend> {
+    Backend::ALL.iter().copied().filter(|&backend| support::available(backend))
+}
+
+fn check_against(formulas: &str, expected: &str, backend: Backend) {
+    let files = ["--file", &project_file(formulas), "--input", &project_file("tests/data/points.csv")];
+    let ran = Desk::new().run(&format!("eval --backend {backend}"), &files).fine();
+    let expected = std::fs::read_to_string(project_file(expected)).unwrap();
+    assert_eq!((ran.out.lines().next(), ran.out.lines().count()), (expected.lines().next(), expected.lines().count()));
+    for (found, expected) in ran.rows().iter().zip(expected.lines().skip(1)) {
+        for (column, (found, expected)) in
+            found.iter().zip(expected.split(',')).enumerate().filter(|(_, pair)| !pair.1.is_empty())
+        {
+            let [found, expected] = [found, expected].map(|cell| cell.parse::<f64>().unwrap());
+            assert!(
+                (found - expected).abs() <= 1e-4 * (1.0 + expected.abs()),
+                "{backend}, formula {}: {found}, not {expected}",
+                column + 1
+            );
+        }
+    }
+}
+
+#[test]
+fn the_tsang_equations() {
+    backends().for_each(|backend| check_against("equations/tsang.txt", "tests/data/tsang.expected.csv", backend));
+}
+
+#[test]
+fn what_sympy_prints() {
+    for backend in backends().filter(|&backend| backend != Backend::Meval) {
+        check_against("tests/data/sympy.txt", "tests/data/sympy.expected.csv", backend);
+    }
+}
+
+/// Each value goes in as a column, so that the backend computes with it, and again with `--set`.
+#[test]
+fn pitfalls() {
+    let desk = Desk::new();
+    for backend in backends().filter(|&backend| backend != Backend::Meval) {
+        for line in include_str!("../data/pitfalls.tsv").lines().filter(|line| !line.starts_with('#')) {
+            let [formula, values, expected] = line.split('\t').collect::<Vec<_>>()[..] else { panic!("{line}") };
+            let (names, numbers): (String, String) =
+                (values.split_whitespace().map(|pair| pair.split_once('=').unwrap()))
+                    .map(|(name, number)| (format!(",{}", name.trim_matches('`')), format!(",{number}")))
+                    .unzip();
+            desk.write("point.csv", format!("row{names}\n1{numbers}\n"));
+            let sets: String = values.split_whitespace().map(|pair| format!(" --set {pair}")).collect();
+            for flags in ["--input point.csv", &sets] {
+                let ran = desk.run(&format!("eval --backend {backend} {flags}"), &[formula]);
+                if expected == "refuse" {
+                    ran.refused("error");
+                    continue;
+                }
+                let [found, expected] =
+                    [ran.fine().out.lines().last().unwrap(), expected].map(|text| text.parse::<f64>().unwrap());
+                let is_right =
+                    (found - expected).abs() <= 1e-5 * expected.abs() || (found.is_nan() && expected.is_nan());
+                assert!(is_right, "{backend}: {formula} with {values} is {found}");
+            }
+        }
+    }
+}
+
+#[test]
+fn gplearn_needs_its_dialect() {
+    let (desk, file) = (Desk::new(), project_file("tests/data/gplearn.txt"));
+    desk.run("eval --set X0=1,X1=2,X2=1 --file", &[&file]).refused("--dialect gplearn");
+    assert_eq!(
+        desk.run("eval --set X0=1,X1=2,X2=1 --dialect gplearn --file", &[&file]).fine().out,
+        "-1.9990001\n1\n2\n"
+    );
+}
+
+#[test]
+fn a_pysr_hall_of_fame() {
+    let ran =
+        Desk::new().run("eval --set x0=1,x1=2.5,x2=0.5 --file", &[&project_file("tests/data/pysr_hall_of_fame.csv")]);
+    assert_eq!(ran.fine().out, "1.25\n1.75\n-0.2\n8.5\n");
+}
+
+#[test]
+fn inspect_shows_each_stage() {
+    let stages = [
+        ("ast", Backend::Ndarray, "Sin [v0]"),
+        ("program", Backend::Ndarray, "vector instructions"),
+        ("clif", Backend::Cranelift, "fmul"),
+        ("llvm", Backend::Llvm, "define i64 @kernel"),
+        ("asm", Backend::Llvm, "kernel:"),
+        ("wgsl", Backend::Wgpu, "fn op_Sin("),
+    ];
+    for (stage, _, expected) in stages.into_iter().filter(|&(_, backend, _)| support::available(backend)) {
+        assert!(Desk::new().run("inspect -sin(x)*y --emit", &[stage]).fine().out.contains(expected), "{stage}");
+    }
+}

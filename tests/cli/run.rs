@@ -1,0 +1,117 @@
+//! The main job.
+
+use std::process::Stdio;
+
+use exprbench::Backend;
+
+use crate::{Desk, Ran, support};
+
+#[test]
+fn debug_runs_the_ten_equations_on_every_cpu_backend() {
+    let desk = Desk::new();
+    let ran = desk.run("--debug --runs 5 --csv out.csv", &[]).fine();
+    for expected in
+        ["== CPU", "f10 = sinh(x1 + x2)", "one column per variable", "One-time costs", "Average setup", "Break-even"]
+    {
+        assert!(ran.out.contains(expected), "{expected}");
+    }
+    assert!(!ran.out.contains('\x1b'));
+    let csv = desk.read("out.csv");
+    assert!(csv.starts_with("equation,backend,samples,threads,layout,mode,status,setup_s,runs,mean_s,std_s,median_s,min_s,max_s,p95_s,max_error\n"));
+    let jits =
+        [Backend::Cranelift, Backend::Llvm, Backend::Meval].into_iter().filter(|&backend| support::available(backend));
+    assert_eq!(csv.matches(",columns,value,ok,").count(), 10 * (2 + jits.count()));
+}
+
+#[test]
+fn a_software_adapter_is_named_as_such_in_every_output() {
+    let desk = Desk::new();
+    for adapter in support::adapters().into_iter().filter(|adapter| adapter.ends_with("software")) {
+        let flags = "--gpu --debug --runs 2 --equations f1 --mode value,gradient --json r.json --csv r.csv --markdown r.md --html r.html --adapter";
+        let ran = desk.run(flags, &[adapter]).fine();
+        assert!(ran.out.contains("== GPU") && ran.out.contains("wgpu-resident (software)") && ran.out.contains("GB/s"));
+        assert!(["r.json", "r.csv", "r.md", "r.html"].iter().all(|file| desk.read(file).contains("software")));
+    }
+}
+
+#[test]
+fn an_unavailable_backend_is_an_error_only_when_asked_for() {
+    let without_llvm = |words| Ran::of(Desk::new().command(words, &[]).env("EXPRBENCH_LLVM", "no-such-library"));
+    assert!(without_llvm("--debug --runs 1 --expr x").fine().err.contains("llvm is unavailable"));
+    assert!(without_llvm("backends").fine().out.contains("llvm is unavailable"));
+    let asked = without_llvm("--debug --expr x --backends llvm");
+    assert!(asked.status == 1 && asked.err.contains("hint:"));
+}
+
+#[test]
+fn a_sweep_drops_what_makes_no_sense() {
+    let flags = "--equations f3 --backends ndarray,meval,interpreter --sizes 1e2,333 --threads 1,2 --layout columns,rows --mode value,gradient";
+    let listed = Desk::new().run(flags, &["--list"]).fine();
+    assert!(listed.out.ends_with("\n28 cells\n"), "{}", listed.out);
+    if support::available(Backend::Meval) {
+        let ran = Desk::new().run(flags, &["--runs", "2", "--csv", "-"]).fine();
+        assert_eq!(ran.rows().iter().filter(|row| row[6] == "ok" && row[8] == "2").count(), 28);
+    }
+}
+
+#[test]
+fn ranges_come_from_the_file_or_the_flag() {
+    let desk = Desk::new();
+    desk.write("f.txt", "base = log(x) for x in -2..-1\nuser = base + e for e in 0..1\n");
+    let run = |more| desk.run("--debug --runs 1 --backends ndarray --file f.txt --equations user", more).fine();
+    let from_file = run(&[]);
+    assert!(from_file.out.contains("with e from U(0, 1); x from U(-2, -1)"));
+    assert!(from_file.err.contains("100% of the values of `user` are NaN") && from_file.err.contains("--range"));
+    assert!(!run(&["--range", "x=1..2"]).err.contains("NaN"));
+    desk.write("f.csv", "\u{feff}Filename,Formula,v1_name,v1_low,v1_high\r\nI.6,2*E,E,1,3\r\n,,,,\r\n");
+    assert!(
+        desk.run("--debug --runs 1 --backends ndarray --file f.csv", &[])
+            .fine()
+            .out
+            .contains("I.6 = 2*E\nwith E from U(1, 3)")
+    );
+}
+
+#[test]
+fn what_meval_cannot_express_is_unsupported_and_no_failure() {
+    if support::available(Backend::Meval) {
+        let ran = Desk::new().run("--debug --runs 1 --backends meval,ndarray --expr erf(x) --csv -", &[]).fine();
+        assert_eq!(ran.rows().iter().map(|row| row[6]).collect::<Vec<_>>(), ["unsupported", "ok"]);
+    }
+}
+
+#[test]
+fn bad_usage_is_refused_before_any_timing() {
+    let desk = Desk::new();
+    desk.write("bad.txt", "a = x\n\nb = sqr(x)\n");
+    let cases = [
+        ("--sizes 0", "at least 1"),
+        ("--threads 0", "at least 1"),
+        ("--sizes 1e14", "of memory"),
+        ("--range 2..1", "reversed"),
+        ("--range q=0..1", "no variable"),
+        ("--shard 0/2", "from 1 to N"),
+        ("--backends fast", "unknown backend"),
+        ("--equations f11", "no equation is called"),
+        ("--json missing/out.json", "cannot write"),
+        ("--csv out --json out", "already"),
+        ("--resume", "--json"),
+        ("--file bad.txt", "line 3: unknown function `sqr`"),
+        ("--file absent.txt", "absent.txt"),
+    ];
+    for (flags, cause) in cases {
+        desk.run(flags, &[]).refused(cause);
+    }
+}
+
+#[test]
+fn a_closed_pipe_is_no_panic() {
+    let desk = Desk::new();
+    desk.write("in.csv", format!("x\n{}", "1\n".repeat(100_000)));
+    for words in ["--debug --runs 1 --backends ndarray --json out.json", "eval x --input in.csv"] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        Ran::of(desk.command(words, &[]).stdout(Stdio::from(writer))).fine();
+    }
+    assert_eq!(desk.read("out.json").matches("\"ok\"").count(), 10);
+}

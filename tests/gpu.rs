@@ -1,0 +1,77 @@
+//! What only the GPU backend has: chunks, and data that stays on the device.
+
+#![cfg(feature = "gpu")]
+
+mod support;
+
+use exprbench::ndarray::{Array2, ArrayView2, arr2};
+use exprbench::{Backend, DeviceOutputs, Kernel, KernelBuilder};
+
+/// Both ways of calling give the CPU's results, which are exact here.
+fn check(builder: KernelBuilder, inputs: ArrayView2<f32>, adapters: &[&str]) {
+    let expected = builder.clone().backend(Backend::Ndarray).build().unwrap().eval_all(inputs).unwrap();
+    for adapter in adapters {
+        let kernel = builder.clone().backend(Backend::Wgpu).adapter(adapter).build().unwrap();
+        assert!(kernel.eval_all(inputs).unwrap() == expected, "{adapter}");
+        let mut outputs = DeviceOutputs::default();
+        kernel.eval_resident(&kernel.upload(inputs).unwrap(), &mut outputs).unwrap();
+        assert!(outputs.read().unwrap() == expected, "{adapter}");
+    }
+}
+
+fn whole_numbers(samples: usize, variables: usize) -> Array2<f32> {
+    Array2::from_shape_fn((samples, variables), |(row, column)| ((row + 7 * column) % 1009) as f32)
+}
+
+#[test]
+fn forty_million_samples() {
+    check(Kernel::builder().formula("2*x + y"), whole_numbers(40_000_000, 2).view(), &support::adapters());
+}
+
+#[test]
+fn a_thousand_variables() {
+    let sum = (0..1_024).map(|k| format!("x{k}")).collect::<Vec<_>>().join(" + ");
+    check(Kernel::builder().formula(sum), whole_numbers(40_001, 1_024).view(), &support::adapters());
+}
+
+#[test]
+fn a_thousand_outputs() {
+    let builder =
+        (0..1_100).fold(Kernel::builder().variables(["unused", "x"]), |builder, k| builder.formula(format!("x + {k}")));
+    check(builder, whole_numbers(40_001, 2).view(), &support::adapters());
+}
+
+/// Just short enough to be compiled as straight-line code, and then too long for that.
+#[test]
+fn long_chains_and_many_live_values() {
+    for (function, depth) in [("abs(1 - ", 195), ("max(0.5, ", 390), ("floor(exp(-", 100), ("abs(1 - ", 10_000)] {
+        let text = format!("{}x{}", function.repeat(depth), ")".repeat(depth * function.matches('(').count()));
+        check(Kernel::builder().formula(text), whole_numbers(300, 1).view(), &support::adapters());
+    }
+    let terms: Vec<_> = (0..1_000).map(|k| format!("max(x, {k})")).collect();
+    let twice = Kernel::builder().formula(terms.join(" + ")).formula(terms.join(" - ")).gradient(["x"]);
+    check(twice, whole_numbers(300, 1).view(), &support::adapters());
+}
+
+#[test]
+fn one_upload_serves_many_formulas_and_parameter_values() {
+    for adapter in support::adapters() {
+        let on_gpu = || Kernel::builder().backend(Backend::Wgpu).adapter(adapter);
+        let first = on_gpu().formula("x").variables(["y", "x"]).build().unwrap();
+        let inputs = first.upload([[10.0, 20.0], [1.0, 2.0]]).unwrap();
+        let second = on_gpu().formula("a*x + y").formula("y").parameters(["a"]).build().unwrap();
+        let mut outputs = DeviceOutputs::default();
+        for a in [1.0, 2.0] {
+            second.with_parameters(&[a]).eval_resident(&inputs, &mut outputs).unwrap();
+            assert_eq!(outputs.read().unwrap(), arr2(&[[a + 10.0, 10.0], [2.0 * a + 20.0, 20.0]]));
+        }
+        first.eval_resident(&inputs, &mut outputs).unwrap();
+        assert_eq!(outputs.read().unwrap(), arr2(&[[1.0], [2.0]]));
+
+        let missing = on_gpu().formula("z").build().unwrap().eval_resident(&inputs, &mut outputs);
+        assert_eq!(missing.unwrap_err().to_string(), "no input for the variable `z`");
+        assert!(Kernel::new("x").unwrap().eval_resident(&inputs, &mut outputs).is_err());
+        first.eval_resident(&first.upload([[0.0; 0]; 2]).unwrap(), &mut outputs).unwrap();
+        assert_eq!(outputs.read().unwrap().dim(), (0, 1));
+    }
+}

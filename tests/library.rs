@@ -1,0 +1,129 @@
+//! The public interface, as a user of the crate sees it.
+
+mod support;
+
+use exprbench::ndarray::{Array1, Array2, ShapeBuilder, arr1, arr2, s};
+use exprbench::{Backend, Error, ErrorKind, Formula, Kernel};
+
+fn message<T: std::fmt::Debug>(result: Result<T, Error>) -> String {
+    result.unwrap_err().to_string()
+}
+
+#[test]
+fn variables_are_found_in_natural_order_or_declared() {
+    assert_eq!(Kernel::new("x10 + x2*pi + a").unwrap().variables(), ["a", "x2", "x10"]);
+    let kernel = Kernel::builder().formula("e - b").variables(["unused", "e", "b"]).build().unwrap();
+    assert_eq!(kernel.eval_point(&[9.0, 5.0, 1.0]).unwrap(), 4.0);
+    let error = Kernel::builder().formula("2*speed").variables(["sped"]).build().unwrap_err();
+    assert_eq!((error.span(), error.hint()), (Some(2..7), Some("did you mean `sped`?")));
+}
+
+#[test]
+fn every_form_of_input_gives_the_same_result() {
+    let kernel = Kernel::new("x - y").unwrap();
+    let (x, y, expected) = (vec![5.0, 7.0], vec![1.0, 2.0], arr1(&[4.0, 5.0]));
+    let matrix = arr2(&[[5.0, 1.0], [7.0, 2.0]]);
+    let results = [
+        kernel.eval([&x, &y]),
+        kernel.eval(&[&x[..], &y[..]][..]),
+        kernel.eval(vec![arr1(&x), arr1(&y)]),
+        kernel.eval([("y", &y), ("other", &vec![0.0]), ("x", &x)]),
+        kernel.eval(vec![("x".to_owned(), matrix.column(0)), ("y".to_owned(), matrix.column(1))]),
+        kernel.eval(&matrix),
+        kernel.eval(arr2(&[[2.0, 7.0], [1.0, 5.0]]).slice(s![..;-1, ..;-1])),
+    ];
+    for result in results {
+        assert_eq!(result.unwrap(), expected);
+    }
+    assert_eq!(kernel.eval(arr1(&[3.0, 1.0]).broadcast((100, 2)).unwrap()).unwrap(), Array1::from_elem(100, 2.0));
+}
+
+#[test]
+fn every_form_of_output_is_filled() {
+    let kernel = Kernel::builder().named("double", "2*x").formula("double + 1").build().unwrap();
+    assert_eq!(kernel.outputs(), ["double", "expr2"]);
+    let (mut a, mut b) = (vec![0.0; 2], vec![0.0; 2]);
+    kernel.eval_into([[1.0, 2.0]], &mut [&mut a, &mut b]).unwrap();
+    assert_eq!((a, b), (vec![2.0, 4.0], vec![3.0, 5.0]));
+    for mut matrix in [Array2::zeros((2, 2)), Array2::zeros((2, 2).f())] {
+        kernel.eval_into([[1.0, 2.0]], &mut matrix).unwrap();
+        assert_eq!(matrix, arr2(&[[2.0, 3.0], [4.0, 5.0]]));
+    }
+}
+
+#[test]
+fn zero_samples_and_constant_formulas() {
+    for backend in Backend::ALL.iter().copied().filter(|&backend| support::available(backend)) {
+        let build = |text| Kernel::builder().formula(text).backend(backend).build().unwrap();
+        assert!(build("x + 1").eval([[0.0; 0]]).unwrap().is_empty());
+        let constant = build("2**3");
+        assert_eq!(constant.eval(Array2::zeros((70, 0))).unwrap(), Array1::from_elem(70, 8.0));
+        assert_eq!(constant.eval([("x", [0.0; 3])]).unwrap().len(), 3);
+        assert_eq!(constant.eval_point(&[]).unwrap(), 8.0);
+        let mut filled = [0.0; 5];
+        constant.eval_into((), &mut filled).unwrap();
+        assert_eq!(filled, [8.0; 5]);
+    }
+}
+
+#[test]
+fn a_bad_call_is_an_error_that_names_the_cause() {
+    let kernel = Kernel::new("x + y*E").unwrap();
+    let (two, three) = (&[0.0; 2][..], &[0.0; 3][..]);
+    assert_eq!(message(kernel.eval([two])), "no input for the variable `y`");
+    assert_eq!(
+        message(kernel.eval([("x", two), ("Y", two)])),
+        "no input for the variable `y`\nhint: did you mean `Y`?"
+    );
+    assert_eq!(message(kernel.eval([two, three])), "`y` has 3 samples, but the others have 2");
+    assert_eq!(message(kernel.eval_into([two, two], &mut [0.0; 3])), "`expr1` has 3 samples, but the others have 2");
+    assert_eq!(message(kernel.eval([("x", two), ("x", two)])), "the name `x` is used twice");
+    assert!(message(kernel.eval([two, two, two])).starts_with("wrong number of inputs: expected 2, found 3"));
+    assert!(message(kernel.eval([("x", two), ("y", two), ("E", two)])).contains("`E` has an input"));
+    assert!(message(kernel.with_parameters(&[1.0]).eval([two, two])).contains("parameter values: expected 0, found 1"));
+    let endless = arr1(&[0.0, 0.0]);
+    assert!(matches!(
+        kernel.eval(endless.broadcast((1 << 60, 2)).unwrap()).unwrap_err().kind(),
+        ErrorKind::OutOfMemory { .. }
+    ));
+}
+
+#[test]
+fn a_bad_description_is_an_error_that_names_the_cause() {
+    let x = || Kernel::builder().formula("x");
+    assert_eq!(message(Kernel::builder().build()), "a kernel needs at least one formula");
+    assert_eq!(message(x().threads(0).build()), "a kernel needs at least one thread");
+    assert_eq!(message(x().variables(["x"]).parameters(["x"]).build()), "the name `x` is used twice");
+    assert_eq!(message(x().named("f", "1").define("f", "2").build()), "the name `f` is used twice");
+    assert_eq!(message(x().gradient(["t"]).build()), "unknown variable `t`");
+    assert!(message(x().formula("x").build().unwrap().eval([[1.0]])).contains("eval_all"));
+}
+
+#[test]
+fn lifted_literals_become_parameters_and_come_back() {
+    let lifted = Formula::parse("-2*x**2 + c0*0.5").unwrap().lift_literals();
+    assert_eq!(lifted.formula().to_string(), "c1*x**2 + c0*c2");
+    let kernel = Kernel::builder().formula(lifted.formula()).parameters(lifted.parameters()).build().unwrap();
+    assert_eq!(kernel.with_parameters(lifted.values()).eval_point(&[4.0, 3.0]).unwrap(), -16.0);
+    assert_eq!(lifted.with_values(&[0.1, -3.0]).unwrap().to_string(), "0.1*x**2 + c0*-3");
+}
+
+#[test]
+fn one_kernel_serves_many_threads_and_any_pool() {
+    let x: Vec<f32> = (0..300_000).map(support::random_unit).collect();
+    let expected = Kernel::builder().formula("sin(x)*exp(x)").threads(1).build().unwrap().eval([&x]).unwrap();
+    for backend in support::cpu_backends() {
+        let kernel = Kernel::builder().formula("sin(x)*exp(x)").backend(backend).build().unwrap();
+        std::thread::scope(|scope| {
+            for threads in 1..=5 {
+                let (kernel, x, expected) = (kernel.clone(), &x, &expected);
+                scope.spawn(move || {
+                    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+                    pool.install(|| {
+                        rayon::join(|| assert_eq!(kernel.eval([x]).unwrap(), expected), || kernel.eval([x]).unwrap())
+                    });
+                });
+            }
+        });
+    }
+}

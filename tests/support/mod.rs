@@ -1,0 +1,59 @@
+//! Which backends the tests can run.
+
+#![allow(dead_code, reason = "each test crate uses its own part")]
+
+use std::io::Write;
+
+use exprbench::{Backend, Kernel, Result};
+
+/// In CI a backend that was built but cannot run fails the test. Elsewhere it is skipped, visibly.
+fn usable(what: &str, is_built: bool, started: Result<()>) -> bool {
+    let Err(error) = started else { return true };
+    assert!(!is_built || std::env::var_os("CI").is_none(), "{what} must be available in CI: {error}");
+    // Not `eprintln!`, which the test harness would hide.
+    let _ = writeln!(std::io::stderr(), "SKIPPED on {what}: {}", error.kind());
+    false
+}
+
+pub fn available(backend: Backend) -> bool {
+    let features = [
+        (Backend::Cranelift, cfg!(feature = "cranelift")),
+        (Backend::Llvm, cfg!(feature = "llvm")),
+        (Backend::Wgpu, cfg!(feature = "gpu")),
+        (Backend::Meval, cfg!(feature = "meval")),
+    ];
+    usable(backend.name(), !features.contains(&(backend, false)), backend.start())
+}
+
+/// Those that promise the same bits.
+pub fn cpu_backends() -> Vec<Backend> {
+    let is_cpu = |backend: &Backend| !matches!(backend, Backend::Wgpu | Backend::Meval);
+    Backend::ALL.iter().copied().filter(is_cpu).filter(|&backend| available(backend)).collect()
+}
+
+/// Mesa's two software adapters, and the best hardware if there is any.
+pub fn adapters() -> Vec<&'static str> {
+    let start = |adapter| Kernel::builder().formula("1").backend(Backend::Wgpu).adapter(adapter).build().map(drop);
+    let is_expected = cfg!(all(feature = "gpu", target_os = "linux"));
+    let software =
+        ["vulkan, software", "gl, software"].into_iter().filter(|adapter| usable(adapter, is_expected, start(adapter)));
+    software.chain(start("hardware").is_ok().then_some("hardware")).collect()
+}
+
+/// Any NaN equals any NaN.
+pub fn same_bits(a: f32, b: f32) -> bool {
+    a.to_bits() == b.to_bits() || (a.is_nan() && b.is_nan())
+}
+
+/// SplitMix64, which can start anywhere in its sequence.
+pub fn random_bits(index: u64) -> u64 {
+    let x = index.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let x = (x ^ (x >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let x = (x ^ (x >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    x ^ (x >> 31)
+}
+
+/// From U(0, 1).
+pub fn random_unit(index: u64) -> f32 {
+    (random_bits(index) >> 40) as f32 / (1 << 24) as f32
+}
