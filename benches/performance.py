@@ -25,7 +25,9 @@ Row = dict[str, str]
 
 def cargo(*arguments: str, **variables: str) -> str:
     command = ["cargo", "--quiet", *arguments]
-    return subprocess.run(command, cwd=ROOT, env=os.environ | variables, check=True, stdout=subprocess.PIPE, text=True).stdout
+    return subprocess.run(
+        command, cwd=ROOT, env=os.environ | variables, check=True, stdout=subprocess.PIPE, text=True
+    ).stdout
 
 
 def exprbench(flags: str, **variables: str) -> list[Row]:
@@ -34,7 +36,9 @@ def exprbench(flags: str, **variables: str) -> list[Row]:
 
 def timings(rows: Sequence[Row], suffix: str = "") -> Iterator[Timing]:
     for row in rows:
-        yield Timing(row["equation"], row["backend"] + suffix, int(row["samples"]), float(row["setup_s"]), float(row["median_s"]))
+        yield Timing(
+            row["equation"], row["backend"] + suffix, int(row["samples"]), float(row["setup_s"]), float(row["median_s"])
+        )
 
 
 def field(equations: Path) -> list[Timing]:
@@ -68,12 +72,19 @@ def against_ourselves() -> Iterator[tuple[str, list[float]]]:
         for backend in ("llvm", "ndarray"):
             means = {
                 value: [
-                    geometric_mean(t.median_s for t in timings([r for r in rows if r[flag] == value]) if (t.backend, t.samples) == (backend, n))
+                    geometric_mean(
+                        t.median_s
+                        for t in timings([r for r in rows if r[flag] == value])
+                        if (t.backend, t.samples) == (backend, n)
+                    )
                     for n in SIZES
                 ]
                 for value in (fast, slow)
             }
-            yield f"`{backend}`, {flag} {fast} against {slow}", [a / b for a, b in zip(means[slow], means[fast], strict=True)]
+            yield (
+                f"`{backend}`, {flag} {fast} against {slow}",
+                [a / b for a, b in zip(means[slow], means[fast], strict=True)],
+            )
 
 
 def one_shot() -> str:
@@ -90,7 +101,9 @@ def one_shot() -> str:
         return time.perf_counter() - start
 
     theirs = min(with_numpy() for _ in range(3))
-    return f"{len(formulas):,} formulas, once each: {ours:.3f} s; NumPy {theirs:.3f} s; {theirs / ours:.1f} times as fast"
+    return (
+        f"{len(formulas):,} formulas, once each: {ours:.3f} s; NumPy {theirs:.3f} s; {theirs / ours:.1f} times as fast"
+    )
 
 
 def scaling() -> str:
@@ -108,7 +121,9 @@ def cpu(equations: Path) -> None:
     print("| times as fast | " + " | ".join(f"{n:,}" for n in SIZES) + " |\n|---|" + "--:|" * len(SIZES))
     for label, ratios in [*against_peers(found), *against_ourselves()]:
         print(f"| {label} | " + " | ".join(f"{ratio:.2f}" for ratio in ratios) + " |")
-    print(one_shot(), scaling(), cargo("bench", "--bench", "cliffs"), cargo("bench", "--bench", "equations"), sep="\n\n")
+    print(
+        one_shot(), scaling(), cargo("bench", "--bench", "cliffs"), cargo("bench", "--bench", "equations"), sep="\n\n"
+    )
 
 
 def gpu(equations: Path, samples: int) -> None:

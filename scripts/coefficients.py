@@ -33,7 +33,7 @@ def remez(us: list[mpf], wanted: list[mpf], weights: list[mpf], count: int) -> l
         errors = [w * (mp.polyval(terms[::-1], u) - y) for u, y, w in zip(us, wanted, weights, strict=True)]
         sizes = [abs(error) for error in errors]
         if max(sizes) <= abs(level) * 1.001:
-            return terms
+            return list(terms)
         runs = groupby(range(GRID), key=[error > 0 for error in errors].__getitem__)
         nodes = [max(run, key=sizes.__getitem__) for _, run in runs]
         while len(nodes) > count + 1:

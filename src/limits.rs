@@ -13,8 +13,11 @@ pub const TEXT_BYTES: Limit = Limit { what: "bytes of text in a formula", most: 
 pub const TERMS: Limit = Limit { what: "numbers, names and operations", most: 2_000_000 };
 pub const NAMES: Limit = Limit { what: "variables and parameters", most: 100_000 };
 pub const OUTPUTS: Limit = Limit { what: "outputs", most: 100_000 };
+/// Reverse mode walks the shared terms again for each output.
+pub const GRADIENT_STEPS: Limit = Limit { what: "terms to differentiate, summed over the formulas", most: 4_000_000 };
+/// A JIT may give each value 64 bytes of a 2 MiB stack.
 #[cfg(any(feature = "cranelift", feature = "llvm", feature = "gpu"))]
-pub const COMPILED_OPS: Limit = Limit { what: "operations for a JIT or the GPU", most: 25_000 };
+pub const COMPILED_SIZE: Limit = Limit { what: "operations, inputs and outputs for a JIT or the GPU", most: 16_000 };
 
 impl Limit {
     pub fn check(self, count: usize) -> Result<()> {

@@ -44,7 +44,7 @@ fn a_thousand_outputs() {
 /// Just short enough to be compiled as straight-line code, and then too long for that.
 #[test]
 fn long_chains_and_many_live_values() {
-    for (function, depth) in [("abs(1 - ", 195), ("max(0.5, ", 390), ("floor(exp(-", 100), ("abs(1 - ", 10_000)] {
+    for (function, depth) in [("abs(1 - ", 195), ("max(0.5, ", 390), ("floor(exp(-", 100), ("abs(1 - ", 7_900)] {
         let text = format!("{}x{}", function.repeat(depth), ")".repeat(depth * function.matches('(').count()));
         check(Kernel::builder().formula(text), whole_numbers(300, 1).view(), &support::adapters());
     }

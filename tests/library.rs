@@ -95,6 +95,8 @@ fn a_bad_description_is_an_error_that_names_the_cause() {
     assert_eq!(message(x().threads(0).build()), "a kernel needs at least one thread");
     assert_eq!(message(x().variables(["x"]).parameters(["x"]).build()), "the name `x` is used twice");
     assert_eq!(message(x().named("f", "1").define("f", "2").build()), "the name `f` is used twice");
+    assert_eq!(message(x().parameters(["a"]).define("a", "2").build()), "the name `a` is used twice");
+    assert_eq!(message(x().gradient(["x", "x"]).build()), "the name `d_expr1_d_x` is used twice");
     assert_eq!(message(x().gradient(["t"]).build()), "unknown variable `t`");
     assert!(message(x().formula("x").build().unwrap().eval([[1.0]])).contains("eval_all"));
 }

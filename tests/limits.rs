@@ -56,6 +56,17 @@ fn every_backend_takes_an_additive_model() {
 }
 
 #[test]
+fn a_jit_fits_a_small_stack_with_the_most_live_values_it_takes() {
+    on_a_small_stack(|| {
+        let nested: String = (0..5_300).map(|k| format!("fma(x - {k}.5, x*{k}.25, ")).collect();
+        let builder = Kernel::builder().formula(format!("{nested}x{}", ")".repeat(5_300)));
+        let values: Vec<_> =
+            support::cpu_backends().into_iter().map(|backend| last_value(builder.clone(), backend)).collect();
+        assert!(values.iter().all(|&value| value == values[0]));
+    });
+}
+
+#[test]
 fn input_past_a_limit_is_refused_by_name() {
     let refusal = |builder: KernelBuilder| {
         let error = builder.build().unwrap_err();

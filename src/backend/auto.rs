@@ -37,7 +37,7 @@ impl Engine for Auto {
             second: OnceLock::new(),
             break_even: (compile_time / (ops * SAVED_PER_OP_AND_VECTOR) * isa.lanes as f64) as u64,
             samples_seen: 0.into(),
-            tried: false.into(),
+            tried: (!program.is_inlined()).into(),
             program,
             isa,
         }))
@@ -50,6 +50,7 @@ pub struct Tiered {
     /// The samples after which the JIT would have saved its compile time.
     break_even: u64,
     samples_seen: AtomicU64,
+    /// From the start, for a program that would gain nothing.
     tried: AtomicBool,
     program: Program,
     isa: &'static Isa,

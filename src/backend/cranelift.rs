@@ -36,7 +36,7 @@ impl Engine for Cranelift {
     }
 
     fn compile(&self, code: &Code, options: &Options) -> Result<Box<dyn Executable>> {
-        let (body, target) = (Body::new(&code.program, options.isa, VECTORS)?, target(options.isa)?);
+        let (body, target) = (Body::new(&code.program, options.isa, VECTORS, LANES)?, target(options.isa)?);
         let mut context = Context::for_function(translate(&body, &target));
         let module = JITModule::new(JITBuilder::with_isa(target, default_libcall_names()));
         let mut memory = Memory(ManuallyDrop::new(Mutex::new(module)));
@@ -54,7 +54,7 @@ impl Engine for Cranelift {
 
 #[cfg(feature = "cli")]
 pub fn clif(code: &Code, options: &Options) -> Result<String> {
-    Ok(translate(&Body::new(&code.program, options.isa, VECTORS)?, &target(options.isa)?).to_string())
+    Ok(translate(&Body::new(&code.program, options.isa, VECTORS, LANES)?, &target(options.isa)?).to_string())
 }
 
 fn failure(error: impl ToString) -> Error {

@@ -13,13 +13,10 @@ use super::blockwise::Passes;
 use super::cpu::{Arguments, Arrays, Driver, Loop, Operand, VectorCode};
 use super::{Executable, Isa};
 use crate::error::Result;
-use crate::limits;
 use crate::math::Op;
 use crate::math::trace::{self, Step};
 use crate::program::Program;
 
-/// Compile time grows faster than the code, so past this cost the longer ops become calls.
-const INLINE_COST: usize = 2_000;
 /// A longer program has enough independent work of its own to need only two vectors.
 const INTERLEAVE_COST: usize = 400;
 /// The longest op that is always inlined.
@@ -53,12 +50,17 @@ pub struct Body {
 }
 
 impl Body {
-    /// `most_vectors` is 2 or 4.
-    pub fn new(program: &Program, isa: &Isa, most_vectors: usize) -> Result<Self> {
-        limits::COMPILED_OPS.check(program.ops().count())?;
-        let long = program.cost() > INLINE_COST;
+    /// `most_vectors` is 2 or 4, each of `lanes`.
+    pub fn new(program: &Program, isa: &Isa, most_vectors: usize, lanes: usize) -> Result<Self> {
+        program.check_compilable()?;
+        let long = !program.is_inlined();
         let steps = program.trace(|op| (long && op.cost() > SHORT_OP) || (!isa.has_fma && needs_fma_or_rounding(op)));
-        let vectors = if program.cost() <= INTERLEAVE_COST { most_vectors } else { 2 };
+        let vectors = match program.cost() {
+            ..=INTERLEAVE_COST => most_vectors,
+            // Unoptimised code keeps every value on the stack.
+            _ if long && lanes == Isa::WIDEST => 1,
+            _ => 2,
+        };
         Ok(Self { steps, vectors, long })
     }
 }

@@ -34,6 +34,10 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     let Some(percent) = arguments.fail_above else { return Ok(Outcome::Fine) };
     let is_shared = pairs.iter().any(|pair| pair.old.is_some() && pair.new.is_some());
     ensure!(is_shared, "the two records have no cell in common, so --fail-above has nothing to check");
+    let dropped: Vec<_> = pairs.iter().filter(|pair| pair.new.is_none()).map(|pair| &pair.either().key).collect();
+    if !dropped.is_empty() {
+        console::warn(format!("missing from the new record, and so unchecked: {}", abridged(dropped.into_iter())));
+    }
     let regressed = pairs.iter().filter(|pair| pair.regressed_by_more_than(percent));
     let keys: Vec<_> = regressed.map(|pair| &pair.either().key).collect();
     if !keys.is_empty() {

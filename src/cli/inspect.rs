@@ -6,9 +6,11 @@ use std::fmt::Write;
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 
+use super::files::formulas::Formulas;
 use super::flags::DialectFlag;
 use super::{Outcome, console};
 use crate::backend::Options;
+use crate::bench::plan::Mode;
 use crate::program::Program;
 use crate::syntax::{Node, names};
 use crate::{Backend, Formula, Kernel};
@@ -21,6 +23,9 @@ pub struct Arguments {
     /// What to show
     #[arg(long, value_enum, default_value = "program")]
     emit: Stage,
+    /// What to compute
+    #[arg(long, value_enum, default_value = "value")]
+    mode: Mode,
     /// How to read the formula
     #[arg(long, value_enum, default_value_t)]
     dialect: DialectFlag,
@@ -42,9 +47,12 @@ enum Stage {
     Wgsl,
 }
 
-pub fn run(Arguments { text, emit, dialect }: Arguments) -> Result<Outcome> {
-    let formula = dialect.parse(&text)?;
-    let code = Kernel::builder().formula(&formula).lower()?.code;
+pub fn run(Arguments { text, emit, mode, dialect }: Arguments) -> Result<Outcome> {
+    let mut formulas = Formulas::new(dialect);
+    formulas.add_argument(&text)?;
+    let formula = formulas.entries.remove(0).formula;
+    let gradient = if mode == Mode::Gradient { formula.variables() } else { Vec::new() };
+    let code = Kernel::builder().formula(&formula).gradient(gradient).lower()?.code;
     #[cfg_attr(not(any(feature = "cranelift", feature = "llvm")), expect(unused_variables))]
     let options = Options::new(None)?;
     let left_out = |backend: Backend| backend.start().map(|()| String::new());

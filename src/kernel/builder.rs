@@ -12,11 +12,12 @@ use crate::program::{Binding, GraphBuilder, Program, Term};
 use crate::syntax::{Formula, names};
 
 /// Text in the standard dialect, or a [`Formula`].
+#[expect(private_bounds, reason = "seals the trait and hides its methods")]
 pub trait IntoFormula: Parse {}
 
 impl<T: Parse> IntoFormula for T {}
 
-pub trait Parse {
+pub(crate) trait Parse {
     fn to_formula(&self) -> Result<Formula>;
 }
 
@@ -226,6 +227,7 @@ impl KernelBuilder {
                 return Err(ErrorKind::DuplicateName { name: name.clone() }.into());
             }
         }
+        self.check_shadowing(&positions)?;
         constants.retain(|&name| !positions.contains_key(name));
         Ok(Names {
             variables,
@@ -234,6 +236,20 @@ impl KernelBuilder {
             positions,
             constants,
         })
+    }
+
+    /// `x = x + 1` is fine, but a formula must not hide a declared name that nothing has yet used.
+    fn check_shadowing(&self, declared: &FxHashMap<String, usize>) -> Result<()> {
+        let hiding = |entry: &Entry| entry.name.clone().filter(|name| declared.contains_key(name));
+        let relevant = self.entries.iter().rposition(|entry| hiding(entry).is_some()).map_or(0, |last| last + 1);
+        let mut used = FxHashSet::default();
+        for entry in &self.entries[..relevant] {
+            used.extend(entry.formula.names());
+            if let Some(name) = hiding(entry).filter(|name| !used.contains(name.as_str())) {
+                return Err(ErrorKind::DuplicateName { name }.into());
+            }
+        }
+        Ok(())
     }
 
     fn output_names(&self) -> Result<Vec<String>> {
@@ -245,6 +261,10 @@ impl KernelBuilder {
             let derivatives: Vec<_> = self.gradient.iter().map(|variable| format!("d_{name}_d_{variable}")).collect();
             names.push(name);
             names.extend(derivatives);
+        }
+        let mut seen = FxHashSet::default();
+        if let Some(name) = names.iter().find(|&name| !seen.insert(name)) {
+            return Err(ErrorKind::DuplicateName { name: name.clone() }.into());
         }
         if names.is_empty() {
             return Err(Error::usage("a kernel needs at least one formula"));

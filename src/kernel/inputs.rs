@@ -19,11 +19,12 @@ use crate::syntax::names;
 /// | `()`, for a kernel without variables | `()` | gives one sample, or fills the output |
 ///
 /// A column is a slice, array, `Vec` or 1-D ndarray of `f32`.
+#[expect(private_bounds, reason = "seals the trait and hides its methods")]
 pub trait Inputs: Table {}
 
 impl<T: Table> Inputs for T {}
 
-pub trait Table {
+pub(crate) trait Table {
     fn count(&self) -> usize;
     fn column(&self, index: usize) -> (Option<&str>, ArrayView1<'_, f32>);
 
@@ -85,7 +86,7 @@ table_through! {
     [] () => [&[f32]], |_nothing| &[];
 }
 
-pub trait Column {
+pub(crate) trait Column {
     fn labelled(&self) -> (Option<&str>, ArrayView1<'_, f32>);
 }
 

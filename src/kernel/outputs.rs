@@ -11,6 +11,7 @@ use ndarray::{Array, ArrayViewMut, ArrayViewMut1, Ix1, Ix2};
 /// | One | `&mut` of a slice, array, `Vec` or `Array1` of `f32`, or an `ArrayViewMut1` |
 /// | Any number | `&mut` of a slice, array or `Vec` of those |
 /// | Any number | `&mut Array2` or an `ArrayViewMut2` of samples × outputs, in any layout |
+#[expect(private_bounds, reason = "seals the trait and hides its methods")]
 pub trait Outputs: Buffer {}
 
 impl<T: Buffer + ?Sized> Outputs for &mut T {}
@@ -18,13 +19,13 @@ impl Outputs for ArrayViewMut<'_, f32, Ix1> {}
 impl Outputs for ArrayViewMut<'_, f32, Ix2> {}
 
 /// Owned buffers have this without being [`Outputs`], whose results would be dropped with them.
-pub trait Buffer {
+pub(crate) trait Buffer {
     fn count(&self) -> usize;
     fn columns(&mut self) -> impl Iterator<Item = ArrayViewMut1<'_, f32>>;
 }
 
 /// The buffer of one output.
-pub trait Column: Buffer {}
+pub(crate) trait Column: Buffer {}
 
 macro_rules! buffers {
     ($([$($generics:tt)*] $type:ty, |$this:ident| $count:expr, $columns:expr;)*) => {$(

@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 use super::{GraphBuilder, Term, template};
 use crate::error::Result;
 use crate::function::{Function, Slope};
+use crate::limits;
 use crate::list::Id;
 
 /// The derivative of the output with respect to one term.
@@ -32,10 +33,17 @@ impl GraphBuilder {
                 _ => chosen.contains(&Id::new(index)),
             });
         }
-        outputs.iter().map(|&output| self.gradient(output, &leaves, &varies)).collect()
+        let mut steps = 0;
+        outputs.iter().map(|&output| self.gradient(output, &leaves, &varies, &mut steps)).collect()
     }
 
-    fn gradient(&mut self, output: Id<Term>, leaves: &[Id<Term>], varies: &[bool]) -> Result<Vec<Id<Term>>> {
+    fn gradient(
+        &mut self,
+        output: Id<Term>,
+        leaves: &[Id<Term>],
+        varies: &[bool],
+        steps: &mut usize,
+    ) -> Result<Vec<Id<Term>>> {
         // By position, so that the last one has heard from all its users.
         let mut waiting = BTreeMap::from([(output.index(), Adjoint { value: self.constant(1.0), live: None })]);
         let mut reached = BTreeMap::new();
@@ -52,6 +60,8 @@ impl GraphBuilder {
                     waiting.insert(argument.index(), earlier.map_or(share, |earlier| self.sum(earlier, share)));
                 }
             }
+            *steps += 1;
+            limits::GRADIENT_STEPS.check(*steps)?;
             self.check_size()?;
         }
         let zero = self.constant(0.0);

@@ -95,6 +95,12 @@ impl Program {
         inputs
     }
 
+    /// Whether a JIT spells out every op. Compile time grows faster than the code, so in a longer
+    /// program it calls the long ops, and is then no faster than the `ndarray` backend.
+    pub fn is_inlined(&self) -> bool {
+        self.cost() <= 2_000
+    }
+
     /// Roughly, the vector instructions of one pass, loads and stores included.
     pub fn cost(&self) -> usize {
         let cost = |instruction: &Instruction| match instruction {

@@ -7,7 +7,7 @@ use super::operator::SYMBOLS;
 use crate::error::{Error, ErrorKind, Result};
 use crate::function::Function;
 
-const MODULES: [&str; 4] = ["np.", "numpy.", "math.", "sympy."];
+const MODULES: [&str; 5] = ["np.", "numpy.", "math.", "sympy.", "sp."];
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Token<'a> {
@@ -113,6 +113,8 @@ impl<'a> Lexer<'a> {
             "and" => Token::Operator(Function::And),
             "or" => Token::Operator(Function::Or),
             "not" => Token::Operator(Function::Not),
+            // NumPy's is another function, so its prefix stays.
+            "sinc" if self.text[start..].starts_with('n') && self.open_follows() => Token::Call(&self.text[start..end]),
             _ if self.open_follows() => Token::Call(word),
             _ if unqualified.is_some() => Token::Qualified(word),
             _ => Token::Name(word.into()),

@@ -159,7 +159,13 @@ impl<'a> Parser<'a> {
                 _ => {
                     let found = &self.lexer.text[span.clone()];
                     let error = self.lexer.error(format!("expected an operator before `{found}`"), span);
-                    return Err(error.with_hint(format!("to multiply, write `*` before `{found}`")));
+                    return Err(error.with_hint(match self.nodes.last() {
+                        _ if found == "if" => "write `where(condition, a, b)`".into(),
+                        Some(Node::Name(name)) if !Function::named(&name.text).is_empty() => {
+                            format!("to call it, write `{}(…)`", name.text)
+                        }
+                        _ => format!("to multiply, write `*` before `{found}`"),
+                    }));
                 }
             }
         }

@@ -61,6 +61,8 @@ fn spellings() {
 fn errors_point_at_the_cause_and_hint_at_the_fix() {
     let cases = [
         ("1 + sqr(x)", "sqr", "did you mean `sqrt`?"),
+        ("np.sinc(x)", "np.sinc", "sinc(pi*x)"),
+        ("a if b else c", "if", "where("),
         ("2x", "x", "write `*`"),
         ("atan2(x)", "atan2", "takes 2 arguments"),
         ("sin()", "sin", "takes 1 argument"),

@@ -1,6 +1,7 @@
 //! Each function and rewrite, with a float64 reference that owes nothing to the crate.
 
 use std::f64::consts::FRAC_PI_2;
+use std::ops::RangeBounds;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Bound {
@@ -43,11 +44,26 @@ macro_rules! cases {
 
 /// With a base as the formula has it, rounded to float32.
 fn power_of(base: f32, x: f64) -> f64 {
-    f64::from(base).powf(x)
+    capped(x * f64::from(base).ln()).exp()
+}
+
+// The next three only spare the C library its slow error paths, which would take most of a sweep.
+
+/// Still far past where an exponential leaves the range of float32.
+fn capped(x: f64) -> f64 {
+    if x.is_finite() { x.clamp(-300.0, 300.0) } else { x }
+}
+
+fn within(domain: impl RangeBounds<f64>, x: f64, function: impl Fn(f64) -> f64) -> f64 {
+    if domain.contains(&x) { function(x) } else { f64::NAN }
+}
+
+fn root_power(x: f64, halves: i32) -> f64 {
+    if x.is_finite() && x != 0.0 { x.sqrt().powi(halves) } else { x.powf(f64::from(halves) / 2.0) }
 }
 
 fn acosh(x: f64) -> f64 {
-    if x < 1.0 { f64::NAN } else { libm::acosh(x) }
+    within(1.0.., x, libm::acosh)
 }
 
 fn modulo(x: f64, y: f64) -> f64 {
@@ -68,27 +84,27 @@ cases! {
     "round(x)", ROUNDED, Odd, |x, _| x.round_ties_even();
     "trunc(x)", ROUNDED, Odd, |x, _| x.trunc();
     "cbrt(x)", TIGHT, Odd, |x, _| x.cbrt();
-    "exp(x)", TIGHT, Neither, |x, _| x.exp();
-    "exp2(x)", TIGHT, Neither, |x, _| x.exp2();
-    "expm1(x)", TIGHT, Neither, |x, _| x.exp_m1();
-    "log(x)", TIGHT, Neither, |x, _| x.ln();
-    "log2(x)", TIGHT, Neither, |x, _| x.log2();
-    "log10(x)", TIGHT, Neither, |x, _| x.log10();
-    "log1p(x)", TIGHT, Neither, |x, _| x.ln_1p();
+    "exp(x)", TIGHT, Neither, |x, _| capped(x).exp();
+    "exp2(x)", TIGHT, Neither, |x, _| capped(x).exp2();
+    "expm1(x)", TIGHT, Neither, |x, _| capped(x).exp_m1();
+    "log(x)", TIGHT, Neither, |x, _| within(0.0.., x, f64::ln);
+    "log2(x)", TIGHT, Neither, |x, _| within(0.0.., x, f64::log2);
+    "log10(x)", TIGHT, Neither, |x, _| within(0.0.., x, f64::log10);
+    "log1p(x)", TIGHT, Neither, |x, _| within(-1.0.., x, f64::ln_1p);
     "sin(x)", TIGHT, Odd, |x, _| x.sin();
     "cos(x)", TIGHT, Even, |x, _| x.cos();
     "tan(x)", TIGHT, Odd, |x, _| x.tan();
-    "asin(x)", TIGHT, Odd, |x, _| x.asin();
-    "acos(x)", TIGHT, Neither, |x, _| x.acos();
+    "asin(x)", TIGHT, Odd, |x, _| within(-1.0..=1.0, x, f64::asin);
+    "acos(x)", TIGHT, Neither, |x, _| within(-1.0..=1.0, x, f64::acos);
     "atan(x)", TIGHT, Odd, |x, _| x.atan();
-    "sinh(x)", TIGHT, Odd, |x, _| x.sinh();
-    "cosh(x)", TIGHT, Even, |x, _| x.cosh();
+    "sinh(x)", TIGHT, Odd, |x, _| capped(x).sinh();
+    "cosh(x)", TIGHT, Even, |x, _| capped(x).cosh();
     "tanh(x)", TIGHT, Odd, |x, _| x.tanh();
     "asinh(x)", TIGHT, Odd, |x, _| libm::asinh(x);
     "acosh(x)", TIGHT, Neither, |x, _| acosh(x);
-    "atanh(x)", TIGHT, Odd, |x, _| libm::atanh(x);
+    "atanh(x)", TIGHT, Odd, |x, _| within(-1.0..=1.0, x, libm::atanh);
     "erf(x)", TIGHT, Odd, |x, _| libm::erf(x);
-    "erfc(x)", Bound::Ulps(8.0), Neither, |x, _| libm::erfc(x);
+    "erfc(x)", Bound::Ulps(8.0), Neither, |x, _| libm::erfc(if x.is_finite() { x.clamp(-20.0, 20.0) } else { x });
 
     "x**y", TIGHT, Neither, |x, y| x.powf(y);
     "abs(x)**y", TIGHT, Neither, |x, y| x.abs().powf(y);
@@ -103,10 +119,10 @@ cases! {
     "x**6", TIGHT, Even, |x, _| (x * x) * (x * x) * (x * x);
     "x**-2", TIGHT, Even, |x, _| 1.0 / (x * x);
     "x**-3", TIGHT, Odd, |x, _| 1.0 / (x * x * x);
-    "x**0.5", TIGHT, Neither, |x, _| x.powf(0.5);
-    "x**1.5", TIGHT, Neither, |x, _| x.powf(1.5);
-    "x**-0.5", TIGHT, Neither, |x, _| x.powf(-0.5);
-    "x**-1.5", TIGHT, Neither, |x, _| x.powf(-1.5);
+    "x**0.5", TIGHT, Neither, |x, _| root_power(x, 1);
+    "x**1.5", TIGHT, Neither, |x, _| root_power(x, 3);
+    "x**-0.5", TIGHT, Neither, |x, _| root_power(x, -1);
+    "x**-1.5", TIGHT, Neither, |x, _| root_power(x, -3);
     "pi**x", TIGHT, Neither, |x, _| power_of(std::f32::consts::PI, x);
     "10**x", TIGHT, Neither, |x, _| power_of(10.0, x);
     "0.999**x", TIGHT, Neither, |x, _| power_of(0.999, x);
@@ -115,12 +131,12 @@ cases! {
     "sec(x)", Bound::Derived, Even, |x, _| 1.0 / x.cos();
     "csc(x)", Bound::Derived, Odd, |x, _| 1.0 / x.sin();
     "coth(x)", Bound::Derived, Odd, |x, _| 1.0 / x.tanh();
-    "sech(x)", Bound::Derived, Even, |x, _| 1.0 / x.cosh();
-    "csch(x)", Bound::Derived, Odd, |x, _| 1.0 / x.sinh();
+    "sech(x)", Bound::Derived, Even, |x, _| 1.0 / capped(x).cosh();
+    "csch(x)", Bound::Derived, Odd, |x, _| 1.0 / capped(x).sinh();
     "acot(x)", Bound::Derived, Neither, |x, _| if x == 0.0 { FRAC_PI_2 } else { x.recip().atan() };
-    "asec(x)", Bound::Derived, Neither, |x, _| x.recip().acos();
-    "acsc(x)", Bound::Derived, Odd, |x, _| x.recip().asin();
-    "acoth(x)", Bound::Derived, Odd, |x, _| libm::atanh(x.recip());
+    "asec(x)", Bound::Derived, Neither, |x, _| within(-1.0..=1.0, x.recip(), f64::acos);
+    "acsc(x)", Bound::Derived, Odd, |x, _| within(-1.0..=1.0, x.recip(), f64::asin);
+    "acoth(x)", Bound::Derived, Odd, |x, _| within(-1.0..=1.0, x.recip(), libm::atanh);
     "asech(x)", Bound::Derived, Neither, |x, _| if x == 0.0 { f64::INFINITY } else { acosh(x.recip()) };
     "acsch(x)", Bound::Derived, Odd, |x, _| libm::asinh(x.recip());
     "sinc(x)", Bound::Derived, Even, |x, _| if x == 0.0 { 1.0 } else { x.sin() / x };

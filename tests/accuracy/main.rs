@@ -17,14 +17,17 @@ const SWEPT_PAIRS: u64 = 1 << 27;
 const CHUNK: u64 = 1 << 12;
 const SMALLEST_NORMAL: f64 = f32::MIN_POSITIVE as f64;
 
-/// Infinite for a wrong special value or a zero of the wrong sign. Overflow counts as 2^128.
+/// Zero if correctly rounded, and infinite for a wrong special value or a zero of the wrong sign.
+/// Overflow counts as 2^128.
 #[inline]
 fn ulps(found: f32, exact: f64, bound: Bound) -> f64 {
     const OVERFLOW: f64 = f32::MAX as f64 + (1_u128 << 104) as f64;
+    if support::same_bits(found, exact as f32) {
+        return 0.0;
+    }
     let found = f64::from(found);
     if found.is_nan() || !exact.is_finite() || exact == 0.0 {
-        let is_same = found.to_bits() == exact.to_bits() || (found.is_nan() && exact.is_nan());
-        return if is_same { 0.0 } else { f64::INFINITY };
+        return f64::INFINITY;
     }
     if bound == Bound::Derived && exact.abs() < SMALLEST_NORMAL && found.abs() <= SMALLEST_NORMAL {
         return 0.0;
@@ -96,7 +99,7 @@ fn each_documented_worst_input_gives_its_documented_error() {
             row.unwrap_or_else(|| panic!("no row for {}", case.formula)).split('|').map(str::trim).collect();
         let mut at = cells[2].split(", ").map(|number| number.parse().unwrap_or(0.0));
         let point = (at.next().unwrap(), at.next().unwrap_or(1.0));
-        let error = cpu_worst(&builder(case).build().unwrap(), case, &[point]).ulps;
+        let error = cpu_worst(&builder(case).build().unwrap(), case, &[point]).ulps.max(0.5);
         assert!(
             (error - cells[1].parse::<f64>().unwrap()).abs() < 0.011 && error <= cpu_bound(case),
             "{}: {error}",
@@ -167,7 +170,7 @@ fn sine_and_cosine_never_pass_one() {
 fn sweep_chunk(kernel: &Kernel, case: &Case, chunk: u64) -> Worst {
     let magnitudes = (chunk * CHUNK..(chunk + 1) * CHUNK).map(|bits| f32::from_bits(bits as u32));
     let xs: Vec<_> = magnitudes.clone().chain(magnitudes.map(|x| -x)).collect();
-    let found = kernel.eval([&xs, &xs]).unwrap().to_vec();
+    let found = kernel.eval([&xs, &xs]).unwrap().into_raw_vec_and_offset().0;
     let mut worst = Worst::default();
     for ((&x, &positive), &negative) in xs.iter().zip(&found).zip(&found[CHUNK as usize..]) {
         let exact = (case.reference)(x.into(), 1.0);
@@ -176,8 +179,10 @@ fn sweep_chunk(kernel: &Kernel, case: &Case, chunk: u64) -> Worst {
             Parity::Even => exact,
             Parity::Neither => (case.reference)((-x).into(), 1.0),
         };
-        worst = worst.or(Worst { ulps: ulps(positive, exact, case.bound), at: (x, 1.0) });
-        worst = worst.or(Worst { ulps: ulps(negative, mirrored, case.bound), at: (-x, 1.0) });
+        if !(support::same_bits(positive, exact as f32) && support::same_bits(negative, mirrored as f32)) {
+            worst = worst.or(Worst { ulps: ulps(positive, exact, case.bound), at: (x, 1.0) });
+            worst = worst.or(Worst { ulps: ulps(negative, mirrored, case.bound), at: (-x, 1.0) });
+        }
     }
     worst
 }
@@ -201,11 +206,11 @@ fn every_input_is_within_bounds() {
         };
         let Worst { ulps, at: (x, y) } = (0..chunks).into_par_iter().map(sweep).reduce(Worst::default, Worst::or);
         let at = match (ulps, case.is_binary()) {
-            (0.0, _) => "exact".into(),
+            (0.0, _) => "correctly rounded".into(),
             (_, true) => format!("{x:e}, {y:e}"),
             (_, false) => format!("{x:e}"),
         };
-        println!("| `{}` | {} | {:.2} | {at} |", case.formula, cpu_bound(case), (ulps * 100.0).ceil() / 100.0);
+        println!("| `{}` | {} | {:.2} | {at} |", case.formula, cpu_bound(case), (ulps.max(0.5) * 100.0).ceil() / 100.0);
         failures.extend((ulps > cpu_bound(case)).then_some(case.formula));
     }
     assert_eq!(failures, [""; 0]);

@@ -16,6 +16,9 @@ fn a_point() {
     assert_eq!(desk.run("eval x**2*y --set x=3 --set y=pi/pi --grad x,y", &[]).fine().out, "9\n6\n9\n");
     desk.write("f.txt", "\u{feff}# two\r\narea = w*h for w in 1..2 # m²\r\n\r\n`a#b` = area + 1e-9*0\r\narea == 6\r\n");
     assert_eq!(desk.run("eval --file f.txt --set w=2,h=3", &[]).fine().out, "6\n6\n1\n");
+    desk.run("eval --file f.txt --set w=2,h=3,area=1", &[]).refused("cannot replace the formula `area`");
+    desk.run("eval k --set k=1 --grad K", &[]).refused("did you mean `k`?");
+    assert!(desk.run("eval k --set k=1,K=2", &[]).fine().err.contains("no formula uses `K`"));
     desk.run("eval x --set x=abc", &[]).refused("`abc` is not a number");
     desk.run("eval x+y --set x=1", &[]).refused("`y` has no value");
     desk.write("f.txt", "a = 1\n\na = 2\n").run("eval --file f.txt", &[]).refused("line 3: the name `a` is repeated");
@@ -31,6 +34,7 @@ fn every_way_of_saving_a_file_gives_the_same_result() {
         "y\tnote\tx\n2\ta, b\t1,5\n4\t\t3\n",
         " x , \"y\"\n\"1.5\",  2 \n 3, \"4\"\n",
         "Run 7, Monday\n\nx,y\n\n1.5,2\n,\n3,4\n,\n\n",
+        "# x,y\n1.5e0,2\n3,4\n",
         "sep=;\nx;y;note;note\n1.5;2;\"two\nlines\";\n3;4;;\n",
     ];
     for file in files {
@@ -52,6 +56,9 @@ fn a_bad_file_gets_a_message_with_the_cause_and_the_place() {
     sum_of("x,y,note\n1,2,\"open\n3,4,x\n").refused("never closed");
     sum_of("x;y\n1.234;2,5\n").refused("one decimal mark");
     sum_of("x,y\n\"1,234\",2\n").refused("decimals or thousands");
+    sum_of("x;y;z\n1.000;2;2,5\n").refused("decimals or thousands");
+    sum_of("x;y;z\n1,000;2;2.5\n").refused("decimals or thousands");
+    sum_of("1,2\n3,4\n").refused("add a header");
     sum_of("x,Y\n1,2\n").refused("did you mean `Y`?");
     sum_of("").refused("empty");
 }
@@ -126,7 +133,7 @@ fn numpy_files_in_either_order_and_precision() {
     }
     assert!(desk.run("eval c+b+a --input c.npy", &[]).fine().err.contains("column 0 is a, column 1 is b"));
     desk.run("eval a+b --input c.npy", &[]).refused("--vars");
-    desk.run("eval a --input c.npy --vars a,b", &[]).refused("3 columns, but --vars names 2");
+    desk.run("eval a --input c.npy --vars a,b", &[]).refused("is 3, but --vars names 2");
     desk.write("i.npy", npy([1, 1], npyz::Order::C, [1_i64]))
         .run("eval a --input i.npy", &[])
         .refused("float32 or float64");

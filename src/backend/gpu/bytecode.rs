@@ -1,6 +1,7 @@
 //! Long programs as data, for a small shader that loops over them.
 //!
-//! Shader compilers take minutes over a thousand loads, and overflow their stacks on a long chain.
+//! Shader compilers take minutes over a thousand loads, and overflow their stacks on a long chain. They
+//! do no better with a long private array, so the temporaries are columns after the outputs.
 
 use std::collections::BTreeSet;
 
@@ -10,9 +11,21 @@ use crate::program::{Instruction, Place, Placed, Program, Work};
 /// An op, its result and three operands.
 const WORDS: usize = 5;
 
+/// Reads a place, which has its kind in the low two bits.
+pub const FETCH: &str = "
+fn fetch(place: u32, i: u32) -> f32 {
+    switch place & 3u {
+        case 0u: { return outputs[(place >> 2u) * table[4] + i]; }
+        case 1u: { return inputs[table[place >> 2u] + i]; }
+        default: { return bitcast<f32>(table[place >> 2u]); }
+    }
+}
+";
+
 pub struct Bytecode {
     /// The instructions, then the constants.
     pub words: Vec<u32>,
+    pub temporaries: usize,
     pub ops: BTreeSet<Op>,
     /// The statements of the shader's `main`.
     pub main: String,
@@ -27,21 +40,21 @@ pub fn assemble(program: &Program, starts: usize) -> Bytecode {
     let (placed, temporaries) = program.place(program.instructions.iter().map(work), |op| op);
     let used = program.inputs();
     let (first, end) = (starts + used.len(), starts + used.len() + WORDS * placed.len());
-    let places = || placed.iter().flat_map(|step| &step.operands);
-    let uniforms = end + places().filter(|place| matches!(place, Place::Constant(_))).count();
+    let operands = placed.iter().flat_map(|step| &step.operands);
+    let uniforms = end + operands.filter(|place| matches!(place, Place::Constant(_))).count();
 
     let (mut words, mut constants) = (Vec::new(), Vec::new());
     for &Placed { code, operands: [a, b, c], result } in &placed {
         words.push(code as u32);
         words.extend([result, a, b, c].map(|place| {
             let (index, kind) = match place {
-                Place::Temporary(index) => (index as usize, 0),
-                Place::Output(index) => (index as usize, 1),
-                Place::Input(input) => (starts + used.partition_point(|&other| other < input as usize), 2),
-                Place::Uniform(index) => (uniforms + index as usize, 3),
+                Place::Output(index) => (index as usize, 0),
+                Place::Temporary(index) => (program.outputs.len() + index as usize, 0),
+                Place::Input(input) => (starts + used.partition_point(|&other| other < input as usize), 1),
+                Place::Uniform(index) => (uniforms + index as usize, 2),
                 Place::Constant(value) => {
                     constants.push(value.to_bits());
-                    (end + constants.len() - 1, 3)
+                    (end + constants.len() - 1, 2)
                 }
             };
             (index as u32) << 2 | kind
@@ -50,35 +63,20 @@ pub fn assemble(program: &Program, starts: usize) -> Bytecode {
     words.extend(constants);
 
     let ops: BTreeSet<_> = placed.iter().map(|step| step.code).collect();
-    let cases: String = ops
-        .iter()
-        .map(|&op| format!("            case {}u: {{ result = op_{op:?}(x, y, z); }}\n", op as u32))
-        .collect();
-    let fetch = |name: &str, word: usize| {
-        format!(
-            "        var {name}: f32;
-        {{
-            let index = table[at + {word}u] >> 2u;
-            switch table[at + {word}u] & 3u {{
-                case 0u: {{ {name} = temporaries[index]; }}
-                case 1u: {{ {name} = outputs[index * pitch + i]; }}
-                case 2u: {{ {name} = inputs[table[index] + i]; }}
-                default: {{ {name} = bitcast<f32>(table[index]); }}
-            }}
-        }}\n"
-        )
-    };
-    let (temporaries, [x, y, z]) = (temporaries.max(1), [fetch("x", 2), fetch("y", 3), fetch("z", 4)]);
+    let case = |&op: &Op| format!("            case {}u: {{ result = op_{op:?}(x, y, z); }}\n", op as u32);
+    let cases: String = ops.iter().map(case).collect();
+    // The hidden zero keeps the loop from being unrolled.
     let main = format!(
-        "    var temporaries: array<f32, {temporaries}>;
-    for (var at = {first}u; at < ({end}u | zeros.x); at += {WORDS}u) {{
-{x}{y}{z}        var result = 0.0;
+        "    for (var at = {first}u; at < ({end}u | zeros.x); at += {WORDS}u) {{
+        let x = fetch(table[at + 2u], i);
+        let y = fetch(table[at + 3u], i);
+        let z = fetch(table[at + 4u], i);
+        var result = 0.0;
         switch table[at] {{
 {cases}            default: {{}}
         }}
-        let place = table[at + 1u];
-        if (place & 3u) == 0u {{ temporaries[place >> 2u] = result; }} else {{ outputs[(place >> 2u) * pitch + i] = result; }}
+        outputs[(table[at + 1u] >> 2u) * pitch + i] = result;
     }}\n"
     );
-    Bytecode { words, ops, main }
+    Bytecode { words, temporaries, ops, main }
 }

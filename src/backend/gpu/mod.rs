@@ -42,13 +42,16 @@ pub struct Shader {
     bytecode: Vec<u32>,
     used: Vec<usize>,
     outputs: usize,
+    /// The columns that it writes: the outputs, then any temporaries.
+    written: usize,
 }
 
 impl Shader {
     fn new(code: &Code, device: Arc<Device>) -> Result<Self> {
-        let wgsl::Source { text, bytecode } = wgsl::source(&code.program)?;
+        let wgsl::Source { text, bytecode, temporaries } = wgsl::source(&code.program)?;
         let pipeline = device.pipeline(text)?;
-        Ok(Self { device, pipeline, bytecode, used: code.program.inputs(), outputs: code.program.outputs.len() })
+        let (used, outputs) = (code.program.inputs(), code.program.outputs.len());
+        Ok(Self { device, pipeline, bytecode, used, outputs, written: outputs + temporaries })
     }
 
     /// The inputs that it reads, in ascending order.

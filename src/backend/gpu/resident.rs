@@ -30,6 +30,7 @@ struct Layout {
     inputs: Weak<Chunks>,
     samples: usize,
     outputs: usize,
+    written: usize,
     table_len: usize,
     pieces: Vec<Piece>,
     /// What ran last.
@@ -82,7 +83,7 @@ impl Shader {
         let table_len = wgsl::table_len(columns.len(), &self.bytecode, uniforms);
         let fits = |layout: &Layout| {
             layout.inputs.as_ptr() == Arc::as_ptr(inputs)
-                && layout.outputs == self.outputs
+                && (layout.outputs, layout.written) == (self.outputs, self.written)
                 && layout.table_len >= table_len
         };
         let layout = device.guarded(|_| {
@@ -104,19 +105,19 @@ impl Shader {
     }
 
     fn layout(&self, inputs: &Arc<Chunks>, table_len: usize) -> Layout {
-        let (device, outputs) = (Arc::clone(&self.device), self.outputs);
+        let (device, outputs, written) = (Arc::clone(&self.device), self.outputs, self.written);
         let mut pieces = Vec::new();
         for (chunk, buffer) in &inputs.buffers {
-            pieces.extend(split(chunk.clone(), device.chunk_len(outputs, CHUNK_BYTES)).map(|samples| {
+            pieces.extend(split(chunk.clone(), device.chunk_len(written, CHUNK_BYTES)).map(|samples| {
                 let outputs =
-                    device.buffer(outputs * pitch(samples.len()), BufferUsages::STORAGE | BufferUsages::COPY_SRC);
+                    device.buffer(written * pitch(samples.len()), BufferUsages::STORAGE | BufferUsages::COPY_SRC);
                 let table = device.buffer(table_len, BufferUsages::STORAGE | BufferUsages::COPY_DST);
                 let bindings = device.bind([buffer, &outputs, &table]);
                 Piece { samples, chunk: chunk.clone(), outputs, table, table_words: Vec::new(), bindings }
             }));
         }
         let (samples, pipeline) = (inputs.samples, self.pipeline.clone());
-        Layout { device, inputs: Arc::downgrade(inputs), samples, outputs, table_len, pieces, pipeline }
+        Layout { device, inputs: Arc::downgrade(inputs), samples, outputs, written, table_len, pieces, pipeline }
     }
 }
 

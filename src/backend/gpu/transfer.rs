@@ -73,9 +73,9 @@ impl Slot {
 
 pub fn run(shader: &Shader, slots: &mut Vec<Slot>, batch: &Batch) -> Result<()> {
     let device = &shader.device;
-    let chunk = device.chunk_len(shader.used.len().max(shader.outputs), CHUNK_BYTES).min(pitch(batch.len()));
+    let chunk = device.chunk_len(shader.used.len().max(shader.written), CHUNK_BYTES).min(pitch(batch.len()));
     let table = wgsl::table_len(shader.used.len(), &shader.bytecode, batch.uniforms());
-    let needed = [shader.used.len() * chunk, shader.outputs * chunk, table];
+    let needed = [shader.used.len() * chunk, shader.written * chunk, table];
     for (first, turn) in (0..batch.len()).step_by(chunk).zip((0..SLOTS).cycle()) {
         let capacity = slots.get(turn).map_or([0; 3], |slot| slot.capacity);
         if capacity.iter().zip(needed).any(|(&capacity, needed)| capacity < needed) {

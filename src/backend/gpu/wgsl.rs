@@ -6,7 +6,6 @@ use std::fmt::Write;
 use super::bytecode::{self, Bytecode};
 use super::pitch;
 use crate::error::Result;
-use crate::limits;
 use crate::math::trace::{self, Arithmetic, Comparison, Integer, Step, Value};
 use crate::math::{Op, Rounding};
 use crate::program::Program;
@@ -22,6 +21,8 @@ const MOST_COST: usize = 2_000;
 pub struct Source {
     pub text: String,
     pub bytecode: Vec<u32>,
+    /// The columns that it needs after the outputs.
+    pub temporaries: usize,
 }
 
 /// What the shader needs to know of one dispatch. `starts` has each input in use.
@@ -37,19 +38,19 @@ pub fn table_len(inputs: usize, bytecode: &[u32], uniforms: &[f32]) -> usize {
 }
 
 pub fn source(program: &Program) -> Result<Source> {
-    limits::COMPILED_OPS.check(program.ops().count() + program.outputs.len())?;
+    program.check_compilable()?;
     let mut functions = BTreeMap::new();
     let is_short = program.instructions.len() + program.outputs.len() <= MOST_STATEMENTS && program.cost() <= MOST_COST;
-    let (main, bytecode) = if is_short {
-        (straight_line(program, &mut functions), Vec::new())
+    let (fetch, main, bytecode, temporaries) = if is_short {
+        ("", straight_line(program, &mut functions), Vec::new(), 0)
     } else {
-        let Bytecode { words, ops, main } = bytecode::assemble(program, TABLE_HEADER);
+        let Bytecode { words, temporaries, ops, main } = bytecode::assemble(program, TABLE_HEADER);
         ops.into_iter().for_each(|op| define(op, &mut functions));
-        (main, words)
+        (bytecode::FETCH, main, words, temporaries)
     };
     let (prelude, functions) = (include_str!("prelude.wgsl"), functions.into_values().collect::<String>());
     let text = format!(
-        "{prelude}{functions}
+        "{prelude}{fetch}{functions}
 @compute @workgroup_size({WORKGROUP})
 fn main(@builtin(global_invocation_id) id: vec3<u32>) {{
     let i = id.x;
@@ -59,7 +60,7 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {{
 {main}}}
 "
     );
-    Ok(Source { text, bytecode })
+    Ok(Source { text, bytecode, temporaries })
 }
 
 fn straight_line(program: &Program, functions: &mut BTreeMap<Op, String>) -> String {

@@ -48,7 +48,7 @@ pub fn assembly(code: &Code, options: &Options) -> Result<String> {
 
 /// With AVX-512, four vectors are no faster than two.
 fn body(code: &Code, isa: &Isa) -> Result<Body> {
-    Body::new(&code.program, isa, if isa.widest == Isa::WIDEST { 2 } else { 4 })
+    Body::new(&code.program, isa, if isa.widest == Isa::WIDEST { 2 } else { 4 }, isa.widest)
 }
 
 fn failure(cause: impl ToString) -> Error {

@@ -1,11 +1,12 @@
 //! `exprbench eval`: formulas at a point, or streamed over a file.
 
 mod csv_input;
+mod decimals;
 mod npy_input;
 mod output;
 mod precision;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -88,7 +89,9 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     let gradient = flags::name_list(&arguments.grad).context("in --grad")?;
     let free = formulas.entries.iter().flat_map(|entry| &entry.free);
     let unset = |name: &&String| !scalars.contains(name);
-    let wanted = names::in_natural_order(free.clone().chain(&gradient).filter(unset).map(String::as_str));
+    let wanted = names::in_natural_order(free.filter(unset).map(String::as_str));
+    check_scalars(&scalars, &formulas)?;
+    arguments.input.iter().chain(&arguments.output).try_for_each(|path| check_format(path))?;
     if let Some(output) = &arguments.output {
         destination::check(output, arguments.input.iter().chain(&arguments.file))?;
     }
@@ -100,7 +103,16 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     for name in columns.iter().filter(|name| scalars.contains(name)) {
         console::note(format!("--set overrides the column `{name}`"));
     }
-    let variables = bind(&wanted, columns, source.is_some())?;
+    for entry in formulas.entries.iter().flat_map(|entry| &entry.uses).collect::<BTreeSet<_>>() {
+        let name = &formulas.entries[*entry].name;
+        if columns.contains(name) {
+            console::warn(format!("in later formulas, `{name}` is the formula of that name and not the column"));
+        }
+    }
+    let mut variables = bind(&wanted, columns, source.is_some())?;
+    // A derivative by a column that no formula uses is zero.
+    let is_unused = |name: &&String| columns.contains(name) && !wanted.contains(&name.as_str());
+    variables.extend(flags::distinct(gradient.iter().filter(unset).filter(is_unused).cloned()));
     source.iter_mut().try_for_each(|source| source.choose(&variables)).with_context(in_input)?;
 
     let kernel = build(&formulas, &variables, &scalars, &gradient, &arguments)?;
@@ -133,9 +145,35 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
 fn scalars(texts: &[String]) -> Result<Vec<(String, f32)>> {
     let scalar = |text: &str| {
         let (name, value) = flags::assignment(text).with_context(|| format!("expected NAME=VALUE, found `{text}`"))?;
-        Ok((flags::name(name)?, flags::number(value)?))
+        let (name, number) = (flags::name(name)?, flags::number(value)?);
+        if value.trim().parse().is_ok_and(|wide: f64| wide.is_normal() && (number == 0.0 || number.is_infinite())) {
+            console::warn(format!("float32 cannot hold {text}, which becomes {number}"));
+        }
+        Ok((name, number))
     };
     texts.iter().flat_map(|text| flags::list(text)).map(scalar).collect()
+}
+
+fn check_scalars(scalars: &[String], formulas: &Formulas) -> Result<()> {
+    for (index, name) in scalars.iter().enumerate() {
+        ensure!(!scalars[..index].contains(name), "--set gives `{name}` twice");
+        if !formulas.entries.iter().any(|entry| entry.free.contains(name)) {
+            ensure!(
+                formulas.entries.iter().all(|entry| entry.name != *name),
+                "--set cannot replace the formula `{name}`"
+            );
+            console::warn(format!("no formula uses `{name}`, which --set gives"));
+        }
+    }
+    Ok(())
+}
+
+/// Formats that would else be taken for CSV.
+fn check_format(path: &Path) -> Result<()> {
+    let is_other =
+        ["npz", "xlsx", "xls", "parquet", "json", "gz"].iter().any(|extension| files::has_extension(path, extension));
+    ensure!(!is_other, "{} is neither a CSV nor a .npy file", path.display());
+    Ok(())
 }
 
 fn open(path: &Path, vars: &[String], wanted: &[&str]) -> Result<Box<dyn Source>> {

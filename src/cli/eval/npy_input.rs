@@ -39,14 +39,14 @@ pub fn open(path: &Path, mut names: Vec<String>, wanted: &[&str]) -> Result<Box<
         names = wanted.iter().filter(|name| names::constant(name).is_none()).map(|&name| name.into()).collect();
         ensure!(
             names.len() as u64 == columns,
-            "it has {columns} columns for {} variables; name its columns with --vars",
+            "its column count is {columns} and the variable count is {}; name its columns with --vars",
             names.len()
         );
         let binding: Vec<_> =
             names.iter().enumerate().map(|(column, name)| format!("column {column} is {name}")).collect();
         console::note(binding.join(", "));
     }
-    ensure!(names.len() as u64 == columns, "it has {columns} columns, but --vars names {}", names.len());
+    ensure!(names.len() as u64 == columns, "its column count is {columns}, but --vars names {}", names.len());
     let (layout, kind) = (Layout { rows, names, order: file.order() }, file.dtype().descr());
     Ok(match file.try_data::<f32>() {
         Ok(reader) => Box::new(NpySource { reader, layout, next_row: 0, chosen: Vec::new() }),

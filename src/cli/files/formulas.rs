@@ -103,7 +103,7 @@ impl Formulas {
 
     /// PySR's hall of fame, or the Feynman set with its names and ranges.
     fn add_sheet(&mut self, mut sheet: Sheet) -> Result<()> {
-        let column = |name: &str| sheet.column(|cell| cell.eq_ignore_ascii_case(name));
+        let column = |name: &str| sheet.named_in_any_case(name);
         let formulas = column("Formula")?.or(column("Equation")?).context("it has no Formula or Equation column")?;
         let names = column("Name")?.or(column("Filename")?);
         let mut variables = Vec::new();

@@ -146,12 +146,10 @@ fn from_json(text: &str) -> Result<Record> {
 fn from_csv(text: String) -> Result<Record> {
     let mut sheet = Sheet::open(Box::new(Cursor::new(text)), |cell| COLUMNS.contains(&cell))?;
     let find = |name: &str| {
-        sheet
-            .column(|cell| cell == name)?
-            .with_context(|| format!("it is not an exprbench record: it has no `{name}` column"))
+        sheet.named(name)?.with_context(|| format!("it is not an exprbench record: it has no `{name}` column"))
     };
     let columns = COLUMNS.into_iter().map(find).collect::<Result<Vec<_>>>()?;
-    let adapters = sheet.column(|cell| cell == ADAPTER_COLUMN)?;
+    let adapters = sheet.named(ADAPTER_COLUMN)?;
     let mut cells = Vec::new();
     while sheet.advance()? {
         let row = Row { sheet: &sheet, columns: &columns };

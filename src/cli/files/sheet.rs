@@ -1,6 +1,7 @@
 //! CSV as people save it: any usual delimiter and line ending, padding, blank rows, a title on top.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 use std::io::{self, Chain, Cursor, Read};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -27,6 +28,7 @@ pub struct Sheet {
     delimiter: u8,
     terminator: u8,
     header: Vec<String>,
+    positions: HashMap<String, Vec<usize>>,
     record: StringRecord,
     row: u64,
     follows_gap: bool,
@@ -44,7 +46,7 @@ impl Sheet {
             let records = dialect(delimiter, terminator).from_reader(&preview[..]).into_byte_records();
             for (index, record) in records.map_while(Result::ok).take(PREVIEW_ROWS).enumerate() {
                 let record = StringRecord::from_byte_record_lossy(record);
-                let cells: Vec<_> = record.iter().map(unpadded).filter(|cell| !cell.is_empty()).collect();
+                let cells: Vec<_> = header_names(&record).filter(|cell| !cell.is_empty()).collect();
                 let wanted = cells.iter().filter(|cell| is_wanted(cell)).count();
                 let rank = (wanted, cells.len().min(2), Reverse(index), record.len(), delimiter == b',');
                 candidates.extend((!cells.is_empty()).then_some((rank, index, delimiter)));
@@ -63,12 +65,16 @@ impl Sheet {
             delimiter,
             terminator,
             header: Vec::new(),
+            positions: HashMap::new(),
             record: StringRecord::new(),
             row: 0,
             follows_gap: false,
         };
         (0..=titles).try_for_each(|_| sheet.read().map(drop))?;
-        sheet.header = sheet.record.iter().map(|cell| unpadded(cell).into()).collect();
+        sheet.header = header_names(&sheet.record).map(String::from).collect();
+        for (column, name) in sheet.header.iter().enumerate() {
+            sheet.positions.entry(name.clone()).or_default().push(column);
+        }
         Ok(sheet)
     }
 
@@ -80,9 +86,16 @@ impl Sheet {
         self.delimiter
     }
 
-    /// The one column whose name matches, if there is any.
-    pub fn column(&self, matches: impl Fn(&str) -> bool) -> Result<Option<usize>> {
-        let mut found = (0..self.header.len()).filter(|&column| matches(&self.header[column]));
+    /// The one column with this name, if there is any.
+    pub fn named(&self, name: &str) -> Result<Option<usize>> {
+        self.only(self.positions.get(name).into_iter().flatten().copied())
+    }
+
+    pub fn named_in_any_case(&self, name: &str) -> Result<Option<usize>> {
+        self.only((0..self.header.len()).filter(|&column| self.header[column].eq_ignore_ascii_case(name)))
+    }
+
+    fn only(&self, mut found: impl Iterator<Item = usize>) -> Result<Option<usize>> {
         match (found.next(), found.next()) {
             (Some(first), Some(second)) => {
                 bail!("the header `{}` is repeated, in columns {} and {}", self.header[first], first + 1, second + 1)
@@ -105,7 +118,15 @@ impl Sheet {
                 && (self.record[0].is_empty() || (&self.record[0] == "\r" && self.bytes_read() - start == 4));
             if is_empty_quote || self.record.iter().any(|cell| !unpadded(cell).is_empty()) {
                 let (row, found, expected) = (self.row, self.record.len(), self.header.len());
-                ensure!(found == expected, "row {row} is ragged: it has {found} cells, but the header has {expected}");
+                let hint = if found > expected && self.delimiter == b',' {
+                    "; decimal commas need semicolons or quotes"
+                } else {
+                    ""
+                };
+                ensure!(
+                    found == expected,
+                    "row {row} is ragged: its width is {found}, but the header's is {expected}{hint}"
+                );
                 self.follows_gap = row - previous > 1 + self.record.as_slice().matches('\n').count() as u64;
                 return Ok(true);
             }
@@ -164,6 +185,12 @@ fn dialect(delimiter: u8, terminator: u8) -> ReaderBuilder {
     let mut builder = ReaderBuilder::new();
     builder.delimiter(delimiter).terminator(Terminator::Any(terminator)).has_headers(false).flexible(true);
     builder
+}
+
+/// NumPy's `savetxt` writes the header as a comment.
+fn header_names(record: &StringRecord) -> impl Iterator<Item = &str> {
+    let name = |(column, cell)| unpadded(cell).strip_prefix("# ").filter(|_| column == 0).unwrap_or(unpadded(cell));
+    record.iter().enumerate().map(name)
 }
 
 /// The reader takes quotes off only where no padding comes before them.

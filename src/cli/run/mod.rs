@@ -30,6 +30,9 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
         console::print(format!("{lines}{} cells\n", keys.len()))?;
         return Ok(Outcome::Fine);
     }
+    if settings.plan(&equations).is_empty() {
+        console::note("this shard is empty, as there are more shards than comparisons");
+    }
     let destinations = &arguments.destinations;
     destinations.check(arguments.file.as_slice())?;
     if cfg!(debug_assertions) {

@@ -18,8 +18,15 @@ fn facts(record: &Record) -> Vec<(String, String)> {
         .iter()
         .filter(|cost| cost.name != "threads")
         .map(|cost| (cost.name.clone(), cost.description.clone()));
+    let adapter = record.cells.iter().find_map(|cell| Some(("adapter in use".into(), cell.adapter.clone()?)));
     let version = record.versions.get_key_value("exprbench").map(|(name, version)| (name.clone(), version.clone()));
-    machines.chain(settings).map(|(name, value)| (name.into(), value)).chain(backends).chain(version).collect()
+    machines
+        .chain(settings)
+        .map(|(name, value)| (name.into(), value))
+        .chain(backends)
+        .chain(adapter)
+        .chain(version)
+        .collect()
 }
 
 fn circumstances(old: &Record, new: &Record) -> Table {

@@ -9,6 +9,9 @@ pub fn render(blocks: &[Block]) -> String {
     let block = |block: &Block| match block {
         Block::Heading(text) => format!("\n{BOLD}{:=<100}{BOLD:#}\n", format!("== {} ", inert(text))),
         Block::Formula(text) | Block::Text(text) => format!("{}\n", inert(text)),
+        Block::Table(table) if table.rows.is_empty() => {
+            format!("\n{BOLD}{}{BOLD:#}\n nothing to show\n", inert(&table.title))
+        }
         Block::Table(table) => format!("\n{BOLD}{}{BOLD:#}\n{}\n", inert(&table.title), grid(table)),
     };
     blocks.iter().map(block).collect()
