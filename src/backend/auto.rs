@@ -1,6 +1,6 @@
 //! The `auto` backend: `ndarray` at first, and LLVM once compiling would have paid for itself.
 //!
-//! Cranelift is no step on the way, as its 128-bit loop is no faster than `ndarray`.
+//! Cranelift is no step on the way: past a few hundred samples, its 128-bit loop is slower than `ndarray`.
 
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
@@ -14,8 +14,8 @@ use crate::program::{Graph, Program};
 
 // Estimates in nanoseconds, from `docs/performance.md`. Erring by a factor of two costs little.
 const COMPILE_FIXED: f64 = 5e6;
-const COMPILE_PER_COST: f64 = 1.5e5;
-const SAVED_PER_OP_AND_VECTOR: f64 = 0.4;
+const COMPILE_PER_COST: f64 = 1e5;
+const SAVED_PER_OP_AND_VECTOR: f64 = 0.6;
 const SAVED_PER_OP_AND_CALL: f64 = 8.0;
 
 pub struct Auto;
@@ -103,7 +103,7 @@ mod tests {
         let x: Vec<f32> = (0..100_000).map(|i| i as f32 * 1e-4).collect();
         let before = kernel.eval([&x]).unwrap();
         assert!(!is_compiled(&kernel));
-        for _ in 0..2_000 {
+        for _ in 0..400 {
             assert_eq!(kernel.eval([&x]).unwrap(), before);
         }
         assert_eq!(is_compiled(&kernel), available(Backend::Llvm));

@@ -20,6 +20,8 @@ const ROUNDS: usize = 5;
 const SHORTEST_BATCH_NS: u64 = 20_000;
 /// A call that takes longer than this is not repeated just to warm the caches.
 const SLOW_CALL_NS: u64 = 20_000_000;
+/// Before each round: a CPU takes this long to settle after a change of vector width.
+const WARM_UP_NS: u64 = 1_000_000;
 const WARM_UP_SAMPLES: usize = 1_000;
 
 /// What measuring needs from outside, so that a test can fake it.
@@ -180,8 +182,9 @@ impl<H: Harness> Track<'_, H> {
         if is_last {
             self.outputs.fill(SENTINEL);
         }
-        if !*is_slow {
-            self.time(subject, 1)?;
+        let mut warmed = 0;
+        while !*is_slow && warmed < WARM_UP_NS {
+            warmed += self.time(subject, cell.calls_per_batch)?;
         }
         let mut spent = 0;
         for _ in 0..count {

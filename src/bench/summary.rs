@@ -50,7 +50,7 @@ pub struct Standing<'a> {
 }
 
 pub struct BreakEven<'a> {
-    /// The fastest of those that set up sooner.
+    /// The fastest of the other backends that set up sooner.
     pub rival: &'a Series<'a>,
     /// None if the rival is faster per call too.
     pub samples: Option<f64>,
@@ -95,7 +95,9 @@ impl<'a> Section<'a> {
     /// After how many samples, in calls of this size, a series has made up for its slower setup.
     pub fn break_even(&'a self, series: &Series, samples: usize) -> Option<BreakEven<'a>> {
         let setup = series.setup()?;
-        let is_sooner = |standing: &Standing| standing.series.setup().is_some_and(|other| other < setup);
+        let is_sooner = |standing: &Standing| {
+            standing.series.backend() != series.backend() && standing.series.setup().is_some_and(|other| other < setup)
+        };
         let rival = self.ranking(samples).into_iter().find(is_sooner)?.series;
         let shared: Vec<_> = series.medians_beside(rival, samples).collect();
         let saved = geometric_mean(shared.iter().map(|pair| pair.2)) - geometric_mean(shared.iter().map(|pair| pair.1));
@@ -117,6 +119,10 @@ impl<'a> Series<'a> {
             }
         }
         Self { label, cells, timings, setups: setups.into_iter().map(|(name, times)| (name, median(times))).collect() }
+    }
+
+    pub fn backend(&self) -> &str {
+        &self.cells[0].key.backend
     }
 
     /// The mean over the equations.

@@ -20,7 +20,8 @@ pub fn erf<L: Lanes>(x: Float<L>) -> Float<L> {
 /// `e^(-a²)` with the square kept exact, times a slowly varying factor; `erfc -a = 2 - erfc a`.
 #[inline(always)]
 pub fn erfc<L: Lanes>(x: Float<L>) -> Float<L> {
-    let a = x.abs().at_most(10.1);
+    // The result is 0 from 10.1 on. A limit there would send ∞ through slow subnormal arithmetic.
+    let a = x.abs().at_most(12.0);
     let t = a / (a + 2.0);
     let factor = t.polynomial(ERFC).mul_add(t, 1.0) / a.mul_add(2.0, 1.0);
     let exponent = -(a * a);

@@ -5,6 +5,7 @@ mod isa;
 mod loops;
 mod staging;
 mod threads;
+mod transpose;
 
 pub use driver::{Arrays, Driver, VectorCode};
 pub use isa::Isa;

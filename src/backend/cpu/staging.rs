@@ -5,10 +5,9 @@
 use std::ops::Range;
 use std::slice;
 
-use fearless_simd::prelude::*;
-use fearless_simd::{dispatch, f32x4};
+use fearless_simd::{Simd, dispatch};
 
-use super::{Arrays, Driver, VectorCode};
+use super::{Arrays, Driver, VectorCode, transpose};
 use crate::backend::batch::Column;
 use crate::scratch::{Lines, Recycled, recyclable};
 
@@ -72,10 +71,19 @@ unsafe fn gather<S: Simd>(simd: S, from: &[Column], to: &[Column], used: &[usize
         // SAFETY: by this function's contract.
         unsafe {
             if neighbours > 0
-                && let (Some(from), Some(to)) = (from[first..].first_chunk(), to[first..].first_chunk())
+                && let (Some(from), Some(to)) = (from[first..].first_chunk(), to[first..].first_chunk::<4>())
                 && are_side_by_side(from)
             {
-                transpose(simd, from, to, samples.clone());
+                let done = transpose::four_columns(
+                    simd,
+                    from[0].at(samples.start),
+                    from[0].stride,
+                    to.map(|to| to.start),
+                    samples.len(),
+                );
+                for (&from, &to) in from.iter().zip(to) {
+                    copy(from, samples.start + done, to, done, samples.len() - done);
+                }
                 rest = &later[neighbours..];
             } else {
                 copy(from[*input], samples.start, to[*input], 0, samples.len());
@@ -89,32 +97,6 @@ unsafe fn gather<S: Simd>(simd: S, from: &[Column], to: &[Column], used: &[usize
 fn are_side_by_side(columns @ [first, ..]: &[Column; 4]) -> bool {
     let follows = |k: usize| columns[k].start == first.start.wrapping_add(k) && columns[k].stride == first.stride;
     first.stride.unsigned_abs() >= 4 && (1..4).all(follows)
-}
-
-/// Four rows by four columns at a time, in registers.
-///
-/// # Safety
-/// As for [`gather`], and the columns are side by side.
-#[inline(always)]
-unsafe fn transpose<S: Simd>(simd: S, from: &[Column; 4], to: &[Column; 4], samples: Range<usize>) {
-    let (rows, to) = (from[0], *to);
-    let whole = samples.len() / 4 * 4;
-    for offset in (0..whole).step_by(4) {
-        // SAFETY: a row has the four columns' floats together, and `offset + 3` is among the samples.
-        unsafe {
-            let row = |k: usize| rows.at(samples.start + offset + k).cast::<[f32; 4]>().read();
-            let (ac_low, ac_high) = f32x4::simd_from(simd, row(0)).interleave(row(2));
-            let (bd_low, bd_high) = f32x4::simd_from(simd, row(1)).interleave(row(3));
-            let ((w, x), (y, z)) = (ac_low.interleave(bd_low), ac_high.interleave(bd_high));
-            for (column, values) in to.iter().zip([w, x, y, z]) {
-                column.start.add(offset).cast::<[f32; 4]>().write(values.into());
-            }
-        }
-    }
-    for (&from, &to) in from.iter().zip(&to) {
-        // SAFETY: these are the remaining samples.
-        unsafe { copy(from, samples.start + whole, to, whole, samples.len() - whole) };
-    }
 }
 
 /// # Safety

@@ -123,7 +123,9 @@ impl<'c> Emitter<'c, '_> {
             (Step::Call(op, operands), _) => Some(self.call(op, operands)?.into()),
             (_, Some(BasicValueEnum::PointerValue(column))) => {
                 let at = self.float_at(column, self.sample)?;
-                self.prefetch(at)?;
+                if !self.body.long {
+                    self.prefetch(at)?;
+                }
                 Some(at.into())
             }
             (_, other) => other,
@@ -181,10 +183,7 @@ impl<'c> Emitter<'c, '_> {
 
     /// The hardware's own prefetcher stops at each page, and follows only so many columns.
     fn prefetch(&self, at: PointerValue<'c>) -> Built<()> {
-        let ahead: usize = std::env::var("TUNE_A").map_or(0, |v| v.parse().unwrap());
-        if ahead == 0 {
-            return Ok(());
-        }
+        const AHEAD_FLOATS: usize = 128;
         const NAME: &str = "llvm.prefetch.p0";
         let int = self.context.i32_type();
         let function = self.module.get_function(NAME).unwrap_or_else(|| {
@@ -195,7 +194,7 @@ impl<'c> Emitter<'c, '_> {
         for line in (0..self.body.vectors * self.floats.get_size() as usize).step_by(LINE_FLOATS) {
             self.builder.build_call(
                 function,
-                &[self.float_at(at, self.word(ahead + line))?.into(), read, keep, data],
+                &[self.float_at(at, self.word(AHEAD_FLOATS + line))?.into(), read, keep, data],
                 "",
             )?;
         }

@@ -22,8 +22,9 @@ const PALETTE: [RGBColor; 8] = [
     RGBColor(0xcc, 0x79, 0xa7),
     RGBColor(0xb8, 0xa9, 0x00),
 ];
-const SIZE: (u32, u32) = (760, 400);
-const LEGEND_WIDTH: u32 = 190;
+const WIDTH: u32 = 560;
+const PLOT_HEIGHT: u32 = 360;
+const LEGEND_ROW: usize = 22;
 const FONT: (&str, u32) = ("sans-serif", 17);
 
 /// One series' points, each with its lowest and highest value.
@@ -34,9 +35,9 @@ struct Line<'a> {
 
 /// One colour per backend. In a sweep of threads, the later counts are drawn thicker.
 fn stroke(lines: &[Line], index: usize) -> ShapeStyle {
-    let backend = |line: &Line| line.series.cells[0].key.backend.clone();
-    let position = Contender::all().position(|contender| contender.name() == backend(&lines[index]));
-    let earlier = lines[..index].iter().filter(|line| backend(line) == backend(&lines[index])).count();
+    let backend = lines[index].series.backend();
+    let position = Contender::all().position(|contender| contender.name() == backend);
+    let earlier = lines[..index].iter().filter(|line| line.series.backend() == backend).count();
     position.map_or(RGBColor(0x80, 0x80, 0x80), |position| PALETTE[position]).stroke_width(2 + 2 * earlier as u32)
 }
 
@@ -52,13 +53,26 @@ fn tick(text: String) -> String {
     text.replace(".00", "").replace(".0", "")
 }
 
-fn legend(area: &DrawingArea<SVGBackend, plotters::coord::Shift>, lines: &[Line]) -> Result<()> {
-    for (index, line) in lines.iter().enumerate() {
-        let y = 24 + 22 * index as i32;
-        area.draw(&PathElement::new([(0, y), (20, y)], stroke(lines, index)))?;
-        area.draw(&Text::new(line.series.label.as_str(), (26, y - 7), (FONT.0, 16)))?;
+/// An image with the legend on top, where a narrow screen still shows it, and `plot` below.
+fn framed(lines: &[Line], plot: impl FnOnce(&mut ChartBuilder<SVGBackend>) -> Result<()>) -> Result<String> {
+    let mut svg = String::new();
+    let Some(longest) = lines.iter().map(|line| line.series.label.chars().count()).max() else { return Ok(svg) };
+    let entry_width = 40 + 7 * longest;
+    let per_row = (WIDTH as usize / entry_width).max(1);
+    let legend_height = (lines.len().div_ceil(per_row) * LEGEND_ROW + 4) as u32;
+    {
+        let root = SVGBackend::with_string(&mut svg, (WIDTH, legend_height + PLOT_HEIGHT)).into_drawing_area();
+        root.fill(&WHITE)?;
+        let (legend, area) = root.split_vertically(legend_height);
+        for (index, line) in lines.iter().enumerate() {
+            let (x, y) = ((8 + index % per_row * entry_width) as i32, (14 + index / per_row * LEGEND_ROW) as i32);
+            legend.draw(&PathElement::new([(x, y), (x + 20, y)], stroke(lines, index)))?;
+            legend.draw(&Text::new(line.series.label.as_str(), (x + 25, y - 6), FONT))?;
+        }
+        plot(ChartBuilder::on(&area).margin(14).x_label_area_size(46).y_label_area_size(76))?;
+        root.present()?;
     }
-    Ok(())
+    Ok(svg)
 }
 
 fn log_log(
@@ -68,22 +82,9 @@ fn log_log(
     has_markers: bool,
 ) -> Result<String> {
     let points = lines.iter().flat_map(|line| &line.points);
-    if points.clone().next().is_none() {
-        return Ok(String::new());
-    }
     let (xs, ys) = (decades(points.clone().map(|point| point.0), 1.3), decades(points.flat_map(|point| point.1), 1.05));
-    let mut svg = String::new();
-    {
-        let root =
-            SVGBackend::with_string(&mut svg, (SIZE.0, SIZE.1.max(40 + 22 * lines.len() as u32))).into_drawing_area();
-        root.fill(&WHITE)?;
-        let (plot, key) = root.split_horizontally(SIZE.0 - LEGEND_WIDTH);
-        let mut builder = ChartBuilder::on(&plot);
-        let mut chart = builder
-            .margin(12)
-            .x_label_area_size(46)
-            .y_label_area_size(76)
-            .build_cartesian_2d(xs.log_scale(), ys.log_scale())?;
+    framed(lines, |builder| {
+        let mut chart = builder.build_cartesian_2d(xs.log_scale(), ys.log_scale())?;
         (chart.configure_mesh().x_desc(x_title).y_desc(y_title).label_style(FONT).axis_desc_style(FONT))
             .light_line_style(TRANSPARENT)
             .x_label_formatter(&|&x| tick(units::amount(x)))
@@ -98,10 +99,8 @@ fn log_log(
             )?;
             chart.draw_series(marked.map(|&(x, [_, y, _])| Circle::new((x, y), 3, style.filled())))?;
         }
-        legend(&key, lines)?;
-        root.present()?;
-    }
-    Ok(svg)
+        Ok(())
+    })
 }
 
 fn lines<'a>(section: &'a Section, points: impl Fn(&Series) -> Vec<(f64, [f64; 3])>) -> Vec<Line<'a>> {
@@ -150,22 +149,9 @@ pub fn setup(section: &Section) -> Result<String> {
             .collect()
     };
     let lines = lines(section, by_phase);
-    if lines.is_empty() {
-        return Ok(String::new());
-    }
     let ys = decades(lines.iter().flat_map(|line| &line.points).map(|point| point.1[0]), 1.05);
-    let mut svg = String::new();
-    {
-        let root =
-            SVGBackend::with_string(&mut svg, (SIZE.0, SIZE.1.max(40 + 22 * lines.len() as u32))).into_drawing_area();
-        root.fill(&WHITE)?;
-        let (plot, key) = root.split_horizontally(SIZE.0 - LEGEND_WIDTH);
-        let mut builder = ChartBuilder::on(&plot);
-        let mut chart = builder
-            .margin(12)
-            .x_label_area_size(46)
-            .y_label_area_size(76)
-            .build_cartesian_2d(-0.5..3.5, ys.clone().log_scale())?;
+    framed(&lines, |builder| {
+        let mut chart = builder.build_cartesian_2d(-0.5..3.5, ys.clone().log_scale())?;
         (chart.configure_mesh().x_desc("phase").y_desc("time").label_style(FONT).axis_desc_style(FONT))
             .light_line_style(TRANSPARENT)
             .disable_x_mesh()
@@ -184,8 +170,6 @@ pub fn setup(section: &Section) -> Result<String> {
             };
             chart.draw_series(line.points.iter().map(bar))?;
         }
-        legend(&key, &lines)?;
-        root.present()?;
-    }
-    Ok(svg)
+        Ok(())
+    })
 }
