@@ -63,6 +63,8 @@ pub fn catch_interrupts() -> Result<(), ctrlc::Error> {
         if INTERRUPTED.swap(true, Relaxed) {
             std::process::exit(Outcome::Interrupted as i32);
         }
+        // Some supervisors send each signal twice.
+        std::thread::sleep(std::time::Duration::from_secs(1));
     })
 }
 

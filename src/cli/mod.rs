@@ -25,7 +25,7 @@ use crate::ErrorKind;
 /// or input.
 #[derive(Parser)]
 #[command(version, args_conflicts_with_subcommands = true)]
-struct Arguments {
+struct CommandLine {
     #[command(subcommand)]
     command: Option<Command>,
     #[command(flatten)]
@@ -70,7 +70,7 @@ impl Outcome {
 
 /// Runs the `exprbench` command.
 pub fn main() -> ExitCode {
-    let arguments = Arguments::parse();
+    let arguments = CommandLine::parse();
     let result = match arguments.command {
         None => run::run(arguments.run),
         Some(Command::Eval(arguments)) => eval::run(arguments),

@@ -188,7 +188,7 @@ fn sweep_chunk(kernel: &Kernel, case: &Case, chunk: u64) -> Worst {
 }
 
 #[test]
-#[ignore = "takes about an hour of CPU time"]
+#[ignore = "takes over an hour of CPU time"]
 fn every_input_is_within_bounds() {
     let chosen = std::env::var("SWEEP").ok();
     let mut failures = Vec::new();
