@@ -115,7 +115,6 @@ def scaling() -> str:
 
 def cpu(equations: Path) -> None:
     os.environ["JAX_PLATFORMS"] = "cpu"
-    cargo("bench", "--no-run")
     found = field(equations)
     print(peers.table(found), end="\n\n")
     print("| times as fast | " + " | ".join(f"{n:,}" for n in SIZES) + " |\n|---|" + "--:|" * len(SIZES))

@@ -12,7 +12,7 @@ use super::{Backend, Batch, Code, Engine, Executable, Isa, Options};
 use crate::error::Result;
 use crate::program::{Graph, Program};
 
-// Estimates in nanoseconds, from `docs/performance.md`. Erring by a factor of two costs little.
+// Rough figures in nanoseconds, as on the ten equations. Erring by a factor of two costs little.
 const COMPILE_FIXED: f64 = 5e6;
 const COMPILE_PER_COST: f64 = 1e5;
 const SAVED_PER_OP_AND_VECTOR: f64 = 0.6;
