@@ -1,4 +1,8 @@
 #![doc = include_str!("../docs/library.md")]
+#![cfg_attr(
+    not(all(feature = "cli", feature = "cranelift", feature = "llvm", feature = "gpu", feature = "meval")),
+    allow(dead_code, reason = "what the features share is checked in the full build")
+)]
 
 mod backend;
 #[cfg(feature = "cli")]

@@ -93,7 +93,6 @@ impl<'a> Batch<'a> {
     }
 
     /// Part of an input, if it lies in order in memory.
-    #[cfg_attr(not(feature = "gpu"), expect(dead_code))]
     pub fn input_slice(&self, input: usize, samples: Range<usize>) -> Option<&[f32]> {
         let column = self.lists.inputs[input];
         assert!(samples.end <= self.len);
@@ -102,7 +101,6 @@ impl<'a> Batch<'a> {
     }
 
     /// Writes consecutive samples of an output, from `first` on.
-    #[cfg_attr(not(feature = "gpu"), expect(dead_code))]
     pub fn write_slice(&self, output: usize, first: usize, values: &[f32]) {
         let column = self.lists.outputs[output];
         assert!(first + values.len() <= self.len);

@@ -45,7 +45,6 @@ pub struct Body {
     /// How many vectors one iteration works on, to fill the time in which each waits for its results.
     pub vectors: usize,
     /// Whether the code is too long to be worth optimising.
-    #[cfg_attr(not(feature = "llvm"), expect(dead_code))]
     pub long: bool,
 }
 

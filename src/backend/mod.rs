@@ -122,7 +122,6 @@ impl FromStr for Backend {
 
 /// What a backend compiles. Only a baseline reads the graph.
 pub struct Code {
-    #[cfg_attr(not(any(feature = "meval", feature = "cli")), expect(dead_code))]
     pub graph: Graph,
     pub program: Program,
 }
@@ -131,7 +130,6 @@ pub struct Code {
 #[derive(Clone, Copy)]
 pub struct Options<'a> {
     pub isa: &'static Isa,
-    #[cfg_attr(not(feature = "gpu"), expect(dead_code))]
     pub adapter: Option<&'a str>,
 }
 

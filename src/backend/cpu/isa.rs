@@ -19,7 +19,6 @@ pub struct Isa {
     /// The float32s in the widest vector that a JIT can use.
     pub widest: usize,
     /// Whether fused multiply-add and rounding are single instructions.
-    #[cfg_attr(not(any(feature = "cranelift", feature = "llvm")), expect(dead_code))]
     pub has_fma: bool,
 }
 
