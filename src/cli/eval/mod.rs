@@ -1,15 +1,15 @@
 //! `exprbench eval`: formulas at a point, or streamed over a file.
 
+mod binding;
 mod csv_input;
 mod decimals;
 mod npy_input;
 mod output;
 mod precision;
 
-use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 use ndarray::{Array2, ArrayViewMut2, ShapeBuilder, s};
 
@@ -59,6 +59,12 @@ pub struct Arguments {
     dialect: DialectFlag,
 }
 
+impl Arguments {
+    fn describe_input(&self) -> String {
+        files::describe(self.input.as_deref().unwrap_or(Path::new("")))
+    }
+}
+
 /// Data from a file must travel in any case, so `wgpu-resident` is `wgpu` here.
 fn backend(name: &str) -> crate::Result<Backend> {
     if name == "wgpu-resident" { Ok(Backend::Wgpu) } else { name.parse() }
@@ -85,31 +91,23 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
         (Some(path), _) => formulas.add_file(path)?,
         (None, text) => formulas.add_argument(text.as_deref().unwrap_or_default())?,
     }
-    let (scalars, values): (Vec<_>, Vec<_>) = scalars(&arguments.set).context("in --set")?.into_iter().unzip();
+    let (scalars, values): (Vec<_>, Vec<_>) = binding::scalars(&arguments.set).context("in --set")?.into_iter().unzip();
     let gradient = flags::name_list(&arguments.grad).context("in --grad")?;
     let free = formulas.entries.iter().flat_map(|entry| &entry.free);
     let unset = |name: &&String| !scalars.contains(name);
     let wanted = names::in_natural_order(free.filter(unset).map(String::as_str));
-    check_scalars(&scalars, &formulas)?;
+    binding::check_scalars(&scalars, &formulas)?;
     arguments.input.iter().chain(&arguments.output).try_for_each(|path| check_format(path))?;
     if let Some(output) = &arguments.output {
         destination::check(output, arguments.input.iter().chain(&arguments.file))?;
     }
 
-    let in_input = || files::describe(arguments.input.as_deref().unwrap_or(Path::new("")));
+    let in_input = || arguments.describe_input();
     let mut source =
         arguments.input.as_ref().map(|path| open(path, &arguments.vars, &wanted)).transpose().with_context(in_input)?;
     let columns = source.as_ref().map_or(&[][..], |source| source.names());
-    for name in columns.iter().filter(|name| scalars.contains(name)) {
-        console::note(format!("--set overrides the column `{name}`"));
-    }
-    for entry in formulas.entries.iter().flat_map(|entry| &entry.uses).collect::<BTreeSet<_>>() {
-        let name = &formulas.entries[*entry].name;
-        if columns.contains(name) {
-            console::warn(format!("in later formulas, `{name}` is the formula of that name and not the column"));
-        }
-    }
-    let mut variables = bind(&wanted, columns, source.is_some())?;
+    binding::report_hidden_columns(columns, &scalars, &formulas);
+    let mut variables = binding::variables(&wanted, columns, source.is_some())?;
     // A derivative by a column that no formula uses is zero.
     let is_unused = |name: &&String| columns.contains(name) && !wanted.contains(&name.as_str());
     variables.extend(flags::distinct(gradient.iter().filter(unset).filter(is_unused).cloned()));
@@ -117,55 +115,10 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
 
     let kernel = build(&formulas, &variables, &scalars, &gradient, &arguments)?;
     let call = kernel.with_parameters(&values);
-    let Some(mut source) = source else { return point(&kernel, call, arguments.output.as_deref()) };
-    let mut sink = output::Sink::create(arguments.output.as_deref(), kernel.outputs())?;
-    if arguments.output.is_some() {
-        console::catch_interrupts()?;
+    match source {
+        Some(source) => stream(&kernel, call, source, &arguments),
+        None => point(&kernel, call, arguments.output.as_deref()),
     }
-    let rows = (BLOCK_FLOATS / (variables.len() + kernel.outputs().len())).max(64);
-    let mut inputs = Array2::zeros((rows, variables.len()).f());
-    let mut outputs = Array2::zeros((rows, kernel.outputs().len()).f());
-    let (progress, mut done) = (console::progress(source.progress().1), 0);
-    loop {
-        let count = source.read(inputs.view_mut()).with_context(in_input)?;
-        call.eval_into(inputs.slice(s![..count, ..]), outputs.slice_mut(s![..count, ..]))?;
-        progress.suspend(|| sink.write(outputs.slice(s![..count, ..])))?;
-        if console::is_interrupted() {
-            return Ok(Outcome::Interrupted);
-        }
-        if count < rows {
-            return sink.finish().map(|()| Outcome::Fine);
-        }
-        done += count;
-        progress.set_message(format!("{} rows", units::grouped(done)));
-        progress.set_position(source.progress().0);
-    }
-}
-
-fn scalars(texts: &[String]) -> Result<Vec<(String, f32)>> {
-    let scalar = |text: &str| {
-        let (name, value) = flags::assignment(text).with_context(|| format!("expected NAME=VALUE, found `{text}`"))?;
-        let (name, number) = (flags::name(name)?, flags::number(value)?);
-        if value.trim().parse().is_ok_and(|wide: f64| wide.is_normal() && (number == 0.0 || number.is_infinite())) {
-            console::warn(format!("float32 cannot hold {text}, which becomes {number}"));
-        }
-        Ok((name, number))
-    };
-    texts.iter().flat_map(|text| flags::list(text)).map(scalar).collect()
-}
-
-fn check_scalars(scalars: &[String], formulas: &Formulas) -> Result<()> {
-    for (index, name) in scalars.iter().enumerate() {
-        ensure!(!scalars[..index].contains(name), "--set gives `{name}` twice");
-        if !formulas.entries.iter().any(|entry| entry.free.contains(name)) {
-            ensure!(
-                formulas.entries.iter().all(|entry| entry.name != *name),
-                "--set cannot replace the formula `{name}`"
-            );
-            console::warn(format!("no formula uses `{name}`, which --set gives"));
-        }
-    }
-    Ok(())
 }
 
 /// Formats that would else be taken for CSV.
@@ -182,22 +135,6 @@ fn open(path: &Path, vars: &[String], wanted: &[&str]) -> Result<Box<dyn Source>
     }
     ensure!(vars.is_empty(), "--vars names the columns of a .npy file; those of a CSV file are named by its header");
     Ok(Box::new(csv_input::CsvSource::open(path, wanted)?))
-}
-
-/// The wanted names that are columns. Any other must be a constant.
-fn bind(wanted: &[&str], columns: &[String], has_input: bool) -> Result<Vec<String>> {
-    let present: HashSet<_> = columns.iter().map(String::as_str).collect();
-    if let Some(name) = wanted.iter().find(|&name| !present.contains(name) && names::constant(name).is_none()) {
-        let set = format!("--set {}=VALUE", names::quoted(name));
-        if !has_input {
-            bail!("the variable `{name}` has no value\nhint: pass {set}, or --input FILE");
-        }
-        let shown: Vec<_> = columns.iter().take(20).map(|column| names::quoted(column)).collect();
-        let hint = names::suggest(name, columns.iter().map(String::as_str));
-        let hint = hint.unwrap_or(format!("the columns start {}; for a scalar, pass {set}", shown.join(", ")));
-        return Err(anyhow!("the input has no column `{name}`\nhint: {hint}"));
-    }
-    Ok(wanted.iter().filter(|&name| present.contains(name)).map(|&name| name.into()).collect())
 }
 
 fn build(
@@ -223,6 +160,31 @@ fn build(
         ensure!(arguments.adapter.is_none(), "--adapter needs --backend wgpu");
     }
     Ok(builder.compile(builder.lower()?, &options)?)
+}
+
+fn stream(kernel: &Kernel, call: Call, mut source: Box<dyn Source>, arguments: &Arguments) -> Result<Outcome> {
+    let mut sink = output::Sink::create(arguments.output.as_deref(), kernel.outputs())?;
+    if arguments.output.is_some() {
+        console::catch_interrupts()?;
+    }
+    let rows = (BLOCK_FLOATS / (kernel.variables().len() + kernel.outputs().len())).max(64);
+    let mut inputs = Array2::zeros((rows, kernel.variables().len()).f());
+    let mut outputs = Array2::zeros((rows, kernel.outputs().len()).f());
+    let (progress, mut done) = (console::progress(source.progress().1), 0);
+    loop {
+        let count = source.read(inputs.view_mut()).with_context(|| arguments.describe_input())?;
+        call.eval_into(inputs.slice(s![..count, ..]), outputs.slice_mut(s![..count, ..]))?;
+        progress.suspend(|| sink.write(outputs.slice(s![..count, ..])))?;
+        if console::is_interrupted() {
+            return Ok(Outcome::Interrupted);
+        }
+        if count < rows {
+            return sink.finish().map(|()| Outcome::Fine);
+        }
+        done += count;
+        progress.set_message(format!("{} rows", units::grouped(done)));
+        progress.set_position(source.progress().0);
+    }
 }
 
 fn point(kernel: &Kernel, call: Call, output: Option<&Path>) -> Result<Outcome> {
