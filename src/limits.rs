@@ -20,6 +20,7 @@ pub const GRADIENT_STEPS: Limit = Limit { what: "terms to differentiate, summed 
 pub const COMPILED_SIZE: Limit = Limit { what: "operations, inputs and outputs for a JIT or the GPU", most: 16_000 };
 
 impl Limit {
+    #[inline]
     pub fn check(self, count: usize) -> Result<()> {
         if count > self.most {
             return Err(ErrorKind::Limit { what: self.what, limit: self.most }.into());

@@ -1,11 +1,12 @@
 //! Flat lists whose items refer to earlier items by typed index, so that no pass recurses.
 
 use std::fmt;
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::marker::PhantomData;
 use std::ops::Index;
 
-use rustc_hash::FxHashMap;
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
 
 /// A position in a list of `T`. The crate's limits keep every list far below 2^32 items.
 pub struct Id<T>(u32, PhantomData<fn() -> T>);
@@ -52,25 +53,27 @@ impl<T> fmt::Debug for Id<T> {
 /// A list that holds each distinct item once.
 pub struct SharedList<T> {
     items: Vec<T>,
-    positions: FxHashMap<T, Id<T>>,
+    /// Found by the hash of the item.
+    positions: HashTable<Id<T>>,
 }
 
 impl<T> Default for SharedList<T> {
     fn default() -> Self {
         // Room for a typical formula: regrowing is a large share of its setup time.
         const TYPICAL: usize = 56;
-        Self {
-            items: Vec::with_capacity(TYPICAL),
-            positions: FxHashMap::with_capacity_and_hasher(TYPICAL, Default::default()),
-        }
+        Self { items: Vec::with_capacity(TYPICAL), positions: HashTable::with_capacity(TYPICAL) }
     }
 }
 
 impl<T: Copy + Eq + Hash> SharedList<T> {
     pub fn insert(&mut self, item: T) -> Id<T> {
-        *self.positions.entry(item).or_insert_with(|| {
-            self.items.push(item);
-            Id::new(self.items.len() - 1)
+        let Self { items, positions } = self;
+        let hash = FxBuildHasher.hash_one(item);
+        positions.find(hash, |id| items[id.index()] == item).copied().unwrap_or_else(|| {
+            let id = Id::new(items.len());
+            items.push(item);
+            positions.insert_unique(hash, id, |id| FxBuildHasher.hash_one(items[id.index()]));
+            id
         })
     }
 

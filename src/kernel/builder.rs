@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use smol_str::SmolStr;
 
 use super::{Compiled, Kernel, Names};
 use crate::backend::{Backend, Code, Interpreted, Options};
@@ -64,7 +65,7 @@ impl<T: Parse + ?Sized> Parse for &T {
 pub struct KernelBuilder {
     entries: Vec<Entry>,
     first_error: Option<Error>,
-    variables: Option<Vec<String>>,
+    variables: Option<Arc<[String]>>,
     parameters: Vec<String>,
     gradient: Vec<String>,
     backend: Backend,
@@ -81,7 +82,7 @@ struct Entry {
     label: Option<String>,
 }
 
-fn owned(names: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<String> {
+fn owned<List: FromIterator<String>>(names: impl IntoIterator<Item = impl AsRef<str>>) -> List {
     names.into_iter().map(|name| name.as_ref().to_owned()).collect()
 }
 
@@ -212,8 +213,8 @@ impl KernelBuilder {
             for name in entry.formula.names().filter(|name| !bound.contains(name)) {
                 match names::constant(name) {
                     Some((spelling, _)) if !constants.contains(&spelling) => constants.push(spelling),
-                    Some(_) => {}
-                    None => free.push(name),
+                    None if self.variables.is_none() => free.push(name),
+                    _ => {}
                 }
             }
             bound.extend(entry.name.as_deref());
@@ -223,7 +224,7 @@ impl KernelBuilder {
         limits::NAMES.check(count)?;
         let mut positions = FxHashMap::with_capacity_and_hasher(count, Default::default());
         for (position, name) in variables.iter().chain(&self.parameters).enumerate() {
-            if positions.insert(name.clone(), position).is_some() {
+            if positions.insert(SmolStr::new(name), position).is_some() {
                 return Err(ErrorKind::DuplicateName { name: name.clone() }.into());
             }
         }
@@ -239,8 +240,8 @@ impl KernelBuilder {
     }
 
     /// `x = x + 1` is fine, but a formula must not hide a declared name that nothing has yet used.
-    fn check_shadowing(&self, declared: &FxHashMap<String, usize>) -> Result<()> {
-        let hiding = |entry: &Entry| entry.name.clone().filter(|name| declared.contains_key(name));
+    fn check_shadowing(&self, declared: &FxHashMap<SmolStr, usize>) -> Result<()> {
+        let hiding = |entry: &Entry| entry.name.clone().filter(|name| declared.contains_key(name.as_str()));
         let relevant = self.entries.iter().rposition(|entry| hiding(entry).is_some()).map_or(0, |last| last + 1);
         let mut used = FxHashSet::default();
         for entry in &self.entries[..relevant] {
@@ -263,7 +264,7 @@ impl KernelBuilder {
             names.extend(derivatives);
         }
         let mut seen = FxHashSet::default();
-        if let Some(name) = names.iter().find(|&name| !seen.insert(name)) {
+        if let Some(name) = names.iter().find(|&name| names.len() > 1 && !seen.insert(name)) {
             return Err(ErrorKind::DuplicateName { name: name.clone() }.into());
         }
         if names.is_empty() {

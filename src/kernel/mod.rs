@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 use ndarray::{Array1, Array2};
 use rustc_hash::FxHashMap;
+use smol_str::SmolStr;
 
 pub use builder::{IntoFormula, KernelBuilder};
 pub use call::Call;
@@ -44,11 +45,11 @@ struct Compiled {
 }
 
 struct Names {
-    variables: Vec<String>,
+    variables: Arc<[String]>,
     parameters: Vec<String>,
     outputs: Vec<String>,
     /// Of the variables, then the parameters.
-    positions: FxHashMap<String, usize>,
+    positions: FxHashMap<SmolStr, usize>,
     /// Those that the formulas use, unshadowed.
     constants: Vec<&'static str>,
 }

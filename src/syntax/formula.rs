@@ -5,6 +5,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
+use smol_str::SmolStr;
 
 use super::{names, parser};
 use crate::error::{Error, Result};
@@ -58,7 +59,7 @@ pub enum Node {
 /// Equal to the same name in another place.
 #[derive(Clone, Debug)]
 pub struct Name {
-    pub text: Box<str>,
+    pub text: SmolStr,
     pub span: Range<usize>,
 }
 

@@ -2,17 +2,19 @@
 
 use std::ops::Range;
 
+use smol_str::SmolStr;
+
 use super::names;
 use super::operator::SYMBOLS;
 use crate::error::{Error, ErrorKind, Result};
 use crate::function::Function;
 
-const MODULES: [&str; 5] = ["np.", "numpy.", "math.", "sympy.", "sp."];
+const MODULES: [&str; 5] = ["np", "numpy", "math", "sympy", "sp"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Token<'a> {
     Number(f64),
-    Name(Box<str>),
+    Name(SmolStr),
     /// A name after a module's prefix, with no `(` to follow.
     Qualified(&'a str),
     /// A name and the `(` after it. Its span is the name's.
@@ -68,7 +70,10 @@ impl<'a> Lexer<'a> {
 
     fn skip_blanks(&mut self) {
         let blank = |c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}');
-        self.position = self.text.len() - self.rest().trim_start_matches(blank).len();
+        self.position += self.text.as_bytes()[self.position..].iter().take_while(|&&byte| byte == b' ').count();
+        if !self.text.as_bytes().get(self.position).is_some_and(u8::is_ascii_graphic) {
+            self.position = self.text.len() - self.rest().trim_start_matches(blank).len();
+        }
     }
 
     /// Julia, and so PySR, writes a float32's exponent with `f`.
@@ -104,11 +109,13 @@ impl<'a> Lexer<'a> {
 
     fn word(&mut self) -> (Token<'a>, Range<usize>) {
         let start = self.position;
-        let unqualified = MODULES.iter().find_map(|module| self.rest().strip_prefix(module));
-        let rest = unqualified.unwrap_or(self.rest());
-        let word = &rest[..rest.find(|c| !names::can_continue(c)).unwrap_or(rest.len())];
-        let end = self.text.len() - rest.len() + word.len();
-        self.position = end;
+        let mut word = self.letters();
+        let is_qualified = self.rest().starts_with('.') && MODULES.contains(&word);
+        if is_qualified {
+            self.position += 1;
+            word = self.letters();
+        }
+        let end = self.position;
         let token = match word {
             "and" => Token::Operator(Function::And),
             "or" => Token::Operator(Function::Or),
@@ -116,10 +123,18 @@ impl<'a> Lexer<'a> {
             // NumPy's is another function, so its prefix stays.
             "sinc" if self.text[start..].starts_with('n') && self.open_follows() => Token::Call(&self.text[start..end]),
             _ if self.open_follows() => Token::Call(word),
-            _ if unqualified.is_some() => Token::Qualified(word),
+            _ if is_qualified => Token::Qualified(word),
             _ => Token::Name(word.into()),
         };
         (token, start..end)
+    }
+
+    /// Consumes all that can be part of a name.
+    fn letters(&mut self) -> &'a str {
+        let rest = self.rest();
+        let letters = &rest[..rest.find(|c| !names::can_continue(c)).unwrap_or(rest.len())];
+        self.position += letters.len();
+        letters
     }
 
     /// Consumes the next token if it is `(`.

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::formula::Name;
 use super::lexer::{Lexer, Token};
 use super::operator::{Precedence, precedence};
@@ -13,14 +15,16 @@ use crate::list::Id;
 
 type Span = Range<usize>;
 
+const TYPICAL_DEPTH: usize = 16;
+
 pub fn parse(text: &str, dialect: Dialect) -> Result<Vec<Node>> {
     limits::TEXT_BYTES.check(text.len())?;
     let mut parser = Parser {
         lexer: Lexer::new(text),
         dialect,
         nodes: Vec::with_capacity(text.len().min(256) / 2),
-        operands: Vec::new(),
-        pending: Vec::new(),
+        operands: Vec::with_capacity(TYPICAL_DEPTH),
+        pending: Vec::with_capacity(TYPICAL_DEPTH),
     };
     loop {
         parser.operand()?;
@@ -244,7 +248,9 @@ impl<'a> Parser<'a> {
 
     fn call(&mut self, function: Function, count: usize, chains: bool) {
         let first = self.operands.len() - count;
-        let arguments = self.operands.drain(first..).map(|operand| operand.node).collect();
+        let mut arguments = SmallVec::new();
+        self.operands[first..].iter().for_each(|operand| arguments.push(operand.node));
+        self.operands.truncate(first);
         self.push(Node::Call(function, arguments), chains);
     }
 
