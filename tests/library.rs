@@ -111,9 +111,21 @@ fn lifted_literals_become_parameters_and_come_back() {
 }
 
 #[test]
+fn arrays_far_larger_than_the_cache_give_the_same_bits() {
+    let columns = Array2::from_shape_fn((8, 700_001), |(k, i)| support::random_unit((8 * i + k) as u64));
+    let builder = Kernel::builder().formula("(x1*x2 + x3*x4)/(exp(x5 - x6) + x7*x8)");
+    let on = |backend| builder.clone().backend(backend).build().unwrap().eval(columns.t()).unwrap();
+    let expected = on(Backend::Interpreter);
+    for backend in support::cpu_backends() {
+        assert!(on(backend) == expected, "{backend}");
+    }
+}
+
+#[test]
 fn one_kernel_serves_many_threads_and_any_pool() {
     let x: Vec<f32> = (0..300_000).map(support::random_unit).collect();
-    let expected = Kernel::builder().formula("sin(x)*exp(x)").threads(1).build().unwrap().eval([&x]).unwrap();
+    let reference = Kernel::builder().formula("sin(x)*exp(x)").backend(Backend::Interpreter).build().unwrap();
+    let expected = reference.eval([&x]).unwrap();
     for backend in support::cpu_backends() {
         let kernel = Kernel::builder().formula("sin(x)*exp(x)").backend(backend).build().unwrap();
         std::thread::scope(|scope| {

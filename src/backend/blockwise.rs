@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use super::cpu::{Arguments, Arrays, Driver, Loop, Operand, VectorCode};
+use super::cpu::{Arguments, Arrays, Driver, Loop, Operand, UNCACHED_FROM, VectorCode};
 use super::{Code, Engine, Executable, Isa, Options};
 use crate::error::Result;
 use crate::math::Op;
@@ -14,8 +14,10 @@ use crate::scratch::{LINE_FLOATS, Lines, Recycled, recyclable};
 /// The part of a typical first-level cache that temporaries may fill.
 const TEMPORARY_FLOATS: usize = 4096;
 const LONGEST_BLOCK: usize = 1024;
-/// Shorter arrays are probably in the cache already.
-const PREFETCH_FROM: usize = 1 << 16;
+/// Columns with this many floats in all come from main memory.
+const STREAMED_FROM: usize = 1 << 22;
+/// How many of those a block may fetch. More would come in bursts, which the passes wait for.
+const STREAMED_FLOATS: usize = 2560;
 
 pub struct Blockwise;
 
@@ -36,6 +38,7 @@ pub struct Passes {
     columns: Vec<Place>,
     temporaries: usize,
     block: usize,
+    streamed_block: usize,
 }
 
 #[derive(Default)]
@@ -48,17 +51,22 @@ impl Passes {
     }
 
     pub fn new(program: &Program, isa: &'static Isa) -> Self {
-        let (passes, temporaries) = program.place(fused(program), Loop::of);
-        let inputs = program.inputs().into_iter().map(|input| Place::Input(input as u32));
-        let columns = inputs.chain((0..program.outputs.len() as u32).map(Place::Output)).collect();
-        let block = (TEMPORARY_FLOATS / temporaries.max(1)).clamp(1, LONGEST_BLOCK);
-        Self { isa, passes, columns, temporaries, block: block.next_multiple_of(Loop::granule(isa).max(LINE_FLOATS)) }
+        let uses = program.use_counts();
+        let works = fused(program, &uses);
+        let (passes, temporaries) = program.place(uses, works, Loop::of);
+        let inputs = program.inputs_as_loaded().map(|input| Place::Input(input as u32));
+        let columns: Vec<_> = inputs.chain((0..program.outputs.len() as u32).map(Place::Output)).collect();
+        let fitting = |floats: usize, arrays: usize| {
+            (floats / arrays.max(1)).clamp(1, LONGEST_BLOCK).next_multiple_of(Loop::granule(isa).max(LINE_FLOATS))
+        };
+        let block = fitting(TEMPORARY_FLOATS, temporaries);
+        let streamed_block = block.min(fitting(STREAMED_FLOATS, columns.len()));
+        Self { isa, passes, columns, temporaries, block, streamed_block }
     }
 }
 
 /// The loop that computes each register, if one does. A short op with one use moves into its user's.
-fn fused(program: &Program) -> impl Iterator<Item = Option<Work<Loop>>> {
-    let uses = program.use_counts();
+fn fused(program: &Program, uses: &[u32]) -> impl Iterator<Item = Option<Work<Loop>>> + use<> {
     // Each with its op, while that is alone in the loop.
     let mut works: Vec<Option<(Work<Loop>, Option<Op>)>> = Vec::with_capacity(program.instructions.len());
     for instruction in &program.instructions {
@@ -90,10 +98,12 @@ impl VectorCode for Passes {
     unsafe fn run(&self, arrays: Arrays, samples: Range<usize>) {
         let mut scratch = Recycled::<Temporaries>::take();
         let temporaries = scratch.0.reserve(self.temporaries * self.block);
-        let columns = if samples.end >= PREFETCH_FROM { &self.columns[..] } else { &[] };
+        let columns = if samples.end >= UNCACHED_FROM || arrays.ahead.is_some() { &self.columns[..] } else { &[] };
+        let is_streamed = samples.end.saturating_mul(self.columns.len()) >= STREAMED_FROM;
+        let block = if is_streamed { self.streamed_block } else { self.block };
         let mut first = samples.start;
         while first < samples.end {
-            let len = self.block.min(samples.end - first);
+            let len = block.min(samples.end - first);
             let locate = |place: &Place| {
                 let varying = |start: *mut f32, offset| Operand { start: start.wrapping_add(offset), uniform: false };
                 match place {
@@ -101,12 +111,15 @@ impl VectorCode for Passes {
                     Place::Uniform(index) => Operand { start: &arrays.uniforms[*index as usize], uniform: true },
                     Place::Input(index) => varying(arrays.inputs[*index as usize].start, first),
                     Place::Output(index) => varying(arrays.outputs[*index as usize].start, first),
-                    Place::Temporary(index) => varying(temporaries, *index as usize * self.block),
+                    Place::Temporary(index) => varying(temporaries, *index as usize * block),
                 }
             };
             for (index, Placed { code, operands: [a, b, c], result }) in self.passes.iter().enumerate() {
                 let (operands, result) = ([locate(a), locate(b), locate(c)], locate(result).start);
-                let upcoming = columns.get(index).map_or(result, |column| locate(column).start.wrapping_add(len));
+                let upcoming = columns.get(index).map_or(result, |column| {
+                    let ahead = arrays.ahead.filter(|_| matches!(column, Place::Input(_)));
+                    locate(column).start.wrapping_offset(ahead.unwrap_or(len as isize))
+                });
                 // SAFETY: `len` is whole granules, which the columns and the temporaries all have. A
                 // result is an output or a temporary, and two places are the same or disjoint.
                 unsafe { code.run(self.isa, &Arguments { operands, result: result.cast_mut(), len, upcoming }) };

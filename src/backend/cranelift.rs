@@ -270,6 +270,7 @@ impl Emitter<'_> {
                 self.rare = Some(self.rare.map_or(of(mask), |rare| ins.bor(rare, of(mask))));
                 of(usual)
             }
+            Step::Scale(..) | Step::Mantissa(_) | Step::Exponent(_) => unreachable!("only AVX-512 has {step:?}"),
             Step::Integer(..) => unreachable!("only slow paths use {step:?}"),
             Step::Input(_) | Step::Output(..) | Step::Call(..) => unreachable!("{step:?} is a transfer"),
         }

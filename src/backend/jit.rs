@@ -11,10 +11,10 @@ use std::slice;
 use super::batch::Column;
 use super::blockwise::Passes;
 use super::cpu::{Arguments, Arrays, Driver, Loop, Operand, VectorCode};
-use super::{Executable, Isa};
+use super::{Executable, Isa, schedule};
 use crate::error::Result;
 use crate::math::Op;
-use crate::math::trace::{self, Step};
+use crate::math::trace::{self, Step, Tracer};
 use crate::program::Program;
 
 /// A longer program has enough independent work of its own to need only two vectors.
@@ -23,6 +23,8 @@ const INTERLEAVE_COST: usize = 400;
 const SHORT_OP: usize = 9;
 /// The samples that the `ndarray` backend does each time the loop stops.
 const STRETCH: usize = 512;
+/// The hardware's own prefetcher stops at each page, and follows only so many columns.
+pub const AHEAD_FLOATS: usize = 128;
 /// The floats of one operand in the area through which a call passes its operands and its result.
 pub const EXCHANGE_FLOATS: usize = 4 * Isa::WIDEST;
 
@@ -35,6 +37,8 @@ pub struct Frame {
     pub inputs: *const Column,
     pub outputs: *const Column,
     pub uniforms: *const f32,
+    /// How many floats past each input's sample to prefetch.
+    pub ahead: isize,
     pub call: unsafe extern "C" fn(frame: &Frame, op: usize, exchange: *mut f32, lanes: usize),
     isa: &'static Isa,
 }
@@ -53,11 +57,18 @@ impl Body {
     pub fn new(program: &Program, isa: &Isa, most_vectors: usize, lanes: usize) -> Result<Self> {
         program.check_compilable()?;
         let long = !program.is_inlined();
-        let steps = program.trace(|op| (long && op.cost() > SHORT_OP) || (!isa.has_fma && needs_fma_or_rounding(op)));
+        let uses_avx512 = isa.is_avx512() && lanes == isa.lanes;
+        let is_called = |op: Op| (long && op.cost() > SHORT_OP) || (!isa.has_fma && needs_fma_or_rounding(op));
+        let steps = program.trace(Tracer::default().with_exponent_instructions(uses_avx512), is_called);
+        // With 16 registers, opening more chains loses to spills what it gains in overlap.
+        let float_latency = if uses_avx512 { 4 } else { 2 };
+        // A call spills them all.
+        let has_calls = steps.iter().any(|step| matches!(step, Step::Call(..)));
+        let steps = if long || has_calls { steps } else { schedule::interleave(&steps, float_latency) };
         let vectors = match program.cost() {
             ..=INTERLEAVE_COST => most_vectors,
             // Unoptimised code keeps every value on the stack.
-            _ if long && lanes == Isa::WIDEST => 1,
+            _ if long && uses_avx512 => 1,
             _ => 2,
         };
         Ok(Self { steps, vectors, long })
@@ -117,7 +128,14 @@ impl<M: Send + Sync + 'static> VectorCode for Compiled<M> {
 
     unsafe fn run(&self, arrays: Arrays, Range { mut start, end }: Range<usize>) {
         let (inputs, outputs, uniforms) = (arrays.inputs.as_ptr(), arrays.outputs.as_ptr(), arrays.uniforms.as_ptr());
-        let frame = Frame { inputs, outputs, uniforms, call, isa: self.isa };
+        let frame = Frame {
+            inputs,
+            outputs,
+            uniforms,
+            ahead: arrays.ahead.unwrap_or(AHEAD_FLOATS as isize),
+            call,
+            isa: self.isa,
+        };
         while start < end {
             // SAFETY: what is left of the caller's range is whole granules.
             let reached = unsafe { (self.entry)(&frame, start, end) };

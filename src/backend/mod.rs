@@ -15,6 +15,8 @@ mod jit;
 pub mod llvm;
 #[cfg(feature = "meval")]
 mod meval;
+#[cfg(any(feature = "cranelift", feature = "llvm"))]
+mod schedule;
 
 use std::any::Any;
 use std::fmt;

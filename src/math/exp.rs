@@ -9,10 +9,19 @@ use super::{Float, Lanes};
 /// Leaves `n + 254` in the low bits: the sum of the biased exponents of two factors of 2^n.
 pub const TWO_FACTOR_ROUNDER: f32 = ROUNDER + 254.0;
 
-/// `value·2^n` for |n| ≤ 252, given `n + TWO_FACTOR_ROUNDER`. With two factors, overflow and
-/// gradual underflow need no case of their own.
+/// The `n` in `n + TWO_FACTOR_ROUNDER`.
 #[inline(always)]
-pub fn scale<L: Lanes>(value: Float<L>, rounded: Float<L>) -> Float<L> {
+pub fn whole<L: Lanes>(rounded: Float<L>) -> Float<L> {
+    rounded - TWO_FACTOR_ROUNDER
+}
+
+/// `value·2^n` for |n| ≤ 252, given `n + TWO_FACTOR_ROUNDER`. With two factors, overflow and
+/// gradual underflow need no case of their own. `value·2^(n/2)` must be normal, or zero.
+#[inline(always)]
+pub fn scale<L: Lanes>(value @ Float(lanes, _): Float<L>, rounded: Float<L>) -> Float<L> {
+    if let Some(scaled) = lanes.scale(value.1, whole(rounded).1) {
+        return Float(lanes, scaled);
+    }
     let first = (rounded.bits() << 22) & EXPONENT_BITS;
     let second = (rounded.bits() << 23) - first;
     value * first.as_float() * second.as_float()
@@ -46,14 +55,14 @@ pub fn exp<L: Lanes>(x: Float<L>) -> Float<L> {
 pub fn exp2<L: Lanes>(x: Float<L>) -> Float<L> {
     let x = x.at_least(-200.0).at_most(200.0);
     let rounded = x + TWO_FACTOR_ROUNDER;
-    scale(exp2_reduced(x - (rounded - TWO_FACTOR_ROUNDER)), rounded)
+    scale(exp2_reduced(x - whole(rounded)), rounded)
 }
 
 /// `2^(x·(high + low))` for |x·high| ≤ 200: a power of a constant whose logarithm has two parts.
 #[inline(always)]
 pub fn exp2_of_product<L: Lanes>(x: Float<L>, high: Float<L>, low: Float<L>) -> Float<L> {
     let rounded = x.mul_add(high, TWO_FACTOR_ROUNDER);
-    let r = x.mul_add(low, x.exact_mul_add(high, TWO_FACTOR_ROUNDER - rounded));
+    let r = x.mul_add(low, x.exact_mul_add(high, -whole(rounded)));
     scale(exp2_reduced(r), rounded)
 }
 

@@ -81,6 +81,31 @@ pub trait Lanes: Copy {
     fn not(self, a: Self::Mask) -> Self::Mask;
     fn select(self, mask: Self::Mask, yes: Self::Float, no: Self::Float) -> Self::Float;
 
+    /// The smaller of the two, or `a` if either is NaN: one instruction on x86.
+    #[inline(always)]
+    fn at_most(self, a: Self::Float, limit: Self::Float) -> Self::Float {
+        self.select(self.less(limit, a), limit, a)
+    }
+
+    /// The larger of the two, or `a` if either is NaN.
+    #[inline(always)]
+    fn at_least(self, a: Self::Float, limit: Self::Float) -> Self::Float {
+        self.select(self.less(a, limit), limit, a)
+    }
+
+    /// `a·2^n` for a whole `n`, rounded once, if there is an instruction for it.
+    #[inline(always)]
+    fn scale(self, _a: Self::Float, _n: Self::Float) -> Option<Self::Float> {
+        None
+    }
+
+    /// `[m, e]` with `a = m·2^e` and 1 ≤ m < 2, if there are instructions for them. At zero `e` is
+    /// -∞, at +∞ it is +∞, and `m` is 1. Below zero, `m` is NaN.
+    #[inline(always)]
+    fn decompose(self, _a: Self::Float) -> Option<[Self::Float; 2]> {
+        None
+    }
+
     fn as_int(self, a: Self::Float) -> Self::Int;
     fn as_float(self, a: Self::Int) -> Self::Float;
     fn int_to_float(self, a: Self::Int) -> Self::Float;
@@ -106,4 +131,27 @@ pub trait Lanes: Copy {
     /// if some lane needs it.
     fn rarely(self, mask: Self::Mask, routine: Routine, arguments: [Self::Float; 2], usual: Self::Float)
     -> Self::Float;
+}
+
+/// Lanes that are two native vectors. A polynomial is one long chain of dependent instructions; a
+/// second, independent chain fills the cycles in which the first one waits.
+pub trait Vectors: Lanes {
+    /// The number of lanes.
+    const LEN: usize;
+
+    /// Runs a task, which must be `#[inline(always)]`, with the instruction set enabled.
+    fn enable<T>(self, task: impl FnOnce() -> T) -> T;
+
+    /// The slices have `LEN` floats.
+    fn load(self, from: &[f32]) -> Self::Float;
+    fn store(self, value: Self::Float, to: &mut [f32]);
+
+    #[cold]
+    #[inline(never)]
+    fn out_of_line(self, routine: Routine, arguments: [Self::Float; 2]) -> Self::Float {
+        self.enable(
+            #[inline(always)]
+            || routine.apply(self, arguments),
+        )
+    }
 }

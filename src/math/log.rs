@@ -1,6 +1,6 @@
 //! Logarithms: `x = m·2^e` with `m` near 1, and `ln m = 2·atanh((m - 1)/(m + 1))`.
 
-use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, LOG10_E};
+use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, LOG10_E, SQRT_2};
 
 use super::coefficients::{LOG, LOG2, LOG2_SLOPE, LOG10_2_PARTS};
 use super::value::{FRACTION_BITS, two_to};
@@ -35,6 +35,19 @@ fn unless_special<L: Lanes>(finite: Float<L>, x: Float<L>) -> Float<L> {
     x.lt(0.0).select(f32::NAN, bounded)
 }
 
+/// [`split`] for any `x`. Where that is not positive and finite, the logarithm's own value is in
+/// `e`, or `m` is NaN.
+#[inline(always)]
+fn split_any<L: Lanes>(x @ Float(lanes, _): Float<L>) -> (Float<L>, Float<L>) {
+    let Some([m, e]) = lanes.decompose(x.1) else {
+        let (m, e) = split(x);
+        return (m, unless_special(e, x));
+    };
+    let (m, e) = (Float(lanes, m), Float(lanes, e));
+    let high = x.constant(SQRT_2).le(m);
+    (high.select(m * 0.5, m), high.select(e + 1.0, e))
+}
+
 /// With `f = m - 1`, `2s = f - s·f`, which confines the rounding of `s` to a small term.
 #[inline(always)]
 fn log_reduced<L: Lanes>(m: Float<L>) -> Float<L> {
@@ -46,8 +59,8 @@ fn log_reduced<L: Lanes>(m: Float<L>) -> Float<L> {
 
 #[inline(always)]
 pub fn log<L: Lanes>(x: Float<L>) -> Float<L> {
-    let (m, e) = split(x);
-    unless_special(e, x).mul_add(LN_2, log_reduced(m))
+    let (m, e) = split_any(x);
+    e.mul_add(LN_2, log_reduced(m))
 }
 
 /// [`log`], for an `x` that is known to be NaN or at least the smallest normal number.
@@ -59,15 +72,16 @@ pub fn log_of_normal<L: Lanes>(x: Float<L>) -> Float<L> {
 
 #[inline(always)]
 pub fn log2<L: Lanes>(x: Float<L>) -> Float<L> {
-    let (m, e) = split(x);
-    log_reduced(m).mul_add(LOG2_E, unless_special(e, x))
+    let (m, e) = split_any(x);
+    log_reduced(m).mul_add(LOG2_E, e)
 }
 
 #[inline(always)]
 pub fn log10<L: Lanes>(x: Float<L>) -> Float<L> {
-    let (m, e) = split(x);
+    let (m, e) = split_any(x);
+    const { assert!(LOG10_2_PARTS[1] > 0.0, "an infinite `e` must give both terms one sign") };
     let small = e.mul_add(LOG10_2_PARTS[1], log_reduced(m) * LOG10_E);
-    unless_special(e, x).mul_add(LOG10_2_PARTS[0], small)
+    e.mul_add(LOG10_2_PARTS[0], small)
 }
 
 /// `ln u` for the rounded `u = 1 + x`, plus what the rounding lost times the slope `1/u`.
@@ -83,7 +97,7 @@ pub fn log1p<L: Lanes>(x: Float<L>) -> Float<L> {
 #[inline(always)]
 pub fn long_log2<L: Lanes>(x: Float<L>) -> (Float<L>, Float<L>) {
     let [slope] = LOG2_SLOPE;
-    let (m, e) = split(x);
+    let (m, e) = split_any(x);
     let f = m - 1.0;
     let inverse = 1.0 / (m + 1.0);
     let s = f * inverse;
@@ -93,7 +107,7 @@ pub fn long_log2<L: Lanes>(x: Float<L>) -> (Float<L>, Float<L>) {
     let head = s.mul_add(slope, s * bend);
     let head_error = s.mul_add(bend, s.exact_mul_add(slope, -head));
     let tail = s_error.mul_add(z.mul_add(slope, slope), head_error);
-    let sum = unless_special(e, x) + head;
+    let sum = e + head;
     (sum, (e - sum) + head + tail)
 }
 

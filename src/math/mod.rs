@@ -7,6 +7,8 @@
 //! Everything here is `#[inline(always)]`: a call that escapes the run-time dispatch loses its
 //! instruction set and runs tens of times slower.
 
+#[cfg(target_arch = "x86_64")]
+mod avx512;
 mod coefficients;
 mod erf;
 mod exp;
@@ -27,7 +29,9 @@ pub mod trace;
 mod trig;
 mod value;
 
-pub use lanes::{Lanes, Rounding, Routine};
+#[cfg(target_arch = "x86_64")]
+pub use avx512::Avx512;
+pub use lanes::{Lanes, Rounding, Routine, Vectors};
 pub use op::{LaneFunction, Op, Visitor, functions};
 pub use scalar::Scalar;
 pub use simd::VectorPair;

@@ -122,6 +122,8 @@ ops! {
     LogOfNormal 18 |x| log::log_of_normal(x);
     PowOfUnsigned 64 |x, y| pow::pow_of_unsigned(x, y);
     PowHalf 9 |x| pow::pow_half(x);
+    ProductError 3 |x, y, x_error| pow::product_error(x, y, x_error);
+    CorrectedProduct 6 |x, y, x_error| pow::corrected_product(x, y, x_error);
 
     // The bodies of the routines.
     SinOfHuge 110 |x| huge_angle::sin(x);

@@ -1,11 +1,9 @@
-//! Two native vectors of lanes, computed side by side.
+//! Two vectors of any instruction set that fearless_simd has, computed side by side.
 
 use fearless_simd::prelude::*;
 
-use super::{Lanes, Rounding, Routine};
+use super::{Lanes, Rounding, Routine, Vectors};
 
-/// A polynomial is one long chain of dependent instructions; a second, independent chain fills the
-/// cycles in which the first one waits.
 #[derive(Clone, Copy)]
 pub struct VectorPair<S>(pub S);
 
@@ -38,6 +36,11 @@ impl<S: Simd> Lanes for VectorPair<S> {
         either(a: Mask, b: Mask) -> Mask = a | b;
         not(a: Mask) -> Mask = !a;
         select(mask: Mask, yes: Float, no: Float) -> Float = mask.select(yes, no);
+        // Lane by lane, which the compiler turns into one instruction where it can.
+        at_most(a: Float, limit: Float) -> Float =
+            S::f32s::from_fn(a.token(), |i| if limit[i] < a[i] { limit[i] } else { a[i] });
+        at_least(a: Float, limit: Float) -> Float =
+            S::f32s::from_fn(a.token(), |i| if limit[i] > a[i] { limit[i] } else { a[i] });
         as_int(a: Float) -> Int = a.bitcast();
         as_float(a: Int) -> Float = a.bitcast();
         int_to_float(a: Int) -> Float = a.to_float();
@@ -99,29 +102,24 @@ impl<S: Simd> Lanes for VectorPair<S> {
     }
 }
 
-impl<S: Simd> VectorPair<S> {
-    /// The number of lanes.
-    pub const LEN: usize = 2 * S::f32s::LEN;
+impl<S: Simd> Vectors for VectorPair<S> {
+    const LEN: usize = 2 * S::f32s::LEN;
 
     #[inline(always)]
-    pub fn load(self, from: &[f32]) -> [S::f32s; 2] {
+    fn enable<T>(self, task: impl FnOnce() -> T) -> T {
+        self.0.vectorize(task)
+    }
+
+    #[inline(always)]
+    fn load(self, from: &[f32]) -> [S::f32s; 2] {
         let (low, high) = from.split_at(S::f32s::LEN);
         [S::f32s::from_slice(self.0, low), S::f32s::from_slice(self.0, high)]
     }
 
     #[inline(always)]
-    pub fn store(self, value: [S::f32s; 2], to: &mut [f32]) {
+    fn store(self, value: [S::f32s; 2], to: &mut [f32]) {
         let (low, high) = to.split_at_mut(S::f32s::LEN);
         value[0].store_slice(low);
         value[1].store_slice(high);
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn out_of_line(self, routine: Routine, arguments: [[S::f32s; 2]; 2]) -> [S::f32s; 2] {
-        self.0.vectorize(
-            #[inline(always)]
-            || routine.apply(self, arguments),
-        )
     }
 }

@@ -23,6 +23,10 @@ pub enum Step {
     Round(Rounding, Value),
     MulAdd([Value; 3]),
     ExactMulAdd([Value; 3]),
+    /// This and the next two come only from a tracer for AVX-512.
+    Scale(Value, Value),
+    Mantissa(Value),
+    Exponent(Value),
     Compare(Comparison, Value, Value),
     IntLess(Value, Value),
     Both(Value, Value),
@@ -47,6 +51,24 @@ pub enum Step {
     },
     /// A whole op, left to its out-of-line copy to keep a long program quick to compile.
     Call(Op, [Value; 3]),
+}
+
+impl Step {
+    #[cfg(any(feature = "cranelift", feature = "llvm"))]
+    pub fn operands_mut(&mut self) -> smallvec::SmallVec<[&mut Value; 4]> {
+        use Step::*;
+        use smallvec::smallvec;
+        match self {
+            Input(_) | Parameter(_) | Float(_) | Int(_) => smallvec![],
+            Output(_, a) | Neg(a) | Sqrt(a) | Round(_, a) | Mantissa(a) | Exponent(a) | Not(a) => smallvec![a],
+            AsInt(a) | AsFloat(a) | IntToFloat(a) | ShiftLeft(a, _) | ShiftRight(a, _) => smallvec![a],
+            Arithmetic(_, a, b) | Integer(_, a, b) | Scale(a, b) => smallvec![a, b],
+            Compare(_, a, b) | IntLess(a, b) | Both(a, b) | Either(a, b) => smallvec![a, b],
+            MulAdd([a, b, c]) | ExactMulAdd([a, b, c]) | Call(_, [a, b, c]) => smallvec![a, b, c],
+            Select { mask, yes, no } => smallvec![mask, yes, no],
+            Rarely { mask, arguments: [a, b], usual, .. } => smallvec![mask, a, b, usual],
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -78,15 +100,23 @@ pub enum Integer {
 
 /// Collects steps, each distinct one once.
 #[derive(Default)]
-pub struct Tracer(RefCell<SharedList<Step>>);
+pub struct Tracer {
+    steps: RefCell<SharedList<Step>>,
+    has_exponent_instructions: bool,
+}
 
 impl Tracer {
+    #[cfg(any(feature = "cranelift", feature = "llvm"))]
+    pub fn with_exponent_instructions(self, has_exponent_instructions: bool) -> Self {
+        Self { has_exponent_instructions, ..self }
+    }
+
     pub fn record(&self, step: Step) -> Value {
-        self.0.borrow_mut().insert(step)
+        self.steps.borrow_mut().insert(step)
     }
 
     pub fn finish(self) -> Vec<Step> {
-        self.0.into_inner().into_items()
+        self.steps.into_inner().into_items()
     }
 }
 
@@ -159,6 +189,14 @@ impl Lanes for &Tracer {
 
     fn shift_right(self, a: Value, count: u32) -> Value {
         self.record(Step::ShiftRight(a, count))
+    }
+
+    fn scale(self, a: Value, n: Value) -> Option<Value> {
+        self.has_exponent_instructions.then(|| self.record(Step::Scale(a, n)))
+    }
+
+    fn decompose(self, a: Value) -> Option<[Value; 2]> {
+        self.has_exponent_instructions.then(|| [Step::Mantissa(a), Step::Exponent(a)].map(|step| self.record(step)))
     }
 
     fn rarely(self, mask: Value, routine: Routine, arguments: [Value; 2], usual: Value) -> Value {

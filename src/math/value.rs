@@ -182,16 +182,14 @@ impl<L: Lanes> Float<L> {
         Mask(self.0, self.0.equal(self.1, right.raw(self.0)))
     }
 
-    /// The smaller of the two, or `self` if either is NaN: one instruction on x86.
     #[inline(always)]
     pub fn at_most(self, limit: impl Operand<L, L::Float>) -> Self {
-        self.gt(limit).select(limit, self)
+        Self(self.0, self.0.at_most(self.1, limit.raw(self.0)))
     }
 
-    /// The larger of the two, or `self` if either is NaN.
     #[inline(always)]
     pub fn at_least(self, limit: impl Operand<L, L::Float>) -> Self {
-        self.lt(limit).select(limit, self)
+        Self(self.0, self.0.at_least(self.1, limit.raw(self.0)))
     }
 
     /// The polynomial with these coefficients, lowest first, by Horner's rule.

@@ -86,13 +86,17 @@ impl Program {
 
     /// The inputs that it reads, in ascending order.
     pub fn inputs(&self) -> Vec<usize> {
-        let input = |instruction: &Instruction| match instruction {
-            Instruction::Input(index) => Some(*index),
-            _ => None,
-        };
-        let mut inputs: Vec<_> = self.instructions.iter().filter_map(input).collect();
+        let mut inputs: Vec<_> = self.inputs_as_loaded().collect();
         inputs.sort_unstable();
         inputs
+    }
+
+    /// The same inputs, in the order of their instructions.
+    pub fn inputs_as_loaded(&self) -> impl Iterator<Item = usize> {
+        self.instructions.iter().filter_map(|instruction| match instruction {
+            Instruction::Input(index) => Some(*index),
+            _ => None,
+        })
     }
 
     /// Whether a JIT spells out every op. Compile time grows faster than the code, so in a longer

@@ -27,16 +27,16 @@ pub struct Placed<C> {
 }
 
 impl Program {
-    /// `works` has an entry for each instruction: none for a leaf, or for an op that another's work
-    /// includes. Also gives the number of temporaries.
+    /// `uses` are the use counts. `works` has an entry for each instruction: none for a leaf, or for an
+    /// op that another's work includes. Also gives the number of temporaries.
     ///
     /// A result goes straight to its output if it is one, and else to the temporary that was freed last.
     pub fn place<C>(
         &self,
+        mut uses: Vec<u32>,
         works: impl Iterator<Item = Option<Work<C>>>,
         code_of: impl Fn(Op) -> C,
     ) -> (Vec<Placed<C>>, usize) {
-        let mut uses = self.use_counts();
         let mut places = vec![Place::Constant(0.0); self.instructions.len()];
         for (output, register) in self.outputs.iter().enumerate() {
             places[register.index()] = Place::Output(output as u32);

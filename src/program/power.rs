@@ -15,19 +15,28 @@ impl Lowerer {
         special.unwrap_or_else(|| self.emit(general, &[base, exponent]))
     }
 
-    /// Any longer chain would pass 3.5 ULP.
+    /// Any longer plain chain would pass 3.5 ULP.
     fn fixed_exponent(&mut self, x: Register, exponent: f32) -> Option<Register> {
         let (op, left, right) = match exponent {
             0.0 => return Some(self.constant(1.0)),
             1.0 => return Some(x),
             0.5 if self.known(x) >= Known::Unsigned => return Some(self.emit(Op::Sqrt, &[x])),
             0.5 => return Some(self.emit(Op::PowHalf, &[x])),
+            0.25 => {
+                let root = self.fixed_exponent(x, 0.5)?;
+                return self.fixed_exponent(root, 0.5);
+            }
+            7.0..=16.0 if exponent.fract() == 0.0 => {
+                let factors = self.factors(x, exponent as u32);
+                return Some(self.emit(Op::CorrectedProduct, &factors));
+            }
             2.0 | 4.0 => {
                 let root = self.fixed_exponent(x, exponent / 2.0)?;
                 (Op::Mul, root, root)
             }
             3.0 | 5.0 | 6.0 => (Op::Mul, self.fixed_exponent(x, exponent - 1.0)?, x),
             1.5 => (Op::Mul, self.fixed_exponent(x, 0.5)?, self.emit(Op::Abs, &[x])),
+            2.5 => (Op::Mul, self.fixed_exponent(x, 0.5)?, self.fixed_exponent(x, 2.0)?),
             -0.5 => (Op::Div, self.constant(1.0), self.fixed_exponent(x, 0.5)?),
             -1.5 => (Op::Div, self.fixed_exponent(x, -0.5)?, self.emit(Op::Abs, &[x])),
             // Not `1/(x*x)`, whose square overflows while the result is still subnormal.
@@ -35,6 +44,18 @@ impl Lowerer {
             _ => return None,
         };
         Some(self.emit(op, &[left, right]))
+    }
+
+    /// Two factors of `x**exponent` by repeated squaring, and the error that the first has gathered.
+    /// In a square it is doubled, as `(a + e)² ≈ (a + 2e)·a`.
+    fn factors(&mut self, x: Register, exponent: u32) -> [Register; 3] {
+        if exponent == 2 {
+            return [x, x, self.constant(0.0)];
+        }
+        let is_square = exponent.is_multiple_of(2);
+        let earlier = self.factors(x, if is_square { exponent / 2 } else { exponent - 1 });
+        let (power, error) = (self.emit(Op::Mul, &earlier[..2]), self.emit(Op::ProductError, &earlier));
+        if is_square { [power, power, self.emit(Op::Add, &[error, error])] } else { [power, x, error] }
     }
 
     fn fixed_base(&mut self, base: f32, x: Register) -> Option<Register> {

@@ -14,11 +14,10 @@ impl Program {
     }
 
     /// The steps for one sample. An op is spelled out unless it `is_called`.
-    pub fn trace(&self, is_called: impl Fn(Op) -> bool) -> Vec<Step> {
+    pub fn trace(&self, tracer: Tracer, is_called: impl Fn(Op) -> bool) -> Vec<Step> {
         let mut stores: Vec<_> = self.outputs.iter().map(|register| register.index()).zip(0..).collect();
         stores.sort_unstable();
         let mut stores = stores.into_iter().peekable();
-        let tracer = Tracer::default();
         let mut results: Vec<Option<Value>> = vec![None; self.instructions.len()];
         // A leaf is loaded at its first use, and an output stored at once, to hold few registers.
         let value = |register: usize, results: &[Option<Value>]| match self.instructions[register] {

@@ -4,7 +4,7 @@
 
 use std::sync::LazyLock;
 
-use ndarray::{Array2, ArrayView2, s};
+use ndarray::{Array2, ArrayView2, Axis, ShapeBuilder, s};
 use proptest::prelude::*;
 
 use super::support::{adapters, available, cpu_backends, random_unit, same_bits};
@@ -108,8 +108,8 @@ fn every_function_with_variable_and_constant_operands() {
 #[test]
 fn rewrites_and_fused_pairs() {
     let inputs = points(&[0.0, 1e-42, 1e-20, 1.0, 2.5, 1e20, f32::INFINITY, f32::NAN], 300);
-    let powers =
-        ["3", "4", "5", "6", "7", "-2", "-3", "0.5", "-0.5", "1.5", "-1.5"].map(|exponent| format!("x**{exponent}"));
+    let powers = ["3", "4", "5", "6", "7", "12", "16", "17", "-2", "-3", "0.25", "0.5", "-0.5", "1.5", "-1.5", "2.5"]
+        .map(|exponent| format!("x**{exponent}"));
     check(&powers, inputs.view());
     let known = [
         "log(x**2 + 1)",
@@ -185,6 +185,84 @@ fn a_result_depends_on_no_length_layout_neighbour_or_thread() {
                 );
             }
         }
+    }
+}
+
+#[test]
+fn rows_of_every_width_and_stride() {
+    for width in 1..=18 {
+        let names: Vec<_> = (0..width).map(|column| format!("x{column}")).collect();
+        let chosen: Vec<_> = (0..width).filter(|column| width < 6 || column % 7 != 2).collect();
+        let builder = chosen
+            .iter()
+            .map(|&column| &names[column])
+            .fold(Kernel::builder().variables(&names), KernelBuilder::formula);
+        // The narrow ones are long enough for threads.
+        let len = if width < 4 { 200_000 } else { 1_100 };
+        let numbered = |columns| Array2::from_shape_fn((len, columns), |(row, column)| (20 * row + column) as f32);
+        let (dense, wider) = (numbered(width), numbered(width + 1));
+        let (one_row, floats) = (dense.row(1), dense.as_slice().unwrap());
+        let overlapping = ArrayView2::from_shape((500, width).strides((1, 1)), floats).unwrap();
+        let matrices = [
+            dense.view(),
+            wider.slice(s![.., 1..]),
+            dense.slice(s![..;-1, ..]),
+            one_row.broadcast((500, width)).unwrap(),
+            overlapping,
+        ];
+        let has_driver =
+            |target: &&Target| matches!(target.backend, Backend::Ndarray | Backend::Cranelift | Backend::Llvm);
+        for target in TARGETS.iter().filter(has_driver) {
+            let kernel = target.compile(&builder).unwrap();
+            for matrix in &matrices {
+                for count in (0..70).chain([matrix.nrows()]) {
+                    let rows = matrix.slice(s![matrix.nrows() - count.., ..]);
+                    assert_eq!(kernel.eval_all(rows).unwrap(), rows.select(Axis(1), &chosen), "{target:?}");
+                }
+            }
+        }
+    }
+}
+
+/// The sweep of `tests/accuracy` runs on one instruction set, and AVX-512 has its own way with exponents.
+#[test]
+#[cfg(feature = "llvm")]
+#[ignore = "takes ten minutes, and needs AVX-512"]
+fn exponent_instructions_keep_the_bits_of_every_input() {
+    use rayon::prelude::*;
+
+    const CHUNK: u32 = 1 << 14;
+    let [widest, next, ..] = Isa::all() else { panic!("this machine has only one instruction set") };
+    assert!(widest.is_avx512(), "this machine lacks AVX-512");
+    let formulas = [
+        "exp(x)",
+        "exp2(x)",
+        "pi**x",
+        "log(x)",
+        "log2(x)",
+        "log10(x)",
+        "erfc(x)",
+        "x**y",
+        "x**(z/8)",
+        "log(x, y)",
+        "x % y",
+    ];
+    for formula in formulas {
+        let builder = builder(&[formula.into()]).threads(1);
+        let kernels = [(Backend::Ndarray, next), (Backend::Ndarray, widest), (Backend::Llvm, widest)]
+            .map(|(backend, isa)| Target { backend, isa, adapter: None }.compile(&builder).unwrap());
+        (0..=u32::MAX / CHUNK).into_par_iter().for_each(|chunk| {
+            let bits = (0..CHUNK).map(|offset| chunk * CHUNK + offset);
+            let scattered = bits.clone().map(|bits| bits.wrapping_mul(0x9e37_79b9));
+            let x: Vec<_> = bits.map(f32::from_bits).collect();
+            let y: Vec<_> = scattered.clone().map(f32::from_bits).collect();
+            let z: Vec<_> = scattered.map(|bits| (bits as i32 >> 25) as f32).collect();
+            let [expected, others @ ..] = kernels.each_ref().map(|kernel| kernel.eval([&x, &y, &z]).unwrap());
+            for found in others {
+                let differs = found.iter().zip(&expected).position(|(&a, &b)| !same_bits(a, b));
+                assert_eq!(differs.map(|at| (x[at], y[at], z[at])), None, "{formula}");
+            }
+        });
     }
 }
 

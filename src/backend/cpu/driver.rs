@@ -9,12 +9,20 @@ use crate::backend::Executable;
 use crate::backend::batch::{Batch, Column};
 use crate::error::Result;
 use crate::program::{Instruction, Program};
+use crate::scratch::LINE_FLOATS;
+
+/// Shorter arrays are probably in the cache already.
+pub const UNCACHED_FROM: usize = 1 << 15;
+/// In vector instructions. For a cheap formula, waiting for memory is most of what threads can share.
+const WORK_TO_FETCH_A_LINE: usize = 12;
 
 #[derive(Clone, Copy)]
 pub struct Arrays<'a> {
     pub inputs: &'a [Column],
     pub outputs: &'a [Column],
     pub uniforms: &'a [f32],
+    /// How many floats past each input's sample to prefetch, if not just the samples that follow.
+    pub ahead: Option<isize>,
 }
 
 // SAFETY: columns are only dereferenced in unsafe code, which gives each thread its own samples.
@@ -38,9 +46,8 @@ pub struct Driver<C> {
     pub(super) used: Vec<usize>,
     outputs: usize,
     uniforms: usize,
-    /// Roughly, the vector instructions for one vector of samples.
+    /// Roughly, the vector instructions for a cache line of samples.
     cost: usize,
-    lanes: usize,
 }
 
 impl<C: VectorCode> Driver<C> {
@@ -51,7 +58,13 @@ impl<C: VectorCode> Driver<C> {
             _ => 0,
         });
         let (outputs, uniforms) = (program.outputs.len(), uniforms.max().unwrap_or(0));
-        Self { code, isa, used: program.inputs(), outputs, uniforms, cost: program.cost(), lanes }
+        Self { code, isa, used: program.inputs(), outputs, uniforms, cost: program.cost() * (LINE_FLOATS / lanes) }
+    }
+
+    /// Roughly, in vector instructions.
+    fn work(&self, samples: usize) -> usize {
+        let uncached = if samples >= UNCACHED_FROM { self.used.len() + self.outputs } else { 0 };
+        (samples / LINE_FLOATS).saturating_mul(self.cost + uncached * WORK_TO_FETCH_A_LINE)
     }
 
     /// # Safety
@@ -77,9 +90,10 @@ impl<C: VectorCode> Driver<C> {
 
 impl<C: VectorCode> Executable for Driver<C> {
     fn run(&self, batch: &Batch, threads: usize) -> Result<()> {
-        let arrays = Arrays { inputs: batch.inputs(), outputs: batch.outputs(), uniforms: batch.uniforms() };
+        let arrays =
+            Arrays { inputs: batch.inputs(), outputs: batch.outputs(), uniforms: batch.uniforms(), ahead: None };
         assert!(arrays.outputs.len() == self.outputs && arrays.uniforms.len() >= self.uniforms);
-        let work = batch.len().saturating_mul(self.cost) >> self.lanes.ilog2();
+        let work = self.work(batch.len());
         // SAFETY: the counts are checked above and the inputs by indexing; the parts are disjoint.
         threads::split(batch.len(), work, threads, &|samples| unsafe { self.run_part(arrays, samples) });
         Ok(())

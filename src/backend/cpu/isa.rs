@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use fearless_simd::Level;
 
 use crate::error::{Error, Result};
+use crate::math::Vectors;
 
 /// Names a narrower instruction set to use in place of the widest.
 const OVERRIDE: &str = "EXPRBENCH_SIMD";
@@ -12,15 +13,59 @@ const OVERRIDE: &str = "EXPRBENCH_SIMD";
 #[derive(Debug)]
 pub struct Isa {
     pub name: &'static str,
-    /// What the code that is compiled ahead of time uses.
+    /// What vector code that is compiled ahead of time uses, through [`with_vectors`].
+    pub unit: Unit,
+    /// What scalar code uses, for its fma and rounding.
     pub level: Level,
-    /// The float32s in one of its vectors.
+    /// The float32s in one vector.
     pub lanes: usize,
-    /// The float32s in the widest vector that a JIT can use.
-    pub widest: usize,
     /// Whether fused multiply-add and rounding are single instructions.
     pub has_fma: bool,
 }
+
+#[derive(Clone, Copy, Debug)]
+#[cfg(target_arch = "x86_64")]
+pub enum Unit {
+    Avx512(crate::math::Avx512),
+    Avx2(fearless_simd::Avx2),
+    Sse4_2(fearless_simd::Sse4_2),
+    Sse2(fearless_simd::Sse2),
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+pub type Unit = Level;
+
+/// Evaluates `$body` with a unit's [`Vectors`], and its instructions enabled.
+///
+/// fearless_simd's `dispatch!` would not do for x86: under `-C target-cpu`, it widens the level.
+#[cfg(target_arch = "x86_64")]
+macro_rules! with_vectors {
+    ($unit:expr, $vectors:ident => $body:expr) => {{
+        use $crate::backend::cpu::isa::Unit;
+        use $crate::math::VectorPair;
+        match $unit {
+            Unit::Avx512(avx512) => with_vectors!(@ avx512, $vectors => $body),
+            Unit::Avx2(simd) => with_vectors!(@ VectorPair(simd), $vectors => $body),
+            Unit::Sse4_2(simd) => with_vectors!(@ VectorPair(simd), $vectors => $body),
+            Unit::Sse2(simd) => with_vectors!(@ VectorPair(simd), $vectors => $body),
+        }
+    }};
+    (@ $value:expr, $vectors:ident => $body:expr) => {{
+        let $vectors = $value;
+        $crate::math::Vectors::enable($vectors, #[inline(always)] || $body)
+    }};
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+macro_rules! with_vectors {
+    ($unit:expr, $vectors:ident => $body:expr) => {
+        fearless_simd::dispatch!($unit, simd => {
+            let $vectors = $crate::math::VectorPair(simd);
+            $body
+        })
+    };
+}
+pub(super) use with_vectors;
 
 impl Isa {
     /// The most lanes in a vector of any instruction set.
@@ -28,9 +73,13 @@ impl Isa {
 
     /// Widest first.
     pub fn all() -> &'static [Self] {
+        fn lanes<V: Vectors>(_: V) -> usize {
+            V::LEN / 2
+        }
         static ALL: LazyLock<Vec<Isa>> = LazyLock::new(|| {
-            let present = |(name, level, [lanes, widest], has_fma): Candidate| {
-                Some(Isa { name, level: level?, lanes, widest, has_fma })
+            let present = |(name, found, has_fma): Candidate| {
+                let (unit, level) = found?;
+                Some(Isa { name, unit, level, lanes: with_vectors!(unit, vectors => lanes(vectors)), has_fma })
             };
             candidates(Level::new()).into_iter().filter_map(present).collect()
         });
@@ -48,29 +97,30 @@ impl Isa {
         CHOSEN.clone()
     }
 
+    #[cfg(any(feature = "cranelift", feature = "llvm"))]
+    pub fn is_avx512(&self) -> bool {
+        self.name == "avx512"
+    }
+
     pub fn describe(&self) -> String {
-        format!("{}, {}-bit vectors", self.name, self.widest * 32)
+        format!("{}, {}-bit vectors", self.name, self.lanes * 32)
     }
 }
 
-type Candidate = (&'static str, Option<Level>, [usize; 2], bool);
+type Candidate = (&'static str, Option<(Unit, Level)>, bool);
 
-#[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+#[cfg(target_arch = "x86_64")]
 fn candidates(best: Level) -> Vec<Candidate> {
-    // fearless_simd wants Ice Lake's AVX-512. With Skylake's, only a JIT can use the full width.
-    let is_early_avx512 = is_x86_feature_detected!("avx512dq") && best.as_avx512().is_none();
     vec![
-        ("avx512", best.as_avx512().map(Level::Avx512), [16, 16], true),
-        ("avx512", best.as_avx2().map(Level::Avx2).filter(|_| is_early_avx512), [8, 16], true),
-        ("avx2", best.as_avx2().map(Level::Avx2), [8, 8], true),
-        ("sse4.2", best.as_sse4_2().map(Level::Sse4_2), [4, 4], false),
-        ("sse2", best.as_sse2().map(Level::Sse2), [4, 4], false),
-        ("portable", best.as_sse2().is_none().then_some(best), [4, 4], false),
+        ("avx512", crate::math::Avx512::detect().map(|avx512| (Unit::Avx512(avx512), best)), true),
+        ("avx2", best.as_avx2().map(|simd| (Unit::Avx2(simd), Level::Avx2(simd))), true),
+        ("sse4.2", best.as_sse4_2().map(|simd| (Unit::Sse4_2(simd), Level::Sse4_2(simd))), false),
+        ("sse2", best.as_sse2().map(|simd| (Unit::Sse2(simd), Level::Sse2(simd))), false),
     ]
 }
 
-#[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
+#[cfg(not(target_arch = "x86_64"))]
 fn candidates(best: Level) -> Vec<Candidate> {
     let is_neon = cfg!(target_arch = "aarch64");
-    vec![(if is_neon { "neon" } else { "portable" }, Some(best), [4, 4], is_neon)]
+    vec![(if is_neon { "neon" } else { "portable" }, Some((best, best)), is_neon)]
 }

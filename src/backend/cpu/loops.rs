@@ -5,10 +5,9 @@
 use std::marker::PhantomData;
 use std::slice;
 
-use fearless_simd::{Simd, dispatch};
-
 use super::Isa;
-use crate::math::{Float, LaneFunction, Lanes, Op, VectorPair, Visitor, functions};
+use super::isa::with_vectors;
+use crate::math::{Float, LaneFunction, Lanes, Op, Vectors, Visitor, functions};
 use crate::scratch::LINE_FLOATS;
 
 #[derive(Clone, Copy)]
@@ -86,7 +85,7 @@ impl Loop {
 
     fn applying<F: LaneFunction>() -> Self {
         // SAFETY: this is only called by `run`, which has the same contract.
-        Self(|isa, arguments| dispatch!(isa.level, simd => unsafe { apply::<_, F>(simd, arguments) }))
+        Self(|isa, arguments| with_vectors!(isa.unit, vectors => unsafe { apply::<_, F>(vectors, arguments) }))
     }
 
     /// What a loop's length is a multiple of.
@@ -107,8 +106,8 @@ impl Loop {
 /// # Safety
 /// As for [`Loop::run`].
 #[inline(always)]
-unsafe fn apply<S: Simd, F: LaneFunction>(simd: S, &Arguments { ref operands, result, len, upcoming }: &Arguments) {
-    let (lanes, width) = (VectorPair(simd), VectorPair::<S>::LEN);
+unsafe fn apply<V: Vectors, F: LaneFunction>(lanes: V, &Arguments { ref operands, result, len, upcoming }: &Arguments) {
+    let width = V::LEN;
     // A uniform operand is a vector that is read again and again, so that one loop serves all cases.
     let mut repeated = [[0.0; 2 * Isa::WIDEST]; 3];
     let mut cursors = [(operands[0].start, width); 3];

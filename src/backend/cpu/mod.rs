@@ -7,6 +7,6 @@ mod staging;
 mod threads;
 mod transpose;
 
-pub use driver::{Arrays, Driver, VectorCode};
+pub use driver::{Arrays, Driver, UNCACHED_FROM, VectorCode};
 pub use isa::Isa;
 pub use loops::{Arguments, Loop, Operand};

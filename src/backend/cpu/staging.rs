@@ -5,13 +5,12 @@
 use std::ops::Range;
 use std::slice;
 
-use fearless_simd::{Simd, dispatch};
-
-use super::{Arrays, Driver, VectorCode, transpose};
+use super::transpose::Rows;
+use super::{Arrays, Driver, VectorCode};
 use crate::backend::batch::Column;
 use crate::scratch::{Lines, Recycled, recyclable};
 
-/// Half of a typical first-level cache.
+/// With the rows that it is filled from, this fits a typical first-level cache.
 const BUFFER_FLOATS: usize = 4096;
 
 #[derive(Default)]
@@ -33,70 +32,40 @@ pub unsafe fn run<C: VectorCode>(driver: &Driver<C>, arrays: Arrays, samples: Ra
     let Stage { floats, inputs, outputs } = &mut *stage;
     let buffer = floats.reserve((columns + 1) * block);
     let slot = |index: usize| Column { start: buffer.wrapping_add(index * block), stride: 1 };
-    // What a transpose finds between the columns in use goes to the last slot.
+    // What a transpose finds beside the columns in use goes to the last slot.
     inputs.clear();
-    inputs.resize(arrays.inputs.len(), slot(columns));
+    inputs.resize(arrays.inputs.len().max(4), slot(columns));
     driver.used.iter().enumerate().for_each(|(index, &input)| inputs[input] = slot(index));
-    outputs.clear();
-    outputs.extend((driver.used.len()..columns).map(slot));
+    let rows = Rows::of(arrays.inputs);
 
-    for first in samples.clone().step_by(block) {
-        let part = first..samples.end.min(first + block);
-        let padded = part.len().next_multiple_of(granule);
-        // SAFETY: each slot has room for `block` samples, and `part` lies within `samples`.
+    let mut first = samples.start;
+    while first < samples.end {
+        let len = block.min(samples.end - first);
+        let padded = len.next_multiple_of(granule);
+        let is_direct = |output: &Column| output.stride == 1 && padded == len;
+        outputs.clear();
+        outputs.extend(arrays.outputs.iter().zip(driver.used.len()..).map(|(output, index)| {
+            if is_direct(output) { Column { start: output.at(first), stride: 1 } } else { slot(index) }
+        }));
+        // The inputs' slots are adjacent, so prefetching at one distance from each covers the next rows,
+        // or as large a share of them as the columns in use.
+        let next_rows = rows.filter(|_| first + len < samples.end).and_then(|rows| rows.dense_from(first + len));
+        let ahead = next_rows.map(|next| next.addr().wrapping_sub(buffer.addr()) as isize / size_of::<f32>() as isize);
+        // SAFETY: each slot has room for `block` samples, and the block lies within `samples`.
         unsafe {
-            dispatch!(driver.isa.level, simd => gather(simd, arrays.inputs, inputs, &driver.used, part.clone()));
-            if padded > part.len() {
+            let done = rows.map_or(0, |rows| rows.transpose(driver.isa, &driver.used, inputs, first, len, samples.end));
+            for &input in driver.used.iter().filter(|_| done < padded) {
+                copy(arrays.inputs[input], first + done, inputs[input], done, len - done);
                 // Not what an earlier call left, which might take a slow path.
-                for &input in &driver.used {
-                    slice::from_raw_parts_mut(inputs[input].start, padded)[part.len()..].fill(1.0);
-                }
+                slice::from_raw_parts_mut(inputs[input].start, padded)[len..].fill(1.0);
             }
-            driver.code.run(Arrays { inputs, outputs, uniforms: arrays.uniforms }, 0..padded);
-            for (&staged, &output) in outputs.iter().zip(arrays.outputs) {
-                copy(staged, 0, output, first, part.len());
+            driver.code.run(Arrays { inputs, outputs, uniforms: arrays.uniforms, ahead }, 0..padded);
+            for (&staged, &output) in outputs.iter().zip(arrays.outputs).filter(|(_, output)| !is_direct(output)) {
+                copy(staged, 0, output, first, len);
             }
         }
+        first += len;
     }
-}
-
-/// # Safety
-/// Each of `from` includes `samples`, and each of `to` is contiguous with room for as many.
-#[inline(always)]
-unsafe fn gather<S: Simd>(simd: S, from: &[Column], to: &[Column], used: &[usize], samples: Range<usize>) {
-    let mut rest = used;
-    while let [input, later @ ..] = rest {
-        let first = (*input).min(from.len().saturating_sub(4));
-        let neighbours = later.iter().take_while(|&&other| other < first + 4).count();
-        // SAFETY: by this function's contract.
-        unsafe {
-            if neighbours > 0
-                && let (Some(from), Some(to)) = (from[first..].first_chunk(), to[first..].first_chunk::<4>())
-                && are_side_by_side(from)
-            {
-                let done = transpose::four_columns(
-                    simd,
-                    from[0].at(samples.start),
-                    from[0].stride,
-                    to.map(|to| to.start),
-                    samples.len(),
-                );
-                for (&from, &to) in from.iter().zip(to) {
-                    copy(from, samples.start + done, to, done, samples.len() - done);
-                }
-                rest = &later[neighbours..];
-            } else {
-                copy(from[*input], samples.start, to[*input], 0, samples.len());
-                rest = later;
-            }
-        }
-    }
-}
-
-/// Whether they are neighbours in the rows of one matrix. Separate slices have stride 1.
-fn are_side_by_side(columns @ [first, ..]: &[Column; 4]) -> bool {
-    let follows = |k: usize| columns[k].start == first.start.wrapping_add(k) && columns[k].stride == first.stride;
-    first.stride.unsigned_abs() >= 4 && (1..4).all(follows)
 }
 
 /// # Safety

@@ -6,13 +6,19 @@
 
 #![allow(unsafe_code)]
 
+use std::cell::Cell;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::time::{Duration, Instant};
 
 /// The vector instructions, some 40 µs of them, that make waking one more thread worth its cost.
-const WORK_PER_THREAD: usize = 250_000;
+const WORK_TO_WAKE: usize = 250_000;
+/// Those that make it worth sharing with one more thread that is awake.
+const WORK_TO_SHARE: usize = 75_000;
+/// Roughly, how long rayon's idle threads spin before they sleep.
+const STILL_AWAKE: Duration = Duration::from_micros(10);
 /// The least work in one part, which is the longest that the caller may have to wait.
 const WORK_PER_PART: usize = 25_000;
 /// Parts start on a multiple of this, so that they are whole granules and share no cache line.
@@ -37,11 +43,22 @@ unsafe impl Sync for Job {}
 /// Calls `task` on disjoint parts that cover `0..len`. `work` estimates its vector instructions.
 #[inline]
 pub fn split(len: usize, work: usize, most_threads: usize, task: &Task) {
-    let worthwhile = most_threads.min(work / WORK_PER_THREAD).min(len / ALIGNMENT);
-    match worthwhile {
+    match most_threads.min(work / WORK_TO_SHARE).min(len / ALIGNMENT) {
         0 | 1 => task(0..len),
-        _ => share(len, work, worthwhile.min(rayon::current_num_threads()), task),
+        useful => in_streak(work, |streak| match useful.min(streak / WORK_TO_WAKE) {
+            0 | 1 => task(0..len),
+            worthwhile => share(len, work, worthwhile.min(rayon::current_num_threads()), task),
+        }),
     }
+}
+
+/// Calls that follow one another at once wake the helpers only once, so `call` gets their total work.
+fn in_streak(work: usize, call: impl FnOnce(usize)) {
+    thread_local!(static LAST: Cell<Option<(Instant, usize)>> = const { Cell::new(None) });
+    let earlier = LAST.get().filter(|(ended, _)| ended.elapsed() < STILL_AWAKE);
+    let streak = earlier.map_or(work, |(_, earlier)| earlier.saturating_add(work));
+    call(streak);
+    LAST.set(Some((Instant::now(), streak)));
 }
 
 fn share(len: usize, work: usize, threads: usize, task: &Task) {

@@ -37,7 +37,7 @@ pub fn assemble(program: &Program, starts: usize) -> Bytecode {
         Instruction::Apply(op, operands) => Some(Work { code: op, operands, arity: op.arity() }),
         _ => None,
     };
-    let (placed, temporaries) = program.place(program.instructions.iter().map(work), |op| op);
+    let (placed, temporaries) = program.place(program.use_counts(), program.instructions.iter().map(work), |op| op);
     let used = program.inputs();
     let (first, end) = (starts + used.len(), starts + used.len() + WORDS * placed.len());
     let operands = placed.iter().flat_map(|step| &step.operands);

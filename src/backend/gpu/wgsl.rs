@@ -65,7 +65,7 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {{
 
 fn straight_line(program: &Program, functions: &mut BTreeMap<Op, String>) -> String {
     let used = program.inputs();
-    body(&program.trace(|op| op.cost() > SHORT_OP), functions, &|transfer| match transfer {
+    body(&program.trace(trace::Tracer::default(), |op| op.cost() > SHORT_OP), functions, &|transfer| match transfer {
         Step::Input(input) => format!("inputs[table[{}] + i]", TABLE_HEADER + used.partition_point(|&k| k < input)),
         Step::Parameter(index) => format!("bitcast<f32>(table[{}])", TABLE_HEADER + used.len() + index),
         Step::Output(output, value) => format!("outputs[{output}u * pitch + i] = {value:?}"),
@@ -161,6 +161,7 @@ fn expression(step: Step, steps: &[Step]) -> String {
         Step::Integer(Integer::ShiftRightBy, a, b) => format!("bitcast<i32>(bitcast<u32>({a:?}) >> u32({b:?}))"),
         Step::ShiftLeft(a, count) => format!("{a:?} << {count}u"),
         Step::ShiftRight(a, count) => format!("{a:?} >> {count}u"),
+        Step::Scale(..) | Step::Mantissa(_) | Step::Exponent(_) => unreachable!("only AVX-512 has {step:?}"),
         Step::Input(_) | Step::Parameter(_) | Step::Output(..) | Step::Call(..) | Step::Rarely { .. } => {
             unreachable!("{step:?} is a statement")
         }

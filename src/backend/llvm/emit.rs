@@ -7,12 +7,14 @@ use inkwell::attributes::AttributeLoc;
 use inkwell::builder::{Builder, BuilderError};
 use inkwell::context::Context;
 use inkwell::module::Module;
-use inkwell::types::{BasicType, VectorType};
-use inkwell::values::{BasicValue, BasicValueEnum, IntValue, PointerValue, VectorValue};
+use inkwell::types::{BasicMetadataTypeEnum, BasicType, FunctionType, VectorType};
+use inkwell::values::{
+    BasicMetadataValueEnum, BasicValue, BasicValueEnum, FunctionValue, IntValue, PointerValue, VectorValue,
+};
 use inkwell::{AddressSpace, FloatPredicate, IntPredicate};
 
 use crate::backend::batch::Column;
-use crate::backend::jit::{Body, EXCHANGE_FLOATS, Frame};
+use crate::backend::jit::{AHEAD_FLOATS, Body, EXCHANGE_FLOATS, Frame};
 use crate::math::trace::{Arithmetic, Comparison, Integer, Step, Value};
 use crate::math::{Op, Rounding};
 use crate::scratch::LINE_FLOATS;
@@ -40,7 +42,21 @@ pub fn module<'c>(context: &'c Context, body: &Body, lanes: usize) -> Built<Modu
     let exchange = builder.build_alloca(context.f32_type().array_type(3 * EXCHANGE_FLOATS as u32), "exchange")?;
     let (floats, ints) = (context.f32_type().vec_type(lanes as u32), context.i32_type().vec_type(lanes as u32));
     let (sample, values, rare) = (word.const_zero(), Vec::new(), None);
-    let mut emitter = Emitter { context, module, builder, floats, ints, body, frame, exchange, sample, values, rare };
+    let mut emitter = Emitter {
+        context,
+        module,
+        builder,
+        floats,
+        ints,
+        body,
+        frame,
+        exchange,
+        sample,
+        upcoming: sample,
+        values,
+        rare,
+    };
+    let ahead = emitter.field(word, frame, offset_of!(Frame, ahead))?.into_int_value();
     // Stores to the outputs might change the frame, for all that LLVM knows, so it is read up front.
     let invariants = body.steps.iter().map(|&step| if body.long { Ok(None) } else { emitter.invariant(step) });
     let invariants = invariants.collect::<Built<Vec<_>>>()?;
@@ -49,6 +65,9 @@ pub fn module<'c>(context: &'c Context, body: &Body, lanes: usize) -> Built<Modu
     emitter.builder.position_at_end(iteration);
     let phi = emitter.builder.build_phi(word, "sample")?;
     emitter.sample = phi.as_basic_value().into_int_value();
+    // Setting a bit hides the sum from strength reduction, which would keep a second pointer for each column.
+    let upcoming = emitter.builder.build_int_add(emitter.sample, ahead, "")?;
+    emitter.upcoming = emitter.builder.build_or(upcoming, emitter.word(1), "upcoming")?;
     for (&step, invariant) in body.steps.iter().zip(invariants) {
         emitter.step(step, invariant)?;
     }
@@ -90,6 +109,8 @@ struct Emitter<'c, 'a> {
     exchange: PointerValue<'c>,
     /// The iteration's first.
     sample: IntValue<'c>,
+    /// The first sample of the inputs to prefetch.
+    upcoming: IntValue<'c>,
     /// For each step, one value for each vector.
     values: Vec<VectorValue<'c>>,
     /// The lanes that need a slow path.
@@ -124,7 +145,10 @@ impl<'c> Emitter<'c, '_> {
             (_, Some(BasicValueEnum::PointerValue(column))) => {
                 let at = self.float_at(column, self.sample)?;
                 if !self.body.long {
-                    self.prefetch(at)?;
+                    self.prefetch(match step {
+                        Step::Input(_) => self.float_at(column, self.upcoming)?,
+                        _ => self.float_at(at, self.word(AHEAD_FLOATS))?,
+                    })?;
                 }
                 Some(at.into())
             }
@@ -164,9 +188,12 @@ impl<'c> Emitter<'c, '_> {
         self.element(self.context.f32_type(), base, index)
     }
 
+    fn field(&self, kind: impl BasicType<'c>, base: PointerValue<'c>, bytes: usize) -> Built<BasicValueEnum<'c>> {
+        self.builder.build_load(kind, self.element(self.context.i8_type(), base, self.word(bytes))?, "")
+    }
+
     fn pointer_at(&self, base: PointerValue<'c>, bytes: usize) -> Built<PointerValue<'c>> {
-        let at = self.element(self.context.i8_type(), base, self.word(bytes))?;
-        Ok(self.builder.build_load(base.get_type(), at, "")?.into_pointer_value())
+        Ok(self.field(base.get_type(), base, bytes)?.into_pointer_value())
     }
 
     fn load(&self, base: PointerValue<'c>, vector: usize) -> Built<VectorValue<'c>> {
@@ -181,22 +208,14 @@ impl<'c> Emitter<'c, '_> {
         Ok(value)
     }
 
-    /// The hardware's own prefetcher stops at each page, and follows only so many columns.
+    /// As many floats as one iteration takes.
     fn prefetch(&self, at: PointerValue<'c>) -> Built<()> {
-        const AHEAD_FLOATS: usize = 128;
-        const NAME: &str = "llvm.prefetch.p0";
         let int = self.context.i32_type();
-        let function = self.module.get_function(NAME).unwrap_or_else(|| {
-            let parameters = [at.get_type().into(), int.into(), int.into(), int.into()];
-            self.module.add_function(NAME, self.context.void_type().fn_type(&parameters, false), None)
-        });
+        let parameters = [at.get_type().into(), int.into(), int.into(), int.into()];
+        let function = self.declare("llvm.prefetch.p0", self.context.void_type().fn_type(&parameters, false));
         let [read, keep, data] = [0, 3, 1].map(|value| int.const_int(value, false).into());
         for line in (0..self.body.vectors * self.floats.get_size() as usize).step_by(LINE_FLOATS) {
-            self.builder.build_call(
-                function,
-                &[self.float_at(at, self.word(AHEAD_FLOATS + line))?.into(), read, keep, data],
-                "",
-            )?;
+            self.builder.build_call(function, &[self.float_at(at, self.word(line))?.into(), read, keep, data], "")?;
         }
         Ok(())
     }
@@ -225,13 +244,36 @@ impl<'c> Emitter<'c, '_> {
         Ok(self.builder.build_bit_cast(value, to, "")?.into_vector_value())
     }
 
+    /// On AArch64, LLVM would turn some choices between floats into `fmin`, which may give the other zero.
+    fn select(&self, mask: VectorValue<'c>, yes: VectorValue<'c>, no: VectorValue<'c>) -> Built<VectorValue<'c>> {
+        let chosen_as = if cfg!(target_arch = "aarch64") { self.ints } else { yes.get_type() };
+        let chosen = self.builder.build_select(mask, self.cast(yes, chosen_as)?, self.cast(no, chosen_as)?, "")?;
+        self.cast(chosen.into_vector_value(), yes.get_type())
+    }
+
+    fn declare(&self, name: &str, signature: FunctionType<'c>) -> FunctionValue<'c> {
+        self.module.get_function(name).unwrap_or_else(|| self.module.add_function(name, signature, None))
+    }
+
+    fn call_named(&self, name: &str, operands: impl Iterator<Item = BasicValueEnum<'c>>) -> Built<VectorValue<'c>> {
+        let (types, arguments): (Vec<BasicMetadataTypeEnum>, Vec<BasicMetadataValueEnum>) = operands
+            .map(|operand| (BasicMetadataTypeEnum::from(operand.get_type()), BasicMetadataValueEnum::from(operand)))
+            .unzip();
+        let function = self.declare(name, self.floats.fn_type(&types, false));
+        Ok(self.builder.build_call(function, &arguments, "")?.try_as_basic_value().unwrap_basic().into_vector_value())
+    }
+
     fn intrinsic(&self, name: &str, operands: &[VectorValue<'c>]) -> Built<VectorValue<'c>> {
         let name = format!("llvm.{name}.v{}f32", self.floats.get_size());
-        let function = self.module.get_function(&name).unwrap_or_else(|| {
-            self.module.add_function(&name, self.floats.fn_type(&vec![self.floats.into(); operands.len()], false), None)
-        });
-        let arguments: Vec<_> = operands.iter().map(|&operand| operand.into()).collect();
-        Ok(self.builder.build_call(function, &arguments, "")?.try_as_basic_value().unwrap_basic().into_vector_value())
+        self.call_named(&name, operands.iter().map(|&operand| operand.into()))
+    }
+
+    /// An AVX-512 instruction, on all lanes and in the current rounding mode.
+    fn avx512(&self, name: &str, operands: &[BasicValueEnum<'c>]) -> Built<VectorValue<'c>> {
+        let (all_lanes, current) =
+            (self.context.i16_type().const_int(0xffff, false), self.context.i32_type().const_int(4, false));
+        let unmasked = [self.floats.get_undef().into(), all_lanes.into(), current.into()];
+        self.call_named(&format!("llvm.x86.avx512.mask.{name}.ps.512"), operands.iter().copied().chain(unmasked))
     }
 
     fn compute(&mut self, step: Step, vector: usize) -> Built<VectorValue<'c>> {
@@ -251,6 +293,13 @@ impl<'c> Emitter<'c, '_> {
             Step::Round(Rounding::TowardZero, a) => self.intrinsic("trunc", &[of(a)]),
             Step::Round(Rounding::HalfToEven, a) => self.intrinsic("roundeven", &[of(a)]),
             Step::MulAdd(operands) | Step::ExactMulAdd(operands) => self.intrinsic("fma", &operands.map(of)),
+            Step::Scale(a, n) => self.avx512("scalef", &[of(a).into(), of(n).into()]),
+            Step::Exponent(a) => self.avx512("getexp", &[of(a).into()]),
+            Step::Mantissa(a) => {
+                // As in `Avx512::decompose`: the sign control, above the interval.
+                let unsigned_or_nan = self.context.i32_type().const_int(0b1100, false);
+                self.avx512("getmant", &[of(a).into(), unsigned_or_nan.into()])
+            }
             Step::Compare(comparison, a, b) => {
                 let predicate = match comparison {
                     Comparison::Less => FloatPredicate::OLT,
@@ -263,9 +312,7 @@ impl<'c> Emitter<'c, '_> {
             Step::Both(a, b) | Step::Integer(Integer::And, a, b) => build.build_and(of(a), of(b), ""),
             Step::Either(a, b) | Step::Integer(Integer::Or, a, b) => build.build_or(of(a), of(b), ""),
             Step::Not(a) => build.build_not(of(a), ""),
-            Step::Select { mask, yes, no } => {
-                Ok(build.build_select(of(mask), of(yes), of(no), "")?.into_vector_value())
-            }
+            Step::Select { mask, yes, no } => self.select(of(mask), of(yes), of(no)),
             Step::AsInt(a) => self.cast(of(a), self.ints),
             Step::AsFloat(a) => self.cast(of(a), self.floats),
             Step::IntToFloat(a) => build.build_signed_int_to_float(of(a), self.floats, ""),

@@ -116,6 +116,7 @@ forward! {
     LLVMGetValueName2(a: Ptr, b: Ptr) -> Ptr;
     LLVMGetVectorSize(a: Ptr) -> c_uint;
     LLVMGlobalGetValueType(a: Ptr) -> Ptr;
+    LLVMInt16TypeInContext(a: Ptr) -> Ptr;
     LLVMInt32TypeInContext(a: Ptr) -> Ptr;
     LLVMInt64TypeInContext(a: Ptr) -> Ptr;
     LLVMInt8TypeInContext(a: Ptr) -> Ptr;
@@ -125,6 +126,8 @@ forward! {
     LLVMIsAConstantDataArray(a: Ptr) -> Ptr;
     LLVMIsAFunction(a: Ptr) -> Ptr;
     LLVMIsAInstruction(a: Ptr) -> Ptr;
+    LLVMIsAMDNode(a: Ptr) -> Ptr;
+    LLVMIsAMDString(a: Ptr) -> Ptr;
     LLVMIsConstant(a: Ptr) -> c_int;
     LLVMIsNull(a: Ptr) -> c_int;
     LLVMIsPoison(a: Ptr) -> c_int;

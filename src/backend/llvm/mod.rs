@@ -16,6 +16,10 @@ use super::jit::{self, Body};
 use super::{Backend, Code, Engine, Executable, Isa, Options};
 use crate::error::{Error, Result};
 
+/// Four AVX-512 vectors are four cache lines of each column. With more columns, an iteration would
+/// ask for more lines than can be on their way from memory.
+const MOST_COLUMNS_OF_FOUR_LINES: usize = 7;
+
 pub struct Llvm;
 
 impl Engine for Llvm {
@@ -29,7 +33,7 @@ impl Engine for Llvm {
             link::link(machine.write_to_memory_buffer(module, FileType::Object).map_err(failure)?)
         })?;
         // SAFETY: the entry is `body`, and comes with the JIT that holds it.
-        Ok(unsafe { jit::executable(linked, &body, options.isa.widest, &code.program, options.isa) })
+        Ok(unsafe { jit::executable(linked, &body, options.isa.lanes, &code.program, options.isa) })
     }
 }
 
@@ -46,9 +50,10 @@ pub fn assembly(code: &Code, options: &Options) -> Result<String> {
     })
 }
 
-/// With AVX-512, four vectors are no faster than two.
 fn body(code: &Code, isa: &Isa) -> Result<Body> {
-    Body::new(&code.program, isa, if isa.widest == Isa::WIDEST { 2 } else { 4 }, isa.widest)
+    let columns = code.program.inputs_as_loaded().count() + code.program.outputs.len();
+    let vectors = if isa.is_avx512() && columns > MOST_COLUMNS_OF_FOUR_LINES { 2 } else { 4 };
+    Body::new(&code.program, isa, vectors, isa.lanes)
 }
 
 fn failure(cause: impl ToString) -> Error {
@@ -59,7 +64,7 @@ fn failure(cause: impl ToString) -> Error {
 fn generate<T>(body: &Body, isa: &Isa, finish: impl FnOnce(&TargetMachine, &Module) -> Result<T>) -> Result<T> {
     library::load()?;
     let context = Context::create();
-    let module = emit::module(&context, body, isa.widest).map_err(failure)?;
+    let module = emit::module(&context, body, isa.lanes).map_err(failure)?;
     finish(&machine(isa, body)?, &module)
 }
 
