@@ -10,9 +10,11 @@ import os
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 
 import numpy as np
 import peers
@@ -20,6 +22,9 @@ from peers import Timing
 
 ROOT = Path(__file__).resolve().parent.parent
 SIZES = [100, 1_000, 10_000, 100_000, 1_000_000]
+TEXTBOOK = Path("benches/textbook.txt")
+ROUNDS = 3
+BUDGET = 0.05
 Row = dict[str, str]
 
 
@@ -41,50 +46,55 @@ def timings(rows: Sequence[Row], suffix: str = "") -> Iterator[Timing]:
         )
 
 
-def field(equations: Path) -> list[Timing]:
+def field(equations: Path, backends: str, rivals: Sequence[str]) -> Iterator[Timing]:
     """Ours and the peers' in turns, an equation at a time, so that drift hits all alike."""
-    found: list[Timing] = []
     for name, text in peers.read_equations(equations).items():
-        chosen = f"--file {equations} --equations {name}"
-        found += timings(exprbench(f"{chosen} --backends llvm,ndarray,cranelift,interpreter,meval"))
-        found += peers.measure(name, text, SIZES, list(peers.PEERS), budget=0.1)
-        found += timings(exprbench(f"{chosen} --backends llvm", EXPRBENCH_SIMD="avx2"), " on AVX2")
-    return found
+        chosen = f"--file {equations} --equations {name} --budget {BUDGET}"
+        yield from timings(exprbench(f"{chosen} --backends {backends}"))
+        yield from peers.measure(name, text, SIZES, rivals, BUDGET)
+        yield from timings(exprbench(f"{chosen} --backends llvm,ndarray", EXPRBENCH_SIMD="avx2"), " on AVX2")
 
 
-def against_peers(found: Sequence[Timing]) -> Iterator[tuple[str, list[float]]]:
-    def medians(backend: str, samples: int) -> list[float]:
-        return [t.median_s for t in found if (t.backend, t.samples) == (backend, samples)]
+def over_rounds(measure: Callable[[], Iterable[Timing]]) -> list[Timing]:
+    """The median of each cell, which one busy moment on the machine does not move."""
+    cells = defaultdict(list)
+    for _ in range(ROUNDS):
+        for t in measure():
+            cells[t.equation, t.backend, t.samples].append(t)
+    return [
+        Timing(*cell, median(t.setup_s for t in rounds), median(t.median_s for t in rounds))
+        for cell, rounds in cells.items()
+    ]
 
-    def speedups(ours: str, other: str, samples: int) -> list[float]:
-        return [slow / fast for slow, fast in zip(medians(other, samples), medians(ours, samples), strict=True)]
 
-    pairs = [("llvm", "c"), ("llvm", "numpy"), ("llvm", "jax"), ("ndarray", "c"), ("ndarray", "numpy")]
-    for ours, other in [*pairs, ("llvm", "cranelift"), ("interpreter", "meval")]:
-        yield f"`{ours}` against `{other}`", [geometric_mean(speedups(ours, other, n)) for n in SIZES]
-    yield "`llvm` against `c`, worst equation", [min(speedups("llvm", "c", n)) for n in SIZES]
+def speedups(found: Sequence[Timing], ours: str, other: str, samples: int) -> list[float]:
+    """One for each equation."""
+    medians = {(t.backend, t.equation): t.median_s for t in found if t.samples == samples}
+    return [medians[other, equation] / fast for (backend, equation), fast in medians.items() if backend == ours]
+
+
+def against_peers(found: Sequence[Timing], pairs: Sequence[tuple[str, str]]) -> Iterator[tuple[str, list[float]]]:
+    for ours, other in [("llvm", "c"), ("ndarray", "c"), ("llvm", "numpy"), ("ndarray", "numpy"), *pairs]:
+        yield f"`{ours}` against `{other}`", [geometric_mean(speedups(found, ours, other, n)) for n in SIZES]
+    yield "`llvm` against `c`, worst equation", [min(speedups(found, "llvm", "c", n)) for n in SIZES]
+
+
+def ratio_table(rows: Iterable[tuple[str, list[float]]]) -> str:
+    lines = ["| times as fast | " + " | ".join(f"{n:,}" for n in SIZES) + " |", "|---|" + "--:|" * len(SIZES)]
+    lines += (f"| {label} | " + " | ".join(f"{ratio:.2f}" for ratio in ratios) + " |" for label, ratios in rows)
+    return "\n".join(lines)
 
 
 def against_ourselves() -> Iterator[tuple[str, list[float]]]:
-    sweeps = [("layout", "columns", "rows"), ("mode", "value", "gradient"), ("threads", "2", "1")]
-    for flag, fast, slow in sweeps:
-        rows = exprbench(f"--backends llvm,ndarray --{flag} {fast},{slow}")
+    def sweep(flag: str, values: str) -> Iterator[Timing]:
+        for row in exprbench(f"--backends llvm,ndarray --budget {BUDGET} --{flag} {values}"):
+            yield from timings([row], f" {row[flag]}")
+
+    for flag, fast, slow in [("layout", "columns", "rows"), ("mode", "value", "gradient"), ("threads", "2", "1")]:
+        found = over_rounds(partial(sweep, flag, f"{fast},{slow}"))
         for backend in ("llvm", "ndarray"):
-            means = {
-                value: [
-                    geometric_mean(
-                        t.median_s
-                        for t in timings([r for r in rows if r[flag] == value])
-                        if (t.backend, t.samples) == (backend, n)
-                    )
-                    for n in SIZES
-                ]
-                for value in (fast, slow)
-            }
-            yield (
-                f"`{backend}`, {flag} {fast} against {slow}",
-                [a / b for a, b in zip(means[slow], means[fast], strict=True)],
-            )
+            ratios = [geometric_mean(speedups(found, f"{backend} {fast}", f"{backend} {slow}", n)) for n in SIZES]
+            yield f"`{backend}`, {flag} {fast} against {slow}", ratios
 
 
 def one_shot() -> str:
@@ -107,19 +117,19 @@ def one_shot() -> str:
 
 
 def scaling() -> str:
-    rows = exprbench("--backends llvm,ndarray --equations f5 --sizes 1e7,1e8 --runs 9")
-    times = {(t.backend, t.samples): t.median_s for t in timings(rows)}
+    found = over_rounds(lambda: timings(exprbench("--backends llvm,ndarray --equations f5 --sizes 1e7,1e8 --runs 9")))
+    times = {(t.backend, t.samples): t.median_s for t in found}
     ratios = (f"`{name}` {times[name, 10**8] / times[name, 10**7]:.1f}" for name in ("llvm", "ndarray"))
     return "f5, 10^8 samples against 10^7: " + ", ".join(ratios)
 
 
 def cpu(equations: Path) -> None:
     os.environ["JAX_PLATFORMS"] = "cpu"
-    found = field(equations)
-    print(peers.table(found), end="\n\n")
-    print("| times as fast | " + " | ".join(f"{n:,}" for n in SIZES) + " |\n|---|" + "--:|" * len(SIZES))
-    for label, ratios in [*against_peers(found), *against_ourselves()]:
-        print(f"| {label} | " + " | ".join(f"{ratio:.2f}" for ratio in ratios) + " |")
+    found = over_rounds(lambda: field(equations, "llvm,ndarray,cranelift,interpreter,meval", list(peers.PEERS)))
+    pairs = [("llvm", "jax"), ("llvm", "cranelift"), ("interpreter", "meval")]
+    print(peers.table(found), ratio_table([*against_peers(found, pairs), *against_ourselves()]), sep="\n\n", end="\n\n")
+    textbook = over_rounds(lambda: field(TEXTBOOK, "llvm,ndarray", ["c", "numpy"]))
+    print(f"{TEXTBOOK}:", ratio_table(against_peers(textbook, [])), sep="\n\n", end="\n\n")
     print(
         one_shot(), scaling(), cargo("bench", "--bench", "cliffs"), cargo("bench", "--bench", "equations"), sep="\n\n"
     )
