@@ -46,13 +46,14 @@ def timings(rows: Sequence[Row], suffix: str = "") -> Iterator[Timing]:
         )
 
 
-def field(equations: Path, backends: str, rivals: Sequence[str]) -> Iterator[Timing]:
+def field(equations: Path, backends: str, rivals: Sequence[str], *, on_avx2: bool = False) -> Iterator[Timing]:
     """Ours and the peers' in turns, an equation at a time, so that drift hits all alike."""
     for name, text in peers.read_equations(equations).items():
         chosen = f"--file {equations} --equations {name} --budget {BUDGET}"
         yield from timings(exprbench(f"{chosen} --backends {backends}"))
         yield from peers.measure(name, text, SIZES, rivals, BUDGET)
-        yield from timings(exprbench(f"{chosen} --backends llvm,ndarray", EXPRBENCH_SIMD="avx2"), " on AVX2")
+        if on_avx2:
+            yield from timings(exprbench(f"{chosen} --backends llvm,ndarray", EXPRBENCH_SIMD="avx2"), " on AVX2")
 
 
 def over_rounds(measure: Callable[[], Iterable[Timing]]) -> list[Timing]:
@@ -125,7 +126,8 @@ def scaling() -> str:
 
 def cpu(equations: Path) -> None:
     os.environ["JAX_PLATFORMS"] = "cpu"
-    found = over_rounds(lambda: field(equations, "llvm,ndarray,cranelift,interpreter,meval", list(peers.PEERS)))
+    ours = "llvm,ndarray,cranelift,interpreter,meval"
+    found = over_rounds(lambda: field(equations, ours, list(peers.PEERS), on_avx2=True))
     pairs = [("llvm", "jax"), ("llvm", "cranelift"), ("interpreter", "meval")]
     print(peers.table(found), ratio_table([*against_peers(found, pairs), *against_ourselves()]), sep="\n\n", end="\n\n")
     textbook = over_rounds(lambda: field(TEXTBOOK, "llvm,ndarray", ["c", "numpy"]))
