@@ -181,7 +181,11 @@ impl Emitter<'_> {
                     self.builder.ins().store(unaligned, value, address, offset);
                     value
                 }
-                (_, Some(address)) => self.builder.ins().load(F32X4, unaligned, address, offset),
+                (_, Some(address)) => {
+                    // Cranelift would fold a float load into an SSE comparison, which faults unless it is aligned.
+                    let bits = self.builder.ins().load(I32X4, unaligned, address, offset);
+                    self.builder.ins().bitcast(F32X4, MemFlagsData::new(), bits)
+                }
                 (Step::Float(_) | Step::Int(_) | Step::Parameter(_), _) if vector > 0 => {
                     self.values[self.values.len() - 1]
                 }

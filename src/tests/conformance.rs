@@ -105,6 +105,29 @@ fn every_function_with_variable_and_constant_operands() {
     }
 }
 
+/// An input with one use may be folded into its instruction, which may demand an aligned address.
+#[test]
+fn every_function_alone_on_bare_inputs_at_odd_offsets_and_lengths() {
+    let columns = points(&[], 140).t().as_standard_layout().into_owned().reversed_axes();
+    for &function in Function::ALL {
+        let mut formulas =
+            [["x", "y", "z"], ["x", "0.3", "2"], ["0.3", "y", "z"]].map(|list| trees::call(function, &list)).to_vec();
+        formulas.dedup();
+        for formula in formulas {
+            let builder = builder(std::slice::from_ref(&formula));
+            let expected = TARGETS[0].compile(&builder).unwrap().eval(&columns).unwrap();
+            for target in TARGETS.iter().filter(|target| !matches!(target.backend, Backend::Wgpu | Backend::Meval)) {
+                let kernel = target.compile(&builder).unwrap();
+                for (first, len) in [(0, 101), (1, 131), (2, 7), (3, 65)] {
+                    let (part, mut found) = (first..first + len, [0.0; 140]);
+                    kernel.eval_into(columns.slice(s![part.clone(), ..]), &mut found[part.clone()]).unwrap();
+                    assert!(part.into_iter().all(|at| same_bits(found[at], expected[at])), "{target:?}: {formula}");
+                }
+            }
+        }
+    }
+}
+
 #[test]
 fn rewrites_and_fused_pairs() {
     let inputs = points(&[0.0, 1e-42, 1e-20, 1.0, 2.5, 1e20, f32::INFINITY, f32::NAN], 300);
