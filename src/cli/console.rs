@@ -59,6 +59,10 @@ static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 /// The first Ctrl-C asks the command to wind up, and the second ends it.
 pub fn catch_interrupts() -> Result<(), ctrlc::Error> {
+    // The handler needs a thread. Without one, it would only make the command deaf.
+    if !std::thread::Builder::new().spawn(|| ()).is_ok_and(|probe| probe.join().is_ok()) {
+        return Ok(());
+    }
     ctrlc::set_handler(|| {
         if INTERRUPTED.swap(true, Relaxed) {
             std::process::exit(Outcome::Interrupted as i32);

@@ -115,3 +115,15 @@ fn a_closed_pipe_is_no_panic() {
     }
     assert_eq!(desk.read("out.json").matches("\"ok\"").count(), 10);
 }
+
+#[test]
+fn where_no_thread_can_start_the_caller_works_alone() {
+    let desk = Desk::new();
+    desk.write("in.csv", format!("x\n{}", "0\n".repeat(300_000)));
+    // No system has room for such a stack.
+    let alone = |words| Ran::of(desk.command(words, &[]).env("RUST_MIN_STACK", (1_u64 << 60).to_string()));
+    assert_eq!(alone("eval cos(x)+tan(x)+asinh(x) --input in.csv --output out.csv").fine().err, "");
+    assert!(desk.read("out.csv") == format!("expr1\n{}", "1\n".repeat(300_000)));
+    alone("--debug --runs 1 --expr x --threads 1").fine();
+    alone("--debug --runs 1 --expr x --threads 2").refused("--threads 1");
+}

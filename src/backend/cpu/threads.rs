@@ -7,10 +7,12 @@
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
+use std::error::Error;
 use std::ops::Range;
-use std::sync::Arc;
+use std::panic;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 /// The vector instructions, some 40 µs of them, that make waking one more thread worth its cost.
@@ -47,9 +49,19 @@ pub fn split(len: usize, work: usize, most_threads: usize, task: &Task) {
         0 | 1 => task(0..len),
         useful => in_streak(work, |streak| match useful.min(streak / WORK_TO_WAKE) {
             0 | 1 => task(0..len),
-            worthwhile => share(len, work, worthwhile.min(rayon::current_num_threads()), task),
+            worthwhile => share(len, work, worthwhile.min(pool_size()), task),
         }),
     }
+}
+
+/// The threads of the caller's pool, or 1 if the system refuses to start them, where rayon would panic.
+fn pool_size() -> usize {
+    static GLOBAL: LazyLock<usize> = LazyLock::new(|| match rayon::ThreadPoolBuilder::new().build_global() {
+        Err(error) if error.source().is_some() => 1,
+        // Rayon gives one error for a pool that the program has built and for one that it failed to build.
+        _ => panic::catch_unwind(rayon::current_num_threads).unwrap_or(1),
+    });
+    if rayon::current_thread_index().is_some() { rayon::current_num_threads() } else { *GLOBAL }
 }
 
 /// Calls that follow one another at once wake the helpers only once, so `call` gets their total work.

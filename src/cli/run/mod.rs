@@ -6,7 +6,7 @@ mod equations;
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 pub use arguments::Arguments;
 
@@ -91,7 +91,9 @@ fn start(contenders: &[Contender], are_required: bool, settings: &mut Settings) 
         time_ns: began.elapsed().as_nanos() as u64,
     };
     let (began, threads) = (Instant::now(), settings.threads.iter().copied().max().unwrap_or(1));
-    rayon::ThreadPoolBuilder::new().num_threads(threads).build_global().context("cannot start the threads")?;
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads);
+    let pool = if threads == 1 { pool.use_current_thread() } else { pool };
+    pool.build_global().map_err(|cause| anyhow!("cannot start {threads} threads: {cause}\nhint: pass --threads 1"))?;
     let mut costs = vec![startup("threads", format!("rayon pool of {threads}"), began)];
     for backend in super::flags::distinct(contenders.iter().map(|contender| contender.backend)) {
         let began = Instant::now();
