@@ -23,6 +23,8 @@ mod syntax;
 extern crate self as exprbench;
 #[cfg(test)]
 mod tests;
+#[cfg(any(test, feature = "cli"))]
+mod verify;
 
 pub use backend::Backend;
 pub use error::{Error, ErrorKind, Result};

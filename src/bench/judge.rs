@@ -7,8 +7,8 @@ use ndarray::{ArrayView2, Axis};
 use rayon::prelude::*;
 use rustc_hash::FxHasher;
 
-use super::verifier::{self, Expected, Hardware};
 use crate::program::Graph;
+use crate::verify::{self, Expected, Hardware};
 use crate::{Backend, KernelBuilder, Result};
 
 /// A NaN that no arithmetic makes. An output that still holds it was never written.
@@ -66,7 +66,7 @@ impl<'a> Judge<'a> {
             let tail = inputs.nrows().saturating_sub(TAIL);
             // An odd step visits every lane of a vector.
             let samples: Vec<_> = (0..tail).step_by((tail / SPREAD) | 1).chain(tail..inputs.nrows()).collect();
-            let expect = |sample| (sample, verifier::expect(graph, |input| inputs[[sample, input]], hardware));
+            let expect = |sample| (sample, verify::expect(graph, |input| inputs[[sample, input]], &[], hardware));
             samples.into_par_iter().map(expect).collect()
         });
         let (mut fault, mut max_error) = (None, 0.0_f64);

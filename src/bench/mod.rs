@@ -2,7 +2,6 @@
 
 pub mod compare;
 pub mod equation;
-mod interval;
 mod judge;
 pub mod machine;
 pub mod measure;
@@ -14,4 +13,3 @@ pub mod statistics;
 pub mod summary;
 #[cfg(test)]
 pub mod tests;
-pub mod verifier;

@@ -10,8 +10,8 @@ use proptest::prelude::*;
 use super::support::{adapters, available, cpu_backends, random_unit, same_bits};
 use super::trees;
 use crate::backend::{Isa, Options};
-use crate::bench::verifier::{self, Hardware};
 use crate::function::Function;
+use crate::verify::{self, Hardware};
 use crate::{Backend, ErrorKind, Kernel, KernelBuilder};
 
 #[derive(Clone, Copy, Debug)]
@@ -43,21 +43,28 @@ impl Target {
     }
 }
 
+/// The values of `a` and `b`.
+const PARAMETERS: [f32; 2] = [0.625, -3.5];
+
 fn builder(formulas: &[String]) -> KernelBuilder {
     formulas.iter().fold(Kernel::builder().variables(["x", "y", "z"]), KernelBuilder::formula)
 }
 
 fn check(formulas: &[String], inputs: ArrayView2<f32>) {
-    let builder = builder(formulas);
+    let builder = builder(formulas).parameters(["a", "b"]);
     let graph = builder.lower().unwrap().code.graph;
     let expect = |hardware| {
-        inputs.rows().into_iter().map(|row| verifier::expect(&graph, |input| row[input], hardware)).collect::<Vec<_>>()
+        inputs
+            .rows()
+            .into_iter()
+            .map(|row| verify::expect(&graph, |input| row[input], &PARAMETERS, hardware))
+            .collect::<Vec<_>>()
     };
     let (on_cpu, on_gpu) = (expect(Hardware::Cpu), expect(Hardware::Gpu));
-    let reference = TARGETS[0].compile(&builder).unwrap().eval_all(inputs).unwrap();
+    let reference = TARGETS[0].compile(&builder).unwrap().with_parameters(&PARAMETERS).eval_all(inputs).unwrap();
     for target in TARGETS.iter() {
         let Some(kernel) = target.compile(&builder) else { continue };
-        for ((sample, output), &found) in kernel.eval_all(inputs).unwrap().indexed_iter() {
+        for ((sample, output), &found) in kernel.with_parameters(&PARAMETERS).eval_all(inputs).unwrap().indexed_iter() {
             let expected = if target.backend == Backend::Wgpu { &on_gpu } else { &on_cpu }[sample][output];
             let (formula, point, bits) = (&formulas[output], inputs.row(sample), reference[[sample, output]]);
             // Special values are required of Mesa only.
@@ -315,10 +322,10 @@ proptest! {
 
     #[test]
     fn the_verifier_raises_no_false_alarm_on_values_or_gradients(formula in trees::formula()) {
-        let builder = builder(&[formula]).gradient(["x", "y"]);
+        let builder = builder(&[formula]).parameters(["a", "b"]).gradient(["x", "y", "a"]);
         let (graph, inputs) = (builder.lower().unwrap().code.graph, points(&[0.0, 1.0, f32::INFINITY], 30));
-        for (point, found) in inputs.rows().into_iter().zip(builder.build().unwrap().eval_all(&inputs).unwrap().rows()) {
-            for (expected, &found) in verifier::expect(&graph, |input| point[input], Hardware::Cpu).iter().zip(found) {
+        for (point, found) in inputs.rows().into_iter().zip(builder.build().unwrap().with_parameters(&PARAMETERS).eval_all(&inputs).unwrap().rows()) {
+            for (expected, &found) in verify::expect(&graph, |input| point[input], &PARAMETERS, Hardware::Cpu).iter().zip(found) {
                 prop_assert!(expected.allows(found), "at {point}: {found:?} is not {expected:?}");
             }
         }

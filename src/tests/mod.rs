@@ -1,6 +1,5 @@
 //! Tests that reach inside: to force an instruction set, or to use the verifier and the function table.
 
-#[cfg(feature = "cli")]
 mod conformance;
 mod gradients;
 #[path = "../../tests/support/mod.rs"]

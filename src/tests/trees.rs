@@ -21,9 +21,10 @@ pub fn call(function: Function, arguments: &[impl AsRef<str>; 3]) -> String {
     }
 }
 
-/// In `x`, `y` and `z`, with every function and operator.
+/// In `x`, `y`, `z`, `a` and `b`, with every function and operator.
 pub fn formula() -> impl Strategy<Value = String> {
-    let leaves = &["x", "y", "z", "x", "y", "z", "0", "1", "2", "-3", "0.5", "1e6", "2.5e-7", "pi", "np.e"][..];
+    let leaves =
+        &["x", "y", "z", "x", "y", "z", "a", "b", "a", "0", "1", "2", "-3", "0.5", "1e6", "2.5e-7", "pi", "np.e"][..];
     let operators = &["+", "-", "*", "/", "+", "*", "%", "**", "<", ">=", "==", "&", "|", "* -", "& ~"][..];
     select(leaves).prop_map(String::from).prop_recursive(6, 40, 3, move |inner| {
         let three = [inner.clone(), inner.clone(), inner.clone()];

@@ -2,9 +2,12 @@
 //!
 //! It reads the graph and the functions' definitions, and nothing of the rewrites or the math library.
 
+mod interval;
+
 use std::f64::consts::{FRAC_PI_2, PI, TAU};
 
-use super::interval::Interval;
+use interval::Interval;
+
 use crate::function::{Bound, Function};
 use crate::program::{Graph, Term};
 
@@ -40,15 +43,15 @@ impl Expected {
     }
 }
 
-/// One for each output. The graph has no parameters.
-pub fn expect(graph: &Graph, input: impl Fn(usize) -> f32, hardware: Hardware) -> Vec<Expected> {
+/// One for each output.
+pub fn expect(graph: &Graph, input: impl Fn(usize) -> f32, parameters: &[f32], hardware: Hardware) -> Vec<Expected> {
     let mut values: Vec<Expected> = Vec::with_capacity(graph.terms.len());
     for &term in &graph.terms {
         let leaf = |value: f32| Expected { reference: value.into(), allowed: Interval::point(value.into()) };
         let Expected { reference, allowed } = match term {
             Term::Constant(bits) => leaf(f64::from_bits(bits) as f32),
             Term::Input(index) => leaf(input(index)),
-            Term::Parameter(_) => unreachable!("an equation has no parameters"),
+            Term::Parameter(index) => leaf(parameters[index]),
             Term::Apply(function, arguments) => {
                 let reference = (function.core().exact)(arguments.map(|id| values[id.index()].reference));
                 let arguments = arguments.map(|id| values[id.index()].allowed);
