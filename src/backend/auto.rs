@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use super::blockwise::Passes;
 use super::cpu::Driver;
-use super::{Backend, Batch, Code, Engine, Executable, Isa, Options};
+use super::{Backend, Batch, Code, Engine, Executable, Isa, MOST_INLINED_COST, Options};
 use crate::error::Result;
 use crate::program::{Graph, Program};
 
@@ -37,7 +37,7 @@ impl Engine for Auto {
             second: OnceLock::new(),
             break_even: (compile_time / (ops * SAVED_PER_OP_AND_VECTOR) * isa.lanes as f64) as u64,
             samples_seen: 0.into(),
-            tried: (!program.is_inlined()).into(),
+            tried: (program.cost() > MOST_INLINED_COST).into(),
             program,
             isa,
         }))

@@ -5,10 +5,11 @@
 use std::ops::Range;
 
 use super::cpu::{Arguments, Arrays, Driver, Loop, Operand, UNCACHED_FROM, VectorCode};
+use super::places::{self, Place, Placed, Work};
 use super::{Code, Engine, Executable, Isa, Options};
 use crate::error::Result;
 use crate::math::Op;
-use crate::program::{Instruction, Place, Placed, Program, Work};
+use crate::program::{Instruction, Program};
 use crate::scratch::{LINE_FLOATS, Lines, Recycled, recyclable};
 
 /// The part of a typical first-level cache that temporaries may fill.
@@ -53,7 +54,7 @@ impl Passes {
     pub fn new(program: &Program, isa: &'static Isa) -> Self {
         let uses = program.use_counts();
         let works = fused(program, &uses);
-        let (passes, temporaries) = program.place(uses, works, Loop::of);
+        let (passes, temporaries) = places::assign(program, uses, works, Loop::of);
         let inputs = program.inputs_as_loaded().map(|input| Place::Input(input as u32));
         let columns: Vec<_> = inputs.chain((0..program.outputs.len() as u32).map(Place::Output)).collect();
         let fitting = |floats: usize, arrays: usize| {

@@ -11,7 +11,7 @@ use std::slice;
 use super::batch::Column;
 use super::blockwise::Passes;
 use super::cpu::{Arguments, Arrays, Driver, Loop, Operand, VectorCode};
-use super::{Executable, Isa, schedule};
+use super::{Executable, Isa, MOST_INLINED_COST, schedule, steps};
 use crate::error::Result;
 use crate::math::Op;
 use crate::math::trace::{self, Step, Tracer};
@@ -55,11 +55,11 @@ pub struct Body {
 impl Body {
     /// `most_vectors` is 2 or 4, each of `lanes`.
     pub fn new(program: &Program, isa: &Isa, most_vectors: usize, lanes: usize) -> Result<Self> {
-        program.check_compilable()?;
-        let long = !program.is_inlined();
+        steps::check_compilable(program)?;
+        let long = program.cost() > MOST_INLINED_COST;
         let uses_avx512 = isa.is_avx512() && lanes == isa.lanes;
         let is_called = |op: Op| (long && op.cost() > SHORT_OP) || (!isa.has_fma && needs_fma_or_rounding(op));
-        let steps = program.trace(Tracer::default().with_exponent_instructions(uses_avx512), is_called);
+        let steps = steps::of(program, Tracer::default().with_exponent_instructions(uses_avx512), is_called);
         // With 16 registers, opening more chains loses to spills what it gains in overlap.
         let float_latency = if uses_avx512 { 4 } else { 2 };
         // A call spills them all.

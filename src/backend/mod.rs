@@ -15,8 +15,11 @@ mod jit;
 pub mod llvm;
 #[cfg(feature = "meval")]
 mod meval;
+mod places;
 #[cfg(any(feature = "cranelift", feature = "llvm"))]
 mod schedule;
+#[cfg(any(feature = "cranelift", feature = "llvm", feature = "gpu"))]
+mod steps;
 
 use std::any::Any;
 use std::fmt;
@@ -28,6 +31,10 @@ pub use interpreter::Interpreted;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::program::{Graph, Program};
+
+/// Compile time grows faster than the code, so in a costlier program a JIT calls the long ops, and is
+/// then no faster than the `ndarray` backend.
+const MOST_INLINED_COST: usize = 2_000;
 
 /// What evaluates a kernel. All but `Wgpu` and `Meval` give the same bits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

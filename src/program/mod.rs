@@ -7,16 +7,12 @@ mod gradient;
 mod graph;
 mod hoist;
 mod lower;
-mod places;
 mod power;
 mod template;
-#[cfg(any(feature = "cranelift", feature = "llvm", feature = "gpu"))]
-mod trace;
 
 use std::fmt;
 
 pub use graph::{Binding, Graph, GraphBuilder, Term};
-pub use places::{Place, Placed, Work};
 
 use crate::list::Id;
 use crate::math::Op;
@@ -97,12 +93,6 @@ impl Program {
             Instruction::Input(index) => Some(*index),
             _ => None,
         })
-    }
-
-    /// Whether a JIT spells out every op. Compile time grows faster than the code, so in a longer
-    /// program it calls the long ops, and is then no faster than the `ndarray` backend.
-    pub fn is_inlined(&self) -> bool {
-        self.cost() <= 2_000
     }
 
     /// Roughly, the vector instructions of one pass, loads and stores included.

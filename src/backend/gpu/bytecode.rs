@@ -5,8 +5,9 @@
 
 use std::collections::BTreeSet;
 
+use crate::backend::places::{self, Place, Placed, Work};
 use crate::math::Op;
-use crate::program::{Instruction, Place, Placed, Program, Work};
+use crate::program::{Instruction, Program};
 
 /// An op, its result and three operands.
 const WORDS: usize = 5;
@@ -37,7 +38,8 @@ pub fn assemble(program: &Program, starts: usize) -> Bytecode {
         Instruction::Apply(op, operands) => Some(Work { code: op, operands, arity: op.arity() }),
         _ => None,
     };
-    let (placed, temporaries) = program.place(program.use_counts(), program.instructions.iter().map(work), |op| op);
+    let (placed, temporaries) =
+        places::assign(program, program.use_counts(), program.instructions.iter().map(work), |op| op);
     let used = program.inputs();
     let (first, end) = (starts + used.len(), starts + used.len() + WORDS * placed.len());
     let operands = placed.iter().flat_map(|step| &step.operands);

@@ -5,6 +5,7 @@ use std::fmt::Write;
 
 use super::bytecode::{self, Bytecode};
 use super::pitch;
+use crate::backend::steps;
 use crate::error::Result;
 use crate::math::trace::{self, Arithmetic, Comparison, Integer, Step, Value};
 use crate::math::{Op, Rounding};
@@ -38,7 +39,7 @@ pub fn table_len(inputs: usize, bytecode: &[u32], uniforms: &[f32]) -> usize {
 }
 
 pub fn source(program: &Program) -> Result<Source> {
-    program.check_compilable()?;
+    steps::check_compilable(program)?;
     let mut functions = BTreeMap::new();
     let is_short = program.instructions.len() + program.outputs.len() <= MOST_STATEMENTS && program.cost() <= MOST_COST;
     let (fetch, main, bytecode, temporaries) = if is_short {
@@ -65,12 +66,16 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {{
 
 fn straight_line(program: &Program, functions: &mut BTreeMap<Op, String>) -> String {
     let used = program.inputs();
-    body(&program.trace(trace::Tracer::default(), |op| op.cost() > SHORT_OP), functions, &|transfer| match transfer {
-        Step::Input(input) => format!("inputs[table[{}] + i]", TABLE_HEADER + used.partition_point(|&k| k < input)),
-        Step::Parameter(index) => format!("bitcast<f32>(table[{}])", TABLE_HEADER + used.len() + index),
-        Step::Output(output, value) => format!("outputs[{output}u * pitch + i] = {value:?}"),
-        _ => unreachable!("{transfer:?} is no transfer"),
-    })
+    body(
+        &steps::of(program, trace::Tracer::default(), |op| op.cost() > SHORT_OP),
+        functions,
+        &|transfer| match transfer {
+            Step::Input(input) => format!("inputs[table[{}] + i]", TABLE_HEADER + used.partition_point(|&k| k < input)),
+            Step::Parameter(index) => format!("bitcast<f32>(table[{}])", TABLE_HEADER + used.len() + index),
+            Step::Output(output, value) => format!("outputs[{output}u * pitch + i] = {value:?}"),
+            _ => unreachable!("{transfer:?} is no transfer"),
+        },
+    )
 }
 
 fn define(op: Op, functions: &mut BTreeMap<Op, String>) {
