@@ -57,22 +57,63 @@ pub enum Backend {
     Meval,
 }
 
+/// All that sets a backend apart, besides its engine's code.
+struct Descriptor {
+    name: &'static str,
+    kind: Kind,
+    engine: Result<&'static dyn Engine, &'static str>,
+}
+
+/// How a backend computes, which decides how it is measured and tested.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// Our math, one sample at a time.
+    Scalar,
+    /// Our math in SIMD, with the CPU driver's layouts and threads.
+    Vector,
+    /// Our math, within wider bounds.
+    Gpu,
+    /// Another crate's math, one sample at a time.
+    Baseline,
+}
+
+impl Kind {
+    pub fn has_interpreters_bits(self) -> bool {
+        matches!(self, Self::Scalar | Self::Vector)
+    }
+}
+
 impl Backend {
     /// Every backend, whether or not it is available.
     pub const ALL: &[Self] =
         &[Self::Interpreter, Self::Ndarray, Self::Cranelift, Self::Llvm, Self::Auto, Self::Meval, Self::Wgpu];
 
+    fn descriptor(self) -> Descriptor {
+        /// The engine, or the feature that this build lacks for it.
+        macro_rules! with_feature {
+            ($feature:literal, $engine:path) => {
+                cfg_select! { feature = $feature => { Ok(&$engine) } _ => { Err($feature) } }
+            };
+        }
+        let describe = |name, kind, engine| Descriptor { name, kind, engine };
+        match self {
+            Self::Auto => describe("auto", Kind::Vector, Ok(&auto::Auto)),
+            Self::Interpreter => describe("interpreter", Kind::Scalar, Ok(&interpreter::Interpreter)),
+            Self::Ndarray => describe("ndarray", Kind::Vector, Ok(&blockwise::Blockwise)),
+            Self::Cranelift => describe("cranelift", Kind::Vector, with_feature!("cranelift", cranelift::Cranelift)),
+            Self::Llvm => describe("llvm", Kind::Vector, with_feature!("llvm", llvm::Llvm)),
+            Self::Wgpu => describe("wgpu", Kind::Gpu, with_feature!("gpu", gpu::Wgpu)),
+            Self::Meval => describe("meval", Kind::Baseline, with_feature!("meval", meval::Meval)),
+        }
+    }
+
     /// The name that `FromStr` and the command line take.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Auto => "auto",
-            Self::Interpreter => "interpreter",
-            Self::Ndarray => "ndarray",
-            Self::Cranelift => "cranelift",
-            Self::Llvm => "llvm",
-            Self::Wgpu => "wgpu",
-            Self::Meval => "meval",
-        }
+        self.descriptor().name
+    }
+
+    pub(crate) fn kind(self) -> Kind {
+        self.descriptor().kind
     }
 
     /// Pays the backend's one-time costs, such as loading LLVM, or says why it cannot run here.
@@ -82,24 +123,9 @@ impl Backend {
     }
 
     pub(crate) fn engine(self) -> Result<&'static dyn Engine> {
-        Ok(match self {
-            Self::Auto => &auto::Auto,
-            Self::Interpreter => &interpreter::Interpreter,
-            Self::Ndarray => &blockwise::Blockwise,
-            #[cfg(feature = "cranelift")]
-            Self::Cranelift => &cranelift::Cranelift,
-            #[cfg(feature = "llvm")]
-            Self::Llvm => &llvm::Llvm,
-            #[cfg(feature = "gpu")]
-            Self::Wgpu => &gpu::Wgpu,
-            #[cfg(feature = "meval")]
-            Self::Meval => &meval::Meval,
-            #[allow(unreachable_patterns, reason = "reached only when a feature is off")]
-            _ => {
-                let feature = if self == Self::Wgpu { "gpu" } else { self.name() };
-                return Err(self.unavailable("this build leaves it out", format!("enable the `{feature}` feature")));
-            }
-        })
+        let left_out =
+            |feature| self.unavailable("this build leaves it out", format!("enable the `{feature}` feature"));
+        self.descriptor().engine.map_err(left_out)
     }
 
     pub(crate) fn unavailable(self, cause: impl ToString, remedy: impl Into<String>) -> Error {

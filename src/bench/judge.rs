@@ -46,7 +46,7 @@ impl<'a> Judge<'a> {
     }
 
     pub fn verdict(&self, backend: Backend, outputs: ArrayView2<f32>) -> Result<Verdict> {
-        let mut verdict = self.verify(if backend == Backend::Wgpu { Hardware::Gpu } else { Hardware::Cpu }, outputs);
+        let mut verdict = self.verify(Hardware::of(backend), outputs);
         let unwritten = outputs
             .columns()
             .into_iter()
@@ -54,7 +54,7 @@ impl<'a> Judge<'a> {
         if let Some(sample) = unwritten {
             verdict.fault = Some(format!("sample {sample} was never written"));
         }
-        if verdict.fault.is_none() && !matches!(backend, Backend::Wgpu | Backend::Meval) {
+        if verdict.fault.is_none() && backend.kind().has_interpreters_bits() {
             verdict.fault = self.compare_bits(outputs)?;
         }
         Ok(verdict)

@@ -9,7 +9,7 @@ use super::plan::{Comparison, Contender, Layout, Mode, Settings};
 use super::record::{Cell, Phases, Status};
 use super::samples::Matrix;
 use super::statistics::Statistics;
-use crate::backend::Options;
+use crate::backend::{Kind, Options};
 use crate::{Backend, Error, ErrorKind, Kernel, KernelBuilder, Result};
 
 const SAMPLES_PER_CELL: usize = 10_000_000;
@@ -154,7 +154,7 @@ impl<H: Harness> Track<'_, H> {
         let mut call_ns = (self.harness.now() - start).max(1) * samples.div_ceil(WARM_UP_SAMPLES) as u64;
 
         let mut subject = Subject::new(kernel, entrant.0, self.inputs)?;
-        if call_ns < SLOW_CALL_NS || !matches!(entrant.0.backend, Backend::Interpreter | Backend::Meval) {
+        if call_ns < SLOW_CALL_NS || matches!(entrant.0.backend.kind(), Kind::Vector | Kind::Gpu) {
             call_ns = self.time(&mut subject, 1)?;
         }
         let is_slow = call_ns >= SLOW_CALL_NS;

@@ -7,7 +7,7 @@ use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 
 use super::equation::Equation;
-use crate::Backend;
+use crate::backend::{Backend, Kind};
 
 /// A backend, called in one way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,16 +28,16 @@ impl Contender {
     }
 
     pub fn is_gpu(self) -> bool {
-        self.backend == Backend::Wgpu
+        self.backend.kind() == Kind::Gpu
     }
 
     fn is_threaded(self) -> bool {
-        !matches!(self.backend, Backend::Interpreter | Backend::Meval | Backend::Wgpu)
+        self.backend.kind() == Kind::Vector
     }
 
-    /// meval has no derivatives, and data on the GPU has one layout.
+    /// A baseline has no derivatives, and data on the GPU has one layout.
     fn suits(self, layout: Layout, mode: Mode) -> bool {
-        !(self.backend == Backend::Meval && mode == Mode::Gradient || self.resident && layout == Layout::Rows)
+        !(self.backend.kind() == Kind::Baseline && mode == Mode::Gradient || self.resident && layout == Layout::Rows)
     }
 }
 

@@ -9,7 +9,7 @@ use proptest::prelude::*;
 
 use super::support::{adapters, available, cpu_backends, random_unit, same_bits};
 use super::trees;
-use crate::backend::{Isa, Options};
+use crate::backend::{Isa, Kind, Options};
 use crate::function::Function;
 use crate::verify::{self, Hardware};
 use crate::{Backend, ErrorKind, Kernel, KernelBuilder};
@@ -74,7 +74,7 @@ fn check(formulas: &[String], inputs: ArrayView2<f32>) {
                 is_exempt || expected.allows(found),
                 "{target:?}: {formula} at {point} is {found:?}, not {expected:?}"
             );
-            let must_agree = !matches!(target.backend, Backend::Wgpu | Backend::Meval);
+            let must_agree = target.backend.kind().has_interpreters_bits();
             assert!(
                 !must_agree || same_bits(found, bits),
                 "{target:?}: {formula} at {point} is {found:?}, not {bits:?}"
@@ -123,7 +123,7 @@ fn every_function_alone_on_bare_inputs_at_odd_offsets_and_lengths() {
         for formula in formulas {
             let builder = builder(std::slice::from_ref(&formula));
             let expected = TARGETS[0].compile(&builder).unwrap().eval(&columns).unwrap();
-            for target in TARGETS.iter().filter(|target| !matches!(target.backend, Backend::Wgpu | Backend::Meval)) {
+            for target in TARGETS.iter().filter(|target| target.backend.kind().has_interpreters_bits()) {
                 let kernel = target.compile(&builder).unwrap();
                 for (first, len) in [(0, 101), (1, 131), (2, 7), (3, 65)] {
                     let (part, mut found) = (first..first + len, [0.0; 140]);
@@ -168,7 +168,7 @@ fn arithmetic_is_float32_as_written() {
         .into_iter()
         .map(|p| (p[0] * p[1] + p[2]) / 3.0 - p[0].abs().sqrt() * 0.1 + (p[1] - p[2] / p[0]) / 4.0);
     let expected: Vec<_> = expected.collect();
-    for target in TARGETS.iter().filter(|target| !matches!(target.backend, Backend::Wgpu | Backend::Meval)) {
+    for target in TARGETS.iter().filter(|target| target.backend.kind().has_interpreters_bits()) {
         let found = target.compile(&builder).unwrap().eval(&inputs).unwrap();
         assert!(found.iter().zip(&expected).all(|(&a, &b)| same_bits(a, b)), "{target:?}");
     }
@@ -240,8 +240,7 @@ fn rows_of_every_width_and_stride() {
             one_row.broadcast((500, width)).unwrap(),
             overlapping,
         ];
-        let has_driver =
-            |target: &&Target| matches!(target.backend, Backend::Ndarray | Backend::Cranelift | Backend::Llvm);
+        let has_driver = |target: &&Target| target.backend.kind() == Kind::Vector;
         for target in TARGETS.iter().filter(has_driver) {
             let kernel = target.compile(&builder).unwrap();
             for matrix in &matrices {

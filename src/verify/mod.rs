@@ -8,6 +8,7 @@ use std::f64::consts::{FRAC_PI_2, PI, TAU};
 
 use interval::Interval;
 
+use crate::backend::{Backend, Kind};
 use crate::function::{Bound, Function};
 use crate::program::{Graph, Term};
 
@@ -18,6 +19,12 @@ const SMALLEST_NORMAL: f64 = f32::MIN_POSITIVE as f64;
 pub enum Hardware {
     Cpu,
     Gpu,
+}
+
+impl Hardware {
+    pub fn of(backend: Backend) -> Self {
+        if backend.kind() == Kind::Gpu { Self::Gpu } else { Self::Cpu }
+    }
 }
 
 /// What one output should be at one sample.

@@ -16,16 +16,12 @@ fn usable(what: &str, is_built: bool, started: Result<()>) -> bool {
 }
 
 pub fn available(backend: Backend) -> bool {
-    let features = [
-        (Backend::Cranelift, cfg!(feature = "cranelift")),
-        (Backend::Llvm, cfg!(feature = "llvm")),
-        (Backend::Wgpu, cfg!(feature = "gpu")),
-        (Backend::Meval, cfg!(feature = "meval")),
-    ];
-    usable(backend.name(), !features.contains(&(backend, false)), backend.start())
+    let started = backend.start();
+    let is_left_out = started.as_ref().is_err_and(|error| error.to_string().contains("this build leaves it out"));
+    usable(backend.name(), !is_left_out, started)
 }
 
-/// Those that promise the same bits.
+/// Those that promise the same bits: any new one does, until it is listed here.
 pub fn cpu_backends() -> Vec<Backend> {
     let is_cpu = |backend: &Backend| !matches!(backend, Backend::Wgpu | Backend::Meval);
     Backend::ALL.iter().copied().filter(is_cpu).filter(|&backend| available(backend)).collect()
