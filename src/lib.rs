@@ -28,8 +28,8 @@ mod verify;
 
 pub use backend::Backend;
 pub use error::{Error, ErrorKind, Result};
-pub use kernel::{Call, Inputs, IntoFormula, Kernel, KernelBuilder, Outputs};
+pub use kernel::{Call, Inputs, Kernel, KernelBuilder, Outputs};
 #[cfg(feature = "gpu")]
 pub use kernel::{DeviceInputs, DeviceOutputs};
 pub use ndarray;
-pub use syntax::{Dialect, Formula, Lifted};
+pub use syntax::{Dialect, Formula, IntoFormula, Lifted};

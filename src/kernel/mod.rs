@@ -2,7 +2,9 @@
 
 mod builder;
 mod call;
+mod compile;
 mod inputs;
+mod names;
 mod outputs;
 #[cfg(feature = "gpu")]
 mod resident;
@@ -11,18 +13,18 @@ use std::fmt;
 use std::sync::Arc;
 
 use ndarray::{Array1, Array2};
-use rustc_hash::FxHashMap;
-use smol_str::SmolStr;
 
-pub use builder::{IntoFormula, KernelBuilder};
+pub use builder::KernelBuilder;
 pub use call::Call;
 pub use inputs::Inputs;
+use names::Names;
 pub use outputs::Outputs;
 #[cfg(feature = "gpu")]
 pub use resident::{DeviceInputs, DeviceOutputs};
 
 use crate::backend::{Backend, Executable, Interpreted};
 use crate::error::Result;
+use crate::syntax::IntoFormula;
 
 /// One or more formulas, compiled for evaluation over arrays. It is `Send + Sync` and cheap to clone.
 ///
@@ -42,16 +44,6 @@ struct Compiled {
     executable: Box<dyn Executable>,
     backend: Backend,
     threads: usize,
-}
-
-struct Names {
-    variables: Arc<[String]>,
-    parameters: Vec<String>,
-    outputs: Vec<String>,
-    /// Of the variables, then the parameters.
-    positions: FxHashMap<SmolStr, usize>,
-    /// Those that the formulas use, unshadowed.
-    constants: Vec<&'static str>,
 }
 
 impl Kernel {

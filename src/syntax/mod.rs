@@ -2,6 +2,7 @@
 
 mod callee;
 mod formula;
+mod into_formula;
 mod lexer;
 mod literals;
 pub mod names;
@@ -10,4 +11,5 @@ mod parser;
 mod printer;
 
 pub use formula::{Dialect, Formula, Node};
+pub use into_formula::IntoFormula;
 pub use literals::Lifted;

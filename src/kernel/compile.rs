@@ -1,0 +1,72 @@
+//! From a description to a program, and from that to a kernel.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::builder::{Entry, KernelBuilder};
+use super::{Compiled, Kernel, Names};
+use crate::backend::{Code, Interpreted, Options};
+use crate::error::{Error, ErrorKind, Result};
+use crate::program::{Binding, GraphBuilder, Program, Term};
+use crate::syntax::names;
+
+pub struct Lowered {
+    names: Names,
+    prologue: Option<Program>,
+    pub code: Code,
+}
+
+impl KernelBuilder {
+    /// The half of `build` that is the same for every backend.
+    pub(crate) fn lower(&self) -> Result<Lowered> {
+        self.first_error.clone().map_or(Ok(()), Err)?;
+        let names = self.names()?;
+        let leaf = |name: &str| {
+            let position = *names.positions.get(name)?;
+            Some(position.checked_sub(names.variables.len()).map_or(Term::Input(position), Term::Parameter))
+        };
+        let with_suggestion = |error: Error| match error.kind() {
+            ErrorKind::UnknownVariable { name } => {
+                let declared = names.variables.iter().chain(&names.parameters).map(String::as_str);
+                let hint = names::suggest(name, declared);
+                error.with_hint(hint)
+            }
+            _ => error,
+        };
+
+        let mut graph = GraphBuilder::default();
+        let (mut defined, mut outputs) = (FxHashMap::default(), Vec::new());
+        for Entry { name, formula, is_output, .. } in &self.entries {
+            let resolve = |name: &str| defined.get(name).copied().or_else(|| leaf(name).map(Binding::Leaf));
+            let term = graph.add(formula, resolve).map_err(with_suggestion)?;
+            outputs.extend(is_output.then_some(term));
+            if let Some(name) = name
+                && defined.insert(name.as_str(), Binding::Formula(term)).is_some()
+            {
+                return Err(ErrorKind::DuplicateName { name: name.clone() }.into());
+            }
+        }
+        if !self.gradient.is_empty() {
+            let unknown = |name: &String| with_suggestion(ErrorKind::UnknownVariable { name: name.clone() }.into());
+            let leaves = self.gradient.iter().map(|name| leaf(name).ok_or_else(|| unknown(name)));
+            let gradients = graph.gradients(&outputs, &leaves.collect::<Result<Vec<_>>>()?)?;
+            let with_gradient = |(value, gradient)| std::iter::once(value).chain(gradient);
+            outputs = outputs.into_iter().zip(gradients).flat_map(with_gradient).collect();
+        }
+        let graph = graph.finish(outputs);
+        let mut program = graph.lower();
+        let prologue = if self.parameters.is_empty() { None } else { program.hoist(self.parameters.len()) };
+        Ok(Lowered { names, prologue, code: Code { graph, program } })
+    }
+
+    pub(crate) fn compile(&self, Lowered { names, prologue, code }: Lowered, options: &Options) -> Result<Kernel> {
+        if self.threads == Some(0) {
+            return Err(Error::usage("a kernel needs at least one thread"));
+        }
+        let executable = self.backend.engine()?.compile(&code, options)?;
+        let prologue = prologue.map(|program| Interpreted::new(&program, options.isa));
+        let threads = self.threads.unwrap_or(usize::MAX);
+        Ok(Kernel(Arc::new(Compiled { names, prologue, executable, backend: self.backend, threads })))
+    }
+}

@@ -1,0 +1,91 @@
+//! Which names of a description are variables, parameters, constants and outputs.
+
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smol_str::SmolStr;
+
+use super::builder::{Entry, KernelBuilder, owned};
+use crate::error::{Error, ErrorKind, Result};
+use crate::limits;
+use crate::syntax::names;
+
+pub struct Names {
+    pub variables: Arc<[String]>,
+    pub parameters: Vec<String>,
+    pub outputs: Vec<String>,
+    /// Of the variables, then the parameters.
+    pub positions: FxHashMap<SmolStr, usize>,
+    /// Those that the formulas use, unshadowed.
+    pub constants: Vec<&'static str>,
+}
+
+impl KernelBuilder {
+    pub(super) fn names(&self) -> Result<Names> {
+        // Names that no earlier formula and no parameter accounts for.
+        let mut bound: FxHashSet<&str> = self.parameters.iter().map(String::as_str).collect();
+        let (mut free, mut constants) = (Vec::new(), Vec::new());
+        for entry in &self.entries {
+            for name in entry.formula.names().filter(|name| !bound.contains(name)) {
+                match names::constant(name) {
+                    Some((spelling, _)) if !constants.contains(&spelling) => constants.push(spelling),
+                    None if self.variables.is_none() => free.push(name),
+                    _ => {}
+                }
+            }
+            bound.extend(entry.name.as_deref());
+        }
+        let variables = self.variables.clone().unwrap_or_else(|| owned(names::in_natural_order(free.into_iter())));
+        let count = variables.len() + self.parameters.len();
+        limits::NAMES.check(count)?;
+        let mut positions = FxHashMap::with_capacity_and_hasher(count, Default::default());
+        for (position, name) in variables.iter().chain(&self.parameters).enumerate() {
+            if positions.insert(SmolStr::new(name), position).is_some() {
+                return Err(ErrorKind::DuplicateName { name: name.clone() }.into());
+            }
+        }
+        self.check_shadowing(&positions)?;
+        constants.retain(|&name| !positions.contains_key(name));
+        Ok(Names {
+            variables,
+            parameters: self.parameters.clone(),
+            outputs: self.output_names()?,
+            positions,
+            constants,
+        })
+    }
+
+    /// `x = x + 1` is fine, but a formula must not hide a declared name that nothing has yet used.
+    fn check_shadowing(&self, declared: &FxHashMap<SmolStr, usize>) -> Result<()> {
+        let hiding = |entry: &Entry| entry.name.clone().filter(|name| declared.contains_key(name.as_str()));
+        let relevant = self.entries.iter().rposition(|entry| hiding(entry).is_some()).map_or(0, |last| last + 1);
+        let mut used = FxHashSet::default();
+        for entry in &self.entries[..relevant] {
+            used.extend(entry.formula.names());
+            if let Some(name) = hiding(entry).filter(|name| !used.contains(name.as_str())) {
+                return Err(ErrorKind::DuplicateName { name }.into());
+            }
+        }
+        Ok(())
+    }
+
+    fn output_names(&self) -> Result<Vec<String>> {
+        let outputs = self.entries.iter().filter(|entry| entry.is_output);
+        limits::OUTPUTS.check(outputs.clone().count().saturating_mul(1 + self.gradient.len()))?;
+        let mut names = Vec::new();
+        for (entry, number) in outputs.zip(1..) {
+            let name = entry.label.as_ref().or(entry.name.as_ref()).cloned().unwrap_or_else(|| format!("expr{number}"));
+            let derivatives: Vec<_> = self.gradient.iter().map(|variable| format!("d_{name}_d_{variable}")).collect();
+            names.push(name);
+            names.extend(derivatives);
+        }
+        let mut seen = FxHashSet::default();
+        if let Some(name) = names.iter().find(|&name| names.len() > 1 && !seen.insert(name)) {
+            return Err(ErrorKind::DuplicateName { name: name.clone() }.into());
+        }
+        if names.is_empty() {
+            return Err(Error::usage("a kernel needs at least one formula"));
+        }
+        Ok(names)
+    }
+}
