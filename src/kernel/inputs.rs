@@ -33,7 +33,7 @@ pub(crate) trait Table {
     }
 }
 
-impl<C: Column> Table for [C] {
+impl<C: InputColumn> Table for [C] {
     fn count(&self) -> usize {
         self.len()
     }
@@ -80,19 +80,19 @@ macro_rules! table_through {
 
 table_through! {
     [T: Table + ?Sized] &T => T, |reference| reference;
-    [C: Column, const N: usize] [C; N] => [C], |array| array;
-    [C: Column] Vec<C> => [C], |vector| vector;
+    [C: InputColumn, const N: usize] [C; N] => [C], |array| array;
+    [C: InputColumn] Vec<C> => [C], |vector| vector;
     [S: Data<Elem = f32>] ArrayBase<S, Ix2> => ArrayRef<f32, Ix2>, |matrix| matrix;
     [] () => [&[f32]], |_nothing| &[];
 }
 
-pub(crate) trait Column {
+pub(crate) trait InputColumn {
     fn labelled(&self) -> (Option<&str>, ArrayView1<'_, f32>);
 }
 
 macro_rules! columns {
     ($([$($generics:tt)*] $type:ty, |$this:ident| $labelled:expr;)*) => {$(
-        impl<$($generics)*> Column for $type {
+        impl<$($generics)*> InputColumn for $type {
             fn labelled(&self) -> (Option<&str>, ArrayView1<'_, f32>) {
                 let $this = self;
                 $labelled
@@ -107,8 +107,8 @@ columns! {
     [] Vec<f32>, |vector| (None, vector.into());
     [] ArrayRef<f32, Ix1>, |array| (None, array.view());
     [S: Data<Elem = f32>] ArrayBase<S, Ix1>, |array| (None, array.view());
-    [C: Column + ?Sized] &C, |reference| C::labelled(reference);
-    [N: AsRef<str>, C: Column] (N, C), |pair| (Some(pair.0.as_ref()), pair.1.labelled().1);
+    [C: InputColumn + ?Sized] &C, |reference| C::labelled(reference);
+    [N: AsRef<str>, C: InputColumn] (N, C), |pair| (Some(pair.0.as_ref()), pair.1.labelled().1);
 }
 
 /// For each variable, the column with its name.

@@ -25,7 +25,7 @@ pub(crate) trait Buffer {
 }
 
 /// The buffer of one output.
-pub(crate) trait Column: Buffer {}
+pub(crate) trait OutputColumn: Buffer {}
 
 macro_rules! buffers {
     ($([$($generics:tt)*] $type:ty, |$this:ident| $count:expr, $columns:expr;)*) => {$(
@@ -52,15 +52,15 @@ buffers! {
     [] ArrayViewMut<'_, f32, Ix1>, |view| 1, once(view.view_mut());
     [] Array<f32, Ix2>, |matrix| matrix.ncols(), matrix.columns_mut().into_iter();
     [] ArrayViewMut<'_, f32, Ix2>, |matrix| matrix.ncols(), matrix.columns_mut().into_iter();
-    [C: Column] [C], |columns| columns.len(), columns.iter_mut().flat_map(C::columns);
-    [C: Column, const N: usize] [C; N], |columns| N, columns.iter_mut().flat_map(C::columns);
-    [C: Column] Vec<C>, |columns| columns.len(), columns.iter_mut().flat_map(C::columns);
+    [C: OutputColumn] [C], |columns| columns.len(), columns.iter_mut().flat_map(C::columns);
+    [C: OutputColumn, const N: usize] [C; N], |columns| N, columns.iter_mut().flat_map(C::columns);
+    [C: OutputColumn] Vec<C>, |columns| columns.len(), columns.iter_mut().flat_map(C::columns);
     [T: Buffer + ?Sized] &mut T, |reference| T::count(reference), T::columns(reference);
 }
 
-impl Column for [f32] {}
-impl<const N: usize> Column for [f32; N] {}
-impl Column for Vec<f32> {}
-impl Column for Array<f32, Ix1> {}
-impl Column for ArrayViewMut<'_, f32, Ix1> {}
-impl<C: Column + ?Sized> Column for &mut C {}
+impl OutputColumn for [f32] {}
+impl<const N: usize> OutputColumn for [f32; N] {}
+impl OutputColumn for Vec<f32> {}
+impl OutputColumn for Array<f32, Ix1> {}
+impl OutputColumn for ArrayViewMut<'_, f32, Ix1> {}
+impl<C: OutputColumn + ?Sized> OutputColumn for &mut C {}

@@ -28,20 +28,20 @@ pub struct Int<L: Lanes>(L, L::Int);
 pub struct Mask<L: Lanes>(L, L::Mask);
 
 /// Lanes of `T`, or a literal to be repeated in each lane.
-pub trait Operand<L: Lanes, T>: Copy {
+pub trait IntoLanes<L: Lanes, T>: Copy {
     fn raw(self, lanes: L) -> T;
 }
 
 macro_rules! operands {
     ($wrapper:ident, $literal:ty, $repeat:ident) => {
-        impl<L: Lanes> Operand<L, L::$wrapper> for $wrapper<L> {
+        impl<L: Lanes> IntoLanes<L, L::$wrapper> for $wrapper<L> {
             #[inline(always)]
             fn raw(self, _: L) -> L::$wrapper {
                 self.1
             }
         }
 
-        impl<L: Lanes> Operand<L, L::$wrapper> for $literal {
+        impl<L: Lanes> IntoLanes<L, L::$wrapper> for $literal {
             #[inline(always)]
             fn raw(self, lanes: L) -> L::$wrapper {
                 lanes.$repeat(self)
@@ -52,7 +52,7 @@ macro_rules! operands {
 operands!(Float, f32, float);
 operands!(Int, i32, int);
 
-impl<L: Lanes> Operand<L, L::Mask> for Mask<L> {
+impl<L: Lanes> IntoLanes<L, L::Mask> for Mask<L> {
     #[inline(always)]
     fn raw(self, _: L) -> L::Mask {
         self.1
@@ -61,7 +61,7 @@ impl<L: Lanes> Operand<L, L::Mask> for Mask<L> {
 
 macro_rules! operators {
     ($wrapper:ident: $($trait:ident $method:ident $primitive:ident),*) => {$(
-        impl<L: Lanes, R: Operand<L, L::$wrapper>> ops::$trait<R> for $wrapper<L> {
+        impl<L: Lanes, R: IntoLanes<L, L::$wrapper>> ops::$trait<R> for $wrapper<L> {
             type Output = Self;
             #[inline(always)]
             fn $method(self, right: R) -> Self {
@@ -127,12 +127,12 @@ impl<L: Lanes> Float<L> {
     }
 
     #[inline(always)]
-    pub fn mul_add(self, b: impl Operand<L, L::Float>, c: impl Operand<L, L::Float>) -> Self {
+    pub fn mul_add(self, b: impl IntoLanes<L, L::Float>, c: impl IntoLanes<L, L::Float>) -> Self {
         Self(self.0, self.0.mul_add(self.1, b.raw(self.0), c.raw(self.0)))
     }
 
     #[inline(always)]
-    pub fn exact_mul_add(self, b: impl Operand<L, L::Float>, c: Self) -> Self {
+    pub fn exact_mul_add(self, b: impl IntoLanes<L, L::Float>, c: Self) -> Self {
         Self(self.0, self.0.exact_mul_add(self.1, b.raw(self.0), c.1))
     }
 
@@ -163,32 +163,32 @@ impl<L: Lanes> Float<L> {
     }
 
     #[inline(always)]
-    pub fn lt(self, right: impl Operand<L, L::Float>) -> Mask<L> {
+    pub fn lt(self, right: impl IntoLanes<L, L::Float>) -> Mask<L> {
         Mask(self.0, self.0.less(self.1, right.raw(self.0)))
     }
 
     #[inline(always)]
-    pub fn le(self, right: impl Operand<L, L::Float>) -> Mask<L> {
+    pub fn le(self, right: impl IntoLanes<L, L::Float>) -> Mask<L> {
         Mask(self.0, self.0.less_or_equal(self.1, right.raw(self.0)))
     }
 
     #[inline(always)]
-    pub fn gt(self, right: impl Operand<L, L::Float>) -> Mask<L> {
+    pub fn gt(self, right: impl IntoLanes<L, L::Float>) -> Mask<L> {
         Mask(self.0, self.0.less(right.raw(self.0), self.1))
     }
 
     #[inline(always)]
-    pub fn eq(self, right: impl Operand<L, L::Float>) -> Mask<L> {
+    pub fn eq(self, right: impl IntoLanes<L, L::Float>) -> Mask<L> {
         Mask(self.0, self.0.equal(self.1, right.raw(self.0)))
     }
 
     #[inline(always)]
-    pub fn at_most(self, limit: impl Operand<L, L::Float>) -> Self {
+    pub fn at_most(self, limit: impl IntoLanes<L, L::Float>) -> Self {
         Self(self.0, self.0.at_most(self.1, limit.raw(self.0)))
     }
 
     #[inline(always)]
-    pub fn at_least(self, limit: impl Operand<L, L::Float>) -> Self {
+    pub fn at_least(self, limit: impl IntoLanes<L, L::Float>) -> Self {
         Self(self.0, self.0.at_least(self.1, limit.raw(self.0)))
     }
 
@@ -245,14 +245,14 @@ impl<L: Lanes> Int<L> {
     }
 
     #[inline(always)]
-    pub fn shift_right_by(self, counts: impl Operand<L, L::Int>) -> Self {
+    pub fn shift_right_by(self, counts: impl IntoLanes<L, L::Int>) -> Self {
         Self(self.0, self.0.shift_right_by(self.1, counts.raw(self.0)))
     }
 }
 
 impl<L: Lanes> Mask<L> {
     #[inline(always)]
-    pub fn select(self, yes: impl Operand<L, L::Float>, no: impl Operand<L, L::Float>) -> Float<L> {
+    pub fn select(self, yes: impl IntoLanes<L, L::Float>, no: impl IntoLanes<L, L::Float>) -> Float<L> {
         Float(self.0, self.0.select(self.1, yes.raw(self.0), no.raw(self.0)))
     }
 }

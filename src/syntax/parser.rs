@@ -39,11 +39,11 @@ struct Parser<'a> {
     lexer: Lexer<'a>,
     dialect: Dialect,
     nodes: Vec<Node>,
-    operands: Vec<Operand>,
+    operands: Vec<Subtree>,
     pending: Vec<(Pending<'a>, Span)>,
 }
 
-struct Operand {
+struct Subtree {
     node: Id<Node>,
     /// A comparison outside parentheses, which another one continues.
     chains: bool,
@@ -255,7 +255,7 @@ impl<'a> Parser<'a> {
     }
 
     fn push(&mut self, node: Node, chains: bool) {
-        self.operands.push(Operand { node: Id::new(self.nodes.len()), chains });
+        self.operands.push(Subtree { node: Id::new(self.nodes.len()), chains });
         self.nodes.push(node);
     }
 }
