@@ -5,6 +5,7 @@
 
 mod cases;
 mod inputs;
+mod pinned;
 #[path = "../support/mod.rs"]
 mod support;
 
