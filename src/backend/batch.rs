@@ -18,6 +18,10 @@ pub struct Column {
 }
 
 impl Column {
+    pub fn contiguous(start: *mut f32) -> Self {
+        Self { start, stride: 1 }
+    }
+
     pub fn at(self, sample: usize) -> *mut f32 {
         self.start.wrapping_offset(self.stride.wrapping_mul(sample as isize))
     }

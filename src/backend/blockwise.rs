@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use super::cpu::{Arguments, Arrays, Driver, Loop, Operand, UNCACHED_FROM, VectorCode};
+use super::cpu::{Arguments, Arrays, Driver, Granule, Loop, Operand, UNCACHED_FROM, VectorCode};
 use super::places::{self, Place, Placed, Work};
 use super::{Code, Engine, Executable, Isa, Options};
 use crate::error::Result;
@@ -58,7 +58,9 @@ impl Passes {
         let inputs = program.inputs_as_loaded().map(|input| Place::Input(input as u32));
         let columns: Vec<_> = inputs.chain((0..program.outputs.len() as u32).map(Place::Output)).collect();
         let fitting = |floats: usize, arrays: usize| {
-            (floats / arrays.max(1)).clamp(1, LONGEST_BLOCK).next_multiple_of(Loop::granule(isa).max(LINE_FLOATS))
+            (floats / arrays.max(1))
+                .clamp(1, LONGEST_BLOCK)
+                .next_multiple_of(Loop::granule(isa).samples().max(LINE_FLOATS))
         };
         let block = fitting(TEMPORARY_FLOATS, temporaries);
         let streamed_block = block.min(fitting(STREAMED_FLOATS, columns.len()));
@@ -77,8 +79,8 @@ fn fused(program: &Program, uses: &[u32]) -> impl Iterator<Item = Option<Work<Lo
         };
         let pair = (0..op.arity().min(2)).rev().find_map(|side| {
             let inner = operands[side].index();
-            let (mut work, alone) = works[inner].filter(|_| uses[inner] == 1)?;
-            work.code = Loop::of_pair(alone?, op, side == 0)?;
+            let (Some((mut work, Some(alone))), 1) = (works[inner], uses[inner]) else { return None };
+            work.code = Loop::of_pair(alone, op, side == 0)?;
             if op.arity() == 2 {
                 work.operands[work.arity] = operands[1 - side];
                 work.arity += 1;
@@ -92,14 +94,14 @@ fn fused(program: &Program, uses: &[u32]) -> impl Iterator<Item = Option<Work<Lo
 }
 
 impl VectorCode for Passes {
-    fn granule(&self) -> usize {
+    fn granule(&self) -> Granule {
         Loop::granule(self.isa)
     }
 
     unsafe fn run(&self, arrays: Arrays, samples: Range<usize>) {
         let mut scratch = Recycled::<Temporaries>::take();
         let temporaries = scratch.0.reserve(self.temporaries * self.block);
-        let columns = if samples.end >= UNCACHED_FROM || arrays.ahead.is_some() { &self.columns[..] } else { &[] };
+        let prefetched = if samples.end >= UNCACHED_FROM || arrays.ahead.is_some() { &self.columns[..] } else { &[] };
         let is_streamed = samples.end.saturating_mul(self.columns.len()) >= STREAMED_FROM;
         let block = if is_streamed { self.streamed_block } else { self.block };
         let mut first = samples.start;
@@ -117,10 +119,12 @@ impl VectorCode for Passes {
             };
             for (index, Placed { code, operands: [a, b, c], result }) in self.passes.iter().enumerate() {
                 let (operands, result) = ([locate(a), locate(b), locate(c)], locate(result).start);
-                let upcoming = columns.get(index).map_or(result, |column| {
-                    let ahead = arrays.ahead.filter(|_| matches!(column, Place::Input(_)));
-                    locate(column).start.wrapping_offset(ahead.unwrap_or(len as isize))
-                });
+                let upcoming = match (prefetched.get(index), arrays.ahead) {
+                    (Some(input @ Place::Input(_)), Some(ahead)) => locate(input).start.wrapping_offset(ahead),
+                    (Some(column), _) => locate(column).start.wrapping_add(len),
+                    // Fetching what is in the cache costs less than asking whether to fetch.
+                    (None, _) => result,
+                };
                 // SAFETY: `len` is whole granules, which the columns and the temporaries all have. A
                 // result is an output or a temporary, and two places are the same or disjoint.
                 unsafe { code.run(self.isa, &Arguments { operands, result: result.cast_mut(), len, upcoming }) };

@@ -10,7 +10,7 @@ use std::slice;
 
 use super::batch::Column;
 use super::blockwise::Passes;
-use super::cpu::{Arguments, Arrays, Driver, Loop, Operand, VectorCode};
+use super::cpu::{Arguments, Arrays, Driver, Granule, Loop, Operand, VectorCode};
 use super::{Executable, Isa, MOST_INLINED_COST, schedule, steps};
 use crate::error::Result;
 use crate::math::Op;
@@ -85,7 +85,7 @@ fn needs_fma_or_rounding(op: Op) -> bool {
 /// `exchange` has room for three operands, of which those that the op takes are written.
 unsafe extern "C" fn call(frame: &Frame, op: usize, exchange: *mut f32, lanes: usize) {
     let op = Op::ALL[op];
-    let padded = lanes.max(Loop::granule(frame.isa));
+    let padded = lanes.max(Loop::granule(frame.isa).samples());
     let starts = [0, 1, 2].map(|operand| exchange.wrapping_add(operand * EXCHANGE_FLOATS));
     // SAFETY: `padded` is a power of two within one operand's room, and all of it is written.
     unsafe {
@@ -101,7 +101,7 @@ unsafe extern "C" fn call(frame: &Frame, op: usize, exchange: *mut f32, lanes: u
 struct Compiled<M> {
     entry: Entry,
     _memory: M,
-    granule: usize,
+    granule: Granule,
     isa: &'static Isa,
     slow_path: Option<Passes>,
 }
@@ -117,12 +117,13 @@ pub unsafe fn executable(
 ) -> Box<dyn Executable> {
     let may_stop = body.steps.iter().any(|step| matches!(step, Step::Rarely { .. }));
     let slow_path = may_stop.then(|| Passes::new(program, isa));
-    let granule = (body.vectors * lanes).max(slow_path.as_ref().map_or(1, Passes::granule));
+    let granule = Granule::new(body.vectors * lanes);
+    let granule = slow_path.as_ref().map_or(granule, |passes| granule.max(passes.granule()));
     Box::new(Driver::new(Compiled { entry, _memory: memory, granule, isa, slow_path }, program, isa, lanes))
 }
 
 impl<M: Send + Sync + 'static> VectorCode for Compiled<M> {
-    fn granule(&self) -> usize {
+    fn granule(&self) -> Granule {
         self.granule
     }
 
@@ -139,8 +140,11 @@ impl<M: Send + Sync + 'static> VectorCode for Compiled<M> {
         while start < end {
             // SAFETY: what is left of the caller's range is whole granules.
             let reached = unsafe { (self.entry)(&frame, start, end) };
-            let Some(slow_path) = self.slow_path.as_ref().filter(|_| reached < end) else { return };
-            let stopped = reached - (reached - start) % self.granule;
+            if reached >= end {
+                return;
+            }
+            let slow_path = self.slow_path.as_ref().expect("only a loop with a slow path stops");
+            let stopped = start + self.granule.round_down(reached - start);
             start = end.min(stopped + STRETCH);
             // SAFETY: so is this, and the slow path's granule divides ours.
             unsafe { slow_path.run(arrays, stopped..start) };

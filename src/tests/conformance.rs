@@ -4,7 +4,7 @@
 
 use std::sync::LazyLock;
 
-use ndarray::{Array2, ArrayView2, Axis, ShapeBuilder, s};
+use ndarray::{Array1, Array2, ArrayView2, Axis, ShapeBuilder, s};
 use proptest::prelude::*;
 
 use super::support::{adapters, available, cpu_backends, random_unit, same_bits};
@@ -214,6 +214,19 @@ fn a_result_depends_on_no_length_layout_neighbour_or_thread() {
                     "{target:?}, {len}"
                 );
             }
+        }
+    }
+}
+
+#[test]
+fn contiguous_strided_and_repeated_columns_in_one_call() {
+    let numbers = Array1::from_iter((0..30_000).map(|k| k as f32));
+    let builder = builder(&["x + 2*y - z".into()]);
+    for kernel in TARGETS.iter().flat_map(|target| target.compile(&builder)) {
+        for len in [1, 63, 64, 1_025, 10_000] {
+            let (seven, backwards) = (numbers.slice(s![7..8]), numbers.slice(s![..3 * len;-3]));
+            let (x, y) = (numbers.slice(s![..len]), seven.broadcast(len).unwrap());
+            assert_eq!(kernel.eval([x, y, backwards]).unwrap(), &x + 14.0 - backwards, "{kernel:?}");
         }
     }
 }

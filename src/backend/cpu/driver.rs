@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use super::{Isa, staging, threads};
+use super::{Granule, Isa, pipeline, threads};
 use crate::backend::Executable;
 use crate::backend::batch::{Batch, Column};
 use crate::error::Result;
@@ -28,10 +28,10 @@ pub struct Arrays<'a> {
 // SAFETY: columns are only dereferenced in unsafe code, which gives each thread its own samples.
 unsafe impl Sync for Arrays<'_> {}
 
-/// A program's loop over whole vectors of contiguous columns.
+/// A program's loop over whole vectors of contiguous columns. It may write a sample twice, and read
+/// back what it has written.
 pub trait VectorCode: Send + Sync + 'static {
-    /// What the length of a run is a multiple of: a power of two, up to 64.
-    fn granule(&self) -> usize;
+    fn granule(&self) -> Granule;
 
     /// # Safety
     /// The arrays hold all that the program names. The columns in use have stride 1 and include
@@ -72,17 +72,17 @@ impl<C: VectorCode> Driver<C> {
     unsafe fn run_part(&self, arrays: Arrays, samples: Range<usize>) {
         let granule = self.code.granule();
         let used = self.used.iter().map(|&input| &arrays.inputs[input]);
-        if samples.len() < granule || used.chain(arrays.outputs).any(|column| column.stride != 1) {
+        if samples.len() < granule.samples() || used.chain(arrays.outputs).any(|column| column.stride != 1) {
             // SAFETY: by this function's contract.
-            return unsafe { staging::run(self, arrays, samples) };
+            return unsafe { pipeline::run(self, arrays, samples) };
         }
-        let tail = samples.len() & (granule - 1);
+        let whole = samples.start..samples.start + granule.round_down(samples.len());
         // SAFETY: both runs are whole granules within `samples`. The tail's overlaps the first, and
         // stores the same values again.
         unsafe {
-            self.code.run(arrays, samples.start..samples.end - tail);
-            if tail > 0 {
-                self.code.run(arrays, samples.end - granule..samples.end);
+            self.code.run(arrays, whole.clone());
+            if whole.end < samples.end {
+                self.code.run(arrays, samples.end - granule.samples()..samples.end);
             }
         }
     }

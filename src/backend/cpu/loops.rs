@@ -5,8 +5,8 @@
 use std::marker::PhantomData;
 use std::slice;
 
-use super::Isa;
 use super::isa::with_vectors;
+use super::{Granule, Isa};
 use crate::math::{Float, LaneFunction, Lanes, Op, Vectors, Visitor, functions};
 use crate::scratch::LINE_FLOATS;
 
@@ -88,9 +88,8 @@ impl Loop {
         Self(|isa, arguments| with_vectors!(isa.unit, vectors => unsafe { apply::<_, F>(vectors, arguments) }))
     }
 
-    /// What a loop's length is a multiple of.
-    pub fn granule(isa: &Isa) -> usize {
-        2 * isa.lanes
+    pub fn granule(isa: &Isa) -> Granule {
+        Granule::new(2 * isa.lanes)
     }
 
     /// # Safety

@@ -1,12 +1,15 @@
 //! What the vector backends share: instruction sets, layouts, tails and threads.
 
 mod driver;
+mod granule;
 mod isa;
 mod loops;
-mod staging;
+mod pipeline;
 mod threads;
+mod transfer;
 mod transpose;
 
 pub use driver::{Arrays, Driver, UNCACHED_FROM, VectorCode};
+pub use granule::Granule;
 pub use isa::Isa;
 pub use loops::{Arguments, Loop, Operand};

@@ -1,84 +1,94 @@
-//! Copies strided or short columns through a small contiguous buffer, a block at a time.
+//! Runs vector code over columns of any stride and length, a leaf at a time: stage the inputs, run the
+//! code, drain the outputs.
+//!
+//! Running the code is pure, so it may repeat samples and compute padding. Draining happens exactly
+//! once for each sample.
 
 #![allow(unsafe_code)]
 
 use std::ops::Range;
-use std::slice;
 
+use super::transfer::{Leaf, Sink, Source};
 use super::transpose::Rows;
-use super::{Arrays, Driver, VectorCode};
+use super::{Arrays, Driver, Granule, VectorCode};
 use crate::backend::batch::Column;
 use crate::scratch::{Lines, Recycled, recyclable};
 
 /// With the rows that it is filled from, this fits a typical first-level cache.
-const BUFFER_FLOATS: usize = 4096;
+const BUFFER_BYTES: usize = 16 << 10;
 
 #[derive(Default)]
 struct Stage {
-    floats: Lines,
+    buffer: Lines,
+    /// Where the code finds each column of the leaf in hand.
     inputs: Vec<Column>,
     outputs: Vec<Column>,
 }
 recyclable!(Stage);
 
-/// # Safety
-/// The arrays hold all that the program names, and nothing else uses these samples of the outputs.
-pub unsafe fn run<C: VectorCode>(driver: &Driver<C>, arrays: Arrays, samples: Range<usize>) {
-    let granule = driver.code.granule();
-    let columns = driver.used.len() + arrays.outputs.len();
-    let block = (BUFFER_FLOATS / columns).min(samples.len()).max(1).next_multiple_of(granule);
+/// Adjacent stretches of the buffer, each with room for one column of a leaf.
+#[derive(Clone, Copy)]
+struct Slots {
+    start: *mut f32,
+    len: usize,
+}
 
-    let mut stage = Recycled::<Stage>::take();
-    let Stage { floats, inputs, outputs } = &mut *stage;
-    let buffer = floats.reserve((columns + 1) * block);
-    let slot = |index: usize| Column { start: buffer.wrapping_add(index * block), stride: 1 };
-    // What a transpose finds beside the columns in use goes to the last slot.
-    inputs.clear();
-    inputs.resize(arrays.inputs.len().max(4), slot(columns));
-    driver.used.iter().enumerate().for_each(|(index, &input)| inputs[input] = slot(index));
-    let rows = Rows::of(arrays.inputs);
+impl Slots {
+    fn get(self, index: usize) -> *mut f32 {
+        self.start.wrapping_add(index * self.len)
+    }
 
-    let mut first = samples.start;
-    while first < samples.end {
-        let len = block.min(samples.end - first);
-        let padded = len.next_multiple_of(granule);
-        let is_direct = |output: &Column| output.stride == 1 && padded == len;
-        outputs.clear();
-        outputs.extend(arrays.outputs.iter().zip(driver.used.len()..).map(|(output, index)| {
-            if is_direct(output) { Column { start: output.at(first), stride: 1 } } else { slot(index) }
-        }));
-        // The inputs' slots are adjacent, so prefetching at one distance from each covers the next rows,
-        // or as large a share of them as the columns in use.
-        let next_rows = rows.filter(|_| first + len < samples.end).and_then(|rows| rows.dense_from(first + len));
-        let ahead = next_rows.map(|next| next.addr().wrapping_sub(buffer.addr()) as isize / size_of::<f32>() as isize);
-        // SAFETY: each slot has room for `block` samples, and the block lies within `samples`.
-        unsafe {
-            let done = rows.map_or(0, |rows| rows.transpose(driver.isa, &driver.used, inputs, first, len, samples.end));
-            for &input in driver.used.iter().filter(|_| done < padded) {
-                copy(arrays.inputs[input], first + done, inputs[input], done, len - done);
-                // Not what an earlier call left, which might take a slow path.
-                slice::from_raw_parts_mut(inputs[input].start, padded)[len..].fill(1.0);
-            }
-            driver.code.run(Arrays { inputs, outputs, uniforms: arrays.uniforms, ahead }, 0..padded);
-            for (&staged, &output) in outputs.iter().zip(arrays.outputs).filter(|(_, output)| !is_direct(output)) {
-                copy(staged, 0, output, first, len);
-            }
-        }
-        first += len;
+    /// How far the rows are from the first slot, in floats. Prefetching that far from each input's
+    /// slot covers the rows, or as large a share of them as the columns in use.
+    fn distance_to(self, rows: *mut f32) -> isize {
+        rows.addr().wrapping_sub(self.start.addr()) as isize / size_of::<f32>() as isize
     }
 }
 
 /// # Safety
-/// Both columns have `count` samples from the given ones on, and they do not overlap.
-#[inline(always)]
-unsafe fn copy(from: Column, from_sample: usize, to: Column, to_sample: usize, count: usize) {
-    // SAFETY: by this function's contract.
-    unsafe {
-        if from.stride == 1 && to.stride == 1 {
-            return to.at(to_sample).copy_from_nonoverlapping(from.at(from_sample), count);
+/// The arrays hold all that the program names, and nothing else uses these samples of the outputs.
+pub unsafe fn run<C: VectorCode>(driver: &Driver<C>, arrays: Arrays, part: Range<usize>) {
+    let (granule, used) = (driver.code.granule(), &driver.used[..]);
+    let columns = used.len() + arrays.outputs.len();
+    let leaf_len = Granule::LARGEST.round_up((BUFFER_BYTES / size_of::<f32>()).div_ceil(columns));
+
+    let mut stage = Recycled::<Stage>::take();
+    let Stage { buffer, inputs, outputs } = &mut *stage;
+    let slot_len = leaf_len.min(granule.round_up(part.len()));
+    let slots = Slots { start: buffer.reserve((columns + 1) * slot_len), len: slot_len };
+    // One slot for each input in use, one for each output, and one for what a transpose finds beside those.
+    let output_slot = |output: usize| slots.get(used.len() + output);
+    inputs.clear();
+    inputs.resize(arrays.inputs.len().max(Rows::FEWEST_TARGETS), Column::contiguous(slots.get(columns)));
+    for (slot, &input) in used.iter().enumerate() {
+        inputs[input] = Column::contiguous(slots.get(slot));
+    }
+    let rows = Rows::of(arrays.inputs);
+
+    for leaf in Leaf::all(part.clone(), leaf_len, granule) {
+        let (mut transposed, mut ahead) = (0, None);
+        if let Some(rows) = rows {
+            // SAFETY: the leaf lies within the part. The columns of a matrix are never direct, so `inputs`
+            // still holds their slots.
+            transposed = unsafe { rows.transpose(driver.isa, used, inputs, leaf.first, leaf.len, part.end) };
+            if leaf.end() < part.end {
+                ahead = rows.dense_from(leaf.end()).map(|next| slots.distance_to(next));
+            }
         }
-        for offset in 0..count {
-            to.at(to_sample + offset).write(from.at(from_sample + offset).read());
+        if transposed < leaf.padded {
+            for (slot, &input) in used.iter().enumerate() {
+                // SAFETY: the column has the leaf's samples, and the slot has room for them when padded.
+                inputs[input] = unsafe { Source::of(arrays.inputs[input]).stage(leaf, slots.get(slot), transposed) };
+            }
+        }
+        let sinks = || arrays.outputs.iter().enumerate().map(|(k, &column)| Sink::of(column, leaf, output_slot(k)));
+        outputs.clear();
+        outputs.extend(sinks().map(Sink::target));
+        // SAFETY: each staged column is contiguous and has the padded length, which is whole granules.
+        unsafe { driver.code.run(Arrays { inputs, outputs, uniforms: arrays.uniforms, ahead }, 0..leaf.padded) };
+        for sink in sinks() {
+            // SAFETY: the code has filled the sink's target, and these samples of the output are ours.
+            unsafe { sink.drain(leaf) };
         }
     }
 }

@@ -15,6 +15,8 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
+use super::Granule;
+
 /// The vector instructions, some 40 µs of them, that make waking one more thread worth its cost.
 const WORK_TO_WAKE: usize = 250_000;
 /// Those that make it worth sharing with one more thread that is awake.
@@ -24,7 +26,7 @@ const STILL_AWAKE: Duration = Duration::from_micros(10);
 /// The least work in one part, which is the longest that the caller may have to wait.
 const WORK_PER_PART: usize = 25_000;
 /// Parts start on a multiple of this, so that they are whole granules and share no cache line.
-const ALIGNMENT: usize = 64;
+const ALIGNMENT: usize = Granule::LARGEST.samples();
 
 type Task<'a> = dyn Fn(Range<usize>) + Sync + 'a;
 

@@ -17,6 +17,9 @@ pub struct Rows {
 }
 
 impl Rows {
+    /// The columns that a transpose writes at the least.
+    pub const FEWEST_TARGETS: usize = 4;
+
     /// None also for a narrow matrix with gaps between its rows, where four floats would be too many.
     pub fn of(columns: &[Column]) -> Option<Self> {
         let &[leftmost, _, ..] = columns else { return None };
@@ -43,7 +46,7 @@ impl Rows {
     ///
     /// # Safety
     /// The matrix has those rows, and at least `end` in all. `to` has a contiguous column with room for
-    /// them for each of the matrix's, and at least four. `used` is in ascending order.
+    /// them for each of the matrix's, and at least [`Self::FEWEST_TARGETS`]. `used` is in ascending order.
     pub unsafe fn transpose(
         self,
         isa: &Isa,

@@ -1,0 +1,124 @@
+//! How one column of a leaf gets to vector code, and back from it.
+
+#![allow(unsafe_code)]
+
+use std::ops::Range;
+use std::{iter, slice};
+
+use super::Granule;
+use crate::backend::batch::Column;
+
+/// The samples that go through the pipeline together.
+#[derive(Clone, Copy)]
+pub struct Leaf {
+    pub first: usize,
+    pub len: usize,
+    /// The length in whole granules.
+    pub padded: usize,
+}
+
+impl Leaf {
+    /// Cuts a part at the multiples of `longest`, which so do not depend on how threads share the work.
+    pub fn all(part: Range<usize>, longest: usize, granule: Granule) -> impl Iterator<Item = Self> {
+        let Range { start: mut first, end } = part;
+        let mut boundary = first - first % longest;
+        iter::from_fn(move || {
+            boundary += longest;
+            let len = boundary.min(end) - first;
+            let leaf = Self { first, len, padded: granule.round_up(len) };
+            first += len;
+            (len > 0).then_some(leaf)
+        })
+    }
+
+    pub fn end(self) -> usize {
+        self.first + self.len
+    }
+
+    fn is_whole(self) -> bool {
+        self.len == self.padded
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Source {
+    Direct(Column),
+    Strided(Column),
+    Repeated(*const f32),
+}
+
+impl Source {
+    pub fn of(column: Column) -> Self {
+        match column.stride {
+            0 => Self::Repeated(column.start),
+            1 => Self::Direct(column),
+            _ => Self::Strided(column),
+        }
+    }
+
+    /// The leaf as a contiguous column of its padded length: in place if possible, and else in the slot,
+    /// where a strided column's first `done` samples are already.
+    ///
+    /// # Safety
+    /// The source has the leaf's samples, and the slot has room for the padded length.
+    #[inline(always)]
+    pub unsafe fn stage(self, leaf: Leaf, slot: *mut f32, done: usize) -> Column {
+        // SAFETY: by this function's contract.
+        unsafe {
+            let staged = slice::from_raw_parts_mut(slot, leaf.padded);
+            let (samples, padding) = staged.split_at_mut(leaf.len);
+            match self {
+                Self::Direct(column) if leaf.is_whole() => return Column::contiguous(column.at(leaf.first)),
+                Self::Direct(column) => samples.copy_from_slice(slice::from_raw_parts(column.at(leaf.first), leaf.len)),
+                Self::Strided(column) => {
+                    for (sample, at) in samples[done..].iter_mut().zip(leaf.first + done..) {
+                        *sample = column.at(at).read();
+                    }
+                }
+                Self::Repeated(value) => samples.fill(value.read()),
+            }
+            // Not what an earlier call left, which might take a slow path.
+            padding.fill(1.0);
+        }
+        Column::contiguous(slot)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Sink {
+    /// The code writes the leaf's place in the column.
+    Direct(*mut f32),
+    /// The code writes the slot, padding included.
+    Staged { slot: *mut f32, column: Column },
+}
+
+impl Sink {
+    pub fn of(column: Column, leaf: Leaf, slot: *mut f32) -> Self {
+        if column.stride == 1 && leaf.is_whole() {
+            Self::Direct(column.at(leaf.first))
+        } else {
+            Self::Staged { slot, column }
+        }
+    }
+
+    pub fn target(self) -> Column {
+        let (Self::Direct(start) | Self::Staged { slot: start, .. }) = self;
+        Column::contiguous(start)
+    }
+
+    /// # Safety
+    /// The target holds the leaf's results, and nothing else uses those samples of the column.
+    #[inline(always)]
+    pub unsafe fn drain(self, leaf: Leaf) {
+        let Self::Staged { slot, column } = self else { return };
+        // SAFETY: by this function's contract.
+        unsafe {
+            if column.stride == 1 {
+                return column.at(leaf.first).copy_from_nonoverlapping(slot, leaf.len);
+            }
+            for offset in 0..leaf.len {
+                column.at(leaf.first + offset).write(slot.add(offset).read());
+            }
+        }
+    }
+}
