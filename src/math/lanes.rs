@@ -1,6 +1,7 @@
 //! The vocabulary in which all mathematics is written.
 
-use super::{Float, huge_angle, modulo};
+use super::Float;
+use super::single::{huge_angle, modulo};
 
 /// The direction in which a float is rounded to a whole number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -9,24 +9,14 @@
 
 #[cfg(target_arch = "x86_64")]
 mod avx512;
-mod coefficients;
-mod erf;
-mod exp;
-mod huge_angle;
-mod hyperbolic;
-mod inverse_trig;
 mod lanes;
-mod log;
-mod modulo;
 mod op;
 mod piecewise;
-mod pow;
-mod roots;
 mod scalar;
 mod simd;
+mod single;
 #[cfg(any(feature = "cranelift", feature = "llvm", feature = "gpu"))]
 pub mod trace;
-mod trig;
 mod value;
 
 #[cfg(target_arch = "x86_64")]

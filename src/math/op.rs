@@ -1,8 +1,9 @@
 //! The operations that programs are made of.
 
+use super::piecewise;
 use super::piecewise::indicator;
+use super::single::{erf, exp, huge_angle, hyperbolic, inverse_trig, log, modulo, pow, roots, trig};
 use super::{Float, Lanes, Rounding};
-use super::{erf, exp, huge_angle, hyperbolic, inverse_trig, log, modulo, piecewise, pow, roots, trig};
 
 /// An [`Op`] as a type, so that a loop can be compiled for it alone.
 pub trait LaneFunction {

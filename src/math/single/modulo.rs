@@ -2,8 +2,8 @@
 
 use super::exp::{TWO_FACTOR_ROUNDER, scale};
 use super::log::split;
-use super::value::{ROUNDER, two_to};
-use super::{Float, Lanes, Rounding, Routine};
+use crate::math::value::{ROUNDER, two_to};
+use crate::math::{Float, Lanes, Rounding, Routine};
 
 /// How many bits of a quotient one division finds, with room for a GPU's division error.
 const QUOTIENT_BITS: i32 = 20;

@@ -2,8 +2,8 @@
 
 use super::coefficients::{ERF_FAR, ERF_NEAR, ERFC};
 use super::exp::{TWO_FACTOR_ROUNDER, exp_reduced, exp2_reduced, reduce, scale};
-use super::value::ROUNDER;
-use super::{Float, Lanes};
+use crate::math::value::ROUNDER;
+use crate::math::{Float, Lanes};
 
 /// An odd polynomial up to 1, and `1 - 2^P(a - 1)` beyond. From 4 on, the result rounds to 1.
 #[inline(always)]

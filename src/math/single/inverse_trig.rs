@@ -3,7 +3,7 @@
 use std::f32::consts::{FRAC_PI_2, PI};
 
 use super::coefficients::{ACOS, ASIN, ATAN};
-use super::{Float, Lanes};
+use crate::math::{Float, Lanes};
 
 /// Above ½, `asin a = π/2 - 2·asin √((1 - a)/2)`.
 #[inline(always)]

@@ -3,8 +3,8 @@
 use std::f32::consts::LOG2_E;
 
 use super::coefficients::{EXP, EXP2, EXPM1, LN_2_PARTS};
-use super::value::{EXPONENT_BITS, ROUNDER, two_to};
-use super::{Float, Lanes};
+use crate::math::value::{EXPONENT_BITS, ROUNDER, two_to};
+use crate::math::{Float, Lanes};
 
 /// Leaves `n + 254` in the low bits: the sum of the biased exponents of two factors of 2^n.
 pub const TWO_FACTOR_ROUNDER: f32 = ROUNDER + 254.0;

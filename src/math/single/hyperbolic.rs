@@ -4,8 +4,8 @@ use std::f32::consts::LN_2;
 
 use super::exp::shifted_expm1;
 use super::log::log1p;
-use super::value::two_to;
-use super::{Float, Lanes};
+use crate::math::value::two_to;
+use crate::math::{Float, Lanes};
 
 /// Just past where `sinh` and `cosh` overflow.
 const OVERFLOW: f32 = 89.5;

@@ -3,8 +3,8 @@
 
 use super::coefficients::{INVERSE_PI_WORDS, PI_PARTS};
 use super::trig::{sin_reduced, tan_reduced};
-use super::value::{FRACTION_BITS, Int, two_to};
-use super::{Float, Lanes};
+use crate::math::value::{FRACTION_BITS, Int, two_to};
+use crate::math::{Float, Lanes};
 
 const QUARTER_TURN: i32 = 1 << 30;
 

@@ -2,8 +2,8 @@
 
 use super::coefficients::CBRT;
 use super::log::split;
-use super::value::{ROUNDER, two_to};
-use super::{Float, Lanes};
+use crate::math::value::{ROUNDER, two_to};
+use crate::math::{Float, Lanes};
 
 /// With `|x| = m·2^(3k + j)` and `j` from -1 to 1: a 13-bit guess at `∛(m·2^j)`, one Newton step,
 /// and a factor 2^k.

@@ -3,8 +3,8 @@
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, LOG10_E, SQRT_2};
 
 use super::coefficients::{LOG, LOG2, LOG2_SLOPE, LOG10_2_PARTS};
-use super::value::{FRACTION_BITS, two_to};
-use super::{Float, Lanes};
+use crate::math::value::{FRACTION_BITS, two_to};
+use crate::math::{Float, Lanes};
 
 /// `(m, e)` with `x = m·2^e` and √½ ≤ m < √2, for a positive normal `x`. Finite for any `x`.
 #[inline(always)]

@@ -3,8 +3,8 @@
 use std::f32::consts::{FRAC_1_PI, FRAC_2_PI};
 
 use super::coefficients::{PI_PARTS, SIN, TAN};
-use super::value::{Mask, ROUNDER, two_to};
-use super::{Float, Lanes, Routine};
+use crate::math::value::{Mask, ROUNDER, two_to};
+use crate::math::{Float, Lanes, Routine};
 
 /// Whether a non-negative angle is finite and too large for the three parts of π.
 #[inline(always)]

@@ -2,7 +2,7 @@
 
 use super::exp::{TWO_FACTOR_ROUNDER, exp2_reduced, scale, whole};
 use super::log::long_log2;
-use super::{Float, Lanes, Rounding};
+use crate::math::{Float, Lanes, Rounding};
 
 /// [`pow`], for a base whose sign bit is known to be clear unless it is NaN.
 #[inline(always)]
