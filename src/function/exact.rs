@@ -1,6 +1,8 @@
 //! Float64 definitions that `libm` lacks or spells differently.
+//!
+//! They fold constants in float64 kernels too, so each must keep its bound there.
 
-use std::f64::consts::FRAC_PI_2;
+use std::f64::consts::{FRAC_PI_2, LN_2};
 
 pub fn truth(holds: bool) -> f64 {
     f64::from(u8::from(holds))
@@ -46,11 +48,35 @@ pub fn acosh(x: f64) -> f64 {
     if x < 1.0 { f64::NAN } else { libm::acosh(x) }
 }
 
-pub fn asech(x: f64) -> f64 {
-    if x == 0.0 { f64::INFINITY } else { acosh(1.0 / x) }
+/// `√(x² - 1)`, which neither cancels nor overflows.
+fn leg(x: f64) -> f64 {
+    (x.abs() - 1.0).sqrt() * (x.abs() + 1.0).sqrt()
 }
 
-/// Exact for whole powers of 2 and 10, as `floor(log(1000, 10))` needs.
+pub fn asec(x: f64) -> f64 {
+    libm::atan2(leg(x), x.signum())
+}
+
+pub fn acsc(x: f64) -> f64 {
+    libm::atan2(x.signum(), leg(x))
+}
+
+pub fn acoth(x: f64) -> f64 {
+    if x.abs() < 1.0 { f64::NAN } else { (libm::log1p(2.0 / (x.abs() - 1.0)) / 2.0).copysign(x) }
+}
+
+pub fn asech(x: f64) -> f64 {
+    libm::log1p(((1.0 - x) * (1.0 + x)).sqrt()) - libm::log(x)
+}
+
+pub fn acsch(x: f64) -> f64 {
+    if x.is_subnormal() { (LN_2 - libm::log(x.abs())).copysign(x) } else { libm::asinh(1.0 / x) }
+}
+
+/// Exact for whole powers, as `floor(log(125, 5))` needs.
 pub fn log_base(x: f64, base: f64) -> f64 {
-    if base == 10.0 { libm::log10(x) } else { libm::log2(x) / libm::log2(base) }
+    let quotient = if base == 10.0 { libm::log10(x) } else { libm::log2(x) / libm::log2(base) };
+    let whole = quotient.round();
+    let is_near = whole != 0.0 && (quotient - whole).abs() <= 2.0 * f64::EPSILON * whole.abs();
+    if is_near && libm::pow(base, whole) == x { whole } else { quotient }
 }
