@@ -28,7 +28,7 @@ mod verify;
 
 pub use backend::Backend;
 pub use error::{Error, ErrorKind, Result};
-pub use kernel::{Call, Inputs, Kernel, KernelBuilder, Outputs};
+pub use kernel::{Call, Element, Inputs, Kernel, KernelBuilder, Outputs};
 #[cfg(feature = "gpu")]
 pub use kernel::{DeviceInputs, DeviceOutputs};
 pub use ndarray;

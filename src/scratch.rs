@@ -4,17 +4,35 @@ use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
 use std::thread::LocalKey;
 
+use crate::math::Real;
+
+pub type Spare<T> = LocalKey<Cell<Option<Box<T>>>>;
+
 pub trait Recyclable: Default + 'static {
-    const SPARE: &'static LocalKey<Cell<Option<Box<Self>>>>;
+    fn spare() -> &'static Spare<Self>;
 }
 
 macro_rules! recyclable {
-    ($type:ty) => {
+    (@spare $type:ty) => {{
+        thread_local!(static SPARE: std::cell::Cell<Option<Box<$type>>> = const { std::cell::Cell::new(None) });
+        &SPARE
+    }};
+    ($type:ident<T>) => {
+        impl<T: $crate::math::Real> $crate::scratch::Recyclable for $type<T> {
+            #[inline(always)]
+            fn spare() -> &'static $crate::scratch::Spare<Self> {
+                // A static cannot be generic. The choice is made at compile time.
+                let spares: [&dyn std::any::Any; 2] = [recyclable!(@spare $type<f32>), recyclable!(@spare $type<f64>)];
+                spares[T::PRECISION as usize].downcast_ref().expect("one for each precision")
+            }
+        }
+    };
+    ($type:ident) => {
         impl $crate::scratch::Recyclable for $type {
-            const SPARE: &'static std::thread::LocalKey<std::cell::Cell<Option<Box<Self>>>> = {
-                thread_local!(static SPARE: std::cell::Cell<Option<Box<$type>>> = const { std::cell::Cell::new(None) });
-                &SPARE
-            };
+            #[inline(always)]
+            fn spare() -> &'static $crate::scratch::Spare<Self> {
+                recyclable!(@spare $type)
+            }
         }
     };
 }
@@ -25,14 +43,14 @@ pub struct Recycled<T: Recyclable>(Option<Box<T>>);
 
 impl<T: Recyclable> Recycled<T> {
     pub fn take() -> Self {
-        Self(Some(T::SPARE.try_with(Cell::take).ok().flatten().unwrap_or_default()))
+        Self(Some(T::spare().try_with(Cell::take).ok().flatten().unwrap_or_default()))
     }
 }
 
 impl<T: Recyclable> Drop for Recycled<T> {
     fn drop(&mut self) {
         // A thread that is exiting has nowhere to keep it.
-        let _ = T::SPARE.try_with(|spare| spare.set(self.0.take()));
+        let _ = T::spare().try_with(|spare| spare.set(self.0.take()));
     }
 }
 
@@ -50,20 +68,20 @@ impl<T: Recyclable> DerefMut for Recycled<T> {
     }
 }
 
-/// The floats in a cache line.
-pub const LINE_FLOATS: usize = 16;
+/// Of a cache line.
+pub const LINE_BYTES: usize = 64;
 
 /// Floats that start on a cache line.
 #[derive(Default)]
-pub struct Lines(Vec<f32>);
+pub struct Lines<T>(Vec<T>);
 
-impl Lines {
+impl<T: Real> Lines<T> {
     /// Room for `count` floats, with arbitrary values.
-    pub fn reserve(&mut self, count: usize) -> *mut f32 {
-        let padded = count + LINE_FLOATS;
+    pub fn reserve(&mut self, count: usize) -> *mut T {
+        let padded = count + T::PER_LINE;
         if self.0.len() < padded {
-            self.0 = vec![0.0; padded];
+            self.0 = vec![T::default(); padded];
         }
-        self.0.as_mut_ptr().map_addr(|address| address.next_multiple_of(LINE_FLOATS * size_of::<f32>()))
+        self.0.as_mut_ptr().map_addr(|address| address.next_multiple_of(LINE_BYTES))
     }
 }

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use super::blockwise::Passes;
 use super::cpu::Driver;
-use super::{Backend, Batch, Code, Engine, Executable, Isa, MOST_INLINED_COST, Options};
+use super::{Backend, Batch, Code, Compiler, Engine, Evaluable, Executable, Isa, MOST_INLINED_COST, Options};
 use crate::error::Result;
 use crate::program::{Graph, Program};
 
@@ -27,15 +27,17 @@ impl Engine for Auto {
             Err(_) => "ndarray, as llvm is unavailable".into(),
         })
     }
+}
 
-    fn compile(&self, code: &Code, options: &Options) -> Result<Box<dyn Executable>> {
+impl<T: Evaluable> Compiler<T> for Auto {
+    fn compile(&self, code: &Code, options: &Options) -> Result<Box<dyn Executable<T>>> {
         let (program, isa) = (code.program.clone(), options.isa);
         let ops = program.ops().count().max(1) as f64;
         let compile_time = COMPILE_FIXED + COMPILE_PER_COST * program.cost() as f64;
         Ok(Box::new(Tiered {
             first: Passes::driver(&program, isa),
             second: OnceLock::new(),
-            break_even: (compile_time / (ops * SAVED_PER_OP_AND_VECTOR) * isa.lanes as f64) as u64,
+            break_even: (compile_time / (ops * SAVED_PER_OP_AND_VECTOR) * isa.lanes(T::PRECISION) as f64) as u64,
             samples_seen: 0.into(),
             tried: (program.cost() > MOST_INLINED_COST).into(),
             program,
@@ -44,9 +46,9 @@ impl Engine for Auto {
     }
 }
 
-pub struct Tiered {
-    first: Driver<Passes>,
-    second: OnceLock<Box<dyn Executable>>,
+pub struct Tiered<T: Evaluable> {
+    first: Driver<Passes<T>>,
+    second: OnceLock<Box<dyn Executable<T>>>,
     /// The samples after which the JIT would have saved its compile time.
     break_even: u64,
     samples_seen: AtomicU64,
@@ -56,24 +58,24 @@ pub struct Tiered {
     isa: &'static Isa,
 }
 
-impl Tiered {
+impl<T: Evaluable> Tiered<T> {
     /// One caller compiles, while the others go on with the first tier. A refusal is final.
     fn promote_if_due(&self, samples: usize) {
-        let call = (SAVED_PER_OP_AND_CALL / SAVED_PER_OP_AND_VECTOR) as usize * self.isa.lanes;
+        let call = (SAVED_PER_OP_AND_CALL / SAVED_PER_OP_AND_VECTOR) as usize * self.isa.lanes(T::PRECISION);
         let in_hand = samples as u64 + call as u64;
         let seen = self.samples_seen.fetch_add(in_hand, Relaxed).saturating_add(in_hand);
         if seen >= self.break_even && !self.tried.swap(true, Relaxed) {
             let code = Code { graph: Graph::default(), program: self.program.clone() };
             let options = Options { isa: self.isa, adapter: None };
-            if let Ok(compiled) = Backend::Llvm.engine().and_then(|llvm| llvm.compile(&code, &options)) {
+            if let Ok(compiled) = T::compiler(Backend::Llvm).and_then(|llvm| llvm.compile(&code, &options)) {
                 self.second.get_or_init(|| compiled);
             }
         }
     }
 }
 
-impl Executable for Tiered {
-    fn run(&self, batch: &Batch, threads: usize) -> Result<()> {
+impl<T: Evaluable> Executable<T> for Tiered<T> {
+    fn run(&self, batch: &Batch<T>, threads: usize) -> Result<()> {
         if !self.tried.load(Relaxed) {
             self.promote_if_due(batch.len());
         }
@@ -94,7 +96,7 @@ mod tests {
 
     fn is_compiled(kernel: &Kernel) -> bool {
         let executable: &dyn Any = kernel.executable();
-        executable.downcast_ref::<Tiered>().unwrap().second.get().is_some()
+        executable.downcast_ref::<Tiered<f32>>().unwrap().second.get().is_some()
     }
 
     #[test]

@@ -7,44 +7,45 @@ use std::ops::Range;
 
 use ndarray::{ArrayView1, ArrayViewMut1};
 
+use crate::math::Real;
 use crate::scratch::{Recycled, recyclable};
 
 /// Sample `i` is at `start + i·stride`. Generated code reads `start`, hence the fixed layout.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Column {
-    pub start: *mut f32,
+pub struct Column<T> {
+    pub start: *mut T,
     pub stride: isize,
 }
 
-impl Column {
-    pub fn contiguous(start: *mut f32) -> Self {
+impl<T> Column<T> {
+    pub fn contiguous(start: *mut T) -> Self {
         Self { start, stride: 1 }
     }
 
-    pub fn at(self, sample: usize) -> *mut f32 {
+    pub fn at(self, sample: usize) -> *mut T {
         self.start.wrapping_offset(self.stride.wrapping_mul(sample as isize))
     }
 }
 
 #[derive(Default)]
-struct Lists {
-    inputs: Vec<Column>,
-    outputs: Vec<Column>,
-    uniforms: Vec<f32>,
+struct Lists<T> {
+    inputs: Vec<Column<T>>,
+    outputs: Vec<Column<T>>,
+    uniforms: Vec<T>,
 }
-recyclable!(Lists);
+recyclable!(Lists<T>);
 
 /// Columns of `len` samples each, borrowed for `'a`: the inputs shared, the outputs exclusively.
-pub struct Batch<'a> {
+pub struct Batch<'a, T: Real> {
     len: usize,
-    lists: Recycled<Lists>,
-    borrows: PhantomData<&'a mut [f32]>,
+    lists: Recycled<Lists<T>>,
+    borrows: PhantomData<&'a mut [T]>,
 }
 
-impl<'a> Batch<'a> {
+impl<'a, T: Real> Batch<'a, T> {
     pub fn new(len: usize) -> Self {
-        let mut lists = Recycled::<Lists>::take();
+        let mut lists = Recycled::<Lists<T>>::take();
         lists.inputs.clear();
         lists.outputs.clear();
         lists.uniforms.clear();
@@ -55,49 +56,49 @@ impl<'a> Batch<'a> {
         self.len
     }
 
-    pub fn push_input(&mut self, view: ArrayView1<'a, f32>) {
+    pub fn push_input(&mut self, view: ArrayView1<'a, T>) {
         assert_eq!(view.len(), self.len);
         self.lists.inputs.push(Column { start: view.as_ptr().cast_mut(), stride: view.strides()[0] });
     }
 
-    pub fn push_output(&mut self, mut view: ArrayViewMut1<'a, f32>) {
+    pub fn push_output(&mut self, mut view: ArrayViewMut1<'a, T>) {
         assert_eq!(view.len(), self.len);
         self.lists.outputs.push(Column { start: view.as_mut_ptr(), stride: view.strides()[0] });
     }
 
-    pub fn inputs(&self) -> &[Column] {
+    pub fn inputs(&self) -> &[Column<T>] {
         &self.lists.inputs
     }
 
-    pub fn outputs(&self) -> &[Column] {
+    pub fn outputs(&self) -> &[Column<T>] {
         &self.lists.outputs
     }
 
     /// The values that are the same for every sample: the parameters, then the hoisted results.
-    pub fn uniforms(&self) -> &[f32] {
+    pub fn uniforms(&self) -> &[T] {
         &self.lists.uniforms
     }
 
-    pub fn uniforms_mut(&mut self) -> &mut Vec<f32> {
+    pub fn uniforms_mut(&mut self) -> &mut Vec<T> {
         &mut self.lists.uniforms
     }
 
     #[inline(always)]
-    pub fn read(&self, input: usize, sample: usize) -> f32 {
+    pub fn read(&self, input: usize, sample: usize) -> T {
         assert!(sample < self.len);
         // SAFETY: the column is borrowed and has `len` samples.
         unsafe { self.lists.inputs[input].at(sample).read() }
     }
 
     #[inline(always)]
-    pub fn write(&self, output: usize, sample: usize, value: f32) {
+    pub fn write(&self, output: usize, sample: usize, value: T) {
         assert!(sample < self.len);
         // SAFETY: the column is borrowed exclusively and has `len` samples, and a batch is not `Sync`.
         unsafe { self.lists.outputs[output].at(sample).write(value) }
     }
 
     /// Part of an input, if it lies in order in memory.
-    pub fn input_slice(&self, input: usize, samples: Range<usize>) -> Option<&[f32]> {
+    pub fn input_slice(&self, input: usize, samples: Range<usize>) -> Option<&[T]> {
         let column = self.lists.inputs[input];
         assert!(samples.end <= self.len);
         // SAFETY: the column is borrowed, has `len` samples, and they are adjacent.
@@ -105,7 +106,7 @@ impl<'a> Batch<'a> {
     }
 
     /// Writes consecutive samples of an output, from `first` on.
-    pub fn write_slice(&self, output: usize, first: usize, values: &[f32]) {
+    pub fn write_slice(&self, output: usize, first: usize, values: &[T]) {
         let column = self.lists.outputs[output];
         assert!(first + values.len() <= self.len);
         if column.stride == 1 {

@@ -4,51 +4,53 @@
 
 use std::ops::Range;
 
-use super::cpu::{Arguments, Arrays, Driver, Granule, Loop, Operand, UNCACHED_FROM, VectorCode};
+use super::cpu::{Arguments, Arrays, Driver, Granule, Loop, Operand, VectorCode, is_uncached};
 use super::places::{self, Place, Placed, Work};
-use super::{Code, Engine, Executable, Isa, Options};
+use super::{Code, Compiler, Engine, Executable, Isa, Options};
 use crate::error::Result;
-use crate::math::Op;
+use crate::math::{Op, Real};
 use crate::program::{Instruction, Program};
-use crate::scratch::{LINE_FLOATS, Lines, Recycled, recyclable};
+use crate::scratch::{Lines, Recycled, recyclable};
 
 /// The part of a typical first-level cache that temporaries may fill.
-const TEMPORARY_FLOATS: usize = 4096;
-const LONGEST_BLOCK: usize = 1024;
-/// Columns with this many floats in all come from main memory.
-const STREAMED_FROM: usize = 1 << 22;
+const TEMPORARY_BYTES: usize = 16 << 10;
+const LONGEST_BLOCK_BYTES: usize = 4 << 10;
+/// Columns with this many bytes in all come from main memory.
+const STREAMED_FROM: usize = 16 << 20;
 /// How many of those a block may fetch. More would come in bursts, which the passes wait for.
-const STREAMED_FLOATS: usize = 2560;
+const STREAMED_BYTES: usize = 10 << 10;
 
 pub struct Blockwise;
 
 impl Engine for Blockwise {
     fn start(&self, options: &Options) -> Result<String> {
-        Ok(format!("SIMD, {}-bit vectors", options.isa.lanes * 32))
+        Ok(format!("SIMD, {}-bit vectors", options.isa.vector_bytes * 8))
     }
+}
 
-    fn compile(&self, code: &Code, options: &Options) -> Result<Box<dyn Executable>> {
+impl<T: Real> Compiler<T> for Blockwise {
+    fn compile(&self, code: &Code, options: &Options) -> Result<Box<dyn Executable<T>>> {
         Ok(Box::new(Passes::driver(&code.program, options.isa)))
     }
 }
 
-pub struct Passes {
+pub struct Passes<T> {
     isa: &'static Isa,
-    passes: Vec<Placed<Loop>>,
+    passes: Vec<Placed<T, Loop<T>>>,
     /// Pass `k` fetches the next block of column `k`, so that waiting for memory overlaps with work.
-    columns: Vec<Place>,
+    columns: Vec<Place<T>>,
     temporaries: usize,
     block: usize,
     streamed_block: usize,
 }
 
 #[derive(Default)]
-struct Temporaries(Lines);
-recyclable!(Temporaries);
+struct Temporaries<T>(Lines<T>);
+recyclable!(Temporaries<T>);
 
-impl Passes {
+impl<T: Real> Passes<T> {
     pub fn driver(program: &Program, isa: &'static Isa) -> Driver<Self> {
-        Driver::new(Self::new(program, isa), program, isa, isa.lanes)
+        Driver::new(Self::new(program, isa), program, isa, isa.lanes(T::PRECISION))
     }
 
     pub fn new(program: &Program, isa: &'static Isa) -> Self {
@@ -57,21 +59,21 @@ impl Passes {
         let (passes, temporaries) = places::assign(program, uses, works, Loop::of);
         let inputs = program.inputs_as_loaded().map(|input| Place::Input(input as u32));
         let columns: Vec<_> = inputs.chain((0..program.outputs.len() as u32).map(Place::Output)).collect();
-        let fitting = |floats: usize, arrays: usize| {
-            (floats / arrays.max(1))
-                .clamp(1, LONGEST_BLOCK)
-                .next_multiple_of(Loop::granule(isa).samples().max(LINE_FLOATS))
+        let fitting = |bytes: usize, arrays: usize| {
+            ((bytes / arrays.max(1)).min(LONGEST_BLOCK_BYTES) / size_of::<T>())
+                .max(1)
+                .next_multiple_of(Loop::<T>::granule(isa).samples().max(T::PER_LINE))
         };
-        let block = fitting(TEMPORARY_FLOATS, temporaries);
-        let streamed_block = block.min(fitting(STREAMED_FLOATS, columns.len()));
+        let block = fitting(TEMPORARY_BYTES, temporaries);
+        let streamed_block = block.min(fitting(STREAMED_BYTES, columns.len()));
         Self { isa, passes, columns, temporaries, block, streamed_block }
     }
 }
 
 /// The loop that computes each register, if one does. A short op with one use moves into its user's.
-fn fused(program: &Program, uses: &[u32]) -> impl Iterator<Item = Option<Work<Loop>>> + use<> {
+fn fused<T: Real>(program: &Program, uses: &[u32]) -> impl Iterator<Item = Option<Work<Loop<T>>>> + use<T> {
     // Each with its op, while that is alone in the loop.
-    let mut works: Vec<Option<(Work<Loop>, Option<Op>)>> = Vec::with_capacity(program.instructions.len());
+    let mut works: Vec<Option<(Work<_>, Option<Op>)>> = Vec::with_capacity(program.instructions.len());
     for instruction in &program.instructions {
         let &Instruction::Apply(op, operands) = instruction else {
             works.push(None);
@@ -93,22 +95,24 @@ fn fused(program: &Program, uses: &[u32]) -> impl Iterator<Item = Option<Work<Lo
     works.into_iter().map(|work| Some(work?.0))
 }
 
-impl VectorCode for Passes {
+impl<T: Real> VectorCode for Passes<T> {
+    type Real = T;
+
     fn granule(&self) -> Granule {
-        Loop::granule(self.isa)
+        Loop::<T>::granule(self.isa)
     }
 
-    unsafe fn run(&self, arrays: Arrays, samples: Range<usize>) {
-        let mut scratch = Recycled::<Temporaries>::take();
+    unsafe fn run(&self, arrays: Arrays<T>, samples: Range<usize>) {
+        let mut scratch = Recycled::<Temporaries<T>>::take();
         let temporaries = scratch.0.reserve(self.temporaries * self.block);
-        let prefetched = if samples.end >= UNCACHED_FROM || arrays.ahead.is_some() { &self.columns[..] } else { &[] };
-        let is_streamed = samples.end.saturating_mul(self.columns.len()) >= STREAMED_FROM;
+        let prefetched = if is_uncached::<T>(samples.end) || arrays.ahead.is_some() { &self.columns[..] } else { &[] };
+        let is_streamed = samples.end.saturating_mul(self.columns.len() * size_of::<T>()) >= STREAMED_FROM;
         let block = if is_streamed { self.streamed_block } else { self.block };
         let mut first = samples.start;
         while first < samples.end {
             let len = block.min(samples.end - first);
-            let locate = |place: &Place| {
-                let varying = |start: *mut f32, offset| Operand { start: start.wrapping_add(offset), uniform: false };
+            let locate = |place: &Place<T>| {
+                let varying = |start: *mut T, offset| Operand { start: start.wrapping_add(offset), uniform: false };
                 match place {
                     Place::Constant(value) => Operand { start: value, uniform: true },
                     Place::Uniform(index) => Operand { start: &arrays.uniforms[*index as usize], uniform: true },

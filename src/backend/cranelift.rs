@@ -7,7 +7,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use cranelift_codegen::Context;
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
-use cranelift_codegen::ir::types::{F32, F32X4, I32X4};
+use cranelift_codegen::ir::types::{F32X4, F64X2};
 use cranelift_codegen::ir::{self, AbiParam, InstBuilder, MemFlagsData, Signature, StackSlotData, StackSlotKind};
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
@@ -15,14 +15,12 @@ use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{Module, default_libcall_names};
 
-use super::batch::Column;
-use super::jit::{self, Body, EXCHANGE_FLOATS, Entry, Frame};
-use super::{Backend, Code, Engine, Executable, Isa, Options};
+use super::jit::{self, Body, EXCHANGE_BYTES, Entry, Frame};
+use super::{Backend, Code, Compiler, Engine, Executable, Isa, Options};
 use crate::error::{Error, Result};
 use crate::math::trace::{Arithmetic, Comparison, Integer, Step, Value};
-use crate::math::{Op, Rounding};
+use crate::math::{Op, Precision, Real, Rounding};
 
-const LANES: usize = 4;
 /// Four would run a tenth faster, and take twice as long to compile.
 const VECTORS: usize = 2;
 const VECTOR_BYTES: usize = 16;
@@ -34,9 +32,11 @@ impl Engine for Cranelift {
         target(options.isa)?;
         Ok(format!("Cranelift {}, 128-bit vectors", cranelift_codegen::VERSION))
     }
+}
 
-    fn compile(&self, code: &Code, options: &Options) -> Result<Box<dyn Executable>> {
-        let (body, target) = (Body::new(&code.program, options.isa, VECTORS, LANES)?, target(options.isa)?);
+impl<T: Real> Compiler<T> for Cranelift {
+    fn compile(&self, code: &Code, options: &Options) -> Result<Box<dyn Executable<T>>> {
+        let (body, target) = (Body::new(&code.program, options.isa, VECTORS, VECTOR_BYTES)?, target(options.isa)?);
         let mut context = Context::for_function(translate(&body, &target));
         let module = JITModule::new(JITBuilder::with_isa(target, default_libcall_names()));
         let mut memory = Memory(ManuallyDrop::new(Mutex::new(module)));
@@ -47,14 +47,14 @@ impl Engine for Cranelift {
         // SAFETY: the function is `body` with the signature of `Entry`, and `memory` owns its module.
         unsafe {
             let entry = std::mem::transmute::<*const u8, Entry>(module.get_finalized_function(id));
-            Ok(jit::executable((entry, memory), &body, LANES, &code.program, options.isa))
+            Ok(jit::executable((entry, memory), &body, &code.program, options.isa))
         }
     }
 }
 
 #[cfg(feature = "cli")]
 pub fn clif(code: &Code, options: &Options) -> Result<String> {
-    Ok(translate(&Body::new(&code.program, options.isa, VECTORS, LANES)?, &target(options.isa)?).to_string())
+    Ok(translate(&Body::new(&code.program, options.isa, VECTORS, VECTOR_BYTES)?, &target(options.isa)?).to_string())
 }
 
 fn failure(error: impl ToString) -> Error {
@@ -115,12 +115,13 @@ fn translate(body: &Body, target: &OwnedTargetIsa) -> ir::Function {
 
     builder.switch_to_block(iteration);
     let call = builder.import_signature(signature(4, 0));
-    let exchange_bytes = (3 * EXCHANGE_FLOATS * size_of::<f32>()) as u32;
+    let exchange_bytes = (3 * EXCHANGE_BYTES) as u32;
     let exchange = builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, exchange_bytes, 4));
-    let offset = builder.ins().ishl_imm_u(sample, 2);
+    let offset = builder.ins().ishl_imm_u(sample, i64::from(body.precision.bytes().ilog2()));
     let (values, rare) = (Vec::with_capacity(body.steps.len() * body.vectors), None);
     let places = Places { word, frame, inputs, outputs, uniforms, offset, call, exchange };
-    let mut emitter = Emitter { builder, places, body, values, rare };
+    let floats = if body.precision == Precision::F32 { F32X4 } else { F64X2 };
+    let mut emitter = Emitter { builder, floats, places, body, values, rare };
     body.steps.iter().for_each(|&step| emitter.step(step));
     let Emitter { mut builder, rare, .. } = emitter;
     match rare.map(|mask| builder.ins().vany_true(mask)) {
@@ -129,7 +130,7 @@ fn translate(body: &Body, target: &OwnedTargetIsa) -> ir::Function {
     };
 
     builder.switch_to_block(advance);
-    let next = builder.ins().iadd_imm_u(sample, (body.vectors * LANES) as i64);
+    let next = builder.ins().iadd_imm_u(sample, (body.vectors * body.lanes) as i64);
     let more = builder.ins().icmp(IntCC::UnsignedLessThan, next, end);
     builder.ins().brif(more, iteration, &[next.into()], exit, &[next.into()]);
 
@@ -156,6 +157,7 @@ struct Places {
 
 struct Emitter<'a> {
     builder: FunctionBuilder<'a>,
+    floats: ir::Type,
     places: Places,
     body: &'a Body,
     /// For each step, one value for each vector.
@@ -183,8 +185,8 @@ impl Emitter<'_> {
                 }
                 (_, Some(address)) => {
                     // Cranelift would fold a float load into an SSE comparison, which faults unless it is aligned.
-                    let bits = self.builder.ins().load(I32X4, unaligned, address, offset);
-                    self.builder.ins().bitcast(F32X4, MemFlagsData::new(), bits)
+                    let bits = self.builder.ins().load(self.floats.as_int(), unaligned, address, offset);
+                    self.builder.ins().bitcast(self.floats, MemFlagsData::new(), bits)
                 }
                 (Step::Float(_) | Step::Int(_) | Step::Parameter(_), _) if vector > 0 => {
                     self.values[self.values.len() - 1]
@@ -200,7 +202,7 @@ impl Emitter<'_> {
     }
 
     fn address(&mut self, columns: ir::Value, index: usize) -> ir::Value {
-        let at = (index * size_of::<Column>() + offset_of!(Column, start)) as i32;
+        let at = jit::column_offset(index) as i32;
         let start = self.builder.ins().load(self.places.word, MemFlagsData::trusted(), columns, at);
         self.builder.ins().iadd(start, self.places.offset)
     }
@@ -211,34 +213,40 @@ impl Emitter<'_> {
         let exchange = self.builder.ins().stack_addr(word, exchange, 0);
         for (position, &operand) in operands[..op.arity()].iter().enumerate() {
             for vector in 0..self.body.vectors {
-                let at = position * EXCHANGE_FLOATS * size_of::<f32>() + vector * VECTOR_BYTES;
+                let at = position * EXCHANGE_BYTES + vector * VECTOR_BYTES;
                 let value = self.value(operand, vector);
                 self.builder.ins().store(MemFlagsData::trusted(), value, exchange, at as i32);
             }
         }
         let callee = self.builder.ins().load(word, MemFlagsData::trusted(), frame, offset_of!(Frame, call) as i32);
-        let [op, lanes] = [op as usize, self.body.vectors * LANES].map(|n| self.builder.ins().iconst(word, n as i64));
+        let [op, lanes] =
+            [op as usize, self.body.vectors * self.body.lanes].map(|n| self.builder.ins().iconst(word, n as i64));
         self.builder.ins().call_indirect(call, callee, &[frame, op, exchange, lanes]);
         exchange
     }
 
-    fn constant(&mut self, kind: ir::Type, bits: u32) -> ir::Value {
-        let constant = self.builder.func.dfg.constants.insert(bits.to_le_bytes().repeat(LANES).into());
+    fn constant(&mut self, kind: ir::Type, bits: u64) -> ir::Value {
+        let bytes = bits.to_le_bytes()[..self.body.precision.bytes()].repeat(self.body.lanes);
+        let constant = self.builder.func.dfg.constants.insert(bytes.into());
         self.builder.ins().vconst(kind, constant)
     }
 
     fn compute(&mut self, step: Step, vector: usize) -> ir::Value {
-        let same_bits = MemFlagsData::new();
+        let (floats, ints, same_bits) = (self.floats, self.floats.as_int(), MemFlagsData::new());
         let (values, vectors) = (&self.values, self.body.vectors);
         let of = |value: Value| values[value.index() * vectors + vector];
         let ins = self.builder.ins();
         match step {
-            Step::Float(bits) => self.constant(F32X4, bits),
-            Step::Int(value) => self.constant(I32X4, value as u32),
+            Step::Float(bits) => self.constant(floats, bits),
+            Step::Int(value) => self.constant(ints, value as u64),
             Step::Parameter(index) => {
-                let value =
-                    ins.load(F32, MemFlagsData::trusted(), self.places.uniforms, (index * size_of::<f32>()) as i32);
-                self.builder.ins().splat(F32X4, value)
+                let value = ins.load(
+                    floats.lane_type(),
+                    MemFlagsData::trusted(),
+                    self.places.uniforms,
+                    (index * self.body.precision.bytes()) as i32,
+                );
+                self.builder.ins().splat(floats, value)
             }
             Step::Arithmetic(Arithmetic::Add, a, b) => ins.fadd(of(a), of(b)),
             Step::Arithmetic(Arithmetic::Sub, a, b) => ins.fsub(of(a), of(b)),
@@ -259,17 +267,18 @@ impl Emitter<'_> {
             Step::Either(a, b) | Step::Integer(Integer::Or, a, b) => ins.bor(of(a), of(b)),
             Step::Not(a) => ins.bnot(of(a)),
             Step::Select { mask, yes, no } => {
-                let mask = ins.bitcast(F32X4, same_bits, of(mask));
+                let mask = ins.bitcast(floats, same_bits, of(mask));
                 self.builder.ins().bitselect(mask, of(yes), of(no))
             }
-            Step::AsInt(a) => ins.bitcast(I32X4, same_bits, of(a)),
-            Step::AsFloat(a) => ins.bitcast(F32X4, same_bits, of(a)),
-            Step::IntToFloat(a) => ins.fcvt_from_sint(F32X4, of(a)),
+            Step::AsInt(a) => ins.bitcast(ints, same_bits, of(a)),
+            Step::AsFloat(a) => ins.bitcast(floats, same_bits, of(a)),
+            Step::IntToFloat(a) => ins.fcvt_from_sint(floats, of(a)),
             Step::Integer(Integer::Add, a, b) => ins.iadd(of(a), of(b)),
             Step::Integer(Integer::Sub, a, b) => ins.isub(of(a), of(b)),
             Step::Integer(Integer::Xor, a, b) => ins.bxor(of(a), of(b)),
             Step::ShiftLeft(a, count) => ins.ishl_imm_u(of(a), i64::from(count)),
             Step::ShiftRight(a, count) => ins.sshr_imm_u(of(a), i64::from(count)),
+            Step::ShiftRightUnsigned(a, count) => ins.ushr_imm_u(of(a), i64::from(count)),
             Step::Rarely { mask, usual, .. } => {
                 self.rare = Some(self.rare.map_or(of(mask), |rare| ins.bor(rare, of(mask))));
                 of(usual)

@@ -2,9 +2,9 @@
 
 use fearless_simd::{Simd, dispatch};
 
-use super::{Batch, Code, Engine, Executable, Isa, Options};
+use super::{Batch, Code, Compiler, Engine, Executable, Isa, Options};
 use crate::error::Result;
-use crate::math::{Op, Scalar};
+use crate::math::{Op, Real};
 use crate::program::{Instruction, Program, Register};
 use crate::scratch::{Recycled, recyclable};
 
@@ -14,17 +14,19 @@ impl Engine for Interpreter {
     fn start(&self, _: &Options) -> Result<String> {
         Ok("scalar, one thread".into())
     }
+}
 
-    fn compile(&self, code: &Code, options: &Options) -> Result<Box<dyn Executable>> {
+impl<T: Real> Compiler<T> for Interpreter {
+    fn compile(&self, code: &Code, options: &Options) -> Result<Box<dyn Executable<T>>> {
         Ok(Box::new(Interpreted::new(&code.program, options.isa)))
     }
 }
 
 /// A program with its instructions sorted by kind. Registers keep their numbers.
-pub struct Interpreted {
+pub struct Interpreted<T> {
     isa: &'static Isa,
     /// With the constants in place.
-    registers: Vec<f32>,
+    registers: Vec<T>,
     parameters: Vec<(Register, usize)>,
     inputs: Vec<(Register, usize)>,
     ops: Vec<(Register, Op, [Register; 3])>,
@@ -32,17 +34,17 @@ pub struct Interpreted {
 }
 
 #[derive(Default)]
-struct Registers(Vec<f32>);
-recyclable!(Registers);
+struct Registers<T>(Vec<T>);
+recyclable!(Registers<T>);
 
-impl Interpreted {
+impl<T: Real> Interpreted<T> {
     pub fn new(program: &Program, isa: &'static Isa) -> Self {
-        let mut registers = vec![0.0; program.instructions.len()];
+        let mut registers = vec![T::default(); program.instructions.len()];
         let (mut parameters, mut inputs, mut ops) = (Vec::new(), Vec::new(), Vec::new());
         for (index, &instruction) in program.instructions.iter().enumerate() {
             let result = Register::new(index);
             match instruction {
-                Instruction::Constant(bits) => registers[index] = f32::from_bits(bits),
+                Instruction::Constant(bits) => registers[index] = T::nearest(f64::from_bits(bits)),
                 Instruction::Parameter(parameter) => parameters.push((result, parameter)),
                 Instruction::Input(input) => inputs.push((result, input)),
                 Instruction::Apply(op, operands) => ops.push((result, op, operands)),
@@ -51,30 +53,23 @@ impl Interpreted {
         Self { isa, registers, parameters, inputs, ops, outputs: program.outputs.clone() }
     }
 
-    /// Runs a program that has no inputs, and appends its outputs to its parameters.
-    pub fn extend(&self, uniforms: &mut Vec<f32>) {
-        let mut registers = self.registers(uniforms);
-        dispatch!(self.isa.level, simd => self.execute(simd, &mut registers.0));
-        uniforms.extend(self.outputs.iter().map(|output| registers.0[output.index()]));
-    }
-
-    fn registers(&self, uniforms: &[f32]) -> Recycled<Registers> {
-        let mut registers = Recycled::<Registers>::take();
+    fn registers(&self, uniforms: &[T]) -> Recycled<Registers<T>> {
+        let mut registers = Recycled::<Registers<T>>::take();
         registers.0.clone_from(&self.registers);
         self.parameters.iter().for_each(|&(register, parameter)| registers.0[register.index()] = uniforms[parameter]);
         registers
     }
 
     #[inline(always)]
-    fn execute(&self, simd: impl Simd, registers: &mut [f32]) {
+    fn execute(&self, simd: impl Simd, registers: &mut [T]) {
         for &(result, op, [a, b, c]) in &self.ops {
             let operands = [registers[a.index()], registers[b.index()], registers[c.index()]];
-            registers[result.index()] = op.apply(Scalar(simd), operands);
+            registers[result.index()] = op.apply(T::scalar(simd), operands);
         }
     }
 
     #[inline(always)]
-    fn execute_all(&self, simd: impl Simd, registers: &mut [f32], batch: &Batch) {
+    fn execute_all(&self, simd: impl Simd, registers: &mut [T], batch: &Batch<T>) {
         for sample in 0..batch.len() {
             for &(register, input) in &self.inputs {
                 registers[register.index()] = batch.read(input, sample);
@@ -87,10 +82,24 @@ impl Interpreted {
     }
 }
 
-impl Executable for Interpreted {
-    fn run(&self, batch: &Batch, _: usize) -> Result<()> {
+impl<T: Real> Executable<T> for Interpreted<T> {
+    fn run(&self, batch: &Batch<T>, _: usize) -> Result<()> {
         let mut registers = self.registers(batch.uniforms());
         dispatch!(self.isa.level, simd => self.execute_all(simd, &mut registers.0, batch));
         Ok(())
+    }
+}
+
+/// A program that has no inputs.
+pub trait Prologue<T>: Send + Sync {
+    /// Appends its outputs to its parameters.
+    fn extend(&self, uniforms: &mut Vec<T>);
+}
+
+impl<T: Real> Prologue<T> for Interpreted<T> {
+    fn extend(&self, uniforms: &mut Vec<T>) {
+        let mut registers = self.registers(uniforms);
+        dispatch!(self.isa.level, simd => self.execute(simd, &mut registers.0));
+        uniforms.extend(self.outputs.iter().map(|output| registers.0[output.index()]));
     }
 }

@@ -4,9 +4,10 @@ use std::fmt::Write;
 
 use meval::{Context, ContextProvider, Expr};
 
-use super::{Backend, Batch, Code, Engine, Executable, Options};
+use super::{Backend, Batch, Code, Compiler, Engine, Executable, Options};
 use crate::error::{Error, ErrorKind, Result};
 use crate::function::Function;
+use crate::math::{Precision, Real};
 use crate::program::{Graph, Term};
 
 /// meval has no shared subterms, so a graph may print at exponential length.
@@ -18,11 +19,13 @@ impl Engine for Meval {
     fn start(&self, _: &Options) -> Result<String> {
         Ok("meval 0.2, float64, one thread".into())
     }
+}
 
-    fn compile(&self, code: &Code, _: &Options) -> Result<Box<dyn Executable>> {
+impl<T: Real> Compiler<T> for Meval {
+    fn compile(&self, code: &Code, _: &Options) -> Result<Box<dyn Executable<T>>> {
         let mut leaves = Vec::new();
         let parse = |output: usize| {
-            text(&code.graph, output, &mut leaves)?.parse().map_err(|error| Backend::Meval.failure(error))
+            text(&code.graph, T::PRECISION, output, &mut leaves)?.parse().map_err(|error| Backend::Meval.failure(error))
         };
         let expressions = (0..code.graph.outputs.len()).map(parse).collect::<Result<_>>()?;
         Ok(Box::new(Parsed { expressions, leaves }))
@@ -34,7 +37,7 @@ fn unsupported(what: String) -> Error {
 }
 
 /// One output in meval's syntax. Leaf `k` of `leaves` is called `vk`.
-fn text(graph: &Graph, output: usize, leaves: &mut Vec<Term>) -> Result<String> {
+fn text(graph: &Graph, precision: Precision, output: usize, leaves: &mut Vec<Term>) -> Result<String> {
     enum Piece {
         Text(&'static str),
         Term(Term),
@@ -44,7 +47,7 @@ fn text(graph: &Graph, output: usize, leaves: &mut Vec<Term>) -> Result<String> 
     while let Some(piece) = stack.pop() {
         match piece {
             Piece::Text(piece) => text.push_str(piece),
-            Piece::Term(Term::Constant(bits)) => text.push_str(&literal(f64::from_bits(bits) as f32)),
+            Piece::Term(Term::Constant(bits)) => text.push_str(&literal(precision.round(f64::from_bits(bits)))),
             Piece::Term(Term::Apply(function, arguments)) => {
                 let [open, separator] = spelling(function)?;
                 stack.push(Piece::Text(if function == Function::Neg { "))" } else { ")" }));
@@ -67,12 +70,12 @@ fn text(graph: &Graph, output: usize, leaves: &mut Vec<Term>) -> Result<String> 
     Ok(text)
 }
 
-fn literal(value: f32) -> String {
+fn literal(value: f64) -> String {
     match value {
         _ if value.is_nan() => "(0/0)".into(),
         _ if value.is_infinite() => format!("({}/0)", value.signum()),
-        _ if value.is_sign_negative() => format!("({:e})", f64::from(value)),
-        _ => format!("{:e}", f64::from(value)),
+        _ if value.is_sign_negative() => format!("({value:e})"),
+        _ => format!("{value:e}"),
     }
 }
 
@@ -95,13 +98,13 @@ struct Parsed {
     leaves: Vec<Term>,
 }
 
-impl Executable for Parsed {
-    fn run(&self, batch: &Batch, _: usize) -> Result<()> {
+impl<T: Real> Executable<T> for Parsed {
+    fn run(&self, batch: &Batch<T>, _: usize) -> Result<()> {
         CONTEXT.with(|context| {
             let mut values = Values(vec![0.0; self.leaves.len()]);
             for sample in 0..batch.len() {
                 for (value, leaf) in values.0.iter_mut().zip(&self.leaves) {
-                    *value = f64::from(match *leaf {
+                    *value = Into::<f64>::into(match *leaf {
                         Term::Parameter(index) => batch.uniforms()[index],
                         Term::Input(index) => batch.read(index, sample),
                         _ => unreachable!("{leaf:?} is no leaf"),
@@ -109,7 +112,7 @@ impl Executable for Parsed {
                 }
                 for (output, expression) in self.expressions.iter().enumerate() {
                     let value = expression.eval_with_context((&values, context));
-                    batch.write(output, sample, value.map_err(|error| Backend::Meval.failure(error))? as f32);
+                    batch.write(output, sample, T::nearest(value.map_err(|error| Backend::Meval.failure(error))?));
                 }
             }
             Ok(())
@@ -118,11 +121,15 @@ impl Executable for Parsed {
 }
 
 thread_local! {
-    /// meval's functions, with a `min` and a `max` that pass NaN on.
+    /// meval's functions, with a `min` and a `max` that pass NaN on, and inverse hyperbolic functions that
+    /// keep their digits near the ends of their domains.
     static CONTEXT: Context<'static> = {
         let mut context = Context::new();
         for function in [Function::Min, Function::Max] {
             context.func2(function.name(), move |x, y| (function.core().exact)([x, y, x]));
+        }
+        for function in [Function::Asinh, Function::Acosh, Function::Atanh] {
+            context.func(function.name(), move |x| (function.core().exact)([x; 3]));
         }
         context
     };

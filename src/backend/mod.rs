@@ -27,9 +27,10 @@ use std::str::FromStr;
 
 pub use batch::Batch;
 pub use cpu::Isa;
-pub use interpreter::Interpreted;
+pub use interpreter::Prologue;
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::math::Real;
 use crate::program::{Graph, Program};
 
 /// Compile time grows faster than the code, so in a costlier program a JIT calls the long ops, and is
@@ -174,15 +175,42 @@ impl<'a> Options<'a> {
     }
 }
 
-pub trait Engine: Sync {
+pub trait Engine: Compiler<f32> + Compiler<f64> + Sync {
     /// Pays the costs that a process pays once, and describes what will do the work.
     fn start(&self, options: &Options) -> Result<String>;
-
-    fn compile(&self, code: &Code, options: &Options) -> Result<Box<dyn Executable>>;
 }
 
-pub trait Executable: Any + Send + Sync {
+pub trait Compiler<T: Real> {
+    /// The program's precision is that of `T`.
+    fn compile(&self, code: &Code, options: &Options) -> Result<Box<dyn Executable<T>>>;
+}
+
+pub trait Executable<T: Real>: Any + Send + Sync {
     /// Fills the batch's outputs, on at most `threads` threads. Panics unless the batch has every
     /// column and uniform that the program names.
-    fn run(&self, batch: &Batch, threads: usize) -> Result<()>;
+    fn run(&self, batch: &Batch<T>, threads: usize) -> Result<()>;
 }
+
+/// The way from generic code to the backends. Their loops are so compiled once, in this crate, and
+/// not again in each crate that names a `Kernel<T>`.
+pub(crate) trait Evaluable: Real {
+    fn compiler(backend: Backend) -> Result<&'static dyn Compiler<Self>>;
+    fn prologue(program: &Program, isa: &'static Isa) -> Box<dyn Prologue<Self>>;
+}
+
+macro_rules! evaluable {
+    ($($real:ty),*) => {$(
+        impl Evaluable for $real {
+            #[inline(never)]
+            fn compiler(backend: Backend) -> Result<&'static dyn Compiler<Self>> {
+                Ok(backend.engine()?)
+            }
+
+            #[inline(never)]
+            fn prologue(program: &Program, isa: &'static Isa) -> Box<dyn Prologue<Self>> {
+                Box::new(interpreter::Interpreted::new(program, isa))
+            }
+        }
+    )*};
+}
+evaluable!(f32, f64);

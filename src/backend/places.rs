@@ -1,11 +1,11 @@
 //! Decides where each value lives, for the backends that run a program without compiling it.
 
-use crate::math::Op;
+use crate::math::{Op, Real};
 use crate::program::{Instruction, Program, Register};
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Place {
-    Constant(f32),
+pub enum Place<T> {
+    Constant(T),
     Uniform(u32),
     Input(u32),
     Output(u32),
@@ -20,23 +20,23 @@ pub struct Work<C> {
     pub arity: usize,
 }
 
-pub struct Placed<C> {
+pub struct Placed<T, C> {
     pub code: C,
-    pub operands: [Place; 3],
-    pub result: Place,
+    pub operands: [Place<T>; 3],
+    pub result: Place<T>,
 }
 
 /// `uses` are the use counts. `works` has an entry for each instruction: none for a leaf, or for an
 /// op that another's work includes. Also gives the number of temporaries.
 ///
 /// A result goes straight to its output if it is one, and else to the temporary that was freed last.
-pub fn assign<C>(
+pub fn assign<T: Real, C>(
     program: &Program,
     mut uses: Vec<u32>,
     works: impl Iterator<Item = Option<Work<C>>>,
     code_of: impl Fn(Op) -> C,
-) -> (Vec<Placed<C>>, usize) {
-    let mut places = vec![Place::Constant(0.0); program.instructions.len()];
+) -> (Vec<Placed<T, C>>, usize) {
+    let mut places = vec![Place::Constant(T::default()); program.instructions.len()];
     for (output, register) in program.outputs.iter().enumerate() {
         places[register.index()] = Place::Output(output as u32);
     }
@@ -44,7 +44,7 @@ pub fn assign<C>(
     let (mut free, mut temporaries) = (Vec::new(), 0);
     for (index, work) in works.enumerate() {
         places[index] = match (program.instructions[index], work) {
-            (Instruction::Constant(bits), _) => Place::Constant(f32::from_bits(bits)),
+            (Instruction::Constant(bits), _) => Place::Constant(T::nearest(f64::from_bits(bits))),
             (Instruction::Parameter(parameter), _) => Place::Uniform(parameter as u32),
             (Instruction::Input(input), _) => Place::Input(input as u32),
             (Instruction::Apply(..), None) => continue,

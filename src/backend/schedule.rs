@@ -86,7 +86,8 @@ fn latency(step: Step, float: usize) -> usize {
         Step::Arithmetic(Arithmetic::Div, ..) | Step::Sqrt(_) => 5 * float,
         Step::Arithmetic(..) | Step::MulAdd(_) | Step::ExactMulAdd(_) | Step::Compare(..) | Step::Round(..) => float,
         Step::Scale(..) | Step::Mantissa(_) | Step::Exponent(_) | Step::IntToFloat(_) => float,
-        Step::Integer(..) | Step::IntLess(..) | Step::ShiftLeft(..) | Step::ShiftRight(..) | Step::Select { .. } => 1,
+        Step::Integer(..) | Step::IntLess(..) | Step::Select { .. } => 1,
+        Step::ShiftLeft(..) | Step::ShiftRight(..) | Step::ShiftRightUnsigned(..) => 1,
         _ => 0,
     }
 }

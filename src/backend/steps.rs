@@ -20,7 +20,7 @@ pub fn of(program: &Program, tracer: Tracer, is_called: impl Fn(Op) -> bool) -> 
     let mut results: Vec<Option<Value>> = vec![None; program.instructions.len()];
     // A leaf is loaded at its first use, and an output stored at once, to hold few registers.
     let value = |register: usize, results: &[Option<Value>]| match program.instructions[register] {
-        Instruction::Constant(bits) => tracer.record(Step::Float(bits)),
+        Instruction::Constant(bits) => tracer.record(Step::Float(program.precision.encode(f64::from_bits(bits)))),
         Instruction::Input(input) => tracer.record(Step::Input(input)),
         Instruction::Parameter(parameter) => tracer.record(Step::Parameter(parameter)),
         Instruction::Apply(..) => results[register].expect("operands come before their uses"),
@@ -28,8 +28,11 @@ pub fn of(program: &Program, tracer: Tracer, is_called: impl Fn(Op) -> bool) -> 
     for (index, &instruction) in program.instructions.iter().enumerate() {
         if let Instruction::Apply(op, operands) = instruction {
             let operands = operands.map(|operand| value(operand.index(), &results));
-            results[index] =
-                Some(if is_called(op) { tracer.record(Step::Call(op, operands)) } else { op.apply(&tracer, operands) });
+            results[index] = Some(if is_called(op) {
+                tracer.record(Step::Call(op, operands))
+            } else {
+                tracer.apply(op, program.precision, operands)
+            });
         }
         while let Some((_, output)) = stores.next_if(|&(register, _)| register == index) {
             tracer.record(Step::Output(output, value(index, &results)));

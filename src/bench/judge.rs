@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHasher;
 
 use crate::program::Graph;
-use crate::verify::{self, Expected, Hardware};
+use crate::verify::{Expected, Hardware, Verifier};
 use crate::{Backend, KernelBuilder, Result};
 
 /// A NaN that no arithmetic makes. An output that still holds it was never written.
@@ -41,7 +41,7 @@ pub struct Judge<'a> {
 
 impl<'a> Judge<'a> {
     pub fn new(builder: KernelBuilder, inputs: ArrayView2<'a, f32>) -> Result<Self> {
-        let graph = builder.lower()?.code.graph;
+        let graph = builder.lower(crate::math::Precision::F32)?.code.graph;
         Ok(Self { inputs, graph, expected: Default::default(), digests: OnceCell::new(), builder })
     }
 
@@ -66,7 +66,8 @@ impl<'a> Judge<'a> {
             let tail = inputs.nrows().saturating_sub(TAIL);
             // An odd step visits every lane of a vector.
             let samples: Vec<_> = (0..tail).step_by((tail / SPREAD) | 1).chain(tail..inputs.nrows()).collect();
-            let expect = |sample| (sample, verify::expect(graph, |input| inputs[[sample, input]], &[], hardware));
+            let verifier = Verifier { graph, precision: crate::math::Precision::F32, hardware, parameters: &[] };
+            let expect = |sample| (sample, verifier.expect(|input| inputs[[sample, input]].into()));
             samples.into_par_iter().map(expect).collect()
         });
         let (mut fault, mut max_error) = (None, 0.0_f64);

@@ -54,7 +54,7 @@ pub fn start(backend: Backend, adapter: Option<&str>) -> Result<String> {
     let options = Options::new(adapter)?;
     let description = backend.engine()?.start(&options)?;
     let builder = Kernel::builder().formula("exp(x) + 1").backend(backend);
-    builder.compile(builder.lower()?, &options)?.eval_point(&[0.0])?;
+    builder.compile(builder.lower(crate::math::Precision::F32)?, &options)?.eval_point(&[0.0])?;
     Ok(description)
 }
 
@@ -139,7 +139,7 @@ impl<H: Harness> Track<'_, H> {
         };
         let (builder, parse_ns) = (self.harness.parse(self.comparison, contender)?, lap());
         let builder = builder.backend(contender.backend).threads(threads);
-        let (lowered, lower_ns) = (builder.lower()?, lap());
+        let (lowered, lower_ns) = (builder.lower(crate::math::Precision::F32)?, lap());
         let (kernel, compile_ns) = (builder.compile(lowered, &options)?, lap());
         kernel.eval_into(point, &mut result)?;
         Ok((kernel, Phases { parse_ns, lower_ns, compile_ns, first_call_ns: lap() }))

@@ -6,7 +6,7 @@ use rand_pcg::Pcg64;
 
 use super::equation::Variable;
 use super::plan::Layout;
-use crate::scratch::LINE_FLOATS;
+use crate::math::Real;
 use crate::{ErrorKind, Result};
 
 /// Samples × columns, starting on a cache line.
@@ -19,10 +19,10 @@ pub struct Matrix {
 impl Matrix {
     pub fn zeros(samples: usize, columns: usize, layout: Layout) -> Result<Self> {
         // An odd number of lines apart, so that the columns do not compete for the same cache sets.
-        let pitch = (samples.div_ceil(LINE_FLOATS) | 1) * LINE_FLOATS;
-        let floats = bytemuck::try_zeroed_vec::<f32>(pitch * columns + LINE_FLOATS)
+        let pitch = (samples.div_ceil(f32::PER_LINE) | 1) * f32::PER_LINE;
+        let floats = bytemuck::try_zeroed_vec::<f32>(pitch * columns + f32::PER_LINE)
             .map_err(|()| ErrorKind::OutOfMemory { samples, outputs: columns })?;
-        let start = floats.as_ptr().align_offset(LINE_FLOATS * size_of::<f32>());
+        let start = floats.as_ptr().align_offset(f32::PER_LINE * size_of::<f32>());
         let shape = match layout {
             Layout::Columns if columns > 0 => (samples, columns).strides((1, pitch)),
             _ => (samples, columns).into(),

@@ -52,7 +52,7 @@ pub fn run(Arguments { text, emit, mode, dialect }: Arguments) -> Result<Outcome
     formulas.add_argument(&text)?;
     let formula = formulas.entries.remove(0).formula;
     let gradient = if mode == Mode::Gradient { formula.variables() } else { Vec::new() };
-    let code = Kernel::builder().formula(&formula).gradient(gradient).lower()?.code;
+    let code = Kernel::builder().formula(&formula).gradient(gradient).lower(crate::math::Precision::F32)?.code;
     #[cfg_attr(not(any(feature = "cranelift", feature = "llvm")), expect(unused_variables))]
     let options = Options::new(None)?;
     let left_out = |backend: Backend| backend.start().map(|()| String::new());
@@ -97,7 +97,7 @@ fn program(program: &Program, formula: &Formula) -> Result<String> {
     let mut text = format!("inputs: {}\n\n{program}\n", console::inert(&formula.variables().join(", ")));
     writeln!(text, "{:<14} {:>6} {:>20}", "op", "count", "vector instructions")?;
     for (op, count) in &counts {
-        writeln!(text, "{:<14} {count:>6} {:>20}", format!("{op:?}"), count * op.cost())?;
+        writeln!(text, "{:<14} {count:>6} {:>20}", format!("{op:?}"), count * op.cost(program.precision))?;
     }
     writeln!(text, "about {} vector instructions in all, with loads and stores", program.cost())?;
     Ok(text)

@@ -41,7 +41,7 @@ pub struct Core {
 /// How far a CPU backend's result may be from the definition.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Bound {
-    /// The nearest float32.
+    /// The nearest float.
     Rounded,
     Ulps(f64),
     /// 16 ULP, on normal results.
@@ -59,6 +59,8 @@ pub enum Lowering {
 pub enum Slope {
     Flat,
     Is(&'static str),
+    /// In float32 and in float64, for a series.
+    ByPrecision([&'static str; 2]),
     /// 1 where this condition holds. Elsewhere the argument is unselected: not even NaN gets through.
     Passes(&'static str),
 }

@@ -1,7 +1,7 @@
 //! The one table of functions. A new function is a row here and, unless it is derived, its math.
 
 use super::Bound::{Rounded, Ulps};
-use super::Slope::{Flat, Is, Passes};
+use super::Slope::{ByPrecision, Flat, Is, Passes};
 use super::exact::{self, truth};
 use super::{Bound, Core, Lowering, Meaning, Row, Slope};
 use crate::math::Op;
@@ -128,19 +128,23 @@ functions! {
         derived("where(x == 0, pi/2, atan(1/x))", |[x, ..]| exact::acot(x), &[Is("-1/(1 + x*x)")]);
     // Near 1, the rounding of 1/x would swamp the next four.
     Asec ["asec"] 1..=1 => derived("atan2(sqrt((abs(x) - 1)*(abs(x) + 1)), sign(x))",
-        |[x, ..]| libm::acos(1.0 / x), &[Is("1/(abs(x)*sqrt((abs(x) - 1)*(abs(x) + 1)))")]);
+        |[x, ..]| exact::asec(x), &[Is("1/(abs(x)*sqrt((abs(x) - 1)*(abs(x) + 1)))")]);
     Acsc ["acsc"] 1..=1 => derived("atan2(sign(x), sqrt(abs(x) - 1)*sqrt(abs(x) + 1))",
-        |[x, ..]| libm::asin(1.0 / x), &[Is("-1/(abs(x)*sqrt((abs(x) - 1)*(abs(x) + 1)))")]);
+        |[x, ..]| exact::acsc(x), &[Is("-1/(abs(x)*sqrt((abs(x) - 1)*(abs(x) + 1)))")]);
     Acoth ["acoth"] 1..=1 => derived("sign(x)/2*log1p(2/(abs(x) - 1))",
-        |[x, ..]| libm::atanh(1.0 / x), &[Is("1/((1 - x)*(1 + x))")]);
+        |[x, ..]| exact::acoth(x), &[Is("1/((1 - x)*(1 + x))")]);
     Asech ["asech"] 1..=1 => derived("log1p(sqrt((1 - x)*(1 + x))) - log(x)",
         |[x, ..]| exact::asech(x), &[Is("-1/(x*sqrt((1 - x)*(1 + x)))")]);
     // 1/x overflows for a subnormal x, whose result is ordinary.
     Acsch ["acsch"] 1..=1 => derived("where(0 < abs(x) < 1e-30, sign(x)*(log(2) - log(abs(x))), asinh(1/x))",
-        |[x, ..]| libm::asinh(1.0 / x), &[Is("-1/(abs(x)*hypot(x, 1))")]);
+        |[x, ..]| exact::acsch(x), &[Is("-1/(abs(x)*hypot(x, 1))")]);
     // Near 0 the slope's difference cancels, so its series takes over.
     Sinc ["sinc"] 1..=1 => derived("where(x == 0, 1, sin(x)/x)", |[x, ..]| exact::sinc(x),
-        &[Is("where(abs(x) < 0.5, x*(x*x*(1/30 + x*x*(x*x/45360 - 1/840)) - 1/3), (cos(x) - f)/x)")]);
+        &[ByPrecision([
+            "where(abs(x) < 0.5, x*(x*x*(1/30 + x*x*(x*x/45360 - 1/840)) - 1/3), (cos(x) - f)/x)",
+            "where(abs(x) < 0.5, x*(x*x*(1/30 + x*x*(x*x*(1/45360 + x*x*(x*x*(1/518918400 - x*x/93405312000) \
+                - 1/3991680)) - 1/840)) - 1/3), (cos(x) - f)/x)",
+        ])]);
 
     Square ["square"] 1..=1 => short("x**2");
     Cube ["cube"] 1..=1 => short("x**3");

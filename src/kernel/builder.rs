@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Kernel;
+use super::{Element, Kernel};
 use crate::backend::{Backend, Options};
 use crate::error::{Error, Result};
 use crate::syntax::{Formula, IntoFormula};
@@ -94,9 +94,20 @@ impl KernelBuilder {
         Self { adapter: Some(name.into()), ..self }
     }
 
-    /// Compiles the kernel.
+    /// Compiles the kernel in float32.
     pub fn build(&self) -> Result<Kernel> {
-        self.compile(self.lower()?, &Options::new(self.adapter.as_deref())?)
+        self.build_as()
+    }
+
+    /// Compiles the kernel in `f32` or `f64`.
+    ///
+    /// ```
+    /// let kernel = exprbench::Kernel::builder().formula("jd - 2460000.5").build_as::<f64>()?;
+    /// assert_eq!(kernel.eval_point(&[2460000.5625])?, 0.0625);
+    /// # Ok::<(), exprbench::Error>(())
+    /// ```
+    pub fn build_as<T: Element>(&self) -> Result<Kernel<T>> {
+        self.compile(self.lower(T::PRECISION)?, &Options::new(self.adapter.as_deref())?)
     }
 
     /// Adds an output whose name means nothing to later formulas.

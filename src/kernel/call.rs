@@ -1,28 +1,28 @@
 //! Checks a call's arguments and hands them to the backend.
 
-use ndarray::{Array1, Array2, ArrayView2, ShapeBuilder};
+use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut1, ShapeBuilder};
 
-use super::{Compiled, Inputs, Outputs, inputs};
+use super::{Compiled, Element, Inputs, Outputs, inputs};
 use crate::backend::Batch;
 use crate::error::{Error, ErrorKind, Result};
 
 /// A kernel with values for its parameters, from [`Kernel::with_parameters`](crate::Kernel::with_parameters).
 #[derive(Clone, Copy)]
 #[must_use]
-pub struct Call<'a> {
-    pub(super) kernel: &'a Compiled,
-    pub(super) parameters: &'a [f32],
+pub struct Call<'a, T: Element = f32> {
+    pub(super) kernel: &'a Compiled<T>,
+    pub(super) parameters: &'a [T],
 }
 
-impl Call<'_> {
+impl<T: Element> Call<'_, T> {
     /// Evaluates a kernel that has one output, giving one value per sample.
-    pub fn eval(&self, inputs: impl Inputs) -> Result<Array1<f32>> {
+    pub fn eval(&self, inputs: impl Inputs<T>) -> Result<Array1<T>> {
         self.expect_one_output()?;
         Ok(self.eval_all(inputs)?.index_axis_move(ndarray::Axis(1), 0))
     }
 
     /// Evaluates every output, giving samples × outputs. Each column is contiguous.
-    pub fn eval_all(&self, inputs: impl Inputs) -> Result<Array2<f32>> {
+    pub fn eval_all(&self, inputs: impl Inputs<T>) -> Result<Array2<T>> {
         let mut batch = inputs::bind(&self.kernel.names, &inputs, 1)?;
         let mut values = zeros(batch.len(), self.kernel.names.outputs.len())?;
         values.columns_mut().into_iter().for_each(|column| batch.push_output(column));
@@ -32,7 +32,7 @@ impl Call<'_> {
 
     /// Evaluates every output into the caller's memory. On one thread, a CPU backend allocates
     /// nothing after its first call.
-    pub fn eval_into(&self, inputs: impl Inputs, mut outputs: impl Outputs) -> Result<()> {
+    pub fn eval_into(&self, inputs: impl Inputs<T>, mut outputs: impl Outputs<T>) -> Result<()> {
         let names = &self.kernel.names;
         check_count("outputs", names.outputs.len(), outputs.count())?;
         let mut columns = outputs.columns().peekable();
@@ -45,11 +45,11 @@ impl Call<'_> {
     }
 
     /// Evaluates a kernel that has one output at one point, which has a value for each variable.
-    pub fn eval_point(&self, point: &[f32]) -> Result<f32> {
+    pub fn eval_point(&self, point: &[T]) -> Result<T> {
         self.expect_one_output()?;
-        let mut value = [0.0];
+        let mut value = [T::default()];
         let row = ArrayView2::from_shape((1, point.len()), point).expect("the shape is the slice's");
-        self.eval_into(row, &mut value)?;
+        self.eval_into(row, ArrayViewMut1::from(&mut value))?;
         Ok(value[0])
     }
 
@@ -58,7 +58,7 @@ impl Call<'_> {
         checked.map_err(|error| error.with_hint("call `eval_all` or `eval_into`".to_owned()))
     }
 
-    fn run(&self, mut batch: Batch) -> Result<()> {
+    fn run(&self, mut batch: Batch<T>) -> Result<()> {
         self.fill_uniforms(batch.uniforms_mut())?;
         if batch.len() == 0 {
             return Ok(());
@@ -66,7 +66,7 @@ impl Call<'_> {
         self.kernel.executable.run(&batch, self.kernel.threads)
     }
 
-    pub(super) fn fill_uniforms(&self, uniforms: &mut Vec<f32>) -> Result<()> {
+    pub(super) fn fill_uniforms(&self, uniforms: &mut Vec<T>) -> Result<()> {
         check_count("parameter values", self.kernel.names.parameters.len(), self.parameters.len())?;
         uniforms.extend_from_slice(self.parameters);
         if let Some(prologue) = &self.kernel.prologue {
@@ -76,14 +76,14 @@ impl Call<'_> {
     }
 }
 
-impl std::fmt::Debug for Call<'_> {
+impl<T: Element> std::fmt::Debug for Call<'_, T> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Call").field("parameters", &self.parameters).finish_non_exhaustive()
     }
 }
 
 /// Column-major. A broadcast input can ask for more than there is, which must not abort.
-pub(super) fn zeros(samples: usize, outputs: usize) -> Result<Array2<f32>> {
+pub(super) fn zeros<T: Element>(samples: usize, outputs: usize) -> Result<Array2<T>> {
     let values = samples.checked_mul(outputs).and_then(|count| bytemuck::try_zeroed_vec(count).ok());
     let array = values.and_then(|values| Array2::from_shape_vec((samples, outputs).f(), values).ok());
     array.ok_or_else(|| Error::from(ErrorKind::OutOfMemory { samples, outputs }))

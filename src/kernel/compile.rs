@@ -5,9 +5,10 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::builder::{Entry, KernelBuilder};
-use super::{Compiled, Kernel, Names};
-use crate::backend::{Code, Interpreted, Options};
+use super::{Compiled, Element, Kernel, Names};
+use crate::backend::{Code, Options};
 use crate::error::{Error, ErrorKind, Result};
+use crate::math::Precision;
 use crate::program::{Binding, GraphBuilder, Program, Term};
 use crate::syntax::names;
 
@@ -19,7 +20,7 @@ pub struct Lowered {
 
 impl KernelBuilder {
     /// The half of `build` that is the same for every backend.
-    pub(crate) fn lower(&self) -> Result<Lowered> {
+    pub(crate) fn lower(&self, precision: Precision) -> Result<Lowered> {
         self.first_error.clone().map_or(Ok(()), Err)?;
         let names = self.names()?;
         let leaf = |name: &str| {
@@ -50,22 +51,27 @@ impl KernelBuilder {
         if !self.gradient.is_empty() {
             let unknown = |name: &String| with_suggestion(ErrorKind::UnknownVariable { name: name.clone() }.into());
             let leaves = self.gradient.iter().map(|name| leaf(name).ok_or_else(|| unknown(name)));
-            let gradients = graph.gradients(&outputs, &leaves.collect::<Result<Vec<_>>>()?)?;
+            let gradients = graph.gradients(&outputs, &leaves.collect::<Result<Vec<_>>>()?, precision)?;
             let with_gradient = |(value, gradient)| std::iter::once(value).chain(gradient);
             outputs = outputs.into_iter().zip(gradients).flat_map(with_gradient).collect();
         }
         let graph = graph.finish(outputs);
-        let mut program = graph.lower();
+        let mut program = graph.lower(precision);
         let prologue = if self.parameters.is_empty() { None } else { program.hoist(self.parameters.len()) };
         Ok(Lowered { names, prologue, code: Code { graph, program } })
     }
 
-    pub(crate) fn compile(&self, Lowered { names, prologue, code }: Lowered, options: &Options) -> Result<Kernel> {
+    pub(crate) fn compile<T: Element>(
+        &self,
+        Lowered { names, prologue, code }: Lowered,
+        options: &Options,
+    ) -> Result<Kernel<T>> {
+        assert_eq!(code.program.precision, T::PRECISION);
         if self.threads == Some(0) {
             return Err(Error::usage("a kernel needs at least one thread"));
         }
-        let executable = self.backend.engine()?.compile(&code, options)?;
-        let prologue = prologue.map(|program| Interpreted::new(&program, options.isa));
+        let executable = T::compiler(self.backend)?.compile(&code, options)?;
+        let prologue = prologue.map(|program| T::prologue(&program, options.isa));
         let threads = self.threads.unwrap_or(usize::MAX);
         Ok(Kernel(Arc::new(Compiled { names, prologue, executable, backend: self.backend, threads })))
     }

@@ -2,8 +2,8 @@
 
 use ndarray::{ArrayBase, ArrayRef, ArrayView1, Data, Ix1, Ix2};
 
-use super::Names;
 use super::call::{check_count, check_length};
+use super::{Element, Names};
 use crate::backend::Batch;
 use crate::error::{Error, ErrorKind, Result};
 use crate::scratch::{Recycled, recyclable};
@@ -18,37 +18,37 @@ use crate::syntax::names;
 /// | A 2-D ndarray of samples × variables, in any layout | `matrix.view()`, `&matrix` | position |
 /// | `()`, for a kernel without variables | `()` | gives one sample, or fills the output |
 ///
-/// A column is a slice, array, `Vec` or 1-D ndarray of `f32`.
+/// A column is a slice, array, `Vec` or 1-D ndarray of the kernel's [`Element`].
 #[expect(private_bounds, reason = "seals the trait and hides its methods")]
-pub trait Inputs: Table {}
+pub trait Inputs<T = f32>: Table<T> {}
 
-impl<T: Table> Inputs for T {}
+impl<T: Element, I: Table<T>> Inputs<T> for I {}
 
-pub(crate) trait Table {
+pub(crate) trait Table<T> {
     fn count(&self) -> usize;
-    fn column(&self, index: usize) -> (Option<&str>, ArrayView1<'_, f32>);
+    fn column(&self, index: usize) -> (Option<&str>, ArrayView1<'_, T>);
 
     fn samples(&self) -> Option<usize> {
         (self.count() > 0).then(|| self.column(0).1.len())
     }
 }
 
-impl<C: InputColumn> Table for [C] {
+impl<T, C: InputColumn<T>> Table<T> for [C] {
     fn count(&self) -> usize {
         self.len()
     }
 
-    fn column(&self, index: usize) -> (Option<&str>, ArrayView1<'_, f32>) {
+    fn column(&self, index: usize) -> (Option<&str>, ArrayView1<'_, T>) {
         self[index].labelled()
     }
 }
 
-impl Table for ArrayRef<f32, Ix2> {
+impl<T> Table<T> for ArrayRef<T, Ix2> {
     fn count(&self) -> usize {
         self.ncols()
     }
 
-    fn column(&self, index: usize) -> (Option<&str>, ArrayView1<'_, f32>) {
+    fn column(&self, index: usize) -> (Option<&str>, ArrayView1<'_, T>) {
         (None, ArrayRef::column(self, index))
     }
 
@@ -59,41 +59,50 @@ impl Table for ArrayRef<f32, Ix2> {
 
 macro_rules! table_through {
     ($([$($generics:tt)*] $type:ty => $target:ty, |$this:ident| $inner:expr;)*) => {$(
-        impl<$($generics)*> Table for $type {
+        impl<T, $($generics)*> Table<T> for $type {
             fn count(&self) -> usize {
                 let $this = self;
-                <$target as Table>::count($inner)
+                <$target as Table<T>>::count($inner)
             }
 
-            fn column(&self, index: usize) -> (Option<&str>, ArrayView1<'_, f32>) {
+            fn column(&self, index: usize) -> (Option<&str>, ArrayView1<'_, T>) {
                 let $this = self;
-                <$target as Table>::column($inner, index)
+                <$target as Table<T>>::column($inner, index)
             }
 
             fn samples(&self) -> Option<usize> {
                 let $this = self;
-                <$target as Table>::samples($inner)
+                <$target as Table<T>>::samples($inner)
             }
         }
     )*};
 }
 
 table_through! {
-    [T: Table + ?Sized] &T => T, |reference| reference;
-    [C: InputColumn, const N: usize] [C; N] => [C], |array| array;
-    [C: InputColumn] Vec<C> => [C], |vector| vector;
-    [S: Data<Elem = f32>] ArrayBase<S, Ix2> => ArrayRef<f32, Ix2>, |matrix| matrix;
-    [] () => [&[f32]], |_nothing| &[];
+    [R: Table<T> + ?Sized] &R => R, |reference| reference;
+    [C: InputColumn<T>, const N: usize] [C; N] => [C], |array| array;
+    [C: InputColumn<T>] Vec<C> => [C], |vector| vector;
+    [S: Data<Elem = T>] ArrayBase<S, Ix2> => ArrayRef<T, Ix2>, |matrix| matrix;
 }
 
-pub(crate) trait InputColumn {
-    fn labelled(&self) -> (Option<&str>, ArrayView1<'_, f32>);
+impl<T> Table<T> for () {
+    fn count(&self) -> usize {
+        0
+    }
+
+    fn column(&self, _: usize) -> (Option<&str>, ArrayView1<'_, T>) {
+        unreachable!("it has no columns")
+    }
+}
+
+pub(crate) trait InputColumn<T> {
+    fn labelled(&self) -> (Option<&str>, ArrayView1<'_, T>);
 }
 
 macro_rules! columns {
     ($([$($generics:tt)*] $type:ty, |$this:ident| $labelled:expr;)*) => {$(
-        impl<$($generics)*> InputColumn for $type {
-            fn labelled(&self) -> (Option<&str>, ArrayView1<'_, f32>) {
+        impl<T, $($generics)*> InputColumn<T> for $type {
+            fn labelled(&self) -> (Option<&str>, ArrayView1<'_, T>) {
                 let $this = self;
                 $labelled
             }
@@ -102,13 +111,13 @@ macro_rules! columns {
 }
 
 columns! {
-    [] [f32], |slice| (None, slice.into());
-    [const N: usize] [f32; N], |array| (None, array.into());
-    [] Vec<f32>, |vector| (None, vector.into());
-    [] ArrayRef<f32, Ix1>, |array| (None, array.view());
-    [S: Data<Elem = f32>] ArrayBase<S, Ix1>, |array| (None, array.view());
-    [C: InputColumn + ?Sized] &C, |reference| C::labelled(reference);
-    [N: AsRef<str>, C: InputColumn] (N, C), |pair| (Some(pair.0.as_ref()), pair.1.labelled().1);
+    [] [T], |slice| (None, slice.into());
+    [const N: usize] [T; N], |array| (None, array.into());
+    [] Vec<T>, |vector| (None, vector.into());
+    [] ArrayRef<T, Ix1>, |array| (None, array.view());
+    [S: Data<Elem = T>] ArrayBase<S, Ix1>, |array| (None, array.view());
+    [C: InputColumn<T> + ?Sized] &C, |reference| C::labelled(reference);
+    [N: AsRef<str>, C: InputColumn<T>] (N, C), |pair| (Some(pair.0.as_ref()), pair.1.labelled().1);
 }
 
 /// For each variable, the column with its name.
@@ -117,7 +126,7 @@ struct Matches(Vec<Option<usize>>);
 recyclable!(Matches);
 
 /// A batch with one input for each variable. It has `otherwise` samples if the table has no length.
-pub(super) fn bind<'a>(names: &Names, table: &'a impl Table, otherwise: usize) -> Result<Batch<'a>> {
+pub(super) fn bind<'a, T: Element>(names: &Names, table: &'a impl Table<T>, otherwise: usize) -> Result<Batch<'a, T>> {
     let missing = |name: &String| Error::from(ErrorKind::MissingInput { name: name.clone() });
     if table.count() == 0 || table.column(0).0.is_none() {
         if let Some(name) = names.variables.get(table.count()) {
@@ -154,7 +163,11 @@ pub(super) fn compiled_as_constant(name: &str) -> Error {
     error.with_hint("declare it with `KernelBuilder::variables`".to_owned())
 }
 
-fn batch<'a>(names: &Names, len: usize, input: impl Fn(usize) -> Result<ArrayView1<'a, f32>>) -> Result<Batch<'a>> {
+fn batch<'a, T: Element>(
+    names: &Names,
+    len: usize,
+    input: impl Fn(usize) -> Result<ArrayView1<'a, T>>,
+) -> Result<Batch<'a, T>> {
     let mut batch = Batch::new(len);
     for (variable, name) in names.variables.iter().enumerate() {
         let column = input(variable)?;

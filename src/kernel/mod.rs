@@ -22,9 +22,16 @@ pub use outputs::Outputs;
 #[cfg(feature = "gpu")]
 pub use resident::{DeviceInputs, DeviceOutputs};
 
-use crate::backend::{Backend, Executable, Interpreted};
+use crate::backend::{Backend, Evaluable, Executable, Prologue};
 use crate::error::Result;
 use crate::syntax::IntoFormula;
+
+/// The type of a kernel's inputs, parameters and results, in which it also computes: `f32` or `f64`.
+#[expect(private_bounds, reason = "seals the trait and hides its methods")]
+pub trait Element: Evaluable {}
+
+impl Element for f32 {}
+impl Element for f64 {}
 
 /// One or more formulas, compiled for evaluation over arrays. It is `Send + Sync` and cheap to clone.
 ///
@@ -35,28 +42,30 @@ use crate::syntax::IntoFormula;
 /// # Ok::<(), exprbench::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Kernel(Arc<Compiled>);
+pub struct Kernel<T: Element = f32>(Arc<Compiled<T>>);
 
-struct Compiled {
+struct Compiled<T: Element> {
     names: Names,
     /// Computes what depends on the parameters alone.
-    prologue: Option<Interpreted>,
-    executable: Box<dyn Executable>,
+    prologue: Option<Box<dyn Prologue<T>>>,
+    executable: Box<dyn Executable<T>>,
     backend: Backend,
     threads: usize,
 }
 
 impl Kernel {
-    /// Compiles one formula for [`Backend::Auto`]. Its variables are those in the text.
+    /// Compiles one formula in float32 for [`Backend::Auto`]. Its variables are those in the text.
     pub fn new(formula: impl IntoFormula) -> Result<Self> {
         Self::builder().formula(formula).build()
     }
 
-    /// Starts a kernel with several formulas, parameters, gradients or a chosen backend.
+    /// Starts a kernel with several formulas, parameters, gradients, float64 or a chosen backend.
     pub fn builder() -> KernelBuilder {
         KernelBuilder::default()
     }
+}
 
+impl<T: Element> Kernel<T> {
     /// The variables, in the order in which inputs without names are taken.
     pub fn variables(&self) -> &[String] {
         &self.0.names.variables
@@ -78,37 +87,37 @@ impl Kernel {
     }
 
     /// Gives the parameters their values, for the calls that follow on the result.
-    pub fn with_parameters<'a>(&'a self, values: &'a [f32]) -> Call<'a> {
+    pub fn with_parameters<'a>(&'a self, values: &'a [T]) -> Call<'a, T> {
         Call { kernel: &self.0, parameters: values }
     }
 
     /// [`Call::eval`], for a kernel without parameters.
-    pub fn eval(&self, inputs: impl Inputs) -> Result<Array1<f32>> {
+    pub fn eval(&self, inputs: impl Inputs<T>) -> Result<Array1<T>> {
         self.with_parameters(&[]).eval(inputs)
     }
 
     /// [`Call::eval_all`], for a kernel without parameters.
-    pub fn eval_all(&self, inputs: impl Inputs) -> Result<Array2<f32>> {
+    pub fn eval_all(&self, inputs: impl Inputs<T>) -> Result<Array2<T>> {
         self.with_parameters(&[]).eval_all(inputs)
     }
 
     /// [`Call::eval_into`], for a kernel without parameters.
-    pub fn eval_into(&self, inputs: impl Inputs, outputs: impl Outputs) -> Result<()> {
+    pub fn eval_into(&self, inputs: impl Inputs<T>, outputs: impl Outputs<T>) -> Result<()> {
         self.with_parameters(&[]).eval_into(inputs, outputs)
     }
 
     /// [`Call::eval_point`], for a kernel without parameters.
-    pub fn eval_point(&self, point: &[f32]) -> Result<f32> {
+    pub fn eval_point(&self, point: &[T]) -> Result<T> {
         self.with_parameters(&[]).eval_point(point)
     }
 
     #[cfg(test)]
-    pub(crate) fn executable(&self) -> &dyn Executable {
+    pub(crate) fn executable(&self) -> &dyn Executable<T> {
         &*self.0.executable
     }
 }
 
-impl fmt::Debug for Kernel {
+impl<T: Element> fmt::Debug for Kernel<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Kernel")
             .field("variables", &self.variables())

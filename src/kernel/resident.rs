@@ -36,7 +36,7 @@ pub struct DeviceInputs {
 #[derive(Default)]
 pub struct DeviceOutputs(pub(crate) Results);
 
-impl Compiled {
+impl Compiled<f32> {
     fn shader(&self) -> Result<&Shader> {
         let executable: &dyn Any = &*self.executable;
         executable

@@ -1,7 +1,6 @@
 //! The vocabulary in which all mathematics is written.
 
-use super::Float;
-use super::single::{huge_angle, modulo};
+use super::{Float, LaneFunction, Real, functions};
 
 /// The direction in which a float is rounded to a whole number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -37,25 +36,27 @@ impl Routine {
     /// As `self.op().apply(…)`, without inlining every other op beside it.
     #[inline(always)]
     pub(super) fn apply<L: Lanes>(self, lanes: L, [a, b]: [L::Float; 2]) -> L::Float {
-        let (a, b) = (Float(lanes, a), Float(lanes, b));
+        let operands = [Float(lanes, a), Float(lanes, b), Float(lanes, a)];
         match self {
-            Self::SinOfHuge => huge_angle::sin(a).1,
-            Self::CosOfHuge => huge_angle::cos(a).1,
-            Self::TanOfHuge => huge_angle::tan(a).1,
-            Self::LongRemainder => modulo::long_remainder(a, b).1,
+            Self::SinOfHuge => functions::SinOfHuge::apply(operands).1,
+            Self::CosOfHuge => functions::CosOfHuge::apply(operands).1,
+            Self::TanOfHuge => functions::TanOfHuge::apply(operands).1,
+            Self::LongRemainder => functions::LongRemainder::apply(operands).1,
         }
     }
 }
 
-/// Lane-wise primitives. Floats follow IEEE 754 binary32; integers are 32-bit and wrap.
+/// Lane-wise primitives. Floats follow IEEE 754; integers are as wide as the floats, and wrap.
 ///
 /// A lane's result never depends on its neighbours, which is why all backends agree to the bit.
 pub trait Lanes: Copy {
+    #[expect(private_bounds, reason = "users must not reach its methods through `Element`")]
+    type Real: Real;
     type Float: Copy;
     type Int: Copy;
     type Mask: Copy;
 
-    fn float(self, value: f32) -> Self::Float;
+    fn float(self, value: Self::Real) -> Self::Float;
     fn add(self, a: Self::Float, b: Self::Float) -> Self::Float;
     fn sub(self, a: Self::Float, b: Self::Float) -> Self::Float;
     fn mul(self, a: Self::Float, b: Self::Float) -> Self::Float;
@@ -109,20 +110,25 @@ pub trait Lanes: Copy {
 
     fn as_int(self, a: Self::Float) -> Self::Int;
     fn as_float(self, a: Self::Int) -> Self::Float;
-    fn int_to_float(self, a: Self::Int) -> Self::Float;
 
-    fn int(self, value: i32) -> Self::Int;
+    /// From as many of the low bits as a lane has.
+    fn int(self, value: i64) -> Self::Int;
     fn int_add(self, a: Self::Int, b: Self::Int) -> Self::Int;
     fn int_sub(self, a: Self::Int, b: Self::Int) -> Self::Int;
-    fn int_mul(self, a: Self::Int, b: Self::Int) -> Self::Int;
     fn int_less(self, a: Self::Int, b: Self::Int) -> Self::Mask;
     fn and(self, a: Self::Int, b: Self::Int) -> Self::Int;
     fn or(self, a: Self::Int, b: Self::Int) -> Self::Int;
     fn xor(self, a: Self::Int, b: Self::Int) -> Self::Int;
     fn shift_left(self, a: Self::Int, count: u32) -> Self::Int;
+    /// Shifts zeros in.
+    fn shift_right_unsigned(self, a: Self::Int, count: u32) -> Self::Int;
+
+    // Only float32 uses the next five, as AVX2 lacks the first three for wider lanes.
+
+    fn int_to_float(self, a: Self::Int) -> Self::Float;
+    fn int_mul(self, a: Self::Int, b: Self::Int) -> Self::Int;
     /// Shifts copies of the sign bit in.
     fn shift_right(self, a: Self::Int, count: u32) -> Self::Int;
-
     /// Each lane by its own count, from 0 to 31. Only routines may use it, as 128-bit x86 lacks it.
     fn shift_left_by(self, a: Self::Int, counts: Self::Int) -> Self::Int;
     /// The same to the right, shifting zeros in.
@@ -134,6 +140,14 @@ pub trait Lanes: Copy {
     -> Self::Float;
 }
 
+/// Lanes of float32.
+pub trait Single: Lanes<Real = f32> {}
+impl<L: Lanes<Real = f32>> Single for L {}
+
+/// Lanes of float64.
+pub trait Double: Lanes<Real = f64> {}
+impl<L: Lanes<Real = f64>> Double for L {}
+
 /// Lanes that are two native vectors. A polynomial is one long chain of dependent instructions; a
 /// second, independent chain fills the cycles in which the first one waits.
 pub trait Vectors: Lanes {
@@ -144,8 +158,8 @@ pub trait Vectors: Lanes {
     fn enable<T>(self, task: impl FnOnce() -> T) -> T;
 
     /// The slices have `LEN` floats.
-    fn load(self, from: &[f32]) -> Self::Float;
-    fn store(self, value: Self::Float, to: &mut [f32]);
+    fn load(self, from: &[Self::Real]) -> Self::Float;
+    fn store(self, value: Self::Float, to: &mut [Self::Real]);
 
     #[cold]
     #[inline(never)]

@@ -1,17 +1,23 @@
-//! The math library. Each function is written once, over the primitives of [`Lanes`].
+//! The math library. Each function is written once for each precision that needs its own method, over
+//! the primitives of [`Lanes`].
 //!
 //! Scalars and SIMD vectors implement those by computing; [`trace`] records them for the code
-//! generators. Special values are handled without branches, so no input is slower than another,
-//! except for the [`Routine`]s. `docs/accuracy.md` has each function's worst error and its input.
+//! generators. Special values are handled without branches: only the [`Routine`]s, and subnormals on some
+//! CPUs, take longer. `docs/accuracy.md` has each function's worst error and its input.
 //!
 //! Everything here is `#[inline(always)]`: a call that escapes the run-time dispatch loses its
 //! instruction set and runs tens of times slower.
 
 #[cfg(target_arch = "x86_64")]
 mod avx512;
+mod double;
 mod lanes;
+mod logarithm;
 mod op;
 mod piecewise;
+mod power;
+mod real;
+mod remainder;
 mod scalar;
 mod simd;
 mod single;
@@ -21,8 +27,8 @@ mod value;
 
 #[cfg(target_arch = "x86_64")]
 pub use avx512::Avx512;
-pub use lanes::{Lanes, Rounding, Routine, Vectors};
+pub use lanes::{Double, Lanes, Rounding, Routine, Single, Vectors};
 pub use op::{LaneFunction, Op, Visitor, functions};
-pub use scalar::Scalar;
-pub use simd::VectorPair;
-pub use value::Float;
+pub use real::Precision;
+pub(crate) use real::Real;
+pub use value::{Float, Int, Mask};

@@ -1,9 +1,7 @@
 //! The operations that programs are made of.
 
-use super::piecewise;
 use super::piecewise::indicator;
-use super::single::{erf, exp, huge_angle, hyperbolic, inverse_trig, log, modulo, pow, roots, trig};
-use super::{Float, Lanes, Rounding};
+use super::{Double, Float, Lanes, Precision, Real, Rounding, Single, piecewise, power};
 
 /// An [`Op`] as a type, so that a loop can be compiled for it alone.
 pub trait LaneFunction {
@@ -11,6 +9,12 @@ pub trait LaneFunction {
 
     /// Ignores the operands past its arity.
     fn apply<L: Lanes>(operands: [Float<L>; 3]) -> Float<L>;
+}
+
+/// An op's line in the table below, read with the modules of each precision.
+pub trait ByPrecision {
+    fn single<L: Single>(operands: [Float<L>; 3]) -> Float<L>;
+    fn double<L: Double>(operands: [Float<L>; 3]) -> Float<L>;
 }
 
 /// Something to do with the [`LaneFunction`] of an op that is only known at run time.
@@ -21,7 +25,7 @@ pub trait Visitor {
 }
 
 macro_rules! ops {
-    ($($name:ident $cost:literal |$($operand:ident),+| $body:expr;)*) => {
+    ($($name:ident $($cost:literal)/+ |$($operand:ident),+| $body:expr;)*) => {
         /// One lane-wise operation on up to three floats.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
         pub enum Op { $($name),* }
@@ -36,8 +40,9 @@ macro_rules! ops {
             }
 
             /// Roughly, the vector instructions that it takes.
-            pub fn cost(self) -> usize {
-                match self { $(Self::$name => $cost),* }
+            pub fn cost(self, precision: Precision) -> usize {
+                let costs: &[usize] = match self { $(Self::$name => &[$($cost),+]),* };
+                costs[(precision as usize).min(costs.len() - 1)]
             }
 
             #[inline(always)]
@@ -54,13 +59,29 @@ macro_rules! ops {
             const ARITY: usize = [$(stringify!($operand)),+].len();
 
             #[inline(always)]
-            fn apply<L: Lanes>([$($operand),+, ..]: [Float<L>; 3]) -> Float<L> {
+            fn apply<L: Lanes>(operands: [Float<L>; 3]) -> Float<L> {
+                L::Real::apply::<Self, L>(operands)
+            }
+        }
+
+        #[allow(unused_imports, reason = "many ops are the same in any precision")]
+        impl ByPrecision for functions::$name {
+            #[inline(always)]
+            fn single<L: Single>([$($operand),+, ..]: [Float<L>; 3]) -> Float<L> {
+                use super::single::*;
+                $body
+            }
+
+            #[inline(always)]
+            fn double<L: Double>([$($operand),+, ..]: [Float<L>; 3]) -> Float<L> {
+                use super::double::*;
                 $body
             }
         })*
     };
 }
 
+// Each op, its cost (in float32/float64 where they differ), and its body.
 ops! {
     Copy 1 |x| x;
     Neg 1 |x| -x;
@@ -68,9 +89,9 @@ ops! {
     Add 1 |x, y| x + y;
     Sub 1 |x, y| x - y;
     Mul 1 |x, y| x * y;
-    Div 4 |x, y| x / y;
+    Div 4/5 |x, y| x / y;
     Fma 1 |x, y, z| x.mul_add(y, z);
-    Sqrt 6 |x| x.sqrt();
+    Sqrt 6/9 |x| x.sqrt();
     Mod 28 |x, y| modulo::modulo(x, y);
 
     Less 2 |x, y| indicator(x.lt(y));
@@ -90,47 +111,47 @@ ops! {
     Trunc 1 |x| x.round(Rounding::TowardZero);
     Round 1 |x| x.round(Rounding::HalfToEven);
 
-    Cbrt 36 |x| roots::cbrt(x);
-    Hypot 24 |x, y| roots::hypot(x, y);
-    Exp 17 |x| exp::exp(x);
-    Exp2 17 |x| exp::exp2(x);
-    Expm1 19 |x| exp::expm1(x);
-    Log 27 |x| log::log(x);
-    Log2 27 |x| log::log2(x);
-    Log10 29 |x| log::log10(x);
-    Log1p 30 |x| log::log1p(x);
-    LogBase 96 |x, base| log::log_base(x, base);
-    Pow 80 |x, y| pow::pow(x, y);
-    Sin 21 |x| trig::sin(x);
-    Cos 21 |x| trig::cos(x);
-    Tan 28 |x| trig::tan(x);
-    Asin 21 |x| inverse_trig::asin(x);
-    Acos 19 |x| inverse_trig::acos(x);
-    Atan 20 |x| inverse_trig::atan(x);
-    Atan2 31 |y, x| inverse_trig::atan2(y, x);
-    Sinh 25 |x| hyperbolic::sinh(x);
-    Cosh 22 |x| hyperbolic::cosh(x);
-    Tanh 23 |x| hyperbolic::tanh(x);
-    Asinh 50 |x| hyperbolic::asinh(x);
-    Acosh 46 |x| hyperbolic::acosh(x);
-    Atanh 44 |x| hyperbolic::atanh(x);
-    Erf 32 |x| erf::erf(x);
-    Erfc 44 |x| erf::erfc(x);
+    Cbrt 36/52 |x| roots::cbrt(x);
+    Hypot 24/25 |x, y| roots::hypot(x, y);
+    Exp 17/23 |x| exp::exp(x);
+    Exp2 17/22 |x| exp::exp2(x);
+    Expm1 19/27 |x| exp::expm1(x);
+    Log 27/36 |x| log::log(x);
+    Log2 27/37 |x| log::log2(x);
+    Log10 29/39 |x| log::log10(x);
+    Log1p 30/42 |x| log::log1p(x);
+    LogBase 96/140 |x, base| log::log_base(x, base);
+    Pow 80/112 |x, y| power::signed(pow::pow_of_unsigned(x.abs(), y), x, y);
+    Sin 21/31 |x| trig::sin(x);
+    Cos 21/31 |x| trig::cos(x);
+    Tan 28/48 |x| trig::tan(x);
+    Asin 21/38 |x| inverse_trig::asin(x);
+    Acos 19/39 |x| inverse_trig::acos(x);
+    Atan 20/38 |x| inverse_trig::atan(x);
+    Atan2 31/54 |y, x| inverse_trig::atan2(y, x);
+    Sinh 25/34 |x| hyperbolic::sinh(x);
+    Cosh 22/30 |x| hyperbolic::cosh(x);
+    Tanh 23/38 |x| hyperbolic::tanh(x);
+    Asinh 50/68 |x| hyperbolic::asinh(x);
+    Acosh 46/68 |x| hyperbolic::acosh(x);
+    Atanh 44/60 |x| hyperbolic::atanh(x);
+    Erf 32/56 |x| erf::erf(x);
+    Erfc 44/72 |x| erf::erfc(x);
 
     // Special cases that lowering picks.
     Clip 2 |x, low, high| x.at_least(low).at_most(high);
-    Exp2OfProduct 16 |x, high, low| exp::exp2_of_product(x, high, low);
-    LogOfNormal 18 |x| log::log_of_normal(x);
-    PowOfUnsigned 64 |x, y| pow::pow_of_unsigned(x, y);
-    PowHalf 9 |x| pow::pow_half(x);
-    ProductError 3 |x, y, x_error| pow::product_error(x, y, x_error);
-    CorrectedProduct 6 |x, y, x_error| pow::corrected_product(x, y, x_error);
+    PowOfFixedBase 16/27 |x, high, low| pow::pow_of_fixed_base(x, high, low);
+    LogOfNormal 18/28 |x| log::log_of_normal(x);
+    PowOfUnsigned 64/96 |x, y| pow::pow_of_unsigned(x, y);
+    PowHalf 9/12 |x| power::pow_half(x);
+    ProductError 3 |x, y, x_error| power::product_error(x, y, x_error);
+    CorrectedProduct 6 |x, y, x_error| power::corrected_product(x, y, x_error);
 
     // The bodies of the routines.
-    SinOfHuge 110 |x| huge_angle::sin(x);
-    CosOfHuge 110 |x| huge_angle::cos(x);
-    TanOfHuge 120 |x| huge_angle::tan(x);
-    LongRemainder 190 |x, y| modulo::long_remainder(x, y);
+    SinOfHuge 110/220 |x| huge_angle::sin(x);
+    CosOfHuge 110/220 |x| huge_angle::cos(x);
+    TanOfHuge 120/240 |x| huge_angle::tan(x);
+    LongRemainder 190/200 |x, y| modulo::long_remainder(x, y);
 }
 
 impl Op {

@@ -1,7 +1,6 @@
 //! Functions that choose among their arguments. Each of them but `choose` passes NaN on.
 
-use super::value::Mask;
-use super::{Float, Lanes};
+use super::{Float, Lanes, Mask};
 
 #[inline(always)]
 pub fn indicator<L: Lanes>(mask: Mask<L>) -> Float<L> {

@@ -1,12 +1,21 @@
 //! One lane, computed directly.
 
+use std::marker::PhantomData;
+
 use fearless_simd::Simd;
 
 use super::{Lanes, Rounding, Routine};
 
-/// Plain `f32` arithmetic. The token lets routines use the fma and rounding instructions too.
+/// Plain arithmetic. The token lets routines use the fma and rounding instructions too.
 #[derive(Clone, Copy)]
-pub struct Scalar<S>(pub S);
+pub struct Scalar<S, T>(S, PhantomData<T>);
+
+impl<S, T> Scalar<S, T> {
+    #[inline(always)]
+    pub fn new(simd: S) -> Self {
+        Self(simd, PhantomData)
+    }
+}
 
 macro_rules! primitives {
     ($($name:ident($($argument:ident: $type:ty),*) -> $result:ty = $body:expr;)*) => {$(
@@ -17,63 +26,71 @@ macro_rules! primitives {
     )*};
 }
 
-impl<S: Simd> Lanes for Scalar<S> {
-    type Float = f32;
-    type Int = i32;
-    type Mask = bool;
+macro_rules! lanes {
+    ($real:ty, $int:ty, $bits:ty) => {
+        impl<S: Simd> Lanes for Scalar<S, $real> {
+            type Real = $real;
+            type Float = $real;
+            type Int = $int;
+            type Mask = bool;
 
-    primitives! {
-        float(value: f32) -> f32 = value;
-        add(a: f32, b: f32) -> f32 = a + b;
-        sub(a: f32, b: f32) -> f32 = a - b;
-        mul(a: f32, b: f32) -> f32 = a * b;
-        div(a: f32, b: f32) -> f32 = a / b;
-        neg(a: f32) -> f32 = -a;
-        sqrt(a: f32) -> f32 = a.sqrt();
-        mul_add(a: f32, b: f32, c: f32) -> f32 = a.mul_add(b, c);
-        round(a: f32, rounding: Rounding) -> f32 = match rounding {
-            Rounding::Down => a.floor(),
-            Rounding::Up => a.ceil(),
-            Rounding::TowardZero => a.trunc(),
-            Rounding::HalfToEven => a.round_ties_even(),
-        };
-        less(a: f32, b: f32) -> bool = a < b;
-        less_or_equal(a: f32, b: f32) -> bool = a <= b;
-        equal(a: f32, b: f32) -> bool = a == b;
-        both(a: bool, b: bool) -> bool = a & b;
-        either(a: bool, b: bool) -> bool = a | b;
-        not(a: bool) -> bool = !a;
-        select(mask: bool, yes: f32, no: f32) -> f32 = if mask { yes } else { no };
-        as_int(a: f32) -> i32 = a.to_bits() as i32;
-        as_float(a: i32) -> f32 = f32::from_bits(a as u32);
-        int_to_float(a: i32) -> f32 = a as f32;
-        int(value: i32) -> i32 = value;
-        int_add(a: i32, b: i32) -> i32 = a.wrapping_add(b);
-        int_sub(a: i32, b: i32) -> i32 = a.wrapping_sub(b);
-        int_mul(a: i32, b: i32) -> i32 = a.wrapping_mul(b);
-        int_less(a: i32, b: i32) -> bool = a < b;
-        and(a: i32, b: i32) -> i32 = a & b;
-        or(a: i32, b: i32) -> i32 = a | b;
-        xor(a: i32, b: i32) -> i32 = a ^ b;
-        shift_left(a: i32, count: u32) -> i32 = a << count;
-        shift_right(a: i32, count: u32) -> i32 = a >> count;
-        shift_left_by(a: i32, counts: i32) -> i32 = a << counts;
-        shift_right_by(a: i32, counts: i32) -> i32 = (a as u32 >> counts) as i32;
-    }
+            primitives! {
+                float(value: $real) -> $real = value;
+                add(a: $real, b: $real) -> $real = a + b;
+                sub(a: $real, b: $real) -> $real = a - b;
+                mul(a: $real, b: $real) -> $real = a * b;
+                div(a: $real, b: $real) -> $real = a / b;
+                neg(a: $real) -> $real = -a;
+                sqrt(a: $real) -> $real = a.sqrt();
+                mul_add(a: $real, b: $real, c: $real) -> $real = a.mul_add(b, c);
+                round(a: $real, rounding: Rounding) -> $real = match rounding {
+                    Rounding::Down => a.floor(),
+                    Rounding::Up => a.ceil(),
+                    Rounding::TowardZero => a.trunc(),
+                    Rounding::HalfToEven => a.round_ties_even(),
+                };
+                less(a: $real, b: $real) -> bool = a < b;
+                less_or_equal(a: $real, b: $real) -> bool = a <= b;
+                equal(a: $real, b: $real) -> bool = a == b;
+                both(a: bool, b: bool) -> bool = a & b;
+                either(a: bool, b: bool) -> bool = a | b;
+                not(a: bool) -> bool = !a;
+                select(mask: bool, yes: $real, no: $real) -> $real = if mask { yes } else { no };
+                as_int(a: $real) -> $int = a.to_bits() as $int;
+                as_float(a: $int) -> $real = <$real>::from_bits(a as $bits);
+                int_to_float(a: $int) -> $real = a as $real;
+                int(value: i64) -> $int = value as $int;
+                int_add(a: $int, b: $int) -> $int = a.wrapping_add(b);
+                int_sub(a: $int, b: $int) -> $int = a.wrapping_sub(b);
+                int_mul(a: $int, b: $int) -> $int = a.wrapping_mul(b);
+                int_less(a: $int, b: $int) -> bool = a < b;
+                and(a: $int, b: $int) -> $int = a & b;
+                or(a: $int, b: $int) -> $int = a | b;
+                xor(a: $int, b: $int) -> $int = a ^ b;
+                shift_left(a: $int, count: u32) -> $int = a << count;
+                shift_right_unsigned(a: $int, count: u32) -> $int = (a as $bits >> count) as $int;
+                shift_right(a: $int, count: u32) -> $int = a >> count;
+                shift_left_by(a: $int, counts: $int) -> $int = a << counts;
+                shift_right_by(a: $int, counts: $int) -> $int = (a as $bits >> counts) as $int;
+            }
 
-    #[inline(always)]
-    fn rarely(self, mask: bool, routine: Routine, arguments: [f32; 2], usual: f32) -> f32 {
-        if mask { self.out_of_line(routine, arguments) } else { usual }
-    }
-}
-
-impl<S: Simd> Scalar<S> {
-    #[cold]
-    #[inline(never)]
-    fn out_of_line(self, routine: Routine, arguments: [f32; 2]) -> f32 {
-        self.0.vectorize(
             #[inline(always)]
-            || routine.apply(self, arguments),
-        )
-    }
+            fn rarely(self, mask: bool, routine: Routine, arguments: [$real; 2], usual: $real) -> $real {
+                if mask { self.out_of_line(routine, arguments) } else { usual }
+            }
+        }
+
+        impl<S: Simd> Scalar<S, $real> {
+            #[cold]
+            #[inline(never)]
+            fn out_of_line(self, routine: Routine, arguments: [$real; 2]) -> $real {
+                self.0.vectorize(
+                    #[inline(always)]
+                    || routine.apply(self, arguments),
+                )
+            }
+        }
+    };
 }
+lanes!(f32, i32, u32);
+lanes!(f64, i64, u64);

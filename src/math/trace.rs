@@ -1,8 +1,9 @@
 //! Lanes that record the primitives instead of computing them, for the code generators.
 
 use std::cell::RefCell;
+use std::marker::PhantomData;
 
-use super::{Lanes, Op, Rounding, Routine};
+use super::{Lanes, Op, Precision, Real, Rounding, Routine};
 use crate::list::{Id, SharedList};
 
 /// A float, an integer or a mask: the result of an earlier step.
@@ -14,9 +15,9 @@ pub enum Step {
     Input(usize),
     Parameter(usize),
     Output(usize, Value),
-    /// A float constant, by its bits.
-    Float(u32),
-    Int(i32),
+    /// A float constant, by its bits in the program's precision.
+    Float(u64),
+    Int(i64),
     Arithmetic(Arithmetic, Value, Value),
     Neg(Value),
     Sqrt(Value),
@@ -43,6 +44,7 @@ pub enum Step {
     Integer(Integer, Value, Value),
     ShiftLeft(Value, u32),
     ShiftRight(Value, u32),
+    ShiftRightUnsigned(Value, u32),
     Rarely {
         mask: Value,
         routine: Routine,
@@ -61,7 +63,8 @@ impl Step {
         match self {
             Input(_) | Parameter(_) | Float(_) | Int(_) => smallvec![],
             Output(_, a) | Neg(a) | Sqrt(a) | Round(_, a) | Mantissa(a) | Exponent(a) | Not(a) => smallvec![a],
-            AsInt(a) | AsFloat(a) | IntToFloat(a) | ShiftLeft(a, _) | ShiftRight(a, _) => smallvec![a],
+            AsInt(a) | AsFloat(a) | IntToFloat(a) => smallvec![a],
+            ShiftLeft(a, _) | ShiftRight(a, _) | ShiftRightUnsigned(a, _) => smallvec![a],
             Arithmetic(_, a, b) | Integer(_, a, b) | Scale(a, b) => smallvec![a, b],
             Compare(_, a, b) | IntLess(a, b) | Both(a, b) | Either(a, b) => smallvec![a, b],
             MulAdd([a, b, c]) | ExactMulAdd([a, b, c]) | Call(_, [a, b, c]) => smallvec![a, b, c],
@@ -115,28 +118,40 @@ impl Tracer {
         self.steps.borrow_mut().insert(step)
     }
 
+    /// Records the primitives of an op.
+    pub fn apply(&self, op: Op, precision: Precision, operands: [Value; 3]) -> Value {
+        match precision {
+            Precision::F32 => op.apply(Recording::<f32>(self, PhantomData), operands),
+            Precision::F64 => op.apply(Recording::<f64>(self, PhantomData), operands),
+        }
+    }
+
     pub fn finish(self) -> Vec<Step> {
         self.steps.into_inner().into_items()
     }
 }
 
 /// One op, from inputs 0 to 2 to output 0.
-pub fn of(op: Op) -> Vec<Step> {
+pub fn of(op: Op, precision: Precision) -> Vec<Step> {
     let tracer = Tracer::default();
     let operands = [0, 1, 2].map(|position| tracer.record(Step::Input(position)));
-    tracer.record(Step::Output(0, op.apply(&tracer, operands)));
+    tracer.record(Step::Output(0, tracer.apply(op, precision, operands)));
     tracer.finish()
 }
+
+#[derive(Clone, Copy)]
+struct Recording<'a, T>(&'a Tracer, PhantomData<T>);
 
 macro_rules! primitives {
     ($($name:ident($($argument:ident),*) = $step:expr;)*) => {$(
         fn $name(self, $($argument: Value),*) -> Value {
-            self.record($step)
+            self.0.record($step)
         }
     )*};
 }
 
-impl Lanes for &Tracer {
+impl<T: Real> Lanes for Recording<'_, T> {
+    type Real = T;
     type Float = Value;
     type Int = Value;
     type Mask = Value;
@@ -171,35 +186,39 @@ impl Lanes for &Tracer {
         shift_right_by(a, counts) = Step::Integer(Integer::ShiftRightBy, a, counts);
     }
 
-    fn float(self, value: f32) -> Value {
-        self.record(Step::Float(value.to_bits()))
+    fn float(self, value: T) -> Value {
+        self.0.record(Step::Float(T::PRECISION.encode(value.into())))
     }
 
-    fn int(self, value: i32) -> Value {
-        self.record(Step::Int(value))
+    fn int(self, value: i64) -> Value {
+        self.0.record(Step::Int(value))
     }
 
     fn round(self, a: Value, rounding: Rounding) -> Value {
-        self.record(Step::Round(rounding, a))
+        self.0.record(Step::Round(rounding, a))
     }
 
     fn shift_left(self, a: Value, count: u32) -> Value {
-        self.record(Step::ShiftLeft(a, count))
+        self.0.record(Step::ShiftLeft(a, count))
     }
 
     fn shift_right(self, a: Value, count: u32) -> Value {
-        self.record(Step::ShiftRight(a, count))
+        self.0.record(Step::ShiftRight(a, count))
+    }
+
+    fn shift_right_unsigned(self, a: Value, count: u32) -> Value {
+        self.0.record(Step::ShiftRightUnsigned(a, count))
     }
 
     fn scale(self, a: Value, n: Value) -> Option<Value> {
-        self.has_exponent_instructions.then(|| self.record(Step::Scale(a, n)))
+        self.0.has_exponent_instructions.then(|| self.0.record(Step::Scale(a, n)))
     }
 
     fn decompose(self, a: Value) -> Option<[Value; 2]> {
-        self.has_exponent_instructions.then(|| [Step::Mantissa(a), Step::Exponent(a)].map(|step| self.record(step)))
+        self.0.has_exponent_instructions.then(|| [Step::Mantissa(a), Step::Exponent(a)].map(|step| self.0.record(step)))
     }
 
     fn rarely(self, mask: Value, routine: Routine, arguments: [Value; 2], usual: Value) -> Value {
-        self.record(Step::Rarely { mask, routine, arguments, usual })
+        self.0.record(Step::Rarely { mask, routine, arguments, usual })
     }
 }

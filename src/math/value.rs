@@ -2,24 +2,13 @@
 
 use std::ops;
 
-use super::{Lanes, Rounding, Routine};
-
-/// Adding this to a float below 2^22 in magnitude leaves the nearest whole number in its low bits.
-pub const ROUNDER: f32 = 12_582_912.0;
-pub const SIGN_BIT: i32 = i32::MIN;
-pub const EXPONENT_BITS: i32 = 0x7f80_0000;
-pub const FRACTION_BITS: i32 = 0x007f_ffff;
-
-/// 2^n, for a normal result.
-pub const fn two_to(n: i32) -> f32 {
-    f32::from_bits(((n + 127) as u32) << 23)
-}
+use super::{Double, Lanes, Real, Rounding, Routine, Single};
 
 /// One float per lane.
 #[derive(Clone, Copy)]
 pub struct Float<L: Lanes>(pub L, pub L::Float);
 
-/// One 32-bit integer per lane.
+/// One integer per lane, as wide as a float.
 #[derive(Clone, Copy)]
 pub struct Int<L: Lanes>(L, L::Int);
 
@@ -32,36 +21,30 @@ pub trait IntoLanes<L: Lanes, T>: Copy {
     fn raw(self, lanes: L) -> T;
 }
 
-macro_rules! operands {
-    ($wrapper:ident, $literal:ty, $repeat:ident) => {
-        impl<L: Lanes> IntoLanes<L, L::$wrapper> for $wrapper<L> {
+macro_rules! into_lanes {
+    ($($bound:ident: $type:ty => $kind:ident, |$this:ident, $lanes:pat_param| $raw:expr;)*) => {$(
+        impl<L: $bound> IntoLanes<L, L::$kind> for $type {
             #[inline(always)]
-            fn raw(self, _: L) -> L::$wrapper {
-                self.1
+            fn raw(self, $lanes: L) -> L::$kind {
+                let $this = self;
+                $raw
             }
         }
-
-        impl<L: Lanes> IntoLanes<L, L::$wrapper> for $literal {
-            #[inline(always)]
-            fn raw(self, lanes: L) -> L::$wrapper {
-                lanes.$repeat(self)
-            }
-        }
-    };
+    )*};
 }
-operands!(Float, f32, float);
-operands!(Int, i32, int);
-
-impl<L: Lanes> IntoLanes<L, L::Mask> for Mask<L> {
-    #[inline(always)]
-    fn raw(self, _: L) -> L::Mask {
-        self.1
-    }
+into_lanes! {
+    Lanes: Float<L> => Float, |float, _| float.1;
+    Lanes: Int<L> => Int, |int, _| int.1;
+    Lanes: Mask<L> => Mask, |mask, _| mask.1;
+    Lanes: f64 => Float, |value, lanes| lanes.float(Real::nearest(value));
+    Single: f32 => Float, |value, lanes| lanes.float(value);
+    Single: i32 => Int, |value, lanes| lanes.int(value.into());
+    Double: i64 => Int, |value, lanes| lanes.int(value);
 }
 
 macro_rules! operators {
-    ($wrapper:ident: $($trait:ident $method:ident $primitive:ident),*) => {$(
-        impl<L: Lanes, R: IntoLanes<L, L::$wrapper>> ops::$trait<R> for $wrapper<L> {
+    ($wrapper:ident<$bound:ident>: $($trait:ident $method:ident $primitive:ident),*) => {$(
+        impl<L: $bound, R: IntoLanes<L, L::$wrapper>> ops::$trait<R> for $wrapper<L> {
             type Output = Self;
             #[inline(always)]
             fn $method(self, right: R) -> Self {
@@ -70,14 +53,15 @@ macro_rules! operators {
         }
     )*};
 }
-operators!(Float: Add add add, Sub sub sub, Mul mul mul, Div div div);
-operators!(Int: Add add int_add, Sub sub int_sub, Mul mul int_mul);
-operators!(Int: BitAnd bitand and, BitOr bitor or, BitXor bitxor xor);
-operators!(Mask: BitAnd bitand both, BitOr bitor either);
+operators!(Float<Lanes>: Add add add, Sub sub sub, Mul mul mul, Div div div);
+operators!(Int<Lanes>: Add add int_add, Sub sub int_sub);
+operators!(Int<Single>: Mul mul int_mul);
+operators!(Int<Lanes>: BitAnd bitand and, BitOr bitor or, BitXor bitxor xor);
+operators!(Mask<Lanes>: BitAnd bitand both, BitOr bitor either);
 
 macro_rules! literal_on_the_left {
-    ($($trait:ident $method:ident),*) => {$(
-        impl<L: Lanes> ops::$trait<Float<L>> for f32 {
+    ($type:ty, $bound:ident: $($trait:ident $method:ident),*) => {$(
+        impl<L: $bound> ops::$trait<Float<L>> for $type {
             type Output = Float<L>;
             #[inline(always)]
             fn $method(self, right: Float<L>) -> Float<L> {
@@ -86,7 +70,8 @@ macro_rules! literal_on_the_left {
         }
     )*};
 }
-literal_on_the_left!(Sub sub, Div div);
+literal_on_the_left!(f32, Single: Sub sub, Div div);
+literal_on_the_left!(f64, Double: Sub sub, Div div);
 
 impl<L: Lanes> ops::Neg for Float<L> {
     type Output = Self;
@@ -112,7 +97,7 @@ impl<L: Lanes> ops::Shl<u32> for Int<L> {
     }
 }
 
-impl<L: Lanes> ops::Shr<u32> for Int<L> {
+impl<L: Single> ops::Shr<u32> for Int<L> {
     type Output = Self;
     #[inline(always)]
     fn shr(self, count: u32) -> Self {
@@ -121,9 +106,11 @@ impl<L: Lanes> ops::Shr<u32> for Int<L> {
 }
 
 impl<L: Lanes> Float<L> {
+    const SIGN_BIT: i64 = -1 << (L::Real::PRECISION.bits() - 1);
+
     #[inline(always)]
-    pub fn constant(self, value: f32) -> Self {
-        Self(self.0, self.0.float(value))
+    pub fn constant(self, value: impl IntoLanes<L, L::Float>) -> Self {
+        Self(self.0, value.raw(self.0))
     }
 
     #[inline(always)]
@@ -153,13 +140,13 @@ impl<L: Lanes> Float<L> {
 
     #[inline(always)]
     pub fn abs(self) -> Self {
-        (self.bits() & !SIGN_BIT).as_float()
+        (self.bits() & Int(self.0, self.0.int(!Self::SIGN_BIT))).as_float()
     }
 
     /// Negates the lanes in which `sign` has its top bit set.
     #[inline(always)]
     pub fn flip_sign(self, sign: Int<L>) -> Self {
-        (self.bits() ^ (sign & SIGN_BIT)).as_float()
+        (self.bits() ^ (sign & Int(self.0, self.0.int(Self::SIGN_BIT)))).as_float()
     }
 
     #[inline(always)]
@@ -194,12 +181,12 @@ impl<L: Lanes> Float<L> {
 
     /// The polynomial with these coefficients, lowest first, by Horner's rule.
     #[inline(always)]
-    pub fn polynomial<const N: usize>(self, coefficients: [f32; N]) -> Self {
-        let mut sum = self.constant(coefficients[N - 1]);
+    pub fn polynomial<const N: usize>(self, coefficients: [L::Real; N]) -> Self {
+        let mut sum = Self(self.0, self.0.float(coefficients[N - 1]));
         let mut degree = N - 1;
         while degree > 0 {
             degree -= 1;
-            sum = sum.mul_add(self, coefficients[degree]);
+            sum = sum.mul_add(self, Self(self.0, self.0.float(coefficients[degree])));
         }
         sum
     }
@@ -211,10 +198,26 @@ impl<L: Lanes> Float<L> {
     }
 }
 
+impl<L: Double> Float<L> {
+    /// [`polynomial`](Self::polynomial) as two chains, of the even and of the odd terms. It takes one
+    /// more product, and half as long.
+    #[inline(always)]
+    pub fn long_polynomial<const N: usize>(self, coefficients: [f64; N]) -> Self {
+        let square = self * self;
+        let mut sums = [self.constant(coefficients[N - 1]), self.constant(coefficients[N - 2])];
+        let mut degree = N - 2;
+        while degree > 0 {
+            degree -= 1;
+            sums = [sums[1], sums[0].mul_add(square, coefficients[degree])];
+        }
+        sums[0].mul_add(self, sums[1])
+    }
+}
+
 impl<L: Lanes> Int<L> {
     #[inline(always)]
-    pub fn constant(self, value: i32) -> Self {
-        Self(self.0, self.0.int(value))
+    pub fn constant(self, value: impl IntoLanes<L, L::Int>) -> Self {
+        Self(self.0, value.raw(self.0))
     }
 
     /// The float with these bits.
@@ -223,20 +226,27 @@ impl<L: Lanes> Int<L> {
         Float(self.0, self.0.as_float(self.1))
     }
 
+    #[inline(always)]
+    pub fn is_negative(self) -> Mask<L> {
+        Mask(self.0, self.0.int_less(self.1, self.0.int(0)))
+    }
+
+    #[inline(always)]
+    pub fn gt(self, right: impl IntoLanes<L, L::Int>) -> Mask<L> {
+        Mask(self.0, self.0.int_less(right.raw(self.0), self.1))
+    }
+
+    #[inline(always)]
+    pub fn shift_right_unsigned(self, count: u32) -> Self {
+        Self(self.0, self.0.shift_right_unsigned(self.1, count))
+    }
+}
+
+impl<L: Single> Int<L> {
     /// The float with this value.
     #[inline(always)]
     pub fn to_float(self) -> Float<L> {
         Float(self.0, self.0.int_to_float(self.1))
-    }
-
-    #[inline(always)]
-    pub fn lt(self, right: i32) -> Mask<L> {
-        Mask(self.0, self.0.int_less(self.1, self.0.int(right)))
-    }
-
-    #[inline(always)]
-    pub fn gt(self, right: i32) -> Mask<L> {
-        Mask(self.0, self.0.int_less(self.0.int(right), self.1))
     }
 
     #[inline(always)]

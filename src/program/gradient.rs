@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::function::{Function, Slope};
 use crate::limits;
 use crate::list::Id;
+use crate::math::Precision;
 
 /// The derivative of the output with respect to one term.
 ///
@@ -23,7 +24,12 @@ struct Adjoint {
 
 impl GraphBuilder {
     /// For each output, its derivatives with respect to each of the leaves.
-    pub fn gradients(&mut self, outputs: &[Id<Term>], leaves: &[Term]) -> Result<Vec<Vec<Id<Term>>>> {
+    pub fn gradients(
+        &mut self,
+        outputs: &[Id<Term>],
+        leaves: &[Term],
+        precision: Precision,
+    ) -> Result<Vec<Vec<Id<Term>>>> {
         let leaves: Vec<_> = leaves.iter().map(|&leaf| self.leaf(leaf)).collect();
         let chosen: FxHashSet<_> = leaves.iter().copied().collect();
         let mut varies: Vec<bool> = Vec::with_capacity(self.terms.items().len());
@@ -34,7 +40,7 @@ impl GraphBuilder {
             });
         }
         let mut steps = 0;
-        outputs.iter().map(|&output| self.gradient(output, &leaves, &varies, &mut steps)).collect()
+        outputs.iter().map(|&output| self.gradient(output, &leaves, &varies, precision, &mut steps)).collect()
     }
 
     fn gradient(
@@ -42,6 +48,7 @@ impl GraphBuilder {
         output: Id<Term>,
         leaves: &[Id<Term>],
         varies: &[bool],
+        precision: Precision,
         steps: &mut usize,
     ) -> Result<Vec<Id<Term>>> {
         // By position, so that the last one has heard from all its users.
@@ -54,7 +61,7 @@ impl GraphBuilder {
             };
             for (&slope, argument) in function.core().slopes.iter().zip(arguments) {
                 if varies[argument.index()]
-                    && let Some(share) = self.pass_back(adjoint, slope, &[x, y, z, Id::new(index)])
+                    && let Some(share) = self.pass_back(adjoint, slope, precision, &[x, y, z, Id::new(index)])
                 {
                     let earlier = waiting.get(&argument.index()).copied();
                     waiting.insert(argument.index(), earlier.map_or(share, |earlier| self.sum(earlier, share)));
@@ -68,9 +75,18 @@ impl GraphBuilder {
         Ok(leaves.iter().map(|leaf| reached.get(&leaf.index()).copied().unwrap_or(zero)).collect())
     }
 
-    fn pass_back(&mut self, adjoint: Adjoint, slope: Slope, inputs: &[Id<Term>; 4]) -> Option<Adjoint> {
+    fn pass_back(
+        &mut self,
+        adjoint: Adjoint,
+        slope: Slope,
+        precision: Precision,
+        inputs: &[Id<Term>; 4],
+    ) -> Option<Adjoint> {
         match slope {
             Slope::Flat => None,
+            Slope::ByPrecision(texts) => {
+                self.pass_back(adjoint, Slope::Is(texts[precision as usize]), precision, inputs)
+            }
             Slope::Is(text) => {
                 let slope = self.splice(template::graph(text), inputs);
                 let value = match (self.value(adjoint.value), self.value(slope)) {

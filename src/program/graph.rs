@@ -10,7 +10,7 @@ use crate::syntax::{Formula, Node, names};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Term {
-    /// A float64, by its bits. It is rounded to float32 where it meets a variable.
+    /// A float64, by its bits. It is rounded to the program's precision where it meets a variable.
     Constant(u64),
     Input(usize),
     Parameter(usize),

@@ -27,11 +27,11 @@ impl Program {
         if hoisted.is_empty() {
             return None;
         }
-        let prologue = Self::pruned(&self.instructions, &hoisted);
+        let prologue = Self::pruned(self.precision, &self.instructions, &hoisted);
         for (position, register) in hoisted.iter().enumerate() {
             self.instructions[register.index()] = Instruction::Parameter(parameters + position);
         }
-        *self = Self::pruned(&self.instructions, &self.outputs);
+        *self = Self::pruned(self.precision, &self.instructions, &self.outputs);
         Some(prologue)
     }
 }

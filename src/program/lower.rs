@@ -5,7 +5,7 @@
 use super::{Graph, Instruction, Program, Register, Term, padded, template};
 use crate::function::Lowering;
 use crate::list::SharedList;
-use crate::math::Op;
+use crate::math::{Op, Precision};
 
 /// What is known of a value that is not NaN. Each implies the ones before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,15 +19,16 @@ pub(super) enum Known {
 
 #[derive(Default)]
 pub(super) struct Lowerer {
+    pub precision: Precision,
     instructions: SharedList<Instruction>,
     known: Vec<Known>,
 }
 
 impl Graph {
-    pub fn lower(&self) -> Program {
-        let mut lowerer = Lowerer::default();
+    pub fn lower(&self, precision: Precision) -> Program {
+        let mut lowerer = Lowerer { precision, ..Lowerer::default() };
         let outputs = lowerer.graph(self, None);
-        Program::pruned(lowerer.instructions.items(), &outputs)
+        Program::pruned(precision, lowerer.instructions.items(), &outputs)
     }
 }
 
@@ -37,7 +38,7 @@ impl Lowerer {
         let mut registers: Vec<Register> = Vec::with_capacity(graph.terms.len());
         for &term in &graph.terms {
             let register = match term {
-                Term::Constant(bits) => self.constant(f64::from_bits(bits) as f32),
+                Term::Constant(bits) => self.constant(f64::from_bits(bits)),
                 Term::Input(index) => match inputs {
                     Some(inputs) => inputs[index],
                     None => self.insert(Instruction::Input(index)),
@@ -61,7 +62,7 @@ impl Lowerer {
             (Op::Pow, ..) => self.power(x, y),
             (Op::Mul, Some(1.0), _) => y,
             (Op::Mul | Op::Div, _, Some(1.0)) => x,
-            (Op::Div, _, Some(divisor)) if is_power_of_two(divisor) => {
+            (Op::Div, _, Some(divisor)) if is_power_of_two(divisor, self.precision) => {
                 let reciprocal = self.constant(1.0 / divisor);
                 self.emit(Op::Mul, &[x, reciprocal])
             }
@@ -81,13 +82,13 @@ impl Lowerer {
         self.insert(Instruction::Apply(op, padded(operands)))
     }
 
-    pub(super) fn constant(&mut self, value: f32) -> Register {
-        self.insert(Instruction::Constant(value.to_bits()))
+    pub(super) fn constant(&mut self, value: f64) -> Register {
+        self.insert(Instruction::Constant(self.precision.round(value).to_bits()))
     }
 
-    pub(super) fn value(&self, register: Register) -> Option<f32> {
+    pub(super) fn value(&self, register: Register) -> Option<f64> {
         match self.instructions[register] {
-            Instruction::Constant(bits) => Some(f32::from_bits(bits)),
+            Instruction::Constant(bits) => Some(f64::from_bits(bits)),
             _ => None,
         }
     }
@@ -107,15 +108,17 @@ impl Lowerer {
     fn deduce(&self, instruction: Instruction) -> Known {
         let (op, [x, y, _]) = match instruction {
             Instruction::Apply(op, operands) => (op, operands),
-            Instruction::Constant(bits) if f32::from_bits(bits) >= f32::MIN_POSITIVE => return Known::Normal,
-            Instruction::Constant(bits) if f32::from_bits(bits).is_sign_positive() => return Known::Unsigned,
+            Instruction::Constant(bits) if f64::from_bits(bits) >= self.precision.smallest_normal() => {
+                return Known::Normal;
+            }
+            Instruction::Constant(bits) if f64::from_bits(bits).is_sign_positive() => return Known::Unsigned,
             _ => return Known::Nothing,
         };
         let (weaker, stronger) = (self.known(x).min(self.known(y)), self.known(x).max(self.known(y)));
         match op {
             Op::Cosh => Known::Normal,
             Op::Abs | Op::Hypot | Op::PowHalf | Op::PowOfUnsigned => Known::Unsigned,
-            Op::Exp | Op::Exp2 | Op::Exp2OfProduct => Known::Unsigned,
+            Op::Exp | Op::Exp2 | Op::PowOfFixedBase => Known::Unsigned,
             Op::Mul | Op::CorrectedProduct if x == y => Known::Unsigned,
             Op::Mul | Op::CorrectedProduct | Op::Div => weaker.min(Known::Unsigned),
             Op::Add if weaker >= Known::Unsigned => stronger,
@@ -127,6 +130,6 @@ impl Lowerer {
 }
 
 /// Whether dividing by it is the same as multiplying by a normal reciprocal.
-fn is_power_of_two(value: f32) -> bool {
-    value.is_normal() && (1.0 / value).is_normal() && value.to_bits() << 9 == 0
+fn is_power_of_two(value: f64, precision: Precision) -> bool {
+    value.abs().min(1.0 / value.abs()) >= precision.smallest_normal() && value.to_bits() << 12 == 0
 }

@@ -15,15 +15,15 @@ use std::fmt;
 pub use graph::{Binding, Graph, GraphBuilder, Term};
 
 use crate::list::Id;
-use crate::math::Op;
+use crate::math::{Op, Precision};
 
 /// The result of an earlier instruction.
 pub type Register = Id<Instruction>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Instruction {
-    /// A float32, by its bits.
-    Constant(u32),
+    /// A value that the program's precision holds, by its bits as a float64.
+    Constant(u64),
     Input(usize),
     Parameter(usize),
     /// Operands past the op's arity repeat the first.
@@ -33,13 +33,14 @@ pub enum Instruction {
 /// Straight-line code. Operands come before their uses, and every instruction feeds an output.
 #[derive(Clone, Debug)]
 pub struct Program {
+    pub precision: Precision,
     pub instructions: Vec<Instruction>,
     pub outputs: Vec<Register>,
 }
 
 impl Program {
     /// Keeps the instructions that the outputs need.
-    fn pruned(instructions: &[Instruction], outputs: &[Register]) -> Self {
+    fn pruned(precision: Precision, instructions: &[Instruction], outputs: &[Register]) -> Self {
         let mut needed = vec![false; instructions.len()];
         outputs.iter().for_each(|output| needed[output.index()] = true);
         for (index, instruction) in instructions.iter().enumerate().rev() {
@@ -58,7 +59,7 @@ impl Program {
                 });
             }
         }
-        Self { instructions: kept, outputs: outputs.iter().map(|id| moved[id.index()]).collect() }
+        Self { precision, instructions: kept, outputs: outputs.iter().map(|id| moved[id.index()]).collect() }
     }
 
     pub fn ops(&self) -> impl Iterator<Item = Op> {
@@ -98,7 +99,7 @@ impl Program {
     /// Roughly, the vector instructions of one pass, loads and stores included.
     pub fn cost(&self) -> usize {
         let cost = |instruction: &Instruction| match instruction {
-            Instruction::Apply(op, _) => op.cost(),
+            Instruction::Apply(op, _) => op.cost(self.precision),
             Instruction::Input(_) => 1,
             _ => 0,
         };
@@ -111,7 +112,7 @@ impl fmt::Display for Program {
         for (index, instruction) in self.instructions.iter().enumerate() {
             write!(f, "v{index} = ")?;
             match instruction {
-                Instruction::Constant(bits) => writeln!(f, "{:?}", f32::from_bits(*bits)),
+                Instruction::Constant(bits) => writeln!(f, "{:?}", self.precision.shortest(f64::from_bits(*bits))),
                 Instruction::Input(input) => writeln!(f, "input {input}"),
                 Instruction::Parameter(parameter) => writeln!(f, "parameter {parameter}"),
                 Instruction::Apply(op, operands) => writeln!(f, "{op:?} {:?}", &operands[..op.arity()]),

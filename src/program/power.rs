@@ -2,7 +2,7 @@
 
 use super::Register;
 use super::lower::{Known, Lowerer};
-use crate::math::Op;
+use crate::math::{Op, Precision};
 
 impl Lowerer {
     pub(super) fn power(&mut self, base: Register, exponent: Register) -> Register {
@@ -15,8 +15,9 @@ impl Lowerer {
         special.unwrap_or_else(|| self.emit(general, &[base, exponent]))
     }
 
-    /// Any longer plain chain would pass 3.5 ULP.
-    fn fixed_exponent(&mut self, x: Register, exponent: f32) -> Option<Register> {
+    /// Any longer plain chain would pass 3.5 ULP. That for `x**6` tends to 3.51, which only float32 falls short of.
+    fn fixed_exponent(&mut self, x: Register, exponent: f64) -> Option<Register> {
+        let first_corrected = if self.precision == Precision::F32 { 7.0 } else { 6.0 };
         let (op, left, right) = match exponent {
             0.0 => return Some(self.constant(1.0)),
             1.0 => return Some(x),
@@ -26,7 +27,7 @@ impl Lowerer {
                 let root = self.fixed_exponent(x, 0.5)?;
                 return self.fixed_exponent(root, 0.5);
             }
-            7.0..=16.0 if exponent.fract() == 0.0 => {
+            ..=16.0 if exponent >= first_corrected && exponent.fract() == 0.0 => {
                 let factors = self.factors(x, exponent as u32);
                 return Some(self.emit(Op::CorrectedProduct, &factors));
             }
@@ -58,19 +59,16 @@ impl Lowerer {
         if is_square { [power, power, self.emit(Op::Add, &[error, error])] } else { [power, x, error] }
     }
 
-    fn fixed_base(&mut self, base: f32, x: Register) -> Option<Register> {
+    fn fixed_base(&mut self, base: f64, x: Register) -> Option<Register> {
         if base == 2.0 {
             return Some(self.emit(Op::Exp2, &[x]));
         }
-        let log = libm::log2(base.into());
-        if !log.is_normal() {
+        if !(base > 0.0 && base.is_finite() && base != 1.0) {
             return None;
         }
-        let high = log as f32;
-        let reach = 200.0 / high.abs();
-        let [lowest, highest, high, low] =
-            [-reach, reach, high, (log - f64::from(high)) as f32].map(|value| self.constant(value));
+        let [reach, high, low] = self.precision.fixed_base(base);
+        let [lowest, highest, high, low] = [-reach, reach, high, low].map(|value| self.constant(value));
         let clipped = self.emit(Op::Clip, &[x, lowest, highest]);
-        Some(self.emit(Op::Exp2OfProduct, &[clipped, high, low]))
+        Some(self.emit(Op::PowOfFixedBase, &[clipped, high, low]))
     }
 }

@@ -4,6 +4,7 @@ use super::support::random_unit;
 use super::trees;
 use crate::Kernel;
 use crate::function::Function;
+use crate::math::Precision;
 use crate::program::{Graph, Term};
 
 fn in_float64(graph: &Graph, point: [f64; 3]) -> f64 {
@@ -24,7 +25,7 @@ fn every_rule_matches_central_differences() {
     const STEP: f64 = 1e-7;
     for &function in Function::ALL {
         let builder = Kernel::builder().formula(trees::call(function, &["x", "y", "z"])).variables(["x", "y", "z"]);
-        let graph = builder.lower().unwrap().code.graph;
+        let graph = builder.lower(Precision::F64).unwrap().code.graph;
         let kernel = builder.gradient(["x", "y", "z"]).build().unwrap();
         let mut checked = 0;
         for sample in 0..300 {
@@ -45,6 +46,32 @@ fn every_rule_matches_central_differences() {
                     );
                     checked += 1;
                 }
+            }
+        }
+        assert!(checked > 100, "{function:?}");
+    }
+}
+
+/// A rule that is good enough for float32, such as a short series, may not be for float64.
+#[test]
+fn every_rule_holds_to_eleven_digits_in_float64() {
+    const STEP: f64 = 1.0 / 1024.0;
+    for &function in Function::ALL {
+        let builder = Kernel::builder().formula(trees::call(function, &["x", "y", "z"])).variables(["x", "y", "z"]);
+        let graph = builder.lower(Precision::F64).unwrap().code.graph;
+        let kernel = builder.gradient(["x", "y", "z"]).build_as::<f64>().unwrap();
+        let mut checked = 0;
+        for (sample, variable) in (0..900).map(|k| (k as u64 / 3, k % 3)) {
+            let point = [0, 1, 2].map(|k| f64::from((random_unit(3 * sample + k) - 0.4) * 6.0));
+            let at =
+                |step| in_float64(&graph, std::array::from_fn(|k| point[k] + if k == variable { step } else { 0.0 }));
+            let fourth_order = |h: f64| (8.0 * (at(h) - at(-h)) - (at(2.0 * h) - at(-2.0 * h))) / (12.0 * h);
+            let (slope, scale) = (fourth_order(STEP), 1.0 + at(0.0).abs());
+            // Elsewhere a jump or a pole is too near for differences.
+            if (slope - fourth_order(2.0 * STEP)).abs() < 1e-11 * scale {
+                let found = kernel.eval_all(point.map(|value| [value])).unwrap()[[0, variable + 1]];
+                assert!((found - slope).abs() < 1e-11 * scale, "{function:?} at {point:?}: {found}, not {slope}");
+                checked += 1;
             }
         }
         assert!(checked > 100, "{function:?}");

@@ -4,6 +4,8 @@ use std::cmp::{max_by, min_by};
 
 use smallvec::SmallVec;
 
+use crate::math::Precision;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Interval {
     /// Above `high` if NaN is the only member.
@@ -49,9 +51,9 @@ impl Interval {
         })
     }
 
-    /// With the nearest float32 to each end. The ends stay too, so that float64 results also pass.
-    pub fn rounded(self) -> Self {
-        if self.has_numbers() { self.with((self.low as f32).into()).with((self.high as f32).into()) } else { self }
+    /// With the nearest float to each end. The ends stay too, so that more precise results also pass.
+    pub fn rounded(self, precision: Precision) -> Self {
+        if self.has_numbers() { self.with(precision.round(self.low)).with(precision.round(self.high)) } else { self }
     }
 
     /// The members at which a function may be extreme or undefined, if it is monotonic between the

@@ -4,15 +4,17 @@
 
 mod interval;
 
-use std::f64::consts::{FRAC_PI_2, PI, TAU};
+use std::f64::consts::{FRAC_PI_2, PI};
 
 use interval::Interval;
 
 use crate::backend::{Backend, Kind};
 use crate::function::{Bound, Function};
+use crate::math::Precision;
 use crate::program::{Graph, Term};
 
-const SMALLEST_NORMAL: f64 = f32::MIN_POSITIVE as f64;
+/// How far a definition may itself be from the true value, in ULP of float64.
+const DEFINITION_ULPS: f64 = 3.0;
 
 /// Whose bounds apply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,7 +38,7 @@ pub struct Expected {
 }
 
 impl Expected {
-    pub fn allows(&self, value: f32) -> bool {
+    pub fn allows(&self, value: impl Into<f64>) -> bool {
         self.allowed.contains(value.into())
     }
 
@@ -50,28 +52,41 @@ impl Expected {
     }
 }
 
-/// One for each output.
-pub fn expect(graph: &Graph, input: impl Fn(usize) -> f32, parameters: &[f32], hardware: Hardware) -> Vec<Expected> {
-    let mut values: Vec<Expected> = Vec::with_capacity(graph.terms.len());
-    for &term in &graph.terms {
-        let leaf = |value: f32| Expected { reference: value.into(), allowed: Interval::point(value.into()) };
-        let Expected { reference, allowed } = match term {
-            Term::Constant(bits) => leaf(f64::from_bits(bits) as f32),
-            Term::Input(index) => leaf(input(index)),
-            Term::Parameter(index) => leaf(parameters[index]),
-            Term::Apply(function, arguments) => {
-                let reference = (function.core().exact)(arguments.map(|id| values[id.index()].reference));
-                let arguments = arguments.map(|id| values[id.index()].allowed);
-                Expected {
-                    reference,
-                    allowed: with_error(function, image(function, arguments), arguments, hardware).rounded(),
-                }
-            }
-        };
-        let flushes = hardware == Hardware::Gpu && allowed.low < SMALLEST_NORMAL && allowed.high > -SMALLEST_NORMAL;
-        values.push(Expected { reference, allowed: if flushes { allowed.with(-0.0).with(0.0) } else { allowed } });
+pub struct Verifier<'a> {
+    pub graph: &'a Graph,
+    pub precision: Precision,
+    pub hardware: Hardware,
+    pub parameters: &'a [f64],
+}
+
+impl Verifier<'_> {
+    /// One for each output. Inputs, parameters and literals are rounded to the precision, except in the reference.
+    pub fn expect(&self, input: impl Fn(usize) -> f64) -> Vec<Expected> {
+        self.propagate(input, |value| Interval::point(self.precision.round(value)))
     }
-    graph.outputs.iter().map(|output| values[output.index()]).collect()
+
+    fn propagate(&self, input: impl Fn(usize) -> f64, range: impl Fn(f64) -> Interval) -> Vec<Expected> {
+        let &Self { graph, precision, hardware, parameters } = self;
+        let leaf = |value: f64| Expected { reference: value, allowed: range(value) };
+        let mut values: Vec<Expected> = Vec::with_capacity(graph.terms.len());
+        for &term in &graph.terms {
+            let Expected { reference, allowed } = match term {
+                Term::Constant(bits) => leaf(f64::from_bits(bits)),
+                Term::Input(index) => leaf(input(index)),
+                Term::Parameter(index) => leaf(parameters[index]),
+                Term::Apply(function, arguments) => {
+                    let reference = (function.core().exact)(arguments.map(|id| values[id.index()].reference));
+                    let arguments = arguments.map(|id| values[id.index()].allowed);
+                    let allowed = with_error(function, image(function, arguments), arguments, precision, hardware);
+                    Expected { reference, allowed: allowed.rounded(precision) }
+                }
+            };
+            let smallest = precision.smallest_normal();
+            let flushes = hardware == Hardware::Gpu && allowed.low < smallest && allowed.high > -smallest;
+            values.push(Expected { reference, allowed: if flushes { allowed.with(-0.0).with(0.0) } else { allowed } });
+        }
+        graph.outputs.iter().map(|output| values[output.index()]).collect()
+    }
 }
 
 /// The function's exact values over the arguments' intervals.
@@ -86,12 +101,19 @@ fn image(function: Function, arguments @ [x, y, _]: [Interval; 3]) -> Interval {
             image = zs.iter().fold(image, |image, &z| image.with((core.exact)([x, y, z])));
         }
     }
-    let (first_quarter, last_quarter) = ((x.low / FRAC_PI_2).ceil(), (x.high / FRAC_PI_2).floor());
+    // The multiples of π/2 that may lie within `x`, whichever way these quotients round.
+    let quarters =
+        Interval::point(x.low / FRAC_PI_2).with(x.high / FRAC_PI_2).widened(|end| 4.0 * f64::EPSILON * end.abs());
+    let (first_quarter, last_quarter) = (quarters.low.ceil(), quarters.high.floor());
     match function {
-        Sin | Cos | Sinc if x.high - x.low >= TAU => image.with(-1.0).with(1.0),
+        Sin | Cos | Sinc if x.is_wide() && last_quarter - first_quarter >= 4.0 => image.with(-1.0).with(1.0),
         Sin | Cos if x.is_wide() => {
             let quarters = (0..4).map(|k| first_quarter + f64::from(k)).filter(|&quarter| quarter <= last_quarter);
-            quarters.fold(image, |image, quarter| image.with((core.exact)([quarter * FRAC_PI_2; 3])))
+            quarters.fold(image, |image, quarter| match (quarter + f64::from(function == Cos)).rem_euclid(4.0) {
+                1.0 => image.with(1.0),
+                3.0 => image.with(-1.0),
+                _ => image,
+            })
         }
         // Its slope is less than a half.
         Sinc if x.is_wide() => image.with(image.low - (x.high - x.low) / 2.0).with(image.high + (x.high - x.low) / 2.0),
@@ -115,17 +137,27 @@ fn image(function: Function, arguments @ [x, y, _]: [Interval; 3]) -> Interval {
 }
 
 /// Widens the exact values by the bound that `docs/accuracy.md` or `docs/gpu.md` gives.
-fn with_error(function: Function, exact: Interval, [x, y, z]: [Interval; 3], hardware: Hardware) -> Interval {
-    let ulps = |count: f64| exact.widened(|value| count * value.abs().max(SMALLEST_NORMAL) * f64::from(f32::EPSILON));
+fn with_error(
+    function: Function,
+    exact: Interval,
+    [x, y, z]: [Interval; 3],
+    precision: Precision,
+    hardware: Hardware,
+) -> Interval {
+    let smallest = precision.smallest_normal();
+    let ulps = |count: f64| {
+        exact
+            .widened(|value| value.abs().max(smallest) * (count * precision.epsilon() + DEFINITION_ULPS * f64::EPSILON))
+    };
     let derived = |count| {
         let all = ulps(count);
-        let is_subnormal = |end: f64| end.abs() < SMALLEST_NORMAL;
-        all.widened(|end| if is_subnormal(end) { SMALLEST_NORMAL } else { 0.0 })
+        let is_subnormal = |end: f64| end.abs() < smallest;
+        all.widened(|end| if is_subnormal(end) { smallest } else { 0.0 })
     };
     match (hardware, function, function.core().bound) {
         (Hardware::Gpu, Function::Fma, _) => {
             let twice =
-                image(Function::Add, [image(Function::Mul, [x, y, z]).rounded().widened(|_| SMALLEST_NORMAL), z, z]);
+                image(Function::Add, [image(Function::Mul, [x, y, z]).rounded(precision).widened(|_| smallest), z, z]);
             let all = twice.landmarks().into_iter().fold(ulps(1.0), Interval::with);
             Interval { nan: all.nan || twice.nan, ..all }
         }

@@ -37,7 +37,8 @@ pub fn adapters() -> Vec<&'static str> {
 }
 
 /// Any NaN equals any NaN.
-pub fn same_bits(a: f32, b: f32) -> bool {
+pub fn same_bits<T: Into<f64>>(a: T, b: T) -> bool {
+    let (a, b): (f64, f64) = (a.into(), b.into());
     a.to_bits() == b.to_bits() || (a.is_nan() && b.is_nan())
 }
 
@@ -52,4 +53,9 @@ pub fn random_bits(index: u64) -> u64 {
 /// From U(0, 1).
 pub fn random_unit(index: u64) -> f32 {
     (random_bits(index) >> 40) as f32 / (1 << 24) as f32
+}
+
+/// The same, with all the digits of a float64.
+pub fn random_fraction(index: u64) -> f64 {
+    (random_bits(index) >> 11) as f64 / (1_u64 << 53) as f64
 }

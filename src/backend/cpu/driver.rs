@@ -8,35 +8,41 @@ use super::{Granule, Isa, pipeline, threads};
 use crate::backend::Executable;
 use crate::backend::batch::{Batch, Column};
 use crate::error::Result;
+use crate::math::Real;
 use crate::program::{Instruction, Program};
-use crate::scratch::LINE_FLOATS;
 
-/// Shorter arrays are probably in the cache already.
-pub const UNCACHED_FROM: usize = 1 << 15;
+/// Columns of fewer bytes are probably in the cache already.
+const UNCACHED_FROM: usize = 128 << 10;
 /// In vector instructions. For a cheap formula, waiting for memory is most of what threads can share.
 const WORK_TO_FETCH_A_LINE: usize = 12;
 
+pub fn is_uncached<T>(samples: usize) -> bool {
+    samples >= UNCACHED_FROM / size_of::<T>()
+}
+
 #[derive(Clone, Copy)]
-pub struct Arrays<'a> {
-    pub inputs: &'a [Column],
-    pub outputs: &'a [Column],
-    pub uniforms: &'a [f32],
+pub struct Arrays<'a, T> {
+    pub inputs: &'a [Column<T>],
+    pub outputs: &'a [Column<T>],
+    pub uniforms: &'a [T],
     /// How many floats past each input's sample to prefetch, if not just the samples that follow.
     pub ahead: Option<isize>,
 }
 
 // SAFETY: columns are only dereferenced in unsafe code, which gives each thread its own samples.
-unsafe impl Sync for Arrays<'_> {}
+unsafe impl<T: Sync> Sync for Arrays<'_, T> {}
 
 /// A program's loop over whole vectors of contiguous columns. It may write a sample twice, and read
 /// back what it has written.
 pub trait VectorCode: Send + Sync + 'static {
+    type Real: Real;
+
     fn granule(&self) -> Granule;
 
     /// # Safety
     /// The arrays hold all that the program names. The columns in use have stride 1 and include
     /// `samples`, whose length is a multiple of the granule. Nothing else uses those of the outputs.
-    unsafe fn run(&self, arrays: Arrays, samples: Range<usize>);
+    unsafe fn run(&self, arrays: Arrays<Self::Real>, samples: Range<usize>);
 }
 
 pub struct Driver<C> {
@@ -58,18 +64,25 @@ impl<C: VectorCode> Driver<C> {
             _ => 0,
         });
         let (outputs, uniforms) = (program.outputs.len(), uniforms.max().unwrap_or(0));
-        Self { code, isa, used: program.inputs(), outputs, uniforms, cost: program.cost() * (LINE_FLOATS / lanes) }
+        Self {
+            code,
+            isa,
+            used: program.inputs(),
+            outputs,
+            uniforms,
+            cost: program.cost() * (C::Real::PER_LINE / lanes),
+        }
     }
 
     /// Roughly, in vector instructions.
     fn work(&self, samples: usize) -> usize {
-        let uncached = if samples >= UNCACHED_FROM { self.used.len() + self.outputs } else { 0 };
-        (samples / LINE_FLOATS).saturating_mul(self.cost + uncached * WORK_TO_FETCH_A_LINE)
+        let uncached = if is_uncached::<C::Real>(samples) { self.used.len() + self.outputs } else { 0 };
+        (samples / C::Real::PER_LINE).saturating_mul(self.cost + uncached * WORK_TO_FETCH_A_LINE)
     }
 
     /// # Safety
     /// The arrays hold all that the program names, and nothing else uses these samples of the outputs.
-    unsafe fn run_part(&self, arrays: Arrays, samples: Range<usize>) {
+    unsafe fn run_part(&self, arrays: Arrays<C::Real>, samples: Range<usize>) {
         let granule = self.code.granule();
         let used = self.used.iter().map(|&input| &arrays.inputs[input]);
         if samples.len() < granule.samples() || used.chain(arrays.outputs).any(|column| column.stride != 1) {
@@ -88,8 +101,8 @@ impl<C: VectorCode> Driver<C> {
     }
 }
 
-impl<C: VectorCode> Executable for Driver<C> {
-    fn run(&self, batch: &Batch, threads: usize) -> Result<()> {
+impl<C: VectorCode> Executable<C::Real> for Driver<C> {
+    fn run(&self, batch: &Batch<C::Real>, threads: usize) -> Result<()> {
         let arrays =
             Arrays { inputs: batch.inputs(), outputs: batch.outputs(), uniforms: batch.uniforms(), ahead: None };
         assert!(arrays.outputs.len() == self.outputs && arrays.uniforms.len() >= self.uniforms);

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use fearless_simd::Level;
 
 use crate::error::{Error, Result};
-use crate::math::Vectors;
+use crate::math::{Precision, Vectors};
 
 /// Names a narrower instruction set to use in place of the widest.
 const OVERRIDE: &str = "EXPRBENCH_SIMD";
@@ -17,8 +17,7 @@ pub struct Isa {
     pub unit: Unit,
     /// What scalar code uses, for its fma and rounding.
     pub level: Level,
-    /// The float32s in one vector.
-    pub lanes: usize,
+    pub vector_bytes: usize,
     /// Whether fused multiply-add and rounding are single instructions.
     pub has_fma: bool,
 }
@@ -35,19 +34,19 @@ pub enum Unit {
 #[cfg(not(target_arch = "x86_64"))]
 pub type Unit = Level;
 
-/// Evaluates `$body` with a unit's [`Vectors`], and its instructions enabled.
+/// Evaluates `$body` with a unit's [`Vectors`] of `$real`, and its instructions enabled.
 ///
 /// fearless_simd's `dispatch!` would not do for x86: under `-C target-cpu`, it widens the level.
 #[cfg(target_arch = "x86_64")]
 macro_rules! with_vectors {
-    ($unit:expr, $vectors:ident => $body:expr) => {{
+    ($unit:expr, $real:ty, $vectors:ident => $body:expr) => {{
         use $crate::backend::cpu::isa::Unit;
-        use $crate::math::VectorPair;
+        use $crate::math::Real;
         match $unit {
-            Unit::Avx512(avx512) => with_vectors!(@ avx512, $vectors => $body),
-            Unit::Avx2(simd) => with_vectors!(@ VectorPair(simd), $vectors => $body),
-            Unit::Sse4_2(simd) => with_vectors!(@ VectorPair(simd), $vectors => $body),
-            Unit::Sse2(simd) => with_vectors!(@ VectorPair(simd), $vectors => $body),
+            Unit::Avx512(avx512) => with_vectors!(@ <$real as Real>::avx512_pair(avx512), $vectors => $body),
+            Unit::Avx2(simd) => with_vectors!(@ <$real as Real>::vector_pair(simd), $vectors => $body),
+            Unit::Sse4_2(simd) => with_vectors!(@ <$real as Real>::vector_pair(simd), $vectors => $body),
+            Unit::Sse2(simd) => with_vectors!(@ <$real as Real>::vector_pair(simd), $vectors => $body),
         }
     }};
     (@ $value:expr, $vectors:ident => $body:expr) => {{
@@ -58,9 +57,9 @@ macro_rules! with_vectors {
 
 #[cfg(not(target_arch = "x86_64"))]
 macro_rules! with_vectors {
-    ($unit:expr, $vectors:ident => $body:expr) => {
+    ($unit:expr, $real:ty, $vectors:ident => $body:expr) => {
         fearless_simd::dispatch!($unit, simd => {
-            let $vectors = $crate::math::VectorPair(simd);
+            let $vectors = <$real as $crate::math::Real>::vector_pair(simd);
             $body
         })
     };
@@ -68,18 +67,24 @@ macro_rules! with_vectors {
 pub(super) use with_vectors;
 
 impl Isa {
-    /// The most lanes in a vector of any instruction set.
-    pub const WIDEST: usize = 16;
+    /// The most bytes in a vector of any instruction set.
+    pub const WIDEST: usize = 64;
 
     /// Widest first.
     pub fn all() -> &'static [Self] {
-        fn lanes<V: Vectors>(_: V) -> usize {
-            V::LEN / 2
+        fn bytes<V: Vectors>(_: V) -> usize {
+            size_of::<V::Float>() / 2
         }
         static ALL: LazyLock<Vec<Isa>> = LazyLock::new(|| {
             let present = |(name, found, has_fma): Candidate| {
                 let (unit, level) = found?;
-                Some(Isa { name, unit, level, lanes: with_vectors!(unit, vectors => lanes(vectors)), has_fma })
+                Some(Isa {
+                    name,
+                    unit,
+                    level,
+                    vector_bytes: with_vectors!(unit, f32, vectors => bytes(vectors)),
+                    has_fma,
+                })
             };
             candidates(Level::new()).into_iter().filter_map(present).collect()
         });
@@ -102,8 +107,12 @@ impl Isa {
         self.name == "avx512"
     }
 
+    pub fn lanes(&self, precision: Precision) -> usize {
+        self.vector_bytes / precision.bytes()
+    }
+
     pub fn describe(&self) -> String {
-        format!("{}, {}-bit vectors", self.name, self.lanes * 32)
+        format!("{}, {}-bit vectors", self.name, self.vector_bytes * 8)
     }
 }
 

@@ -7,26 +7,25 @@ use std::slice;
 
 use super::isa::with_vectors;
 use super::{Granule, Isa};
-use crate::math::{Float, LaneFunction, Lanes, Op, Vectors, Visitor, functions};
-use crate::scratch::LINE_FLOATS;
+use crate::math::{Float, LaneFunction, Lanes, Op, Real, Vectors, Visitor, functions};
 
 #[derive(Clone, Copy)]
-pub struct Operand {
-    pub start: *const f32,
+pub struct Operand<T> {
+    pub start: *const T,
     /// Whether it is one float for all samples.
     pub uniform: bool,
 }
 
-pub struct Arguments {
-    pub operands: [Operand; 3],
-    pub result: *mut f32,
+pub struct Arguments<T> {
+    pub operands: [Operand<T>; 3],
+    pub result: *mut T,
     pub len: usize,
     /// As many floats to fetch into the cache meanwhile. Any address will do.
-    pub upcoming: *const f32,
+    pub upcoming: *const T,
 }
 
 #[derive(Clone, Copy)]
-pub struct Loop(unsafe fn(&Isa, &Arguments));
+pub struct Loop<T>(unsafe fn(&Isa, &Arguments<T>));
 
 /// `Outer(Inner(x, y), z)`, or `Outer(z, Inner(x, y))`. Each op rounds as it would alone.
 struct Pair<Inner, Outer, const INNER_IS_LEFT: bool>(PhantomData<(Inner, Outer)>);
@@ -43,23 +42,23 @@ impl<Inner: LaneFunction, Outer: LaneFunction, const INNER_IS_LEFT: bool> LaneFu
     }
 }
 
-impl Loop {
+impl<T: Real> Loop<T> {
     pub fn of(op: Op) -> Self {
-        struct Pick;
-        impl Visitor for Pick {
-            type Output = Loop;
-            fn visit<F: LaneFunction>(self) -> Loop {
+        struct Pick<T>(PhantomData<T>);
+        impl<T: Real> Visitor for Pick<T> {
+            type Output = Loop<T>;
+            fn visit<F: LaneFunction>(self) -> Loop<T> {
                 Loop::applying::<F>()
             }
         }
-        op.visit(Pick)
+        op.visit(Pick(PhantomData))
     }
 
     /// One loop for two ops that are short enough to be bound by their stores. It takes the inner op's
     /// operands, then the outer one's other operand.
     pub fn of_pair(inner: Op, outer: Op, inner_is_left: bool) -> Option<Self> {
         use functions::{Abs, Add, Div, Mul, Sqrt, Sub};
-        fn around<Inner: LaneFunction>(outer: Op, inner_is_left: bool) -> Option<Loop> {
+        fn around<T: Real, Inner: LaneFunction>(outer: Op, inner_is_left: bool) -> Option<Loop<T>> {
             Some(match (outer, inner_is_left) {
                 (Op::Add, _) => Loop::applying::<Pair<Inner, Add, true>>(),
                 (Op::Mul, _) => Loop::applying::<Pair<Inner, Mul, true>>(),
@@ -73,30 +72,30 @@ impl Loop {
             })
         }
         match inner {
-            Op::Add => around::<Add>(outer, inner_is_left),
-            Op::Sub => around::<Sub>(outer, inner_is_left),
-            Op::Mul => around::<Mul>(outer, inner_is_left),
-            Op::Div => around::<Div>(outer, inner_is_left),
-            Op::Abs => around::<Abs>(outer, inner_is_left),
-            Op::Sqrt => around::<Sqrt>(outer, inner_is_left),
+            Op::Add => around::<T, Add>(outer, inner_is_left),
+            Op::Sub => around::<T, Sub>(outer, inner_is_left),
+            Op::Mul => around::<T, Mul>(outer, inner_is_left),
+            Op::Div => around::<T, Div>(outer, inner_is_left),
+            Op::Abs => around::<T, Abs>(outer, inner_is_left),
+            Op::Sqrt => around::<T, Sqrt>(outer, inner_is_left),
             _ => None,
         }
     }
 
     fn applying<F: LaneFunction>() -> Self {
         // SAFETY: this is only called by `run`, which has the same contract.
-        Self(|isa, arguments| with_vectors!(isa.unit, vectors => unsafe { apply::<_, F>(vectors, arguments) }))
+        Self(|isa, arguments| with_vectors!(isa.unit, T, vectors => unsafe { apply::<T, _, F>(vectors, arguments) }))
     }
 
     pub fn granule(isa: &Isa) -> Granule {
-        Granule::new(2 * isa.lanes)
+        Granule::new(2 * isa.lanes(T::PRECISION))
     }
 
     /// # Safety
     /// `len` is a multiple of the granule. The result, and each operand that the op takes and that is
     /// not uniform, has that many floats. The result may be an operand, but overlaps none in part.
     #[inline]
-    pub unsafe fn run(self, isa: &Isa, arguments: &Arguments) {
+    pub unsafe fn run(self, isa: &Isa, arguments: &Arguments<T>) {
         // SAFETY: by this function's contract.
         unsafe { self.0(isa, arguments) }
     }
@@ -105,10 +104,13 @@ impl Loop {
 /// # Safety
 /// As for [`Loop::run`].
 #[inline(always)]
-unsafe fn apply<V: Vectors, F: LaneFunction>(lanes: V, &Arguments { ref operands, result, len, upcoming }: &Arguments) {
+unsafe fn apply<T: Real, V: Vectors<Real = T>, F: LaneFunction>(
+    lanes: V,
+    &Arguments { ref operands, result, len, upcoming }: &Arguments<T>,
+) {
     let width = V::LEN;
     // A uniform operand is a vector that is read again and again, so that one loop serves all cases.
-    let mut repeated = [[0.0; 2 * Isa::WIDEST]; 3];
+    let mut repeated = [[T::default(); 2 * Isa::WIDEST / size_of::<f32>()]; 3];
     let mut cursors = [(operands[0].start, width); 3];
     for ((cursor, operand), repeated) in cursors.iter_mut().zip(operands).zip(&mut repeated).take(F::ARITY) {
         *cursor = if operand.uniform {
@@ -120,20 +122,20 @@ unsafe fn apply<V: Vectors, F: LaneFunction>(lanes: V, &Arguments { ref operands
         };
     }
     for first in (0..len / width).map(|step| step * width) {
-        let mut values = [Float(lanes, lanes.float(0.0)); 3];
+        let mut values = [Float(lanes, lanes.float(T::default())); 3];
         for (value, (at, step)) in values.iter_mut().zip(&mut cursors).take(F::ARITY) {
             // SAFETY: the cursor has moved fewer than `len` floats, in whole steps.
             value.1 = lanes.load(unsafe { slice::from_raw_parts(*at, width) });
             *at = at.wrapping_add(*step);
         }
-        (0..width.div_ceil(LINE_FLOATS)).for_each(|line| prefetch(upcoming.wrapping_add(first + line * LINE_FLOATS)));
+        (0..width.div_ceil(T::PER_LINE)).for_each(|line| prefetch(upcoming.wrapping_add(first + line * T::PER_LINE)));
         // SAFETY: the result has `len` floats, and the operands' borrows have ended.
         lanes.store(F::apply(values).1, unsafe { slice::from_raw_parts_mut(result.add(first), width) });
     }
 }
 
 #[inline(always)]
-fn prefetch(_address: *const f32) {
+fn prefetch<T>(_address: *const T) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 has SSE, and a prefetch never faults.
     unsafe {

@@ -9,7 +9,7 @@ mod threads;
 mod transfer;
 mod transpose;
 
-pub use driver::{Arrays, Driver, UNCACHED_FROM, VectorCode};
+pub use driver::{Arrays, Driver, VectorCode, is_uncached};
 pub use granule::Granule;
 pub use isa::Isa;
 pub use loops::{Arguments, Loop, Operand};

@@ -9,57 +9,58 @@
 use std::ops::Range;
 
 use super::transfer::{Leaf, Sink, Source};
-use super::transpose::Rows;
+use super::transpose::{FEWEST_TARGETS, Rows};
 use super::{Arrays, Driver, Granule, VectorCode};
 use crate::backend::batch::Column;
+use crate::math::Real;
 use crate::scratch::{Lines, Recycled, recyclable};
 
 /// With the rows that it is filled from, this fits a typical first-level cache.
 const BUFFER_BYTES: usize = 16 << 10;
 
 #[derive(Default)]
-struct Stage {
-    buffer: Lines,
+struct Stage<T> {
+    buffer: Lines<T>,
     /// Where the code finds each column of the leaf in hand.
-    inputs: Vec<Column>,
-    outputs: Vec<Column>,
+    inputs: Vec<Column<T>>,
+    outputs: Vec<Column<T>>,
 }
-recyclable!(Stage);
+recyclable!(Stage<T>);
 
 /// Adjacent stretches of the buffer, each with room for one column of a leaf.
 #[derive(Clone, Copy)]
-struct Slots {
-    start: *mut f32,
+struct Slots<T> {
+    start: *mut T,
     len: usize,
 }
 
-impl Slots {
-    fn get(self, index: usize) -> *mut f32 {
+impl<T> Slots<T> {
+    fn get(self, index: usize) -> *mut T {
         self.start.wrapping_add(index * self.len)
     }
 
     /// How far the rows are from the first slot, in floats. Prefetching that far from each input's
     /// slot covers the rows, or as large a share of them as the columns in use.
-    fn distance_to(self, rows: *mut f32) -> isize {
-        rows.addr().wrapping_sub(self.start.addr()) as isize / size_of::<f32>() as isize
+    fn distance_to(self, rows: *mut T) -> isize {
+        rows.addr().wrapping_sub(self.start.addr()) as isize / size_of::<T>() as isize
     }
 }
 
 /// # Safety
 /// The arrays hold all that the program names, and nothing else uses these samples of the outputs.
-pub unsafe fn run<C: VectorCode>(driver: &Driver<C>, arrays: Arrays, part: Range<usize>) {
+pub unsafe fn run<T: Real>(driver: &Driver<impl VectorCode<Real = T>>, arrays: Arrays<T>, part: Range<usize>) {
     let (granule, used) = (driver.code.granule(), &driver.used[..]);
     let columns = used.len() + arrays.outputs.len();
-    let leaf_len = Granule::LARGEST.round_up((BUFFER_BYTES / size_of::<f32>()).div_ceil(columns));
+    let leaf_len = Granule::LARGEST.round_up((BUFFER_BYTES / size_of::<T>()).div_ceil(columns));
 
-    let mut stage = Recycled::<Stage>::take();
+    let mut stage = Recycled::<Stage<T>>::take();
     let Stage { buffer, inputs, outputs } = &mut *stage;
     let slot_len = leaf_len.min(granule.round_up(part.len()));
     let slots = Slots { start: buffer.reserve((columns + 1) * slot_len), len: slot_len };
     // One slot for each input in use, one for each output, and one for what a transpose finds beside those.
     let output_slot = |output: usize| slots.get(used.len() + output);
     inputs.clear();
-    inputs.resize(arrays.inputs.len().max(Rows::FEWEST_TARGETS), Column::contiguous(slots.get(columns)));
+    inputs.resize(arrays.inputs.len().max(FEWEST_TARGETS), Column::contiguous(slots.get(columns)));
     for (slot, &input) in used.iter().enumerate() {
         inputs[input] = Column::contiguous(slots.get(slot));
     }

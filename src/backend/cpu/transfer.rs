@@ -7,6 +7,7 @@ use std::{iter, slice};
 
 use super::Granule;
 use crate::backend::batch::Column;
+use crate::math::Real;
 
 /// The samples that go through the pipeline together.
 #[derive(Clone, Copy)]
@@ -41,14 +42,14 @@ impl Leaf {
 }
 
 #[derive(Clone, Copy)]
-pub enum Source {
-    Direct(Column),
-    Strided(Column),
-    Repeated(*const f32),
+pub enum Source<T> {
+    Direct(Column<T>),
+    Strided(Column<T>),
+    Repeated(*const T),
 }
 
-impl Source {
-    pub fn of(column: Column) -> Self {
+impl<T: Real> Source<T> {
+    pub fn of(column: Column<T>) -> Self {
         match column.stride {
             0 => Self::Repeated(column.start),
             1 => Self::Direct(column),
@@ -62,7 +63,7 @@ impl Source {
     /// # Safety
     /// The source has the leaf's samples, and the slot has room for the padded length.
     #[inline(always)]
-    pub unsafe fn stage(self, leaf: Leaf, slot: *mut f32, done: usize) -> Column {
+    pub unsafe fn stage(self, leaf: Leaf, slot: *mut T, done: usize) -> Column<T> {
         // SAFETY: by this function's contract.
         unsafe {
             let staged = slice::from_raw_parts_mut(slot, leaf.padded);
@@ -78,22 +79,22 @@ impl Source {
                 Self::Repeated(value) => samples.fill(value.read()),
             }
             // Not what an earlier call left, which might take a slow path.
-            padding.fill(1.0);
+            padding.fill(T::nearest(1.0));
         }
         Column::contiguous(slot)
     }
 }
 
 #[derive(Clone, Copy)]
-pub enum Sink {
+pub enum Sink<T> {
     /// The code writes the leaf's place in the column.
-    Direct(*mut f32),
+    Direct(*mut T),
     /// The code writes the slot, padding included.
-    Staged { slot: *mut f32, column: Column },
+    Staged { slot: *mut T, column: Column<T> },
 }
 
-impl Sink {
-    pub fn of(column: Column, leaf: Leaf, slot: *mut f32) -> Self {
+impl<T: Real> Sink<T> {
+    pub fn of(column: Column<T>, leaf: Leaf, slot: *mut T) -> Self {
         if column.stride == 1 && leaf.is_whole() {
             Self::Direct(column.at(leaf.first))
         } else {
@@ -101,7 +102,7 @@ impl Sink {
         }
     }
 
-    pub fn target(self) -> Column {
+    pub fn target(self) -> Column<T> {
         let (Self::Direct(start) | Self::Staged { slot: start, .. }) = self;
         Column::contiguous(start)
     }

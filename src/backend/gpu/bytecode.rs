@@ -39,7 +39,7 @@ pub fn assemble(program: &Program, starts: usize) -> Bytecode {
         _ => None,
     };
     let (placed, temporaries) =
-        places::assign(program, program.use_counts(), program.instructions.iter().map(work), |op| op);
+        places::assign::<f32, _>(program, program.use_counts(), program.instructions.iter().map(work), |op| op);
     let used = program.inputs();
     let (first, end) = (starts + used.len(), starts + used.len() + WORDS * placed.len());
     let operands = placed.iter().flat_map(|step| &step.operands);

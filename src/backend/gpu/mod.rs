@@ -17,7 +17,7 @@ pub use adapters::all as adapters;
 use device::Device;
 pub use resident::{Results, Uploaded};
 
-use super::{Batch, Code, Engine, Executable, Options};
+use super::{Batch, Code, Compiler, Engine, Executable, Options};
 use crate::error::Result;
 
 /// Columns start on a multiple of this many floats.
@@ -30,8 +30,16 @@ impl Engine for Wgpu {
     fn start(&self, options: &Options) -> Result<String> {
         Ok(Device::shared(options.adapter)?.adapter.to_string())
     }
+}
 
-    fn compile(&self, code: &Code, options: &Options) -> Result<Box<dyn Executable>> {
+impl Compiler<f64> for Wgpu {
+    fn compile(&self, _: &Code, _: &Options) -> Result<Box<dyn Executable<f64>>> {
+        Err(wgsl::no_float64())
+    }
+}
+
+impl Compiler<f32> for Wgpu {
+    fn compile(&self, code: &Code, options: &Options) -> Result<Box<dyn Executable<f32>>> {
         Ok(Box::new(Shader::new(code, Device::shared(options.adapter)?)?))
     }
 }
@@ -60,8 +68,8 @@ impl Shader {
     }
 }
 
-impl Executable for Shader {
-    fn run(&self, batch: &Batch, _: usize) -> Result<()> {
+impl Executable<f32> for Shader {
+    fn run(&self, batch: &Batch<f32>, _: usize) -> Result<()> {
         self.device.guarded(|slots| transfer::run(self, slots, batch))
     }
 }
@@ -85,6 +93,7 @@ fn pitch(samples: usize) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::math::Precision;
     use crate::tests::support::available;
     use crate::{Backend, ErrorKind, Kernel};
 
@@ -101,13 +110,13 @@ mod tests {
         let Some(device) = private_device() else { return };
         assert_fails(device.pipeline("fn main( {".into()));
         assert_fails(device.guarded(|_| Ok(device.buffer(1 << 50, wgpu::BufferUsages::STORAGE))));
-        Shader::new(&Kernel::builder().formula("x").lower().unwrap().code, device).unwrap();
+        Shader::new(&Kernel::builder().formula("x").lower(Precision::F32).unwrap().code, device).unwrap();
     }
 
     #[test]
     fn a_lost_device_is_an_error() {
         let Some(device) = private_device() else { return };
-        let shader = Shader::new(&Kernel::builder().formula("1").lower().unwrap().code, device).unwrap();
+        let shader = Shader::new(&Kernel::builder().formula("1").lower(Precision::F32).unwrap().code, device).unwrap();
         let mut values = [0.0; 8];
         let mut batch = Batch::new(8);
         batch.push_output((&mut values).into());

@@ -52,7 +52,7 @@ fn split(samples: Range<usize>, longest: usize) -> impl Iterator<Item = Range<us
 }
 
 impl Shader {
-    pub fn upload(&self, batch: &Batch) -> Result<Uploaded> {
+    pub fn upload(&self, batch: &Batch<f32>) -> Result<Uploaded> {
         let (device, columns) = (&self.device, batch.inputs().len());
         let copy = |samples: Range<usize>| {
             let floats = (columns * pitch(samples.len())).max(1);
@@ -137,7 +137,7 @@ impl Results {
     }
 
     /// The batch has the same shape.
-    pub fn read(&self, batch: &Batch) -> Result<()> {
+    pub fn read(&self, batch: &Batch<f32>) -> Result<()> {
         let Some(Layout { device, pieces, outputs, .. }) = &self.0 else { return Ok(()) };
         let floats = |piece: &Piece| outputs * pitch(piece.samples.len());
         device.guarded(|_| {

@@ -38,7 +38,7 @@ impl Slot {
         Self { capacity, upload, inputs, outputs, table, download, bindings, in_flight: None }
     }
 
-    fn start(&mut self, shader: &Shader, batch: &Batch, samples: Range<usize>) -> Result<()> {
+    fn start(&mut self, shader: &Shader, batch: &Batch<f32>, samples: Range<usize>) -> Result<()> {
         let pitch = pitch(samples.len());
         let (inputs, outputs) = (shader.used.len() * pitch, shader.outputs * pitch);
         let table = wgsl::table(samples.len(), (0..inputs).step_by(pitch), &shader.bytecode, batch.uniforms());
@@ -64,14 +64,14 @@ impl Slot {
         Ok(())
     }
 
-    fn finish(&mut self, device: &Device, batch: &Batch) -> Result<()> {
+    fn finish(&mut self, device: &Device, batch: &Batch<f32>) -> Result<()> {
         let Some((pending, samples)) = self.in_flight.take() else { return Ok(()) };
         device.wait(pending)?;
         unpack(&self.download, samples, batch)
     }
 }
 
-pub fn run(shader: &Shader, slots: &mut Vec<Slot>, batch: &Batch) -> Result<()> {
+pub fn run(shader: &Shader, slots: &mut Vec<Slot>, batch: &Batch<f32>) -> Result<()> {
     let device = &shader.device;
     let chunk = device.chunk_len(shader.used.len().max(shader.written), CHUNK_BYTES).min(pitch(batch.len()));
     let table = wgsl::table_len(shader.used.len(), &shader.bytecode, batch.uniforms());
@@ -90,7 +90,12 @@ pub fn run(shader: &Shader, slots: &mut Vec<Slot>, batch: &Batch) -> Result<()> 
 }
 
 /// Writes these samples of some inputs as one chunk.
-pub fn pack(batch: &Batch, inputs: impl Iterator<Item = usize>, samples: Range<usize>, to: &mut wgpu::BufferViewMut) {
+pub fn pack(
+    batch: &Batch<f32>,
+    inputs: impl Iterator<Item = usize>,
+    samples: Range<usize>,
+    to: &mut wgpu::BufferViewMut,
+) {
     // Strided columns go a stretch at a time, so that their rows are read from memory once.
     const STRETCH: usize = 1024;
     let mut strided = Vec::new();
@@ -115,7 +120,7 @@ fn write(to: &mut wgpu::BufferViewMut, start: usize, values: &[f32]) {
 }
 
 /// Copies a mapped chunk to these samples of the outputs, and unmaps it.
-pub fn unpack(from: &Buffer, samples: Range<usize>, batch: &Batch) -> Result<()> {
+pub fn unpack(from: &Buffer, samples: Range<usize>, batch: &Batch<f32>) -> Result<()> {
     let pitch = pitch(samples.len());
     let view = from.get_mapped_range(..bytes(batch.outputs().len() * pitch)).map_err(failure)?;
     for (output, column) in bytemuck::cast_slice::<_, f32>(&view).chunks(pitch).enumerate() {

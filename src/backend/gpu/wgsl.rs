@@ -5,10 +5,10 @@ use std::fmt::Write;
 
 use super::bytecode::{self, Bytecode};
 use super::pitch;
-use crate::backend::steps;
-use crate::error::Result;
+use crate::backend::{Backend, steps};
+use crate::error::{Error, ErrorKind, Result};
 use crate::math::trace::{self, Arithmetic, Comparison, Integer, Step, Value};
-use crate::math::{Op, Rounding};
+use crate::math::{Op, Precision, Rounding};
 use crate::program::Program;
 
 pub const WORKGROUP: usize = 256;
@@ -38,7 +38,16 @@ pub fn table_len(inputs: usize, bytecode: &[u32], uniforms: &[f32]) -> usize {
     TABLE_HEADER + inputs + bytecode.len() + uniforms.len()
 }
 
+pub fn no_float64() -> Error {
+    let what = "float64: WGSL has only 32-bit floats".into();
+    Error::from(ErrorKind::Unsupported { backend: Backend::Wgpu.name(), what })
+        .with_hint("use a CPU backend".to_owned())
+}
+
 pub fn source(program: &Program) -> Result<Source> {
+    if program.precision == Precision::F64 {
+        return Err(no_float64());
+    }
     steps::check_compilable(program)?;
     let mut functions = BTreeMap::new();
     let is_short = program.instructions.len() + program.outputs.len() <= MOST_STATEMENTS && program.cost() <= MOST_COST;
@@ -67,7 +76,7 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {{
 fn straight_line(program: &Program, functions: &mut BTreeMap<Op, String>) -> String {
     let used = program.inputs();
     body(
-        &steps::of(program, trace::Tracer::default(), |op| op.cost() > SHORT_OP),
+        &steps::of(program, trace::Tracer::default(), |op| op.cost(Precision::F32) > SHORT_OP),
         functions,
         &|transfer| match transfer {
             Step::Input(input) => format!("inputs[table[{}] + i]", TABLE_HEADER + used.partition_point(|&k| k < input)),
@@ -80,7 +89,7 @@ fn straight_line(program: &Program, functions: &mut BTreeMap<Op, String>) -> Str
 
 fn define(op: Op, functions: &mut BTreeMap<Op, String>) {
     if !functions.contains_key(&op) {
-        let body = body(&trace::of(op), functions, &|transfer| match transfer {
+        let body = body(&trace::of(op, Precision::F32), functions, &|transfer| match transfer {
             Step::Input(position) => ["x", "y", "z"][position].into(),
             Step::Output(_, value) => format!("return {value:?}"),
             _ => unreachable!("an op has no {transfer:?}"),
@@ -114,8 +123,8 @@ fn body(steps: &[Step], functions: &mut BTreeMap<Op, String>, transfer: &dyn Fn(
 }
 
 /// Whether a constant invites no rewrite, and so need not be hidden from the shader compiler.
-fn is_plain(bits: u32) -> bool {
-    let magnitude = f32::from_bits(bits).abs();
+fn is_plain(bits: u64) -> bool {
+    let magnitude = f32::from_bits(bits as u32).abs();
     magnitude.is_normal() && magnitude != 1.0 && magnitude < 1e30
 }
 
@@ -126,7 +135,7 @@ fn expression(step: Step, steps: &[Step]) -> String {
     };
     let between = |a, symbol: &str, b| format!("{} {symbol} {}", hide('l', a), hide('r', b));
     match step {
-        Step::Float(bits) if is_plain(bits) => format!("{:e}f", f32::from_bits(bits)),
+        Step::Float(bits) if is_plain(bits) => format!("{:e}f", f32::from_bits(bits as u32)),
         Step::Float(bits) => format!("hidden({bits:#x}u)"),
         Step::Int(value) => format!("i32({value})"),
         Step::Arithmetic(Arithmetic::Add, a, b) => between(a, "+", b),
@@ -166,6 +175,7 @@ fn expression(step: Step, steps: &[Step]) -> String {
         Step::Integer(Integer::ShiftRightBy, a, b) => format!("bitcast<i32>(bitcast<u32>({a:?}) >> u32({b:?}))"),
         Step::ShiftLeft(a, count) => format!("{a:?} << {count}u"),
         Step::ShiftRight(a, count) => format!("{a:?} >> {count}u"),
+        Step::ShiftRightUnsigned(a, count) => format!("bitcast<i32>(bitcast<u32>({a:?}) >> {count}u)"),
         Step::Scale(..) | Step::Mantissa(_) | Step::Exponent(_) => unreachable!("only AVX-512 has {step:?}"),
         Step::Input(_) | Step::Parameter(_) | Step::Output(..) | Step::Call(..) | Step::Rarely { .. } => {
             unreachable!("{step:?} is a statement")

@@ -7,23 +7,22 @@ use inkwell::attributes::AttributeLoc;
 use inkwell::builder::{Builder, BuilderError};
 use inkwell::context::Context;
 use inkwell::module::Module;
-use inkwell::types::{BasicMetadataTypeEnum, BasicType, FunctionType, VectorType};
+use inkwell::types::{BasicMetadataTypeEnum, BasicType, FloatType, FunctionType, IntType, VectorType};
 use inkwell::values::{
     BasicMetadataValueEnum, BasicValue, BasicValueEnum, FunctionValue, IntValue, PointerValue, VectorValue,
 };
 use inkwell::{AddressSpace, FloatPredicate, IntPredicate};
 
-use crate::backend::batch::Column;
-use crate::backend::jit::{AHEAD_FLOATS, Body, EXCHANGE_FLOATS, Frame};
+use crate::backend::jit::{self, AHEAD_BYTES, Body, EXCHANGE_BYTES, Frame};
 use crate::math::trace::{Arithmetic, Comparison, Integer, Step, Value};
-use crate::math::{Op, Rounding};
-use crate::scratch::LINE_FLOATS;
+use crate::math::{Op, Precision, Rounding};
+use crate::scratch::LINE_BYTES;
 
 pub const ENTRY: &CStr = c"kernel";
 
 type Built<T> = Result<T, BuilderError>;
 
-pub fn module<'c>(context: &'c Context, body: &Body, lanes: usize) -> Built<Module<'c>> {
+pub fn module<'c>(context: &'c Context, body: &Body) -> Built<Module<'c>> {
     let (module, builder) = (context.create_module("exprbench"), context.create_builder());
     let (word, pointer) = (context.i64_type(), context.ptr_type(AddressSpace::default()));
     let signature = word.fn_type(&[pointer.into(), word.into(), word.into()], false);
@@ -39,15 +38,25 @@ pub fn module<'c>(context: &'c Context, body: &Body, lanes: usize) -> Built<Modu
         ["entry", "iteration", "advance", "stop", "done"].map(|name| context.append_basic_block(function, name));
 
     builder.position_at_end(entry);
-    let exchange = builder.build_alloca(context.f32_type().array_type(3 * EXCHANGE_FLOATS as u32), "exchange")?;
-    let (floats, ints) = (context.f32_type().vec_type(lanes as u32), context.i32_type().vec_type(lanes as u32));
+    let (float, int) = match body.precision {
+        Precision::F32 => (context.f32_type(), context.i32_type()),
+        Precision::F64 => (context.f64_type(), context.i64_type()),
+    };
+    let exchange = float.array_type((3 * EXCHANGE_BYTES / body.precision.bytes()) as u32);
+    let exchange = builder.build_alloca(exchange, "exchange")?;
+    let (floats, ints) = (float.vec_type(body.lanes as u32), int.vec_type(body.lanes as u32));
+    let lane_bits =
+        context.custom_width_int_type((body.lanes as u32).try_into().expect("lanes")).expect("a valid width");
     let (sample, values, rare) = (word.const_zero(), Vec::new(), None);
     let mut emitter = Emitter {
         context,
         module,
         builder,
+        float,
+        int,
         floats,
         ints,
+        lane_bits,
         body,
         frame,
         exchange,
@@ -73,13 +82,7 @@ pub fn module<'c>(context: &'c Context, body: &Body, lanes: usize) -> Built<Modu
     }
     let Emitter { module, builder, sample, rare, .. } = emitter;
     if let Some(mask) = rare {
-        let bits = builder
-            .build_bit_cast(
-                mask,
-                context.custom_width_int_type((lanes as u32).try_into().expect("lanes")).expect("a valid width"),
-                "",
-            )?
-            .into_int_value();
+        let bits = builder.build_bit_cast(mask, lane_bits, "")?.into_int_value();
         let any = builder.build_int_compare(IntPredicate::NE, bits, bits.get_type().const_zero(), "")?;
         builder.build_conditional_branch(any, stop, advance)?;
     } else {
@@ -87,7 +90,7 @@ pub fn module<'c>(context: &'c Context, body: &Body, lanes: usize) -> Built<Modu
     }
 
     builder.position_at_end(advance);
-    let next = builder.build_int_add(sample, word.const_int((body.vectors * lanes) as u64, false), "next")?;
+    let next = builder.build_int_add(sample, word.const_int((body.vectors * body.lanes) as u64, false), "next")?;
     phi.add_incoming(&[(&start, entry), (&next, advance)]);
     builder.build_conditional_branch(builder.build_int_compare(IntPredicate::ULT, next, end, "")?, iteration, done)?;
 
@@ -102,8 +105,12 @@ struct Emitter<'c, 'a> {
     context: &'c Context,
     module: Module<'c>,
     builder: Builder<'c>,
+    float: FloatType<'c>,
+    int: IntType<'c>,
     floats: VectorType<'c>,
     ints: VectorType<'c>,
+    /// An integer with one bit for each lane.
+    lane_bits: IntType<'c>,
     body: &'a Body,
     frame: PointerValue<'c>,
     exchange: PointerValue<'c>,
@@ -120,20 +127,17 @@ struct Emitter<'c, 'a> {
 impl<'c> Emitter<'c, '_> {
     /// The part of a step that is the same in every iteration: a column's start or a parameter.
     fn invariant(&self, step: Step) -> Built<Option<BasicValueEnum<'c>>> {
-        let column = |field, index: usize| {
-            self.pointer_at(
-                self.pointer_at(self.frame, field)?,
-                index * size_of::<Column>() + offset_of!(Column, start),
-            )
-        };
+        let column =
+            |field, index: usize| self.pointer_at(self.pointer_at(self.frame, field)?, jit::column_offset(index));
         Ok(Some(match step {
             Step::Input(index) => column(offset_of!(Frame, inputs), index)?.into(),
             Step::Output(index, _) => column(offset_of!(Frame, outputs), index)?.into(),
             Step::Parameter(index) => {
                 let at = self.float_at(self.pointer_at(self.frame, offset_of!(Frame, uniforms))?, self.word(index))?;
-                let value = self.builder.build_load(self.context.f32_type(), at, "")?;
+                let value = self.builder.build_load(self.float, at, "")?;
                 let first = self.builder.build_insert_element(self.floats.get_undef(), value, self.word(0), "")?;
-                self.builder.build_shuffle_vector(first, first, self.ints.const_zero(), "")?.into()
+                let all_first = self.context.i32_type().vec_type(self.body.lanes as u32).const_zero();
+                self.builder.build_shuffle_vector(first, first, all_first, "")?.into()
             }
             _ => return Ok(None),
         }))
@@ -147,7 +151,7 @@ impl<'c> Emitter<'c, '_> {
                 if !self.body.long {
                     self.prefetch(match step {
                         Step::Input(_) => self.float_at(column, self.upcoming)?,
-                        _ => self.float_at(at, self.word(AHEAD_FLOATS))?,
+                        _ => self.float_at(at, self.floats_in(AHEAD_BYTES))?,
                     })?;
                 }
                 Some(at.into())
@@ -174,6 +178,10 @@ impl<'c> Emitter<'c, '_> {
         self.context.i64_type().const_int(value as u64, false)
     }
 
+    fn floats_in(&self, bytes: usize) -> IntValue<'c> {
+        self.word(bytes / self.body.precision.bytes())
+    }
+
     fn element(
         &self,
         kind: impl BasicType<'c>,
@@ -185,7 +193,7 @@ impl<'c> Emitter<'c, '_> {
     }
 
     fn float_at(&self, base: PointerValue<'c>, index: IntValue<'c>) -> Built<PointerValue<'c>> {
-        self.element(self.context.f32_type(), base, index)
+        self.element(self.float, base, index)
     }
 
     fn field(&self, kind: impl BasicType<'c>, base: PointerValue<'c>, bytes: usize) -> Built<BasicValueEnum<'c>> {
@@ -214,7 +222,7 @@ impl<'c> Emitter<'c, '_> {
         let parameters = [at.get_type().into(), int.into(), int.into(), int.into()];
         let function = self.declare("llvm.prefetch.p0", self.context.void_type().fn_type(&parameters, false));
         let [read, keep, data] = [0, 3, 1].map(|value| int.const_int(value, false).into());
-        for line in (0..self.body.vectors * self.floats.get_size() as usize).step_by(LINE_FLOATS) {
+        for line in (0..self.body.vectors * self.body.lanes).step_by(LINE_BYTES / self.body.precision.bytes()) {
             self.builder.build_call(function, &[self.float_at(at, self.word(line))?.into(), read, keep, data], "")?;
         }
         Ok(())
@@ -223,20 +231,20 @@ impl<'c> Emitter<'c, '_> {
     /// Returns where the result is.
     fn call(&self, op: Op, operands: [Value; 3]) -> Built<PointerValue<'c>> {
         for (position, &operand) in operands[..op.arity()].iter().enumerate() {
-            let at = self.float_at(self.exchange, self.word(position * EXCHANGE_FLOATS))?;
+            let at = self.float_at(self.exchange, self.floats_in(position * EXCHANGE_BYTES))?;
             (0..self.body.vectors).try_for_each(|vector| self.store(operand, at, vector).map(drop))?;
         }
         let (pointer, word) = (self.frame.get_type().into(), self.context.i64_type().into());
         let signature = self.context.void_type().fn_type(&[pointer, word, pointer, word], false);
-        let lanes = self.word(self.body.vectors * self.floats.get_size() as usize);
+        let lanes = self.word(self.body.vectors * self.body.lanes);
         let arguments = [self.frame.into(), self.word(op as usize).into(), self.exchange.into(), lanes.into()];
         let callee = self.pointer_at(self.frame, offset_of!(Frame, call))?;
         self.builder.build_indirect_call(signature, callee, &arguments, "")?;
         Ok(self.exchange)
     }
 
-    fn splat(&self, bits: u32) -> VectorValue<'c> {
-        let lane = self.context.i32_type().const_int(bits.into(), false);
+    fn splat(&self, bits: u64) -> VectorValue<'c> {
+        let lane = self.int.const_int(bits & (u64::MAX >> (64 - self.body.precision.bits())), false);
         VectorType::const_vector(&vec![lane; self.ints.get_size() as usize])
     }
 
@@ -264,16 +272,17 @@ impl<'c> Emitter<'c, '_> {
     }
 
     fn intrinsic(&self, name: &str, operands: &[VectorValue<'c>]) -> Built<VectorValue<'c>> {
-        let name = format!("llvm.{name}.v{}f32", self.floats.get_size());
+        let name = format!("llvm.{name}.v{}f{}", self.body.lanes, self.body.precision.bits());
         self.call_named(&name, operands.iter().map(|&operand| operand.into()))
     }
 
     /// An AVX-512 instruction, on all lanes and in the current rounding mode.
     fn avx512(&self, name: &str, operands: &[BasicValueEnum<'c>]) -> Built<VectorValue<'c>> {
         let (all_lanes, current) =
-            (self.context.i16_type().const_int(0xffff, false), self.context.i32_type().const_int(4, false));
+            (self.lane_bits.const_int((1 << self.body.lanes) - 1, false), self.context.i32_type().const_int(4, false));
         let unmasked = [self.floats.get_undef().into(), all_lanes.into(), current.into()];
-        self.call_named(&format!("llvm.x86.avx512.mask.{name}.ps.512"), operands.iter().copied().chain(unmasked))
+        let suffix = if self.body.precision == Precision::F32 { "ps" } else { "pd" };
+        self.call_named(&format!("llvm.x86.avx512.mask.{name}.{suffix}.512"), operands.iter().copied().chain(unmasked))
     }
 
     fn compute(&mut self, step: Step, vector: usize) -> Built<VectorValue<'c>> {
@@ -281,7 +290,7 @@ impl<'c> Emitter<'c, '_> {
         let build = &self.builder;
         match step {
             Step::Float(bits) => self.cast(self.splat(bits), self.floats),
-            Step::Int(value) => Ok(self.splat(value as u32)),
+            Step::Int(value) => Ok(self.splat(value as u64)),
             Step::Arithmetic(Arithmetic::Add, a, b) => build.build_float_add(of(a), of(b), ""),
             Step::Arithmetic(Arithmetic::Sub, a, b) => build.build_float_sub(of(a), of(b), ""),
             Step::Arithmetic(Arithmetic::Mul, a, b) => build.build_float_mul(of(a), of(b), ""),
@@ -319,8 +328,9 @@ impl<'c> Emitter<'c, '_> {
             Step::Integer(Integer::Add, a, b) => build.build_int_add(of(a), of(b), ""),
             Step::Integer(Integer::Sub, a, b) => build.build_int_sub(of(a), of(b), ""),
             Step::Integer(Integer::Xor, a, b) => build.build_xor(of(a), of(b), ""),
-            Step::ShiftLeft(a, count) => build.build_left_shift(of(a), self.splat(count), ""),
-            Step::ShiftRight(a, count) => build.build_right_shift(of(a), self.splat(count), true, ""),
+            Step::ShiftLeft(a, count) => build.build_left_shift(of(a), self.splat(count.into()), ""),
+            Step::ShiftRight(a, count) => build.build_right_shift(of(a), self.splat(count.into()), true, ""),
+            Step::ShiftRightUnsigned(a, count) => build.build_right_shift(of(a), self.splat(count.into()), false, ""),
             Step::Rarely { mask, usual, .. } => {
                 let (mask, usual) = (of(mask), of(usual));
                 self.rare = Some(self.rare.map_or(Ok(mask), |rare| build.build_or(rare, mask, ""))?);

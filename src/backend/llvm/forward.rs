@@ -94,6 +94,7 @@ forward! {
     LLVMDisposeModule(a: Ptr);
     LLVMDisposeTargetData(a: Ptr);
     LLVMDisposeTargetMachine(a: Ptr);
+    LLVMDoubleTypeInContext(a: Ptr) -> Ptr;
     LLVMFloatTypeInContext(a: Ptr) -> Ptr;
     LLVMFunctionType(a: Ptr, b: Ptr, c: c_uint, d: c_int) -> Ptr;
     LLVMGetBufferSize(a: Ptr) -> usize;

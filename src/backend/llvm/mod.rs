@@ -13,8 +13,9 @@ use inkwell::module::Module;
 use inkwell::targets::{CodeModel, FileType, RelocMode, Target, TargetMachine};
 
 use super::jit::{self, Body};
-use super::{Backend, Code, Engine, Executable, Isa, Options};
+use super::{Backend, Code, Compiler, Engine, Executable, Isa, Options};
 use crate::error::{Error, Result};
+use crate::math::Real;
 
 /// Four AVX-512 vectors are four cache lines of each column. With more columns, an iteration would
 /// ask for more lines than can be on their way from memory.
@@ -26,14 +27,16 @@ impl Engine for Llvm {
     fn start(&self, options: &Options) -> Result<String> {
         Ok(format!("LLVM {}, {}", library::load()?.version, options.isa.describe()))
     }
+}
 
-    fn compile(&self, code: &Code, options: &Options) -> Result<Box<dyn Executable>> {
+impl<T: Real> Compiler<T> for Llvm {
+    fn compile(&self, code: &Code, options: &Options) -> Result<Box<dyn Executable<T>>> {
         let body = body(code, options.isa)?;
         let linked = generate(&body, options.isa, |machine, module| {
             link::link(machine.write_to_memory_buffer(module, FileType::Object).map_err(failure)?)
         })?;
         // SAFETY: the entry is `body`, and comes with the JIT that holds it.
-        Ok(unsafe { jit::executable(linked, &body, options.isa.lanes, &code.program, options.isa) })
+        Ok(unsafe { jit::executable(linked, &body, &code.program, options.isa) })
     }
 }
 
@@ -53,7 +56,7 @@ pub fn assembly(code: &Code, options: &Options) -> Result<String> {
 fn body(code: &Code, isa: &Isa) -> Result<Body> {
     let columns = code.program.inputs_as_loaded().count() + code.program.outputs.len();
     let vectors = if isa.is_avx512() && columns > MOST_COLUMNS_OF_FOUR_LINES { 2 } else { 4 };
-    Body::new(&code.program, isa, vectors, isa.lanes)
+    Body::new(&code.program, isa, vectors, isa.vector_bytes)
 }
 
 fn failure(cause: impl ToString) -> Error {
@@ -64,7 +67,7 @@ fn failure(cause: impl ToString) -> Error {
 fn generate<T>(body: &Body, isa: &Isa, finish: impl FnOnce(&TargetMachine, &Module) -> Result<T>) -> Result<T> {
     library::load()?;
     let context = Context::create();
-    let module = emit::module(&context, body, isa.lanes).map_err(failure)?;
+    let module = emit::module(&context, body).map_err(failure)?;
     finish(&machine(isa, body)?, &module)
 }
 

@@ -159,7 +159,7 @@ fn build(
     } else {
         ensure!(arguments.adapter.is_none(), "--adapter needs --backend wgpu");
     }
-    Ok(builder.compile(builder.lower()?, &options)?)
+    Ok(builder.compile(builder.lower(crate::math::Precision::F32)?, &options)?)
 }
 
 fn stream(kernel: &Kernel, call: Call, mut source: Box<dyn Source>, arguments: &Arguments) -> Result<Outcome> {

@@ -38,7 +38,10 @@ pub fn chosen(arguments: &Arguments) -> Result<Vec<Equation>> {
         bail!("--range names `{unknown}`, which is no variable of these equations");
     }
     for equation in &equations {
-        equation.builder(false)?.lower().with_context(|| format!("in `{}`", equation.name))?;
+        equation
+            .builder(false)?
+            .lower(crate::math::Precision::F32)
+            .with_context(|| format!("in `{}`", equation.name))?;
     }
     Ok(equations)
 }

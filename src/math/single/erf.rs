@@ -1,13 +1,13 @@
 //! The error function and its complement.
 
+use super::ROUNDER;
 use super::coefficients::{ERF_FAR, ERF_NEAR, ERFC};
 use super::exp::{TWO_FACTOR_ROUNDER, exp_reduced, exp2_reduced, reduce, scale};
-use crate::math::value::ROUNDER;
-use crate::math::{Float, Lanes};
+use crate::math::{Float, Single};
 
 /// An odd polynomial up to 1, and `1 - 2^P(a - 1)` beyond. From 4 on, the result rounds to 1.
 #[inline(always)]
-pub fn erf<L: Lanes>(x: Float<L>) -> Float<L> {
+pub fn erf<L: Single>(x: Float<L>) -> Float<L> {
     let a = x.abs().at_most(4.0);
     let near = (a * a).polynomial(ERF_NEAR).mul_add(a, a);
     let exponent = (a - 1.0).polynomial(ERF_FAR);
@@ -19,7 +19,7 @@ pub fn erf<L: Lanes>(x: Float<L>) -> Float<L> {
 
 /// `e^(-a²)` with the square kept exact, times a slowly varying factor; `erfc -a = 2 - erfc a`.
 #[inline(always)]
-pub fn erfc<L: Lanes>(x: Float<L>) -> Float<L> {
+pub fn erfc<L: Single>(x: Float<L>) -> Float<L> {
     // The result is 0 from 10.1 on. A limit there would send ∞ through slow subnormal arithmetic.
     let a = x.abs().at_most(12.0);
     let t = a / (a + 2.0);

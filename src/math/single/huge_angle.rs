@@ -3,14 +3,14 @@
 
 use super::coefficients::{INVERSE_PI_WORDS, PI_PARTS};
 use super::trig::{sin_reduced, tan_reduced};
-use crate::math::value::{FRACTION_BITS, Int, two_to};
-use crate::math::{Float, Lanes};
+use super::{FRACTION_BITS, two_to};
+use crate::math::{Float, Int, Single};
 
 const QUARTER_TURN: i32 = 1 << 30;
 
 /// Word `offset / 32 + skip` of 1/π, picked without a gather.
 #[inline(always)]
-fn word<L: Lanes>(offset: Int<L>, skip: usize) -> Int<L> {
+fn word<L: Single>(offset: Int<L>, skip: usize) -> Int<L> {
     let mut word = offset.constant(INVERSE_PI_WORDS[skip] as i32);
     let mut index = 1;
     while index <= 4 {
@@ -24,19 +24,19 @@ fn word<L: Lanes>(offset: Int<L>, skip: usize) -> Int<L> {
 
 /// The 32 bits that start `count` bits into `high` and run on into `low`.
 #[inline(always)]
-fn funnel<L: Lanes>(high: Int<L>, low: Int<L>, count: Int<L>) -> Int<L> {
+fn funnel<L: Single>(high: Int<L>, low: Int<L>, count: Int<L>) -> Int<L> {
     high.shift_left_by(count) | low.shift_right_by(1).shift_right_by(count ^ 31)
 }
 
 /// One step of long multiplication: 24 bits times a byte, plus the carry, fits a lane.
 #[inline(always)]
-fn carry<L: Lanes>(below: Int<L>, digits: Int<L>, byte: Int<L>) -> Int<L> {
+fn carry<L: Single>(below: Int<L>, digits: Int<L>, byte: Int<L>) -> Int<L> {
     (digits * (byte & 0xff) + below).shift_right_by(8)
 }
 
 /// The fraction of `|x| / 2π`, as the high and low words of a 64-bit fixed-point number.
 #[inline(always)]
-fn turns<L: Lanes>(x: Float<L>) -> (Int<L>, Int<L>) {
+fn turns<L: Single>(x: Float<L>) -> (Int<L>, Int<L>) {
     let digits = (x.bits() & FRACTION_BITS) | (1 << 23);
     // |x| / 2π = digits · 2^(exponent - 151) / π, and the table starts 32 bits before the point.
     let offset = (x.abs().bits() >> 23) - (151 - 32);
@@ -55,7 +55,7 @@ fn turns<L: Lanes>(x: Float<L>) -> (Int<L>, Int<L>) {
 
 /// A signed fraction of a turn in radians, as a float and its error.
 #[inline(always)]
-fn radians<L: Lanes>(high: Int<L>, low: Int<L>) -> (Float<L>, Float<L>) {
+fn radians<L: Single>(high: Int<L>, low: Int<L>) -> (Float<L>, Float<L>) {
     let coarse = (high & !0xff).to_float();
     let medium = (((high & 0xff) << 16) | low.shift_right_by(16)).to_float() * two_to(-16);
     let sum = coarse + medium;
@@ -67,27 +67,27 @@ fn radians<L: Lanes>(high: Int<L>, low: Int<L>) -> (Float<L>, Float<L>) {
 }
 
 #[inline(always)]
-fn sin_of_turns<L: Lanes>(high: Int<L>, low: Int<L>) -> Float<L> {
+fn sin_of_turns<L: Single>(high: Int<L>, low: Int<L>) -> Float<L> {
     let (r, _) = radians((high << 1) >> 1, low);
     sin_reduced(r).flip_sign(high + QUARTER_TURN)
 }
 
 #[inline(always)]
-pub fn sin<L: Lanes>(x: Float<L>) -> Float<L> {
+pub fn sin<L: Single>(x: Float<L>) -> Float<L> {
     let (high, low) = turns(x);
     sin_of_turns(high, low).flip_sign(x.bits())
 }
 
 #[inline(always)]
-pub fn cos<L: Lanes>(x: Float<L>) -> Float<L> {
+pub fn cos<L: Single>(x: Float<L>) -> Float<L> {
     let (high, low) = turns(x);
     sin_of_turns(high + QUARTER_TURN, low)
 }
 
 #[inline(always)]
-pub fn tan<L: Lanes>(x: Float<L>) -> Float<L> {
+pub fn tan<L: Single>(x: Float<L>) -> Float<L> {
     let (high, low) = turns(x);
     let (r, error) = radians((high << 2) >> 2, low);
-    let odd = ((high + QUARTER_TURN / 2) << 1).lt(0);
+    let odd = ((high + QUARTER_TURN / 2) << 1).is_negative();
     tan_reduced(r, error, odd).flip_sign(x.bits())
 }

@@ -1,14 +1,15 @@
 //! Logarithms: `x = m·2^e` with `m` near 1, and `ln m = 2·atanh((m - 1)/(m + 1))`.
 
-use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, LOG10_E, SQRT_2};
+use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, LOG10_E};
 
 use super::coefficients::{LOG, LOG2, LOG2_SLOPE, LOG10_2_PARTS};
-use crate::math::value::{FRACTION_BITS, two_to};
-use crate::math::{Float, Lanes};
+use super::{FRACTION_BITS, two_to};
+use crate::math::logarithm::{quotient, split_by_instructions, unless_special, unless_unbounded};
+use crate::math::{Float, Single};
 
 /// `(m, e)` with `x = m·2^e` and √½ ≤ m < √2, for a positive normal `x`. Finite for any `x`.
 #[inline(always)]
-fn split_normal<L: Lanes>(x: Float<L>) -> (Float<L>, Float<L>) {
+fn split_normal<L: Single>(x: Float<L>) -> (Float<L>, Float<L>) {
     let lowest = FRAC_1_SQRT_2.to_bits() as i32;
     let above = x.bits() - lowest;
     (((above & FRACTION_BITS) + lowest).as_float(), (above >> 23).to_float())
@@ -16,41 +17,26 @@ fn split_normal<L: Lanes>(x: Float<L>) -> (Float<L>, Float<L>) {
 
 /// The same for any positive `x`.
 #[inline(always)]
-pub fn split<L: Lanes>(x: Float<L>) -> (Float<L>, Float<L>) {
+pub fn split<L: Single>(x: Float<L>) -> (Float<L>, Float<L>) {
     let subnormal = x.lt(f32::MIN_POSITIVE);
     let (m, e) = split_normal(subnormal.select(x * two_to(23), x));
     (m, e - subnormal.select(23.0, 0.0))
 }
 
-/// `finite`, or the logarithm's own value where `x` is +∞ or NaN.
-#[inline(always)]
-fn unless_unbounded<L: Lanes>(finite: Float<L>, x: Float<L>) -> Float<L> {
-    x.lt(f32::INFINITY).select(finite, x)
-}
-
-/// `finite`, or the logarithm's own value where `x` is not positive and finite.
-#[inline(always)]
-fn unless_special<L: Lanes>(finite: Float<L>, x: Float<L>) -> Float<L> {
-    let bounded = x.eq(0.0).select(f32::NEG_INFINITY, unless_unbounded(finite, x));
-    x.lt(0.0).select(f32::NAN, bounded)
-}
-
 /// [`split`] for any `x`. Where that is not positive and finite, the logarithm's own value is in
 /// `e`, or `m` is NaN.
 #[inline(always)]
-fn split_any<L: Lanes>(x @ Float(lanes, _): Float<L>) -> (Float<L>, Float<L>) {
-    let Some([m, e]) = lanes.decompose(x.1) else {
-        let (m, e) = split(x);
-        return (m, unless_special(e, x));
-    };
-    let (m, e) = (Float(lanes, m), Float(lanes, e));
-    let high = x.constant(SQRT_2).le(m);
-    (high.select(m * 0.5, m), high.select(e + 1.0, e))
+fn split_any<L: Single>(x: Float<L>) -> (Float<L>, Float<L>) {
+    if let Some(parts) = split_by_instructions(x) {
+        return parts;
+    }
+    let (m, e) = split(x);
+    (m, unless_special(e, x))
 }
 
 /// With `f = m - 1`, `2s = f - s·f`, which confines the rounding of `s` to a small term.
 #[inline(always)]
-fn log_reduced<L: Lanes>(m: Float<L>) -> Float<L> {
+fn log_reduced<L: Single>(m: Float<L>) -> Float<L> {
     let f = m - 1.0;
     let s = f / (m + 1.0);
     let z = s * s;
@@ -58,26 +44,26 @@ fn log_reduced<L: Lanes>(m: Float<L>) -> Float<L> {
 }
 
 #[inline(always)]
-pub fn log<L: Lanes>(x: Float<L>) -> Float<L> {
+pub fn log<L: Single>(x: Float<L>) -> Float<L> {
     let (m, e) = split_any(x);
     e.mul_add(LN_2, log_reduced(m))
 }
 
 /// [`log`], for an `x` that is known to be NaN or at least the smallest normal number.
 #[inline(always)]
-pub fn log_of_normal<L: Lanes>(x: Float<L>) -> Float<L> {
+pub fn log_of_normal<L: Single>(x: Float<L>) -> Float<L> {
     let (m, e) = split_normal(x);
     unless_unbounded(e, x).mul_add(LN_2, log_reduced(m))
 }
 
 #[inline(always)]
-pub fn log2<L: Lanes>(x: Float<L>) -> Float<L> {
+pub fn log2<L: Single>(x: Float<L>) -> Float<L> {
     let (m, e) = split_any(x);
     log_reduced(m).mul_add(LOG2_E, e)
 }
 
 #[inline(always)]
-pub fn log10<L: Lanes>(x: Float<L>) -> Float<L> {
+pub fn log10<L: Single>(x: Float<L>) -> Float<L> {
     let (m, e) = split_any(x);
     const { assert!(LOG10_2_PARTS[1] > 0.0, "an infinite `e` must give both terms one sign") };
     let small = e.mul_add(LOG10_2_PARTS[1], log_reduced(m) * LOG10_E);
@@ -86,7 +72,7 @@ pub fn log10<L: Lanes>(x: Float<L>) -> Float<L> {
 
 /// `ln u` for the rounded `u = 1 + x`, plus what the rounding lost times the slope `1/u`.
 #[inline(always)]
-pub fn log1p<L: Lanes>(x: Float<L>) -> Float<L> {
+pub fn log1p<L: Single>(x: Float<L>) -> Float<L> {
     let u = x + 1.0;
     let (m, e) = split_normal(u);
     let finite = e.mul_add(LN_2, log_reduced(m) + (x - (u - 1.0)) / u);
@@ -95,7 +81,7 @@ pub fn log1p<L: Lanes>(x: Float<L>) -> Float<L> {
 
 /// `log2 x` to about 30 bits, as a float and its error. Special values are in the first.
 #[inline(always)]
-pub fn long_log2<L: Lanes>(x: Float<L>) -> (Float<L>, Float<L>) {
+pub fn long_log2<L: Single>(x: Float<L>) -> (Float<L>, Float<L>) {
     let [slope] = LOG2_SLOPE;
     let (m, e) = split_any(x);
     let f = m - 1.0;
@@ -113,11 +99,6 @@ pub fn long_log2<L: Lanes>(x: Float<L>) -> (Float<L>, Float<L>) {
 
 /// `log2 x / log2 base`; a quotient of two plain logarithms would exceed the error bound.
 #[inline(always)]
-pub fn log_base<L: Lanes>(x: Float<L>, base: Float<L>) -> Float<L> {
-    let (top, top_error) = long_log2(x);
-    let (bottom, bottom_error) = long_log2(base);
-    let quotient = top / bottom;
-    let residue = (-quotient).exact_mul_add(bottom, top) + (-quotient).mul_add(bottom_error, top_error);
-    let ordinary = quotient.abs().gt(0.0) & quotient.abs().lt(f32::INFINITY);
-    ordinary.select(quotient + residue / bottom, quotient)
+pub fn log_base<L: Single>(x: Float<L>, base: Float<L>) -> Float<L> {
+    quotient(long_log2(x), long_log2(base))
 }

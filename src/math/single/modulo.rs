@@ -1,22 +1,17 @@
-//! NumPy's `mod`: the exact remainder, moved to the divisor's side of zero.
+//! The exact remainder of a long quotient.
 
 use super::exp::{TWO_FACTOR_ROUNDER, scale};
 use super::log::split;
-use crate::math::value::{ROUNDER, two_to};
-use crate::math::{Float, Lanes, Rounding, Routine};
+use super::{ROUNDER, two_to};
+use crate::math::remainder::{centred_remainder, floored};
+use crate::math::{Float, Single};
 
 /// How many bits of a quotient one division finds, with room for a GPU's division error.
 const QUOTIENT_BITS: i32 = 20;
 
-/// `a` less the nearest multiple of `b`: exact while the quotient is short.
-#[inline(always)]
-fn centred_remainder<L: Lanes>(a: Float<L>, b: Float<L>) -> Float<L> {
-    (-(a / b).round(Rounding::HalfToEven)).exact_mul_add(b, a)
-}
-
 /// `a mod b` for finite `a ≥ b > 0`, by long division across the widest gap between exponents.
 #[inline(always)]
-pub fn long_remainder<L: Lanes>(a: Float<L>, b: Float<L>) -> Float<L> {
+pub fn long_remainder<L: Single>(a: Float<L>, b: Float<L>) -> Float<L> {
     let (mut rest, exponent) = split(a);
     let (divisor, unit) = split(b);
     let mut gap = exponent - unit;
@@ -30,14 +25,9 @@ pub fn long_remainder<L: Lanes>(a: Float<L>, b: Float<L>) -> Float<L> {
 }
 
 #[inline(always)]
-pub fn modulo<L: Lanes>(x: Float<L>, y: Float<L>) -> Float<L> {
+pub fn modulo<L: Single>(x: Float<L>, y: Float<L>) -> Float<L> {
     let (a, b) = (x.abs(), y.abs());
-    let rest = centred_remainder(a, b);
-    let short = a.lt(b).select(a, rest.lt(0.0).select(rest + b, rest));
     // At the ends of the range, a GPU's partial products would overflow or flush to zero.
     let long = a.gt(b * two_to(QUOTIENT_BITS)) | a.gt(two_to(126)) | b.lt(two_to(-100));
-    let defined = b.gt(0.0) & b.le(a) & a.lt(f32::INFINITY);
-    let rest = short.unless(long & defined, Routine::LongRemainder, a, b);
-    let opposite = (x.bits() ^ y.bits()).lt(0) & rest.gt(0.0);
-    opposite.select(b - rest, rest).abs().flip_sign(y.bits())
+    floored(x, y, long)
 }

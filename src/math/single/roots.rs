@@ -2,13 +2,13 @@
 
 use super::coefficients::CBRT;
 use super::log::split;
-use crate::math::value::{ROUNDER, two_to};
-use crate::math::{Float, Lanes};
+use super::{ROUNDER, two_to};
+use crate::math::{Float, Single};
 
 /// With `|x| = m·2^(3k + j)` and `j` from -1 to 1: a 13-bit guess at `∛(m·2^j)`, one Newton step,
 /// and a factor 2^k.
 #[inline(always)]
-pub fn cbrt<L: Lanes>(x: Float<L>) -> Float<L> {
+pub fn cbrt<L: Single>(x: Float<L>) -> Float<L> {
     const CBRT_2: f32 = 1.259_921;
     let a = x.abs();
     let (m, e) = split(a);
@@ -24,7 +24,7 @@ pub fn cbrt<L: Lanes>(x: Float<L>) -> Float<L> {
 
 /// `√(x² + y²)`, scaled by a power of two so that the squares neither overflow nor vanish.
 #[inline(always)]
-pub fn hypot<L: Lanes>(x: Float<L>, y: Float<L>) -> Float<L> {
+pub fn hypot<L: Single>(x: Float<L>, y: Float<L>) -> Float<L> {
     let (a, b) = (x.abs(), y.abs());
     let larger = a.at_least(b);
     let up = larger.lt(two_to(-40)).select(two_to(100), 1.0);

@@ -1,33 +1,35 @@
-//! The transpose of a dense matrix with AVX-512, 16 rows at a time.
+//! The transpose of a dense matrix with AVX-512, as many rows at a time as a vector has lanes.
 //!
 //! Parting the even floats from the odd ones gives two matrices of half the width. Once the width is
-//! odd, the 16 floats of a column all lie in different lanes. Then blends, which cost less than
+//! odd, the floats of a column all lie in different lanes. Then blends, which cost less than
 //! permutes, gather them into one vector, and a single permute puts them in order.
 
 use std::arch::x86_64::*;
 use std::hint::black_box;
+use std::marker::PhantomData;
 
 use super::{Column, Rows, steps};
-use crate::math::{Avx512, Vectors};
+use crate::math::{Avx512, Real};
 
-const ROWS: usize = 16;
+/// The 32-bit words of a vector. A float64 moves as two of them.
+const WORDS: usize = 16;
 
 /// None if the matrix is too wide for the registers, or too short.
 ///
 /// # Safety
 /// The matrix is dense and has `count` rows, and each of its columns has one in `to` with room for them.
-pub unsafe fn run(avx512: Avx512, from: Rows, to: &[Column], count: usize) -> Option<usize> {
+pub unsafe fn run<T: Real>(avx512: Avx512, from: Rows<T>, to: &[Column<T>], count: usize) -> Option<usize> {
     macro_rules! by_width {
         ($($width:literal)*) => {
             match from.width {
                 // SAFETY: by this function's contract.
-                $($width => avx512.enable(#[inline(always)] || unsafe { Matrix::<$width>::sweep(from.leftmost.start, to, count) }),)*
+                $($width => avx512.enable(#[inline(always)] || unsafe { Matrix::<T, $width>::sweep(from.leftmost.start, to, count) }),)*
                 _ => return None,
             }
         };
     }
     by_width!(2 3 4 5 6 7 8 9 10 11 12 13 14 15 16);
-    (count >= ROWS).then_some(count)
+    (count >= T::PER_LINE).then_some(count)
 }
 
 /// A loop over up to 16 indices. The compiler would leave a longer one rolled, and its vectors in memory.
@@ -39,11 +41,13 @@ macro_rules! unrolled {
     )*};
 }
 
-/// 16 rows. Its methods are safe to call where AVX-512 is enabled.
+/// One row for each lane. Its methods are safe to call where AVX-512 is enabled.
 #[derive(Clone, Copy)]
-struct Matrix<const WIDTH: usize>([__m512; WIDTH]);
+struct Matrix<T, const WIDTH: usize>([__m512; WIDTH], PhantomData<T>);
 
-impl<const WIDTH: usize> Matrix<WIDTH> {
+impl<T: Real, const WIDTH: usize> Matrix<T, WIDTH> {
+    const ROWS: usize = T::PER_LINE;
+    const WORDS_PER_LANE: usize = WORDS / Self::ROWS;
     const HALVINGS: usize = WIDTH.trailing_zeros() as usize;
     /// The width of each part that halving leaves.
     const ODD: usize = WIDTH >> Self::HALVINGS;
@@ -53,19 +57,21 @@ impl<const WIDTH: usize> Matrix<WIDTH> {
     /// # Safety
     /// As for [`run`], and AVX-512 is enabled.
     #[inline(always)]
-    unsafe fn sweep(from: *const f32, to: &[Column], count: usize) {
+    unsafe fn sweep(from: *const T, to: &[Column<T>], count: usize) {
         let to: [_; WIDTH] = std::array::from_fn(|column| to[column].start);
         // Given constant masks, the compiler would merge the blends into permutes.
         let masks = black_box([Self::mask(0), Self::mask(1), Self::mask(2)]);
-        for first in steps(count, ROWS) {
+        for first in steps(count, Self::ROWS) {
             // SAFETY: the step's rows are `WIDTH` whole vectors.
             unsafe {
-                let mut matrix = Self([_mm512_setzero_ps(); WIDTH]);
-                unrolled!(k < WIDTH, { matrix.0[k] = _mm512_loadu_ps(from.add(first * WIDTH + k * ROWS)) });
+                let mut matrix = Self([_mm512_setzero_ps(); WIDTH], PhantomData);
+                unrolled!(k < WIDTH, {
+                    matrix.0[k] = _mm512_loadu_ps(from.add(first * WIDTH + k * Self::ROWS).cast())
+                });
                 unrolled!(_halving < Self::HALVINGS, { matrix = matrix.halve() }, 0 1 2 3);
                 matrix = matrix.by_first_column();
                 unrolled!(bit < Self::BITS.saturating_sub(1), { matrix = matrix.rotate(bit, masks[bit]) }, 0 1 2);
-                unrolled!(column < WIDTH, { _mm512_storeu_ps(to[column].add(first), matrix.column(column)) });
+                unrolled!(column < WIDTH, { _mm512_storeu_ps(to[column].add(first).cast(), matrix.column(column)) });
             }
         }
     }
@@ -77,7 +83,7 @@ impl<const WIDTH: usize> Matrix<WIDTH> {
         unrolled!(k < WIDTH, {
             let (pair, parity) = (2 * k % WIDTH, 2 * k / WIDTH);
             // SAFETY: AVX-512 is enabled.
-            halved.0[k] = unsafe { permute(self.0[pair], self.0[(pair + 1) % WIDTH], |lane| 2 * lane + parity) };
+            halved.0[k] = unsafe { Self::permute(self.0[pair], self.0[(pair + 1) % WIDTH], |lane| 2 * lane + parity) };
         });
         halved
     }
@@ -86,14 +92,14 @@ impl<const WIDTH: usize> Matrix<WIDTH> {
     #[inline(always)]
     fn by_first_column(self) -> Self {
         let mut ordered = self;
-        unrolled!(k < WIDTH, { ordered.0[k - k % Self::ODD + k * ROWS % Self::ODD] = self.0[k] });
+        unrolled!(k < WIDTH, { ordered.0[k - k % Self::ODD + k * Self::ROWS % Self::ODD] = self.0[k] });
         ordered
     }
 
     /// So lane `l` has to move on by `l` vectors. These are the lanes with `bit` set in that distance.
     #[inline(always)]
     fn mask(bit: usize) -> __mmask16 {
-        (0..ROWS).map(|lane| (((lane % Self::ODD) >> bit) as u16 & 1) << lane).sum()
+        (0..WORDS).map(|word| (((word / Self::WORDS_PER_LANE % Self::ODD) >> bit) as u16 & 1) << word).sum()
     }
 
     /// The vector `2^bit` places before the `k`th, going round its part.
@@ -117,19 +123,19 @@ impl<const WIDTH: usize> Matrix<WIDTH> {
         let k = part * Self::ODD + within;
         let Some(bit) = Self::BITS.checked_sub(1) else { return self.0[k] };
         let source = |row| {
-            let lane = (row * Self::ODD + within) % ROWS;
-            lane + ROWS * ((lane % Self::ODD) >> bit)
+            let lane = (row * Self::ODD + within) % Self::ROWS;
+            lane + Self::ROWS * ((lane % Self::ODD) >> bit)
         };
         // SAFETY: AVX-512 is enabled.
-        unsafe { permute(self.0[k], self.before(k, bit), source) }
+        unsafe { Self::permute(self.0[k], self.before(k, bit), source) }
     }
-}
 
-/// Each lane takes the float that `source` names, of the 32 in both vectors.
-#[inline(always)]
-unsafe fn permute(low: __m512, high: __m512, source: impl Fn(usize) -> usize) -> __m512 {
-    let mut sources = [0; ROWS];
-    unrolled!(lane < ROWS, { sources[lane] = source(lane) as i32 });
-    // SAFETY: AVX-512 is enabled, and the array is one vector long.
-    unsafe { _mm512_permutex2var_ps(low, _mm512_loadu_epi32(sources.as_ptr()), high) }
+    /// Each lane takes the float that `source` names, of those in both vectors.
+    #[inline(always)]
+    unsafe fn permute(low: __m512, high: __m512, source: impl Fn(usize) -> usize) -> __m512 {
+        let (mut sources, words) = ([0; WORDS], Self::WORDS_PER_LANE);
+        unrolled!(word < WORDS, { sources[word] = (source(word / words) * words + word % words) as i32 });
+        // SAFETY: AVX-512 is enabled, and the array is one vector long.
+        unsafe { _mm512_permutex2var_ps(low, _mm512_loadu_epi32(sources.as_ptr()), high) }
+    }
 }

@@ -8,23 +8,24 @@ mod quads;
 
 use super::Isa;
 use crate::backend::batch::Column;
+use crate::math::Real;
+
+/// The columns that a transpose writes at the least.
+pub const FEWEST_TARGETS: usize = 4;
 
 /// Inputs that are the columns of one row-major matrix.
 #[derive(Clone, Copy)]
-pub struct Rows {
-    leftmost: Column,
+pub struct Rows<T> {
+    leftmost: Column<T>,
     width: usize,
 }
 
-impl Rows {
-    /// The columns that a transpose writes at the least.
-    pub const FEWEST_TARGETS: usize = 4;
-
+impl<T: Real> Rows<T> {
     /// None also for a narrow matrix with gaps between its rows, where four floats would be too many.
-    pub fn of(columns: &[Column]) -> Option<Self> {
+    pub fn of(columns: &[Column<T>]) -> Option<Self> {
         let &[leftmost, _, ..] = columns else { return None };
         let rows = Self { leftmost, width: columns.len() };
-        let follows = |(k, column): (usize, &Column)| {
+        let follows = |(k, column): (usize, &Column<T>)| {
             column.start == leftmost.start.wrapping_add(k) && column.stride == leftmost.stride
         };
         ((rows.width.min(leftmost.stride.unsigned_abs()) >= 4 || rows.is_dense())
@@ -37,7 +38,7 @@ impl Rows {
     }
 
     /// Where a row starts, if all that follows belongs to the matrix.
-    pub fn dense_from(self, row: usize) -> Option<*mut f32> {
+    pub fn dense_from(self, row: usize) -> Option<*mut T> {
         self.is_dense().then(|| self.leftmost.at(row))
     }
 
@@ -46,12 +47,12 @@ impl Rows {
     ///
     /// # Safety
     /// The matrix has those rows, and at least `end` in all. `to` has a contiguous column with room for
-    /// them for each of the matrix's, and at least [`Self::FEWEST_TARGETS`]. `used` is in ascending order.
+    /// them for each of the matrix's, and at least [`FEWEST_TARGETS`]. `used` is in ascending order.
     pub unsafe fn transpose(
         self,
         isa: &Isa,
         used: &[usize],
-        to: &[Column],
+        to: &[Column<T>],
         first: usize,
         count: usize,
         end: usize,

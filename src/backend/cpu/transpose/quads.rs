@@ -1,15 +1,20 @@
 //! The transpose of any row-major matrix, in squares of four rows by four columns.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{dispatch, f32x4};
+use fearless_simd::{dispatch, f32x4, f64x4};
 
 use super::{Column, Isa, Rows, steps};
+use crate::math::{Precision, Real};
 
 /// Says how many rows it did: all, or none if they are too few.
 ///
 /// # Safety
 /// Each of `count` rows has as many floats to read as `to` has columns, and those have room for them.
-pub unsafe fn run(isa: &Isa, from: Rows, used: &[usize], to: &[Column], count: usize) -> usize {
+pub unsafe fn run<T: Real>(isa: &Isa, from: Rows<T>, used: &[usize], to: &[Column<T>], count: usize) -> usize {
+    if T::PRECISION == Precision::F64 {
+        // SAFETY: by this function's contract.
+        return dispatch!(isa.level, simd => unsafe { sweep(Doubles(simd), from.leftmost, used, to, count) });
+    }
     #[cfg(target_arch = "x86_64")]
     if let Some(avx2) = isa.level.as_avx2() {
         // SAFETY: by this function's contract.
@@ -19,13 +24,19 @@ pub unsafe fn run(isa: &Isa, from: Rows, used: &[usize], to: &[Column], count: u
         );
     }
     // SAFETY: as above.
-    dispatch!(isa.level, simd => unsafe { sweep(Portable(simd), from.leftmost, used, to, count) })
+    dispatch!(isa.level, simd => unsafe { sweep(Singles(simd), from.leftmost, used, to, count) })
 }
 
 /// # Safety
-/// As for [`run`].
+/// As for [`run`], and the quads are of floats as wide as `T`.
 #[inline(always)]
-unsafe fn sweep<Q: Quads>(quads: Q, from: Column, mut used: &[usize], to: &[Column], count: usize) -> usize {
+unsafe fn sweep<T: Real, Q: Quads>(
+    quads: Q,
+    from: Column<T>,
+    mut used: &[usize],
+    to: &[Column<T>],
+    count: usize,
+) -> usize {
     while let Some(&input) = used.first() {
         let leftmost = input.min(to.len() - 4);
         let columns: [_; 4] = std::array::from_fn(|k| to[leftmost + k].start);
@@ -55,40 +66,46 @@ trait Quads: Copy {
     ///
     /// # Safety
     /// Those rows have four floats each.
-    unsafe fn load(self, rows: Column, first: usize) -> Self::Vector;
+    unsafe fn load<T: Real>(self, rows: Column<T>, first: usize) -> Self::Vector;
 
     /// # Safety
     /// There is room for a vector.
-    unsafe fn store(self, vector: Self::Vector, to: *mut f32);
+    unsafe fn store<T>(self, vector: Self::Vector, to: *mut T);
 
     /// Within each quad.
     fn interleave(self, a: Self::Vector, b: Self::Vector) -> (Self::Vector, Self::Vector);
 }
 
-#[derive(Clone, Copy)]
-struct Portable<S>(S);
+macro_rules! portable {
+    ($name:ident, $vector:ident, $real:ty) => {
+        #[derive(Clone, Copy)]
+        struct $name<S>(S);
 
-impl<S: Simd> Quads for Portable<S> {
-    type Vector = f32x4<S>;
-    const ROWS: usize = 4;
+        impl<S: Simd> Quads for $name<S> {
+            type Vector = $vector<S>;
+            const ROWS: usize = 4;
 
-    #[inline(always)]
-    unsafe fn load(self, rows: Column, first: usize) -> Self::Vector {
-        // SAFETY: by this function's contract.
-        f32x4::simd_from(self.0, unsafe { rows.at(first).cast::<[f32; 4]>().read() })
-    }
+            #[inline(always)]
+            unsafe fn load<T: Real>(self, rows: Column<T>, first: usize) -> Self::Vector {
+                // SAFETY: by this function's contract.
+                $vector::simd_from(self.0, unsafe { rows.at(first).cast::<[$real; 4]>().read() })
+            }
 
-    #[inline(always)]
-    unsafe fn store(self, vector: Self::Vector, to: *mut f32) {
-        // SAFETY: by this function's contract.
-        unsafe { to.cast::<[f32; 4]>().write(vector.into()) }
-    }
+            #[inline(always)]
+            unsafe fn store<T>(self, vector: Self::Vector, to: *mut T) {
+                // SAFETY: by this function's contract.
+                unsafe { to.cast::<[$real; 4]>().write(vector.into()) }
+            }
 
-    #[inline(always)]
-    fn interleave(self, a: Self::Vector, b: Self::Vector) -> (Self::Vector, Self::Vector) {
-        a.interleave(b)
-    }
+            #[inline(always)]
+            fn interleave(self, a: Self::Vector, b: Self::Vector) -> (Self::Vector, Self::Vector) {
+                a.interleave(b)
+            }
+        }
+    };
 }
+portable!(Singles, f32x4, f32);
+portable!(Doubles, f64x4, f64);
 
 /// Two squares in as many shuffles as one. Portable shuffles would cross the halves.
 #[cfg(target_arch = "x86_64")]
@@ -97,15 +114,15 @@ impl Quads for fearless_simd::Avx2 {
     const ROWS: usize = 8;
 
     #[inline(always)]
-    unsafe fn load(self, rows: Column, first: usize) -> Self::Vector {
+    unsafe fn load<T: Real>(self, rows: Column<T>, first: usize) -> Self::Vector {
         // SAFETY: by this function's contract, and `self` proves the instruction set.
-        unsafe { std::arch::x86_64::_mm256_loadu2_m128(rows.at(first + 4), rows.at(first)) }
+        unsafe { std::arch::x86_64::_mm256_loadu2_m128(rows.at(first + 4).cast(), rows.at(first).cast()) }
     }
 
     #[inline(always)]
-    unsafe fn store(self, vector: Self::Vector, to: *mut f32) {
+    unsafe fn store<T>(self, vector: Self::Vector, to: *mut T) {
         // SAFETY: as above.
-        unsafe { std::arch::x86_64::_mm256_storeu_ps(to, vector) }
+        unsafe { std::arch::x86_64::_mm256_storeu_ps(to.cast(), vector) }
     }
 
     #[inline(always)]

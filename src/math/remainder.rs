@@ -1,0 +1,21 @@
+//! NumPy's `mod`: the exact remainder, moved to the divisor's side of zero.
+
+use super::{Float, Lanes, Mask, Rounding, Routine};
+
+/// `a` less the nearest multiple of `b`: exact while the quotient is short.
+#[inline(always)]
+pub fn centred_remainder<L: Lanes>(a: Float<L>, b: Float<L>) -> Float<L> {
+    (-(a / b).round(Rounding::HalfToEven)).exact_mul_add(b, a)
+}
+
+/// `x mod y`. In the `long` lanes, one division would not find the whole quotient.
+#[inline(always)]
+pub fn floored<L: Lanes>(x: Float<L>, y: Float<L>, long: Mask<L>) -> Float<L> {
+    let (a, b) = (x.abs(), y.abs());
+    let rest = centred_remainder(a, b);
+    let short = a.lt(b).select(a, rest.lt(0.0).select(rest + b, rest));
+    let defined = b.gt(0.0) & b.le(a) & a.lt(f64::INFINITY);
+    let rest = short.unless(long & defined, Routine::LongRemainder, a, b);
+    let opposite = (x.bits() ^ y.bits()).is_negative() & rest.gt(0.0);
+    opposite.select(b - rest, rest).abs().flip_sign(y.bits())
+}
