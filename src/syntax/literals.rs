@@ -7,6 +7,7 @@ use super::formula::Name;
 use super::{Formula, Node};
 use crate::error::{ErrorKind, Result};
 use crate::function::Function;
+use crate::kernel::Element;
 use crate::list::Id;
 
 /// A formula whose literals have become parameters, ready for fitting.
@@ -19,10 +20,10 @@ use crate::list::Id;
 /// # Ok::<(), exprbench::Error>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct Lifted {
+pub struct Lifted<T = f32> {
     formula: Formula,
     names: Vec<String>,
-    values: Vec<f32>,
+    values: Vec<T>,
 }
 
 impl Formula {
@@ -30,6 +31,11 @@ impl Formula {
     ///
     /// A whole number written as an exponent stays: `x**2.001` is NaN for a negative `x`.
     pub fn lift_literals(&self) -> Lifted {
+        self.lift_literals_as()
+    }
+
+    /// [`lift_literals`](Self::lift_literals), with values in `f32` or `f64`.
+    pub fn lift_literals_as<T: Element>(&self) -> Lifted<T> {
         let signed = |id: Id<Node>| match &self.nodes[id.index()] {
             Node::Number(value) => Some((id, *value)),
             Node::Call(Function::Neg, inner) => match self.nodes[inner[0].index()] {
@@ -56,7 +62,7 @@ impl Formula {
             Some((value, name)) => {
                 nodes.push(Node::Name(Name { text: name.as_str().into(), span: 0..0 }));
                 names.push(name);
-                values.push(value as f32);
+                values.push(T::nearest(value));
             }
             // The parameter, which is the last node so far, has taken over this sign.
             None if signed(id).is_some_and(|(number, _)| literals.contains_key(&number)) => {}
@@ -87,7 +93,7 @@ impl Formula {
     }
 }
 
-impl Lifted {
+impl<T: Element> Lifted<T> {
     /// The formula in terms of its parameters.
     pub fn formula(&self) -> &Formula {
         &self.formula
@@ -99,32 +105,31 @@ impl Lifted {
     }
 
     /// The literals' values: the starting point of a fit.
-    pub fn values(&self) -> &[f32] {
+    pub fn values(&self) -> &[T] {
         &self.values
     }
 
     /// The formula with these values as its literals.
-    pub fn with_values(&self, values: &[f32]) -> Result<Formula> {
+    pub fn with_values(&self, values: &[T]) -> Result<Formula> {
         let (expected, found) = (self.names.len(), values.len());
         if found != expected {
             return Err(ErrorKind::CountMismatch { what: "parameter values", expected, found }.into());
         }
-        let by_name: FxHashMap<&str, f32> = self.names.iter().map(String::as_str).zip(values.iter().copied()).collect();
+        let by_name: FxHashMap<&str, T> = self.names.iter().map(String::as_str).zip(values.iter().copied()).collect();
         Ok(self.formula.rewrite(|_, node, nodes| match &node {
-            Node::Name(name) if let Some(&value) = by_name.get(&*name.text) => push_literal(value, nodes),
+            Node::Name(name) if let Some(&value) = by_name.get(&*name.text) => {
+                push_literal(T::PRECISION.shortest(value.into()), nodes)
+            }
             _ => nodes.push(node),
         }))
     }
 }
 
-fn push_literal(value: f32, nodes: &mut Vec<Node>) {
+fn push_literal(value: f64, nodes: &mut Vec<Node>) {
     if value.is_nan() {
         return nodes.push(Node::Constant("nan"));
     }
-    // The float32's shortest decimal, so that 0.1 does not print as 0.10000000149011612.
-    let magnitude = value.abs();
-    let short = magnitude.to_string().parse().ok().filter(|&short: &f64| short as f32 == magnitude);
-    nodes.push(Node::Number(short.unwrap_or(magnitude.into())));
+    nodes.push(Node::Number(value.abs()));
     if value.is_sign_negative() {
         nodes.push(Node::Call(Function::Neg, smallvec![Id::new(nodes.len() - 1)]));
     }
