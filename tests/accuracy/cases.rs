@@ -10,6 +10,15 @@ pub enum Bound {
     Derived,
 }
 
+impl Bound {
+    pub fn ulps(self) -> f64 {
+        match self {
+            Self::Ulps(bound) => bound,
+            Self::Derived => 16.0,
+        }
+    }
+}
+
 /// How a function treats a negated argument, which halves the references that a sweep computes.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Parity {
@@ -25,14 +34,12 @@ pub struct Case {
     pub reference: fn(f64, f64) -> f64,
 }
 
-impl Case {
-    pub fn is_binary(&self) -> bool {
-        self.formula.contains(", y") || self.formula.contains("*y")
-    }
+pub fn is_binary(formula: &str) -> bool {
+    formula.contains(", y") || formula.contains("*y")
 }
 
-const ROUNDED: Bound = Bound::Ulps(0.5);
-const TIGHT: Bound = Bound::Ulps(3.5);
+pub const ROUNDED: Bound = Bound::Ulps(0.5);
+pub const TIGHT: Bound = Bound::Ulps(3.5);
 
 macro_rules! cases {
     ($($formula:literal, $bound:expr, $parity:ident, |$x:pat_param, $y:pat_param| $reference:expr;)*) => {
@@ -66,7 +73,7 @@ fn acosh(x: f64) -> f64 {
     within(1.0.., x, libm::acosh)
 }
 
-fn modulo(x: f64, y: f64) -> f64 {
+pub fn modulo(x: f64, y: f64) -> f64 {
     match x % y {
         0.0 => 0.0_f64.copysign(y),
         rest if (rest < 0.0) != (y < 0.0) => rest + y,

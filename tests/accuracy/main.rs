@@ -1,15 +1,16 @@
 //! The error bounds of `docs/accuracy.md` and `docs/gpu.md`.
 //!
-//! The whole sweep is `cargo test --release --test accuracy -- --ignored --nocapture`. `SWEEP` limits
-//! it to some formulas, with `;` between them.
+//! The whole sweeps are `cargo test --release --test accuracy -- --ignored --nocapture`. `SWEEP` limits
+//! them to some formulas, with `;` between them.
 
 mod cases;
+mod double;
 mod inputs;
 mod pinned;
 #[path = "../support/mod.rs"]
 mod support;
 
-use cases::{Bound, CASES, Case, Parity};
+use cases::{Bound, CASES, Case, Parity, is_binary};
 use exprbench::{Backend, Kernel, KernelBuilder};
 use rayon::prelude::*;
 
@@ -68,15 +69,8 @@ fn cpu_worst(kernel: &Kernel, case: &Case, points: &[(f32, f32)]) -> Worst {
     worst(kernel, case, points, |_, found, exact| ulps(found, exact, case.bound))
 }
 
-fn cpu_bound(case: &Case) -> f64 {
-    match case.bound {
-        Bound::Ulps(bound) => bound,
-        Bound::Derived => 16.0,
-    }
-}
-
 fn quick_points(case: &Case) -> Vec<(f32, f32)> {
-    if case.is_binary() {
+    if is_binary(case.formula) {
         return inputs::special_pairs().chain((0..QUICK_SAMPLES).map(inputs::pair)).collect();
     }
     inputs::thresholds().into_iter().chain((0..QUICK_SAMPLES).map(inputs::single)).map(|x| (x, 1.0)).collect()
@@ -86,23 +80,20 @@ fn quick_points(case: &Case) -> Vec<(f32, f32)> {
 fn a_seeded_slice_and_every_threshold_are_within_bounds() {
     let failure = |case: &Case| {
         let worst = cpu_worst(&builder(case).build().unwrap(), case, &quick_points(case));
-        (worst.ulps > cpu_bound(case)).then(|| format!("{}: {worst:?}", case.formula))
+        (worst.ulps > case.bound.ulps()).then(|| format!("{}: {worst:?}", case.formula))
     };
     assert_eq!(CASES.iter().filter_map(failure).collect::<Vec<_>>(), [""; 0]);
 }
 
 #[test]
 fn each_documented_worst_input_gives_its_documented_error() {
-    let table = include_str!("../../docs/accuracy.md");
     for case in CASES {
-        let row = table.lines().find_map(|line| line.strip_prefix(&format!("| `{}` |", case.formula)));
-        let cells: Vec<_> =
-            row.unwrap_or_else(|| panic!("no row for {}", case.formula)).split('|').map(str::trim).collect();
+        let cells = documented("## Float32", case.formula);
         let mut at = cells[2].split(", ").map(|number| number.parse().unwrap_or(0.0));
         let point = (at.next().unwrap(), at.next().unwrap_or(1.0));
         let error = cpu_worst(&builder(case).build().unwrap(), case, &[point]).ulps.max(0.5);
         assert!(
-            (error - cells[1].parse::<f64>().unwrap()).abs() < 0.011 && error <= cpu_bound(case),
+            (error - cells[1].parse::<f64>().unwrap()).abs() < 0.011 && error <= case.bound.ulps(),
             "{}: {error}",
             case.formula
         );
@@ -167,6 +158,17 @@ fn sine_and_cosine_never_pass_one() {
     assert_eq!(values.fold(0.0, |a: f32, &b| a.max(b)), 1.0);
 }
 
+fn is_swept(formula: &str) -> bool {
+    std::env::var("SWEEP").ok().is_none_or(|chosen| chosen.split(';').any(|one| one == formula))
+}
+
+/// The cells after the formula in its row of a table in `docs/accuracy.md`.
+fn documented(heading: &str, formula: &str) -> Vec<&'static str> {
+    let (_, table) = include_str!("../../docs/accuracy.md").split_once(heading).expect("the heading");
+    let row = table.lines().find_map(|line| line.strip_prefix(&format!("| `{formula}` |")));
+    row.unwrap_or_else(|| panic!("no row for {formula}")).split('|').map(str::trim).collect()
+}
+
 /// Both signs of one chunk of magnitudes.
 fn sweep_chunk(kernel: &Kernel, case: &Case, chunk: u64) -> Worst {
     let magnitudes = (chunk * CHUNK..(chunk + 1) * CHUNK).map(|bits| f32::from_bits(bits as u32));
@@ -191,28 +193,29 @@ fn sweep_chunk(kernel: &Kernel, case: &Case, chunk: u64) -> Worst {
 #[test]
 #[ignore = "takes over an hour of CPU time"]
 fn every_input_is_within_bounds() {
-    let chosen = std::env::var("SWEEP").ok();
     let mut failures = Vec::new();
-    for case in CASES
-        .iter()
-        .filter(|case| chosen.as_ref().is_none_or(|chosen| chosen.split(';').any(|one| one == case.formula)))
-    {
+    for case in CASES.iter().filter(|case| is_swept(case.formula)) {
         let kernel = builder(case).threads(1).build().unwrap();
-        let chunks = if case.is_binary() { SWEPT_PAIRS } else { 1 << 31 } / CHUNK;
-        let sweep = |chunk| match case.is_binary() {
+        let chunks = if is_binary(case.formula) { SWEPT_PAIRS } else { 1 << 31 } / CHUNK;
+        let sweep = |chunk| match is_binary(case.formula) {
             true => {
                 cpu_worst(&kernel, case, &(chunk * CHUNK..(chunk + 1) * CHUNK).map(inputs::pair).collect::<Vec<_>>())
             }
             false => sweep_chunk(&kernel, case, chunk),
         };
         let Worst { ulps, at: (x, y) } = (0..chunks).into_par_iter().map(sweep).reduce(Worst::default, Worst::or);
-        let at = match (ulps, case.is_binary()) {
+        let at = match (ulps, is_binary(case.formula)) {
             (0.0, _) => "correctly rounded".into(),
             (_, true) => format!("{x:e}, {y:e}"),
             (_, false) => format!("{x:e}"),
         };
-        println!("| `{}` | {} | {:.2} | {at} |", case.formula, cpu_bound(case), (ulps.max(0.5) * 100.0).ceil() / 100.0);
-        failures.extend((ulps > cpu_bound(case)).then_some(case.formula));
+        println!(
+            "| `{}` | {} | {:.2} | {at} |",
+            case.formula,
+            case.bound.ulps(),
+            (ulps.max(0.5) * 100.0).ceil() / 100.0
+        );
+        failures.extend((ulps > case.bound.ulps()).then_some(case.formula));
     }
     assert_eq!(failures, [""; 0]);
 }

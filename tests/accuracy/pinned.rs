@@ -8,8 +8,9 @@ use crate::cases::CASES;
 use crate::{builder, quick_points, support};
 
 /// FNV-1a over whole values. Any NaN equals any NaN.
-fn hash(values: Array2<f32>) -> u64 {
-    let bits = values.into_iter().map(|value| if value.is_nan() { u64::MAX } else { f64::from(value).to_bits() });
+pub fn hash(values: impl IntoIterator<Item = impl Into<f64>>) -> u64 {
+    let bits =
+        values.into_iter().map(Into::into).map(|value: f64| if value.is_nan() { u64::MAX } else { value.to_bits() });
     bits.fold(0xcbf2_9ce4_8422_2325, |hash, bits| (hash ^ support::random_bits(bits)).wrapping_mul(0x100_0000_01b3))
 }
 
