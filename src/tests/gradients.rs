@@ -55,7 +55,7 @@ fn every_rule_matches_central_differences() {
 /// A rule that is good enough for float32, such as a short series, may not be for float64.
 #[test]
 fn every_rule_holds_to_eleven_digits_in_float64() {
-    const STEP: f64 = 1.0 / 1024.0;
+    const STEP: f64 = 1.0 / 4096.0;
     for &function in Function::ALL {
         let builder = Kernel::builder().formula(trees::call(function, &["x", "y", "z"])).variables(["x", "y", "z"]);
         let graph = builder.lower(Precision::F64).unwrap().code.graph;
