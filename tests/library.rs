@@ -111,6 +111,21 @@ fn lifted_literals_become_parameters_and_come_back() {
 }
 
 #[test]
+fn a_float64_kernel_takes_every_form_and_keeps_every_digit() {
+    let lifted = Formula::parse("x*0.1234567890123 + -1e-50").unwrap().lift_literals_as::<f64>();
+    assert_eq!(lifted.values(), [0.1234567890123, -1e-50]);
+    assert_eq!(lifted.with_values(&[0.1 + 0.2, 1.0]).unwrap().to_string(), "x*0.30000000000000004 + 1");
+    let builder = Kernel::builder().formula(lifted.formula()).parameters(lifted.parameters()).gradient(["x"]);
+    let kernel: Kernel<f64> = builder.build_as().unwrap();
+    let (call, expected) = (kernel.with_parameters(lifted.values()), arr2(&[[-1e-50, 0.1234567890123]]));
+    assert_eq!(call.eval_all([("x", vec![0.0])]).unwrap(), expected);
+    assert_eq!(call.eval_all(arr2(&[[0.0]])).unwrap(), expected);
+    let mut outputs = [[0.0]; 2];
+    call.eval_into([[0.0]], &mut outputs).unwrap();
+    assert_eq!(arr2(&outputs).t(), expected);
+}
+
+#[test]
 fn arrays_far_larger_than_the_cache_give_the_same_bits() {
     let columns = Array2::from_shape_fn((8, 700_001), |(k, i)| support::random_unit((8 * i + k) as u64));
     let builder = Kernel::builder().formula("(x1*x2 + x3*x4)/(exp(x5 - x6) + x7*x8)");
