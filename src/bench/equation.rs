@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::math::Precision;
 use crate::{Dialect, Formula, Kernel, KernelBuilder, Result};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,8 +25,8 @@ pub struct Definition {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Variable {
     pub name: String,
-    pub low: f32,
-    pub high: f32,
+    pub low: f64,
+    pub high: f64,
 }
 
 impl Equation {
@@ -38,6 +39,18 @@ impl Equation {
             builder = builder.define(name, Formula::parse_as(text, dialect)?);
         }
         Ok(builder.formula(Formula::parse_as(&self.text, dialect)?))
+    }
+
+    /// Whether the records of the two can be compared. Some hold their ranges in float32.
+    pub fn matches(&self, other: &Self) -> bool {
+        let in_float32 = |equation: &Self| {
+            let mut rounded = equation.clone();
+            for Variable { low, high, .. } in &mut rounded.variables {
+                (*low, *high) = (Precision::F32.shortest(*low), Precision::F32.shortest(*high));
+            }
+            rounded
+        };
+        self == other || in_float32(self) == *other || *self == in_float32(other)
     }
 
     pub fn outputs(&self, gradient: bool) -> usize {

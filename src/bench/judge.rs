@@ -7,12 +7,19 @@ use ndarray::{ArrayView2, Axis};
 use rayon::prelude::*;
 use rustc_hash::FxHasher;
 
+use super::plan::{Comparison, Layout};
+use super::samples::Matrix;
+use crate::math::Precision;
 use crate::program::Graph;
-use crate::verify::{Expected, Hardware, Verifier};
-use crate::{Backend, KernelBuilder, Result};
+use crate::verify::drift::Drift;
+use crate::verify::{self, Expected, Hardware, Verifier};
+use crate::{Backend, Element, KernelBuilder, Result};
 
-/// A NaN that no arithmetic makes. An output that still holds it was never written.
-pub const SENTINEL: f32 = f32::from_bits(0x7fd5_a5a5);
+/// A NaN that no arithmetic makes, in either precision. An output that still holds it was never written.
+pub fn sentinel<T: Element>() -> T {
+    bytemuck::pod_read_unaligned(&bytemuck::bytes_of(&[0x7ffd_a5a5_u32; 2])[..size_of::<T>()])
+}
+
 /// How many samples the verifier checks: spread over the whole, and at the end.
 const SPREAD: usize = 2048;
 const TAIL: usize = 64;
@@ -29,8 +36,8 @@ pub struct Verdict {
     pub unjudged_share: f64,
 }
 
-pub struct Judge<'a> {
-    inputs: ArrayView2<'a, f32>,
+pub struct Judge<'a, T> {
+    inputs: ArrayView2<'a, T>,
     graph: Graph,
     /// By [`Hardware`].
     expected: [OnceCell<Vec<Checked>>; 2],
@@ -39,18 +46,17 @@ pub struct Judge<'a> {
     builder: KernelBuilder,
 }
 
-impl<'a> Judge<'a> {
-    pub fn new(builder: KernelBuilder, inputs: ArrayView2<'a, f32>) -> Result<Self> {
-        let graph = builder.lower(crate::math::Precision::F32)?.code.graph;
+impl<'a, T: Element> Judge<'a, T> {
+    pub fn new(builder: KernelBuilder, inputs: ArrayView2<'a, T>) -> Result<Self> {
+        let graph = builder.lower(T::PRECISION)?.code.graph;
         Ok(Self { inputs, graph, expected: Default::default(), digests: OnceCell::new(), builder })
     }
 
-    pub fn verdict(&self, backend: Backend, outputs: ArrayView2<f32>) -> Result<Verdict> {
+    pub fn verdict(&self, backend: Backend, outputs: ArrayView2<T>) -> Result<Verdict> {
         let mut verdict = self.verify(Hardware::of(backend), outputs);
-        let unwritten = outputs
-            .columns()
-            .into_iter()
-            .find_map(|column| column.iter().position(|x| x.to_bits() == SENTINEL.to_bits()));
+        let unwritten = outputs.columns().into_iter().find_map(|column| {
+            column.iter().position(|x| bytemuck::bytes_of(x) == bytemuck::bytes_of(&sentinel::<T>()))
+        });
         if let Some(sample) = unwritten {
             verdict.fault = Some(format!("sample {sample} was never written"));
         }
@@ -60,44 +66,46 @@ impl<'a> Judge<'a> {
         Ok(verdict)
     }
 
-    fn verify(&self, hardware: Hardware, outputs: ArrayView2<f32>) -> Verdict {
+    fn verify(&self, hardware: Hardware, outputs: ArrayView2<T>) -> Verdict {
         let expected = self.expected[hardware as usize].get_or_init(|| {
             let (inputs, graph) = (self.inputs, &self.graph);
             let tail = inputs.nrows().saturating_sub(TAIL);
             // An odd step visits every lane of a vector.
             let samples: Vec<_> = (0..tail).step_by((tail / SPREAD) | 1).chain(tail..inputs.nrows()).collect();
-            let verifier = Verifier { graph, precision: crate::math::Precision::F32, hardware, parameters: &[] };
+            let verifier = Verifier { graph, precision: T::PRECISION, hardware, parameters: &[] };
             let expect = |sample| (sample, verifier.expect(|input| inputs[[sample, input]].into()));
             samples.into_par_iter().map(expect).collect()
         });
+        let scale = |output: usize| verify::scale(expected.iter().map(|(_, row)| row[output].reference));
+        let scales: Vec<_> = (0..outputs.ncols()).map(scale).collect();
         let (mut fault, mut max_error) = (None, 0.0_f64);
         for (sample, row) in expected {
             for (output, (expected, &found)) in row.iter().zip(outputs.row(*sample)).enumerate() {
                 let reference = expected.reference;
-                let error = (f64::from(found) - reference).abs() / (1.0 + reference.abs());
+                let error = (found.into() - reference).abs() / (scales[output].min(1.0) + reference.abs());
                 max_error = if error.is_finite() { max_error.max(error) } else { max_error };
                 if fault.is_none() && !expected.allows(found) {
-                    let which = if output > 0 { format!("derivative {output} of ") } else { String::new() };
-                    fault = Some(format!("{which}sample {sample} is {found:?}, but should be {:?}", reference as f32));
+                    let (which, right) = (of_derivative(output), T::nearest(reference));
+                    fault = Some(format!("{which}sample {sample} is {found:?}, but should be {right:?}"));
                 }
             }
         }
-        let share = |counts: fn(&[Expected]) -> bool| {
+        let share = |counts: &dyn Fn(&[Expected]) -> bool| {
             expected.iter().filter(|(_, row)| counts(row)).count() as f64 / expected.len() as f64
         };
-        let nan_share = share(|row| row[0].reference.is_nan());
+        let is_unjudged = |(one, &scale): (&Expected, &f64)| one.is_ill_conditioned(scale, T::PRECISION);
         Verdict {
             fault,
             max_error,
-            nan_share,
-            unjudged_share: share(|row| row.iter().any(Expected::is_ill_conditioned)),
+            nan_share: share(&|row| row[0].reference.is_nan()),
+            unjudged_share: share(&|row| row.iter().zip(&scales).any(is_unjudged)),
         }
     }
 
-    fn compare_bits(&self, outputs: ArrayView2<f32>) -> Result<Option<String>> {
+    fn compare_bits(&self, outputs: ArrayView2<T>) -> Result<Option<String>> {
         let rows = CHUNK_FLOATS.div_ceil(outputs.ncols());
         let digests = self.digests.get_or_init(|| {
-            let interpreter = self.builder.clone().backend(Backend::Interpreter).build()?;
+            let interpreter = self.builder.clone().backend(Backend::Interpreter).build_as()?;
             let chunks: Vec<_> = self.inputs.axis_chunks_iter(Axis(0), rows).collect();
             chunks.into_par_iter().map(|chunk| Ok(digest(interpreter.eval_all(chunk)?.view()))).collect()
         });
@@ -108,11 +116,29 @@ impl<'a> Judge<'a> {
     }
 }
 
+fn of_derivative(output: usize) -> String {
+    if output > 0 { format!("derivative {output} of ") } else { String::new() }
+}
+
+/// How float32 really differs from float64 on the comparison's first samples, if it does.
+pub fn float32_warning(comparison: &Comparison, seed: u64) -> Result<Option<String>> {
+    let (builder, samples) = (comparison.builder()?.backend(Backend::Ndarray), comparison.samples.min(SPREAD));
+    let unrounded = Matrix::<f64>::draw(&comparison.equation.variables, samples, Layout::Columns, seed)?;
+    let narrow = builder.build()?.eval_all(unrounded.view().mapv(|value| value as f32))?;
+    let wide = builder.build_as()?.eval_all(unrounded.view())?;
+    let mut drift = Drift::new(wide.ncols());
+    drift.observe(&Vec::from_iter(0..samples as u64), unrounded.view(), narrow.view(), wide.view());
+    let findings = drift.findings(&builder.lower(Precision::F64)?.code.graph, &[]);
+    Ok(findings.first().map(|(output, found)| format!("for {}sample {}, {found}", of_derivative(*output), found.row)))
+}
+
 /// Any NaN equals any NaN.
-fn digest(values: ArrayView2<f32>) -> u64 {
+fn digest<T: Element>(values: ArrayView2<T>) -> u64 {
     let mut hasher = FxHasher::default();
     for column in values.columns() {
-        column.iter().for_each(|value| hasher.write_u32(if value.is_nan() { u32::MAX } else { value.to_bits() }));
+        for value in column.iter().map(|&value| value.into()) {
+            hasher.write_u64(if value.is_nan() { u64::MAX } else { T::PRECISION.encode(value) });
+        }
     }
     hasher.finish()
 }

@@ -4,12 +4,14 @@ use std::time::Instant;
 
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, s};
 
-use super::judge::{Judge, SENTINEL};
-use super::plan::{Comparison, Contender, Layout, Mode, Settings};
+use super::judge::{Judge, float32_warning, sentinel};
+use super::plan::{Comparison, Contender, Layout, Settings};
 use super::record::{Cell, Phases, Status};
 use super::samples::Matrix;
 use super::statistics::Statistics;
+use super::subject::{Measurable, Subject};
 use crate::backend::{Kind, Options};
+use crate::math::Precision;
 use crate::{Backend, Error, ErrorKind, Kernel, KernelBuilder, Result};
 
 const SAMPLES_PER_CELL: usize = 10_000_000;
@@ -32,7 +34,7 @@ pub trait Harness {
     fn should_stop(&self) -> bool;
 
     fn parse(&self, comparison: &Comparison, _: Contender) -> Result<KernelBuilder> {
-        comparison.equation.builder(comparison.mode == Mode::Gradient)
+        comparison.builder()
     }
 }
 
@@ -54,16 +56,29 @@ pub fn start(backend: Backend, adapter: Option<&str>) -> Result<String> {
     let options = Options::new(adapter)?;
     let description = backend.engine()?.start(&options)?;
     let builder = Kernel::builder().formula("exp(x) + 1").backend(backend);
-    builder.compile(builder.lower(crate::math::Precision::F32)?, &options)?.eval_point(&[0.0])?;
+    builder.compile::<f32>(builder.lower(Precision::F32)?, &options)?.eval_point(&[0.0])?;
     Ok(description)
 }
 
 /// One cell for each entrant, or none if the harness stopped it.
 pub fn measure(comparison: &Comparison, settings: &Settings, harness: &impl Harness) -> Result<Vec<Cell>> {
-    let &Comparison { equation, samples, layout, mode, .. } = comparison;
-    let inputs = Matrix::draw(&equation.variables, samples, layout, settings.seed)?;
+    if comparison.precision == Precision::F64 {
+        return measure_as::<f64>(comparison, settings, harness);
+    }
+    let warning = float32_warning(comparison, settings.seed)?;
+    let cells = measure_as::<f32>(comparison, settings, harness)?;
+    Ok(cells.into_iter().map(|cell| Cell { float32_warning: warning.clone(), ..cell }).collect())
+}
+
+fn measure_as<T: Measurable>(
+    comparison: &Comparison,
+    settings: &Settings,
+    harness: &impl Harness,
+) -> Result<Vec<Cell>> {
+    let &Comparison { equation, samples, layout, .. } = comparison;
+    let inputs = Matrix::<T>::draw(&equation.variables, samples, layout, settings.seed)?;
     let mut outputs = Matrix::zeros(samples, comparison.outputs(), Layout::Columns)?;
-    let judge = Judge::new(equation.builder(mode == Mode::Gradient)?, inputs.view())?;
+    let judge = Judge::new(comparison.builder()?, inputs.view())?;
     let mut track = Track { comparison, settings, harness, inputs: inputs.view(), outputs: outputs.view_mut(), judge };
 
     let mut runners: Vec<_> = comparison.entrants.iter().map(|&entrant| track.enter(entrant)).collect();
@@ -79,7 +94,7 @@ pub fn measure(comparison: &Comparison, settings: &Settings, harness: &impl Harn
             }
         }
     }
-    let finish = |(runner, &entrant): (Result<Runner>, _)| {
+    let finish = |(runner, &entrant): (Result<Runner<T>>, _)| {
         let cell = runner.map_or_else(
             |error| failed(Cell::new(comparison.key(entrant), Status::Failed), &error),
             |runner| runner.cell,
@@ -104,34 +119,35 @@ fn adapter(contender: Contender, settings: &Settings) -> Option<String> {
 }
 
 /// What the cells of a comparison share.
-struct Track<'a, H> {
+struct Track<'a, T, H> {
     comparison: &'a Comparison<'a>,
     settings: &'a Settings,
     harness: &'a H,
-    inputs: ArrayView2<'a, f32>,
-    outputs: ArrayViewMut2<'a, f32>,
-    judge: Judge<'a>,
+    inputs: ArrayView2<'a, T>,
+    outputs: ArrayViewMut2<'a, T>,
+    judge: Judge<'a, T>,
 }
 
-struct Runner {
-    subject: Subject,
+struct Runner<T> {
+    subject: Box<dyn Subject<T>>,
+    backend: Backend,
     cell: Cell,
     /// Planned, if the budget lasts.
     batches: usize,
     is_slow: bool,
 }
 
-impl<H: Harness> Track<'_, H> {
-    fn time(&mut self, subject: &mut Subject, calls: usize) -> Result<u64> {
+impl<T: Measurable, H: Harness> Track<'_, T, H> {
+    fn time(&mut self, subject: &mut Box<dyn Subject<T>>, calls: usize) -> Result<u64> {
         let start = self.harness.now();
         (0..calls).try_for_each(|_| subject.call(&self.inputs, &mut self.outputs))?;
         Ok((self.harness.now() - start).max(1))
     }
 
     /// From text to the first result.
-    fn set_up(&self, (contender, threads): (Contender, usize)) -> Result<(Kernel, Phases)> {
+    fn set_up(&self, (contender, threads): (Contender, usize)) -> Result<(Kernel<T>, Phases)> {
         let options = Options::new(self.settings.adapter.as_deref())?;
-        let (point, mut result) = (self.inputs.slice(s![..1, ..]), Array2::zeros((1, self.outputs.ncols())));
+        let (point, mut result) = (self.inputs.slice(s![..1, ..]), Array2::default((1, self.outputs.ncols())));
         let mut last = self.harness.now();
         let mut lap = || {
             let now = self.harness.now();
@@ -139,13 +155,13 @@ impl<H: Harness> Track<'_, H> {
         };
         let (builder, parse_ns) = (self.harness.parse(self.comparison, contender)?, lap());
         let builder = builder.backend(contender.backend).threads(threads);
-        let (lowered, lower_ns) = (builder.lower(crate::math::Precision::F32)?, lap());
+        let (lowered, lower_ns) = (builder.lower(T::PRECISION)?, lap());
         let (kernel, compile_ns) = (builder.compile(lowered, &options)?, lap());
         kernel.eval_into(point, &mut result)?;
         Ok((kernel, Phases { parse_ns, lower_ns, compile_ns, first_call_ns: lap() }))
     }
 
-    fn enter(&mut self, entrant: (Contender, usize)) -> Result<Runner> {
+    fn enter(&mut self, entrant: (Contender, usize)) -> Result<Runner<T>> {
         let (kernel, phases) = self.set_up(entrant)?;
         let samples = self.inputs.nrows();
         let slice = s![..samples.min(WARM_UP_SAMPLES), ..];
@@ -153,7 +169,7 @@ impl<H: Harness> Track<'_, H> {
         kernel.eval_into(self.inputs.slice(slice), self.outputs.slice_mut(slice))?;
         let mut call_ns = (self.harness.now() - start).max(1) * samples.div_ceil(WARM_UP_SAMPLES) as u64;
 
-        let mut subject = Subject::new(kernel, entrant.0, self.inputs)?;
+        let mut subject = T::subject(kernel, entrant.0, self.inputs)?;
         if call_ns < SLOW_CALL_NS || matches!(entrant.0.backend.kind(), Kind::Vector | Kind::Gpu) {
             call_ns = self.time(&mut subject, 1)?;
         }
@@ -171,16 +187,20 @@ impl<H: Harness> Track<'_, H> {
             batches_ns: Vec::with_capacity(batches),
             ..Cell::new(self.comparison.key(entrant), Status::Ok)
         };
-        Ok(Runner { subject, cell, batches, is_slow })
+        Ok(Runner { subject, backend: entrant.0.backend, cell, batches, is_slow })
     }
 
     /// The last round, which has at least one batch, is the one whose output is checked.
-    fn run_round(&mut self, Runner { subject, cell, batches, is_slow }: &mut Runner, round: usize) -> Result<()> {
+    fn run_round(
+        &mut self,
+        Runner { subject, backend, cell, batches, is_slow }: &mut Runner<T>,
+        round: usize,
+    ) -> Result<()> {
         let (is_last, count) = (round + 1 == ROUNDS, *batches * (round + 1) / ROUNDS - *batches * round / ROUNDS);
         let is_capped = self.settings.budget_s > 0.0 && self.settings.runs.is_none();
         let allowance = if is_capped { (self.settings.budget_s * 1e9) as u64 / ROUNDS as u64 } else { u64::MAX };
         if is_last {
-            self.outputs.fill(SENTINEL);
+            self.outputs.fill(sentinel());
         }
         let mut warmed = 0;
         while !*is_slow && warmed < WARM_UP_NS {
@@ -195,7 +215,7 @@ impl<H: Harness> Track<'_, H> {
         }
         if is_last {
             cell.kernel_ns = subject.finish(&mut self.outputs)?;
-            let verdict = self.judge.verdict(subject.kernel.backend(), self.outputs.view())?;
+            let verdict = self.judge.verdict(*backend, self.outputs.view())?;
             cell.status = if verdict.fault.is_some() { Status::Wrong } else { Status::Ok };
             (cell.cause, cell.max_error) = (verdict.fault, Some(verdict.max_error));
             (cell.nan_share, cell.unjudged_share) = (Some(verdict.nan_share), Some(verdict.unjudged_share));
@@ -214,41 +234,4 @@ pub(super) fn schedule(samples: usize, call_ns: u64, runs: Option<usize>) -> (us
     let calls = (SAMPLES_PER_CELL / samples).max(FEWEST_CALLS);
     let per_batch = for_the_clock.max(calls.div_ceil(MOST_BATCHES)).min(calls / FEWEST_CALLS);
     (calls.div_ceil(per_batch), per_batch)
-}
-
-/// A kernel, with its data if that stays on the GPU.
-struct Subject {
-    kernel: Kernel,
-    #[cfg(feature = "gpu")]
-    resident: Option<(crate::DeviceInputs, crate::DeviceOutputs)>,
-}
-
-#[cfg_attr(not(feature = "gpu"), expect(unused_variables))]
-impl Subject {
-    fn new(kernel: Kernel, contender: Contender, inputs: ArrayView2<f32>) -> Result<Self> {
-        Ok(Self {
-            #[cfg(feature = "gpu")]
-            resident: if contender.resident { Some((kernel.upload(inputs)?, Default::default())) } else { None },
-            kernel,
-        })
-    }
-
-    fn call(&mut self, inputs: &ArrayView2<f32>, outputs: &mut ArrayViewMut2<f32>) -> Result<()> {
-        #[cfg(feature = "gpu")]
-        if let Some((inputs, outputs)) = &mut self.resident {
-            return self.kernel.eval_resident(inputs, outputs);
-        }
-        self.kernel.eval_into(inputs, outputs)
-    }
-
-    /// Brings the results to the host. Gives the shader's own time, where the GPU can tell it.
-    fn finish(&self, outputs: &mut ArrayViewMut2<f32>) -> Result<Option<f64>> {
-        #[cfg(feature = "gpu")]
-        if let Some((_, results)) = &self.resident {
-            results.read_into(outputs)?;
-            let times = (0..FEWEST_CALLS).map(|_| results.0.kernel_time()).collect::<Result<Option<Vec<_>>>>()?;
-            return Ok(times.map(super::statistics::median));
-        }
-        Ok(None)
-    }
 }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::{Result, bail};
 
+use super::equation::Equation;
 use super::plan::{Key, Settings};
 use super::record::Record;
 
@@ -38,11 +39,11 @@ pub fn merge(records: Vec<(String, Record)>) -> Result<Merged> {
             notes.push(format!("{file} is from different hardware ({hardware}): {}", abridged(cells)));
         }
         for equation in &record.equations {
-            if merged.equations.iter().any(|known| known.name == equation.name && known != equation) {
+            if merged.equations.iter().any(|known| known.name == equation.name && !known.matches(equation)) {
                 bail!("{file} gives `{}` another formula or other ranges than an earlier file", equation.name);
             }
         }
-        extend_new(&mut merged.equations, record.equations, PartialEq::eq);
+        extend_new(&mut merged.equations, record.equations, Equation::matches);
         extend_new(&mut merged.machines, record.machines, PartialEq::eq);
         extend_new(&mut merged.startup, record.startup, |a, b| a.name == b.name && a.description == b.description);
         merged.versions.extend(record.versions);
@@ -79,6 +80,7 @@ fn absorb(settings: &mut Settings, other: Settings) -> Option<&'static str> {
     extend_new(&mut settings.threads, other.threads, PartialEq::eq);
     extend_new(&mut settings.layouts, other.layouts, PartialEq::eq);
     extend_new(&mut settings.modes, other.modes, PartialEq::eq);
+    extend_new(&mut settings.precisions, other.precisions, PartialEq::eq);
     let differences = [
         ("seed", settings.seed != other.seed),
         ("budget", settings.budget_s != other.budget_s),

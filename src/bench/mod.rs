@@ -10,6 +10,7 @@ pub mod plan;
 pub mod record;
 mod samples;
 pub mod statistics;
+mod subject;
 pub mod summary;
 #[cfg(test)]
 pub mod tests;

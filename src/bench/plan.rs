@@ -7,7 +7,9 @@ use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 
 use super::equation::Equation;
+use crate::KernelBuilder;
 use crate::backend::{Backend, Kind};
+use crate::math::Precision;
 
 /// A backend, called in one way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -96,6 +98,8 @@ pub struct Settings {
     pub threads: Vec<usize>,
     pub layouts: Vec<Layout>,
     pub modes: Vec<Mode>,
+    #[serde(default = "only_float32")]
+    pub precisions: Vec<Precision>,
     pub seed: u64,
     /// Timed batches per cell, in place of the usual rule.
     pub runs: Option<usize>,
@@ -103,6 +107,10 @@ pub struct Settings {
     pub budget_s: f64,
     pub adapter: Option<String>,
     pub shard: Option<Shard>,
+}
+
+fn only_float32() -> Vec<Precision> {
+    vec![Precision::F32]
 }
 
 /// What sets a cell apart from the others.
@@ -114,12 +122,15 @@ pub struct Key {
     pub threads: usize,
     pub layout: Layout,
     pub mode: Mode,
+    #[serde(default)]
+    pub precision: Precision,
 }
 
 impl fmt::Display for Key {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { equation, backend, samples, threads, layout, mode } = self;
-        write!(f, "{equation} {backend} samples={samples} threads={threads} {layout} {mode}")
+        let Self { equation, backend, samples, threads, layout, mode, precision } = self;
+        write!(f, "{equation} {backend} samples={samples} threads={threads} {layout} {mode}")?;
+        if *precision == Precision::F32 { Ok(()) } else { write!(f, " {precision}") }
     }
 }
 
@@ -130,18 +141,31 @@ pub struct Comparison<'a> {
     pub samples: usize,
     pub layout: Layout,
     pub mode: Mode,
+    pub precision: Precision,
     /// Each with its threads.
     pub entrants: Vec<(Contender, usize)>,
 }
 
 impl Comparison<'_> {
     pub fn key(&self, (contender, threads): (Contender, usize)) -> Key {
-        let &Self { equation, samples, layout, mode, .. } = self;
-        Key { equation: equation.name.clone(), backend: contender.name().into(), samples, threads, layout, mode }
+        let &Self { equation, samples, layout, mode, precision, .. } = self;
+        Key {
+            equation: equation.name.clone(),
+            backend: contender.name().into(),
+            samples,
+            threads,
+            layout,
+            mode,
+            precision,
+        }
     }
 
     pub fn keys(&self) -> impl Iterator<Item = Key> {
         self.entrants.iter().map(|&entrant| self.key(entrant))
+    }
+
+    pub fn builder(&self) -> crate::Result<KernelBuilder> {
+        self.equation.builder(self.mode == Mode::Gradient)
     }
 
     pub fn outputs(&self) -> usize {
@@ -151,7 +175,7 @@ impl Comparison<'_> {
     /// Of the inputs and the outputs.
     pub fn bytes(&self) -> u64 {
         let columns = self.equation.variables.len() + self.outputs();
-        (self.samples as u64).saturating_mul((columns * size_of::<f32>()) as u64)
+        (self.samples as u64).saturating_mul((columns * self.precision.bytes()) as u64)
     }
 }
 
@@ -159,12 +183,19 @@ impl Settings {
     /// Equation by equation. Shards take turns within each size, so that all get like shares of work.
     pub fn plan<'a>(&self, equations: &'a [Equation]) -> Vec<Comparison<'a>> {
         let mut plan = Vec::new();
-        for &mode in &self.modes {
+        let kinds = self.precisions.iter().flat_map(|&precision| self.modes.iter().map(move |&mode| (precision, mode)));
+        for (precision, mode) in kinds {
             for &layout in &self.layouts {
                 let entrants = self.entrants(layout, mode);
                 for &samples in self.sizes.iter().filter(|_| !entrants.is_empty()) {
-                    let comparison =
-                        |equation| Comparison { equation, samples, layout, mode, entrants: entrants.clone() };
+                    let comparison = |equation| Comparison {
+                        equation,
+                        samples,
+                        layout,
+                        mode,
+                        precision,
+                        entrants: entrants.clone(),
+                    };
                     plan.extend(equations.iter().map(comparison).enumerate());
                 }
             }
@@ -195,6 +226,7 @@ impl Settings {
             ("threads", list(&self.threads)),
             ("layouts", list(&self.layouts)),
             ("modes", list(&self.modes)),
+            ("precisions", list(&self.precisions)),
             ("seed", self.seed.to_string()),
             ("runs", self.runs.map_or("by size".into(), |runs| runs.to_string())),
             ("budget", if self.budget_s > 0.0 { format!("{} s", self.budget_s) } else { "none".into() }),

@@ -102,6 +102,8 @@ pub struct Cell {
     /// Of the checked samples, those whose value is NaN, and those too ill-conditioned to judge.
     pub nan_share: Option<f64>,
     pub unjudged_share: Option<f64>,
+    /// How float64 differs on the same samples, if it really does.
+    pub float32_warning: Option<String>,
     /// Read and written by one call.
     pub bytes: Option<u64>,
     /// The shader alone, by the GPU's clock.
@@ -123,6 +125,7 @@ impl Cell {
             max_error: None,
             nan_share: None,
             unjudged_share: None,
+            float32_warning: None,
             bytes: None,
             kernel_ns: None,
             calls_per_batch: 0,

@@ -6,6 +6,7 @@ use std::hash::Hash;
 use super::plan::{Layout, Mode};
 use super::record::Cell;
 use super::statistics::{Statistics, geometric_mean, mean, median};
+use crate::math::Precision;
 
 /// Groups in the order of their first members.
 pub fn grouped<T, K: Eq + Hash + Clone>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<(K, Vec<T>)> {
@@ -20,10 +21,11 @@ pub fn grouped<T, K: Eq + Hash + Clone>(items: impl IntoIterator<Item = T>, key:
     groups
 }
 
-/// The cells of one layout and mode.
+/// The cells of one layout, mode and precision.
 pub struct Section<'a> {
     pub layout: Layout,
     pub mode: Mode,
+    pub precision: Precision,
     pub sizes: Vec<usize>,
     pub series: Vec<Series<'a>>,
 }
@@ -58,7 +60,7 @@ pub struct BreakEven<'a> {
 
 impl<'a> Section<'a> {
     pub fn all(cells: impl IntoIterator<Item = &'a Cell>) -> Vec<Self> {
-        let section = |((layout, mode), cells): (_, Vec<&'a Cell>)| {
+        let section = |((layout, mode, precision), cells): (_, Vec<&'a Cell>)| {
             let mut sizes: Vec<_> = cells.iter().map(|cell| cell.key.samples).collect();
             sizes.sort_unstable();
             sizes.dedup();
@@ -68,9 +70,9 @@ impl<'a> Section<'a> {
                 let is_swept = backends.iter().filter(|other| **other == backend).count() > 1;
                 Series::new(if is_swept { format!("{backend} ×{threads}") } else { backend }, cells)
             });
-            Self { layout, mode, sizes, series: series.collect() }
+            Self { layout, mode, precision, sizes, series: series.collect() }
         };
-        grouped(cells, |cell| (cell.key.layout, cell.key.mode)).into_iter().map(section).collect()
+        grouped(cells, |cell| (cell.key.layout, cell.key.mode, cell.key.precision)).into_iter().map(section).collect()
     }
 
     /// Fastest first, and the incomplete last.
@@ -84,8 +86,7 @@ impl<'a> Section<'a> {
         ranking.sort_by(|a, b| b.equations.cmp(&a.equations).then(a.time.total_cmp(&b.time)));
         if let Some(&Standing { series: leader, equations, .. }) = ranking.first() {
             for standing in &mut ranking {
-                standing.ratio =
-                    geometric_mean(standing.series.medians_beside(leader, samples).map(|(_, own, other)| own / other));
+                standing.ratio = standing.series.ratio_to(leader, samples);
                 standing.is_complete = standing.equations == equations;
             }
         }
@@ -148,6 +149,11 @@ impl<'a> Series<'a> {
     /// Each statistic's mean over the equations.
     pub fn averages(&self, samples: usize) -> [f64; 6] {
         std::array::from_fn(|index| mean(self.timings(samples).map(|(_, timing)| timing.values()[index])))
+    }
+
+    /// Its time over another's, on the equations that both got right. NaN if there are none.
+    pub fn ratio_to(&self, other: &Series, samples: usize) -> f64 {
+        geometric_mean(self.medians_beside(other, samples).map(|(_, own, other)| own / other))
     }
 
     fn medians_beside(&self, other: &Series, samples: usize) -> impl Iterator<Item = (&'a str, f64, f64)> {

@@ -3,7 +3,7 @@
 use std::cell::Cell as Counter;
 
 use super::equation::{Equation, Variable};
-use super::judge::{Judge, SENTINEL};
+use super::judge::{Judge, sentinel};
 use super::machine::LIBRARIES;
 use super::measure::{Harness, measure, schedule};
 use super::plan::{Comparison, Contender, Layout, Mode, Settings, Shard};
@@ -11,6 +11,7 @@ use super::record::{Cell, Status};
 use super::samples::Matrix;
 use super::statistics::Statistics;
 use super::summary::Section;
+use crate::math::Precision;
 use crate::{Backend, KernelBuilder, Result};
 
 /// Each reading is a millisecond after the last. `ndarray` gets the planted formula, if there is one.
@@ -47,6 +48,7 @@ pub fn settings() -> Settings {
         threads: vec![1],
         layouts: vec![Layout::Columns],
         modes: vec![Mode::Value],
+        precisions: vec![Precision::F32],
         seed: 0,
         runs: None,
         budget_s: 0.02,
@@ -76,6 +78,23 @@ fn a_wrong_backend_is_caught_and_left_out_of_the_ranking() {
 }
 
 #[test]
+fn float64_is_held_to_its_own_bounds() {
+    let settings = Settings { precisions: vec![Precision::F64], ..settings() };
+    for (planted, cause) in [("exp(x)*y*(1 + 1e-14)", "should be"), ("exp2(x*log2(e))*y", "bits differ")] {
+        let cells = cells("exp(x)*y", Some(planted), &settings);
+        assert_eq!([cells[0].status, cells[1].status], [Status::Ok, Status::Wrong], "{planted}");
+        assert!(cells[1].cause.as_ref().unwrap().contains(cause), "{:?}", cells[1].cause);
+    }
+}
+
+#[test]
+fn a_formula_that_underflows_gets_a_warning_and_its_true_error() {
+    let cell = &cells("1e-50*x", None, &settings())[0];
+    assert!(cell.float32_warning.as_ref().unwrap().contains("float32 gives 0 where") && cell.max_error > Some(0.4));
+    assert_eq!(cells("1e-20*(x - y)", None, &settings())[0].float32_warning, None);
+}
+
+#[test]
 fn a_wrong_gradient_is_caught() {
     let settings = Settings { modes: vec![Mode::Gradient], ..settings() };
     let cells = cells("floor(x) + y", Some("y + (x - floor(x*2**30)/2**30)"), &settings);
@@ -96,14 +115,17 @@ fn an_unwritten_output_is_caught_even_where_nan_is_right() {
     let mut outputs = builder.build().unwrap().eval_all(inputs.view()).unwrap();
     let judge = Judge::new(builder, inputs.view()).unwrap();
     assert_eq!(judge.verdict(Backend::Ndarray, outputs.view()).unwrap().fault, None);
-    outputs[[7, 0]] = SENTINEL;
+    outputs[[7, 0]] = sentinel::<f32>();
     assert_eq!(judge.verdict(Backend::Ndarray, outputs.view()).unwrap().fault.unwrap(), "sample 7 was never written");
 }
 
 #[test]
 fn ill_conditioned_formulas_raise_no_false_alarm() {
     for (text, is_hopeless) in [
-        ("x/y - x/(y + 1e-9)", false),
+        ("x/y - x/(y + 1e-9)", true),
+        ("1e-20*(exp(x) + 1e6 - 1e6)", true),
+        ("1e-20*exp(x)", false),
+        ("exp(-300*x)", false),
         ("(exp(x) + 1e6) - 1e6", true),
         ("tan(1e7*exp(x))", true),
         ("floor(10*sin(x))", false),
@@ -143,9 +165,17 @@ fn statistics_are_per_call() {
 fn samples_are_the_same_in_any_layout() {
     let variables =
         [Variable { name: "x".into(), low: -3.0, high: 5.0 }, Variable { name: "y".into(), low: -3.0, high: 5.0 }];
-    let draw = |layout, seed| Matrix::draw(&variables, 10_000, layout, seed).unwrap().view().to_owned();
+    let draw = |layout, seed| Matrix::<f32>::draw(&variables, 10_000, layout, seed).unwrap().view().to_owned();
     let samples = draw(Layout::Columns, 1);
     assert!(samples == draw(Layout::Rows, 1) && samples != draw(Layout::Columns, 2));
+    let unrounded = Matrix::<f64>::draw(&variables, 10_000, Layout::Rows, 1).unwrap();
+    assert!(
+        unrounded
+            .view()
+            .iter()
+            .zip(&samples)
+            .all(|(&wide, &narrow)| (1e-18..1e-6).contains(&(wide - f64::from(narrow)).abs()))
+    );
     assert!(samples.iter().all(|x| (-3.0..=5.0).contains(x)) && (samples.mean().unwrap() - 1.0).abs() < 0.1);
     assert!((&samples.column(0) - 1.0).dot(&(&samples.column(1) - 1.0)).abs() < 2_000.0);
 }

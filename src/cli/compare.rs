@@ -27,7 +27,7 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     let pairs = pairs(&old, &new);
     console::print(terminal::render(&changes::blocks(&old, &new, &pairs)))?;
     for equation in &new.equations {
-        if old.equations.iter().any(|other| other.name == equation.name && other != equation) {
+        if old.equations.iter().any(|other| other.name == equation.name && !other.matches(equation)) {
             console::warn(format!("`{}` has another formula or other ranges in the two records", equation.name));
         }
     }

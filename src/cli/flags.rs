@@ -1,11 +1,14 @@
 //! The values that flags take, some of which equation files take too.
 
+use std::num::ParseFloatError;
 use std::ops::RangeInclusive;
+use std::str::FromStr;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
 
 use crate::bench::plan::Shard;
+use crate::math::{Precision, Real};
 use crate::syntax::names;
 use crate::{Dialect, Formula, Kernel, limits};
 
@@ -86,18 +89,45 @@ pub fn assignment(text: &str) -> Option<(&str, &str)> {
     unquoted(text).find(|&(_, c)| c == '=').map(|(at, _)| (&text[..at], &text[at + 1..]))
 }
 
+/// A decimal rounded to each precision, as rounding twice may miss the nearest float32.
+#[derive(Clone, Copy)]
+pub struct Number {
+    pub narrow: f32,
+    pub wide: f64,
+}
+
+impl From<f64> for Number {
+    fn from(wide: f64) -> Self {
+        Self { narrow: wide as f32, wide }
+    }
+}
+
+impl FromStr for Number {
+    type Err = ParseFloatError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Ok(Self { narrow: text.parse()?, wide: text.parse()? })
+    }
+}
+
+impl Number {
+    pub fn get<T: Real>(self) -> T {
+        T::nearest(if T::PRECISION == Precision::F32 { self.narrow.into() } else { self.wide })
+    }
+}
+
 /// A number, or a constant formula such as `pi/2`.
-pub fn number(text: &str) -> Result<f32> {
-    let constant = || Kernel::new(text).and_then(|kernel| kernel.eval_point(&[])).ok();
+pub fn number(text: &str) -> Result<Number> {
+    let constant = || Some(Kernel::builder().formula(text).build_as::<f64>().ok()?.eval_point(&[]).ok()?.into());
     text.trim().parse().ok().or_else(constant).with_context(|| format!("`{}` is not a number", text.trim()))
 }
 
-pub fn range(text: &str) -> Result<RangeInclusive<f32>> {
+pub fn range(text: &str) -> Result<RangeInclusive<f64>> {
     let text = text.trim();
     let ends = text.split_once("..").filter(|_| !text.contains("..."));
     let (low, high) = ends.with_context(|| format!("`{text}` is no range, such as -1..2.5"))?;
-    let (low, high) = (number(low)?, number(high)?);
-    ensure!(low.is_finite() && high.is_finite(), "the range `{text}` needs ends that are finite in float32");
+    let (low, high) = (number(low)?.wide, number(high)?.wide);
+    ensure!(low.is_finite() && high.is_finite(), "the range `{text}` needs finite ends");
     ensure!(low <= high, "the range `{text}` is reversed");
     Ok(low..=high)
 }

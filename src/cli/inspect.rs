@@ -11,6 +11,7 @@ use super::flags::DialectFlag;
 use super::{Outcome, console};
 use crate::backend::Options;
 use crate::bench::plan::Mode;
+use crate::math::Precision;
 use crate::program::Program;
 use crate::syntax::{Node, names};
 use crate::{Backend, Formula, Kernel};
@@ -26,6 +27,9 @@ pub struct Arguments {
     /// What to compute
     #[arg(long, value_enum, default_value = "value")]
     mode: Mode,
+    /// The floats to compute in
+    #[arg(long, value_enum, default_value_t)]
+    precision: Precision,
     /// How to read the formula
     #[arg(long, value_enum, default_value_t)]
     dialect: DialectFlag,
@@ -47,12 +51,12 @@ enum Stage {
     Wgsl,
 }
 
-pub fn run(Arguments { text, emit, mode, dialect }: Arguments) -> Result<Outcome> {
+pub fn run(Arguments { text, emit, mode, precision, dialect }: Arguments) -> Result<Outcome> {
     let mut formulas = Formulas::new(dialect);
     formulas.add_argument(&text)?;
     let formula = formulas.entries.remove(0).formula;
     let gradient = if mode == Mode::Gradient { formula.variables() } else { Vec::new() };
-    let code = Kernel::builder().formula(&formula).gradient(gradient).lower(crate::math::Precision::F32)?.code;
+    let code = Kernel::builder().formula(&formula).gradient(gradient).lower(precision)?.code;
     #[cfg_attr(not(any(feature = "cranelift", feature = "llvm")), expect(unused_variables))]
     let options = Options::new(None)?;
     let left_out = |backend: Backend| backend.start().map(|()| String::new());

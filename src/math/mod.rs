@@ -29,6 +29,6 @@ mod value;
 pub use avx512::Avx512;
 pub use lanes::{Double, Lanes, Rounding, Routine, Single, Vectors};
 pub use op::{LaneFunction, Op, Visitor, functions};
-pub use real::Precision;
 pub(crate) use real::Real;
+pub use real::{Precision, Shortest};
 pub use value::{Float, Int, Mask};

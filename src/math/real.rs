@@ -72,6 +72,21 @@ impl fmt::Display for Precision {
     }
 }
 
+/// Displays as the shortest text that reads back as the same float.
+pub struct Shortest<T>(pub T);
+
+impl<T: Real> fmt::Display for Shortest<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // Where every digit before the point counts.
+        let plain = T::PRECISION.round(1e-4)..T::PRECISION.either(1e7, 1e16);
+        match self.0.into() {
+            value if value.is_nan() => f.write_str("nan"),
+            value if value == 0.0 || plain.contains(&value.abs()) => write!(f, "{}", self.0),
+            _ => write!(f, "{:e}", self.0),
+        }
+    }
+}
+
 /// `f32` or `f64`, with the lanes that compute in it.
 pub(crate) trait Real:
     bytemuck::Pod + Default + PartialOrd + Into<f64> + FromStr + fmt::Debug + fmt::Display + fmt::LowerExp + Send + Sync

@@ -2,6 +2,7 @@
 //!
 //! It reads the graph and the functions' definitions, and nothing of the rewrites or the math library.
 
+pub mod drift;
 mod interval;
 
 use std::f64::consts::{FRAC_PI_2, PI};
@@ -42,14 +43,28 @@ impl Expected {
         self.allowed.contains(value.into())
     }
 
-    /// Whether rounding alone could move the result by a thousandth, so that passing says little.
-    pub fn is_ill_conditioned(&self) -> bool {
+    /// Whether rounding alone could move the result by a thousandth of its size or of the output's
+    /// [`scale`], so that passing says little.
+    pub fn is_ill_conditioned(&self, scale: f64, precision: Precision) -> bool {
         let Interval { low, high, nan } = self.allowed;
-        let too_wide = self.allowed.is_wide()
-            && (low as f32) < (high as f32)
-            && high - low >= 1e-3 * (1.0 + low.abs().min(high.abs()));
+        let too_wide =
+            precision.round(low) < precision.round(high) && high - low >= 1e-3 * (scale + low.abs().min(high.abs()));
         too_wide || (nan && self.allowed.has_numbers())
     }
+
+    /// Whether rounding could have made the result out of zero, and cannot have made much more.
+    fn is_rounding_noise(&self) -> bool {
+        let Interval { low, high, .. } = self.allowed;
+        low < 0.0 && 0.0 < high && (high - low).is_finite()
+    }
+}
+
+/// The size of an output's larger values, a few outliers aside: 0 if none is finite.
+pub fn scale(values: impl Iterator<Item = f64>) -> f64 {
+    let mut sizes: Vec<_> = values.filter(|value| value.is_finite()).map(|value| value.abs().to_bits()).collect();
+    let outliers = sizes.len() / 200 + usize::from(sizes.len() >= 8);
+    let rank = sizes.len().checked_sub(1 + outliers);
+    rank.map_or(0.0, |rank| f64::from_bits(*sizes.select_nth_unstable(rank).1))
 }
 
 pub struct Verifier<'a> {
@@ -63,6 +78,12 @@ impl Verifier<'_> {
     /// One for each output. Inputs, parameters and literals are rounded to the precision, except in the reference.
     pub fn expect(&self, input: impl Fn(usize) -> f64) -> Vec<Expected> {
         self.propagate(input, |value| Interval::point(self.precision.round(value)))
+    }
+
+    /// The same, where each of them that is no whole number may have been rounded from a decimal.
+    fn expect_of_inexact(&self, input: impl Fn(usize) -> f64) -> Vec<Expected> {
+        let last_place = |value: f64| if value.fract() == 0.0 { 0.0 } else { self.precision.epsilon() * value.abs() };
+        self.propagate(input, |value| Interval::point(value).widened(last_place))
     }
 
     fn propagate(&self, input: impl Fn(usize) -> f64, range: impl Fn(f64) -> Interval) -> Vec<Expected> {

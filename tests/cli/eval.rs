@@ -85,13 +85,6 @@ fn numbers_round_trip() {
 }
 
 #[test]
-fn data_that_float32_cannot_hold_gets_one_warning_a_column() {
-    let ran = sum_of("x,y\n1700000000000,1e60\n1700000000001,1e61\n1700000000002,1\n").fine();
-    assert_eq!((ran.err.matches("collapse").count(), ran.err.matches("overflows").count()), (1, 1));
-    assert_eq!(sum_of("x,y\n0.1,1\n0.1,1\n0.2,1\n").fine().err, "");
-}
-
-#[test]
 fn a_failure_leaves_the_old_output_and_the_input_alone() {
     let desk = Desk::new();
     desk.write("in.csv", format!("x\n{}oops\n", "1\n".repeat(600_000))).write("out.csv", "good");

@@ -4,6 +4,7 @@
 
 mod eval;
 mod formulas;
+mod precision;
 mod records;
 mod run;
 #[path = "../support/mod.rs"]

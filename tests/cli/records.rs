@@ -1,16 +1,42 @@
 //! Keeping, resuming, merging and comparing records.
 
+use serde_json::Value;
+
 use crate::{Desk, project_file};
 
 const SMALL: &str = "--backends ndarray,interpreter --equations f1,f2,f3 --sizes 10,20 --runs 3";
+
+/// Every field of `part`, at any depth, is in `whole` with the same value.
+fn assert_holds(whole: &Value, part: &Value) {
+    match (whole, part) {
+        (_, Value::Object(fields)) => {
+            fields.iter().for_each(|(name, field)| assert_holds(whole.get(name).unwrap(), field))
+        }
+        (Value::Array(all), Value::Array(items)) if all.len() == items.len() => {
+            all.iter().zip(items).for_each(|(whole, item)| assert_holds(whole, item));
+        }
+        _ => assert_eq!(whole, part),
+    }
+}
+
+#[test]
+fn a_record_with_its_ranges_in_float32_is_of_the_same_equations() {
+    let desk = Desk::new();
+    desk.run(SMALL, &["--range", "0..pi", "--json", "new.json"]).fine();
+    desk.write("old.json", desk.read("new.json").replace("3.141592653589793", "3.1415927"));
+    assert!(!desk.run("compare old.json new.json", &[]).fine().err.contains("other ranges"));
+    desk.run("report old.json new.json", &[]).fine();
+    desk.run(SMALL, &["--range", "0..pi", "--json", "old.json", "--resume"]).fine();
+}
 
 #[test]
 fn a_version_1_record_opens_whole() {
     let fixture = project_file("tests/data/record-v1.json");
     let rewritten = Desk::new().run("report --json -", &[&fixture]).fine().out;
     let [old, new] = [std::fs::read_to_string(fixture).unwrap(), rewritten]
-        .map(|text| serde_json::from_str::<serde_json::Value>(&text).unwrap());
-    assert_eq!(old, new);
+        .map(|text| serde_json::from_str::<Value>(&text).unwrap());
+    assert_holds(&new, &old);
+    assert!(new["cells"].as_array().unwrap().iter().all(|cell| cell["precision"] == "f32"));
 }
 
 #[test]
@@ -35,7 +61,7 @@ fn shards_merge_into_the_whole_and_gaps_are_named() {
 fn resume_runs_only_what_is_missing() {
     let desk = Desk::new();
     desk.run(SMALL, &["--json", "r.json"]).fine();
-    let load = || serde_json::from_str::<serde_json::Value>(&desk.read("r.json")).unwrap();
+    let load = || serde_json::from_str::<Value>(&desk.read("r.json")).unwrap();
     let mut partial = load();
     partial["cells"].as_array_mut().unwrap().truncate(5);
     desk.write("r.json", partial.to_string());

@@ -17,7 +17,7 @@ fn debug_runs_the_ten_equations_on_every_cpu_backend() {
     }
     assert!(!ran.out.contains('\x1b'));
     let csv = desk.read("out.csv");
-    assert!(csv.starts_with("equation,backend,samples,threads,layout,mode,status,setup_s,runs,mean_s,std_s,median_s,min_s,max_s,p95_s,max_error\n"));
+    assert!(csv.starts_with("equation,backend,samples,threads,layout,mode,status,setup_s,runs,mean_s,std_s,median_s,min_s,max_s,p95_s,max_error,precision\n"));
     let jits =
         [Backend::Cranelift, Backend::Llvm, Backend::Meval].into_iter().filter(|&backend| support::available(backend));
     assert_eq!(csv.matches(",columns,value,ok,").count(), 10 * (2 + jits.count()));

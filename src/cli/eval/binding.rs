@@ -4,18 +4,15 @@ use std::collections::{BTreeSet, HashSet};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
+use crate::cli::console;
 use crate::cli::files::formulas::Formulas;
-use crate::cli::{console, flags};
+use crate::cli::flags::{self, Number};
 use crate::syntax::names;
 
-pub fn scalars(texts: &[String]) -> Result<Vec<(String, f32)>> {
+pub fn scalars(texts: &[String]) -> Result<Vec<(String, Number)>> {
     let scalar = |text: &str| {
         let (name, value) = flags::assignment(text).with_context(|| format!("expected NAME=VALUE, found `{text}`"))?;
-        let (name, number) = (flags::name(name)?, flags::number(value)?);
-        if value.trim().parse().is_ok_and(|wide: f64| wide.is_normal() && (number == 0.0 || number.is_infinite())) {
-            console::warn(format!("float32 cannot hold {text}, which becomes {number}"));
-        }
-        Ok((name, number))
+        Ok((flags::name(name)?, flags::number(value)?))
     };
     texts.iter().flat_map(|text| flags::list(text)).map(scalar).collect()
 }

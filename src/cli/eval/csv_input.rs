@@ -4,18 +4,17 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use ndarray::ArrayViewMut2;
 
-use super::Source;
 use super::decimals::Decimals;
-use super::precision::Watch;
+use super::source::{Block, Source};
 use crate::cli::files::sheet::Sheet;
 use crate::cli::{console, files};
+use crate::math::Real;
 
 pub struct CsvSource {
     sheet: Sheet,
     size: Option<u64>,
-    chosen: Vec<(usize, Watch)>,
+    chosen: Vec<usize>,
     decimals: Decimals,
     has_mentioned_gap: bool,
 }
@@ -35,19 +34,19 @@ impl CsvSource {
     }
 }
 
-impl Source for CsvSource {
+impl<T: Real> Source<T> for CsvSource {
     fn names(&self) -> &[String] {
         self.sheet.header()
     }
 
     fn choose(&mut self, names: &[String]) -> Result<()> {
-        let choose = |name: &String| Ok((self.sheet.named(name)?.context("a column is missing")?, Watch::new(name)));
+        let choose = |name: &String| self.sheet.named(name)?.context("a column is missing");
         self.chosen = names.iter().map(choose).collect::<Result<_>>()?;
         Ok(())
     }
 
-    fn read(&mut self, mut block: ArrayViewMut2<f32>) -> Result<usize> {
-        for sample in 0..block.nrows() {
+    fn read(&mut self, block: &mut Block<T>) -> Result<usize> {
+        for sample in 0..block.capacity() {
             if !self.sheet.advance()? {
                 return self.decimals.check_settled().map(|()| sample);
             }
@@ -57,15 +56,14 @@ impl Source for CsvSource {
                     "blank rows, such as the one before row {row}, are skipped and get no output row"
                 ));
             }
-            for (position, (column, watch)) in self.chosen.iter_mut().enumerate() {
+            block.row_numbers[sample] = row;
+            for (position, column) in self.chosen.iter().enumerate() {
                 let place = || format!("row {row}, column `{}`", self.sheet.header()[*column]);
-                let (narrow, wide) = self.decimals.parse(self.sheet.cell(*column), row).with_context(place)?;
-                watch.observe(wide, row);
-                block[[sample, position]] = narrow;
+                block.set(sample, position, self.decimals.parse(self.sheet.cell(*column), row).with_context(place)?);
             }
             self.decimals.consult((0..self.sheet.header().len()).map(|column| self.sheet.cell(column)));
         }
-        Ok(block.nrows())
+        Ok(block.capacity())
     }
 
     fn progress(&self) -> (u64, Option<u64>) {

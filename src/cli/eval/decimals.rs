@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use anyhow::{Result, bail};
 
 use crate::cli::console;
+use crate::cli::flags::Number;
 
 /// A file has one decimal mark. The other one would group thousands, which must not be misread.
 pub struct Decimals {
@@ -20,13 +21,11 @@ impl Decimals {
         Self { delimiter, first: None, proven: Vec::new() }
     }
 
-    /// Rounded from the text to each precision, as rounding twice may miss the nearest float32.
-    pub fn parse(&mut self, cell: &str, row: u64) -> Result<(f32, f64)> {
+    pub fn parse(&mut self, cell: &str, row: u64) -> Result<Number> {
         if cell.is_empty() || ["NA", "N/A", "#N/A"].iter().any(|missing| cell.eq_ignore_ascii_case(missing)) {
-            return Ok((f32::NAN, f64::NAN));
+            return Ok(f64::NAN.into());
         }
-        let plain = plain(cell);
-        let (Ok(narrow), Ok(wide)) = (plain.parse(), plain.parse()) else { bail!("`{cell}` is not a number") };
+        let Ok(number) = plain(cell).parse() else { bail!("`{cell}` is not a number") };
         if let Some(mark) = self.note_mark(cell) {
             let (usual, first_row, first) = self.first.get_or_insert_with(|| (mark, row, cell.into()));
             if mark != *usual {
@@ -35,7 +34,7 @@ impl Decimals {
                 );
             }
         }
-        Ok((narrow, wide))
+        Ok(number)
     }
 
     /// Learns from the numbers in a whole row, while the columns in use leave the mark in doubt.

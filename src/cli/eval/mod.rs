@@ -1,26 +1,31 @@
 //! `exprbench eval`: formulas at a point, or streamed over a file.
 
+mod audit;
 mod binding;
 mod csv_input;
 mod decimals;
 mod npy_input;
 mod output;
-mod precision;
+mod source;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use ndarray::{Array2, ArrayViewMut2, ShapeBuilder, s};
+use ndarray::{Array2, ShapeBuilder, s};
+use npyz::AutoSerialize;
 
+use self::audit::Audit;
+use self::source::{Block, Source};
 use super::files::formulas::Formulas;
 use super::files::{self, destination};
 use super::flags::{self, DialectFlag};
 use super::view::units;
 use super::{Outcome, console};
-use crate::backend::Options;
+use crate::backend::{Kind, Options};
+use crate::math::{Precision, Shortest};
 use crate::syntax::names;
-use crate::{Backend, Call, Kernel};
+use crate::{Backend, Call, Element, Kernel, KernelBuilder};
 
 /// The inputs and outputs held at a time.
 const BLOCK_FLOATS: usize = 1 << 19;
@@ -48,6 +53,9 @@ pub struct Arguments {
     /// Follow each formula with its derivatives by these variables
     #[arg(long, value_name = "NAMES")]
     grad: Vec<String>,
+    /// The floats to compute in
+    #[arg(long, value_enum, default_value_t)]
+    precision: Precision,
     /// One of auto, interpreter, ndarray, cranelift, llvm, wgpu and meval
     #[arg(long, default_value = "auto", value_parser = backend)]
     backend: Backend,
@@ -70,22 +78,14 @@ fn backend(name: &str) -> crate::Result<Backend> {
     if name == "wgpu-resident" { Ok(Backend::Wgpu) } else { name.parse() }
 }
 
-/// Samples, a block at a time.
-trait Source {
-    /// The name of each column, used or not.
-    fn names(&self) -> &[String];
-
-    /// Which columns `read` gives. A name is one of `names`.
-    fn choose(&mut self, names: &[String]) -> Result<()>;
-
-    /// Fills the first rows and says how many; fewer than all only at the end.
-    fn read(&mut self, block: ArrayViewMut2<f32>) -> Result<usize>;
-
-    /// How far it is and how far it will go, in any one unit.
-    fn progress(&self) -> (u64, Option<u64>);
+pub fn run(arguments: Arguments) -> Result<Outcome> {
+    match arguments.precision {
+        Precision::F32 => run_as::<f32>(arguments),
+        Precision::F64 => run_as::<f64>(arguments),
+    }
 }
 
-pub fn run(arguments: Arguments) -> Result<Outcome> {
+fn run_as<T: Element + AutoSerialize>(arguments: Arguments) -> Result<Outcome> {
     let mut formulas = Formulas::new(arguments.dialect);
     match (&arguments.file, &arguments.text) {
         (Some(path), _) => formulas.add_file(path)?,
@@ -113,12 +113,17 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     variables.extend(flags::distinct(gradient.iter().filter(unset).filter(is_unused).cloned()));
     source.iter_mut().try_for_each(|source| source.choose(&variables)).with_context(in_input)?;
 
-    let kernel = build(&formulas, &variables, &scalars, &gradient, &arguments)?;
-    let call = kernel.with_parameters(&values);
-    match source {
-        Some(source) => stream(&kernel, call, source, &arguments),
-        None => point(&kernel, call, arguments.output.as_deref()),
-    }
+    let builder = describe(&formulas).variables(variables).parameters(scalars).gradient(gradient);
+    let kernel = build::<T>(&builder, &arguments)?;
+    let (rounded, unrounded): (Vec<T>, _) = values.iter().map(|value| (value.get::<T>(), value.wide)).unzip();
+    let (call, mut audit) =
+        (kernel.with_parameters(&rounded), Audit::new(&builder, T::PRECISION, kernel.outputs(), unrounded)?);
+    let outcome = match source {
+        Some(source) => stream(&kernel, call, source, &mut audit, &arguments)?,
+        None => point(&kernel, call, &mut audit, arguments.output.as_deref())?,
+    };
+    audit.report(arguments.input.is_some());
+    Ok(outcome)
 }
 
 /// Formats that would else be taken for CSV.
@@ -129,7 +134,7 @@ fn check_format(path: &Path) -> Result<()> {
     Ok(())
 }
 
-fn open(path: &Path, vars: &[String], wanted: &[&str]) -> Result<Box<dyn Source>> {
+fn open<T: Element>(path: &Path, vars: &[String], wanted: &[&str]) -> Result<Box<dyn Source<T>>> {
     if files::has_extension(path, "npy") {
         return npy_input::open(path, flags::name_list(vars).context("in --vars")?, wanted);
     }
@@ -137,43 +142,43 @@ fn open(path: &Path, vars: &[String], wanted: &[&str]) -> Result<Box<dyn Source>
     Ok(Box::new(csv_input::CsvSource::open(path, wanted)?))
 }
 
-fn build(
-    formulas: &Formulas,
-    variables: &[String],
-    scalars: &[String],
-    gradient: &[String],
-    arguments: &Arguments,
-) -> Result<Kernel> {
-    let mut builder =
-        Kernel::builder().variables(variables).parameters(scalars).gradient(gradient).backend(arguments.backend);
-    for entry in &formulas.entries {
-        builder = if entry.is_usable {
-            builder.named(&entry.name, &entry.formula)
-        } else {
-            builder.labelled(&entry.name, &entry.formula)
-        };
-    }
-    let options = Options::new(arguments.adapter.as_deref())?;
-    if arguments.backend == Backend::Wgpu {
-        console::note(format!("on {}", arguments.backend.engine()?.start(&options)?));
-    } else {
-        ensure!(arguments.adapter.is_none(), "--adapter needs --backend wgpu");
-    }
-    Ok(builder.compile(builder.lower(crate::math::Precision::F32)?, &options)?)
+fn describe(formulas: &Formulas) -> KernelBuilder {
+    formulas.entries.iter().fold(Kernel::builder(), |builder, entry| match entry.is_usable {
+        true => builder.named(&entry.name, &entry.formula),
+        false => builder.labelled(&entry.name, &entry.formula),
+    })
 }
 
-fn stream(kernel: &Kernel, call: Call, mut source: Box<dyn Source>, arguments: &Arguments) -> Result<Outcome> {
+fn build<T: Element>(builder: &KernelBuilder, arguments: &Arguments) -> Result<Kernel<T>> {
+    let (builder, is_gpu) = (builder.clone().backend(arguments.backend), arguments.backend.kind() == Kind::Gpu);
+    ensure!(is_gpu || arguments.adapter.is_none(), "--adapter needs --backend wgpu");
+    let options = Options::new(arguments.adapter.as_deref())?;
+    let kernel = builder.compile(builder.lower(T::PRECISION)?, &options)?;
+    if is_gpu {
+        console::note(format!("on {}", arguments.backend.engine()?.start(&options)?));
+    }
+    Ok(kernel)
+}
+
+fn stream<T: Element + AutoSerialize>(
+    kernel: &Kernel<T>,
+    call: Call<T>,
+    mut source: Box<dyn Source<T>>,
+    audit: &mut Audit,
+    arguments: &Arguments,
+) -> Result<Outcome> {
     let mut sink = output::Sink::create(arguments.output.as_deref(), kernel.outputs())?;
     if arguments.output.is_some() {
         console::catch_interrupts()?;
     }
     let rows = (BLOCK_FLOATS / (kernel.variables().len() + kernel.outputs().len())).max(64);
-    let mut inputs = Array2::zeros((rows, kernel.variables().len()).f());
-    let mut outputs = Array2::zeros((rows, kernel.outputs().len()).f());
+    let mut block = Block::new(rows, kernel.variables().len());
+    let mut outputs = Array2::default((rows, kernel.outputs().len()).f());
     let (progress, mut done) = (console::progress(source.progress().1), 0);
     loop {
-        let count = source.read(inputs.view_mut()).with_context(|| arguments.describe_input())?;
-        call.eval_into(inputs.slice(s![..count, ..]), outputs.slice_mut(s![..count, ..]))?;
+        let count = source.read(&mut block).with_context(|| arguments.describe_input())?;
+        call.eval_into(block.values.slice(s![..count, ..]), outputs.slice_mut(s![..count, ..]))?;
+        audit.observe(&block, outputs.slice(s![..count, ..]))?;
         progress.suspend(|| sink.write(outputs.slice(s![..count, ..])))?;
         if console::is_interrupted() {
             return Ok(Outcome::Interrupted);
@@ -187,14 +192,20 @@ fn stream(kernel: &Kernel, call: Call, mut source: Box<dyn Source>, arguments: &
     }
 }
 
-fn point(kernel: &Kernel, call: Call, output: Option<&Path>) -> Result<Outcome> {
+fn point<T: Element + AutoSerialize>(
+    kernel: &Kernel<T>,
+    call: Call<T>,
+    audit: &mut Audit,
+    output: Option<&Path>,
+) -> Result<Outcome> {
     let values = call.eval_all(())?;
+    audit.observe(&Block::new(1, 0), values.view())?;
     if output.is_some() {
         let mut sink = output::Sink::create(output, kernel.outputs())?;
         sink.write(values.view())?;
         sink.finish()?;
     } else {
-        console::print(values.iter().map(|&value| format!("{}\n", output::Number(value))).collect::<String>())?;
+        console::print(values.iter().map(|&value| format!("{}\n", Shortest(value))).collect::<String>())?;
     }
     Ok(Outcome::Fine)
 }

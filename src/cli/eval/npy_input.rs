@@ -5,20 +5,19 @@ use std::io::BufReader;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use ndarray::ArrayViewMut2;
 use npyz::{NpyFile, NpyReader, Order};
 
-use super::Source;
-use super::precision::Watch;
+use super::source::{Block, Source};
 use crate::cli::console;
+use crate::math::Real;
 use crate::syntax::names;
 
-struct NpySource<T: npyz::Deserialize> {
-    reader: NpyReader<T, BufReader<File>>,
+struct NpySource<Stored: npyz::Deserialize> {
+    reader: NpyReader<Stored, BufReader<File>>,
     layout: Layout,
     next_row: u64,
     /// In the order of the file's columns, each with its position in a block.
-    chosen: Vec<(usize, usize, Watch)>,
+    chosen: Vec<(usize, usize)>,
 }
 
 struct Layout {
@@ -28,7 +27,7 @@ struct Layout {
 }
 
 /// With no `names`, the columns are the wanted names that are not constants.
-pub fn open(path: &Path, mut names: Vec<String>, wanted: &[&str]) -> Result<Box<dyn Source>> {
+pub fn open<T: Real>(path: &Path, mut names: Vec<String>, wanted: &[&str]) -> Result<Box<dyn Source<T>>> {
     let file = NpyFile::new(BufReader::new(File::open(path)?)).context("not a readable .npy file")?;
     let (rows, columns) = match *file.shape() {
         [rows, columns] => (rows, columns),
@@ -60,7 +59,7 @@ pub fn open(path: &Path, mut names: Vec<String>, wanted: &[&str]) -> Result<Box<
     })
 }
 
-impl<T: npyz::Deserialize + Into<f64>> Source for NpySource<T> {
+impl<Stored: npyz::Deserialize + Into<f64>, T: Real> Source<T> for NpySource<Stored> {
     fn names(&self) -> &[String] {
         &self.layout.names
     }
@@ -68,41 +67,39 @@ impl<T: npyz::Deserialize + Into<f64>> Source for NpySource<T> {
     fn choose(&mut self, names: &[String]) -> Result<()> {
         for (position, name) in names.iter().enumerate() {
             let mut columns = (0..self.layout.names.len()).filter(|&column| self.layout.names[column] == *name);
-            self.chosen.extend(columns.next().map(|column| (column, position, Watch::new(name))));
+            self.chosen.extend(columns.next().map(|column| (column, position)));
             ensure!(columns.next().is_none(), "--vars names `{name}` twice");
         }
         self.chosen.sort_by_key(|&(column, ..)| column);
         Ok(())
     }
 
-    fn read(&mut self, mut block: ArrayViewMut2<f32>) -> Result<usize> {
+    fn read(&mut self, block: &mut Block<T>) -> Result<usize> {
         let Self { reader, layout, chosen, .. } = self;
-        let (first, count) = (self.next_row, (layout.rows - self.next_row).min(block.nrows() as u64) as usize);
-        let next = |reader: &mut NpyReader<T, _>, row: u64, column: usize| {
+        let (first, count) = (self.next_row, (layout.rows - self.next_row).min(block.capacity() as u64) as usize);
+        let next = |reader: &mut NpyReader<Stored, _>, row: u64, column: usize| {
             let value = reader.next().and_then(Result::ok).map(Into::<f64>::into);
             value.with_context(|| format!("the file is cut short at row {row}, column {column}"))
         };
         if layout.order == Order::Fortran {
-            for (column, position, watch) in chosen {
+            for (column, position) in chosen {
                 reader.seek_to(*column as u64 * layout.rows + first)?;
                 for (sample, row) in (0..count).zip(first..) {
-                    let value = next(reader, row, *column)?;
-                    watch.observe(value, row);
-                    block[[sample, *position]] = value as f32;
+                    block.set(sample, *position, next(reader, row, *column)?.into());
                 }
             }
         } else {
             for (sample, row) in (0..count).zip(first..) {
-                let mut chosen = chosen.iter_mut().peekable();
+                let mut chosen = chosen.iter().peekable();
                 for column in 0..layout.names.len() {
                     let value = next(reader, row, column)?;
-                    if let Some((_, position, watch)) = chosen.next_if(|(chosen, ..)| *chosen == column) {
-                        watch.observe(value, row);
-                        block[[sample, *position]] = value as f32;
+                    if let Some((_, position)) = chosen.next_if(|(chosen, ..)| *chosen == column) {
+                        block.set(sample, *position, value.into());
                     }
                 }
             }
         }
+        block.row_numbers.iter_mut().zip(first..).for_each(|(number, row)| *number = row);
         self.next_row += count as u64;
         Ok(count)
     }

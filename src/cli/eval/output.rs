@@ -1,31 +1,20 @@
 //! Results to CSV or `.npy`.
 
-use std::fmt;
 use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
+use std::marker::PhantomData;
 use std::path::Path;
 
 use anyhow::Result;
 use ndarray::ArrayView2;
-use npyz::WriterBuilder;
+use npyz::{AutoSerialize, WriterBuilder};
 
 use crate::cli::files::destination::Destination;
 use crate::cli::files::{self, sheet};
+use crate::math::{Real, Shortest};
 
-/// The shortest text that reads back as the same float32.
-pub struct Number(pub f32);
-
-impl fmt::Display for Number {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0 {
-            value if value.is_nan() => f.write_str("nan"),
-            value if value == 0.0 || (1e-4..1e7).contains(&value.abs()) => write!(f, "{value}"),
-            value => write!(f, "{value:e}"),
-        }
-    }
-}
-
-pub struct Sink {
+pub struct Sink<T> {
+    values: PhantomData<T>,
     destination: Destination,
     format: Format,
 }
@@ -37,7 +26,7 @@ enum Format {
     Npy { spool: BufWriter<File>, shape: [u64; 2] },
 }
 
-impl Sink {
+impl<T: Real + AutoSerialize> Sink<T> {
     pub fn create(path: Option<&Path>, names: &[String]) -> Result<Self> {
         let path = path.unwrap_or(Path::new(files::STANDARD_STREAM));
         let destination = Destination::create(path)?;
@@ -51,10 +40,10 @@ impl Sink {
             header.write_record(names.iter().map(|name| sheet::defused(name)))?;
             Format::Csv { header: header.into_inner()? }
         };
-        Ok(Self { destination, format })
+        Ok(Self { values: PhantomData, destination, format })
     }
 
-    pub fn write(&mut self, block: ArrayView2<f32>) -> io::Result<()> {
+    pub fn write(&mut self, block: ArrayView2<T>) -> io::Result<()> {
         match &mut self.format {
             Format::Csv { header } => {
                 self.destination.write_all(&std::mem::take(header))?;
@@ -62,7 +51,7 @@ impl Sink {
                     write!(
                         self.destination,
                         "{}{}",
-                        Number(value),
+                        Shortest(value),
                         if column + 1 < block.ncols() { ',' } else { '\n' }
                     )?;
                 }
@@ -70,7 +59,7 @@ impl Sink {
             }
             Format::Npy { spool, shape } => {
                 shape[0] += block.nrows() as u64;
-                block.iter().try_for_each(|value| spool.write_all(&value.to_ne_bytes()))
+                block.iter().try_for_each(|value| spool.write_all(bytemuck::bytes_of(value)))
             }
         }
     }
@@ -79,15 +68,15 @@ impl Sink {
         if let Format::Npy { spool, shape } = self.format {
             let mut spool = BufReader::new(spool.into_inner()?);
             spool.rewind()?;
-            let mut writer = npyz::WriteOptions::<f32>::new()
+            let mut writer = npyz::WriteOptions::<T>::new()
                 .default_dtype()
                 .shape(&shape)
                 .writer(&mut self.destination)
                 .begin_nd()?;
-            let mut bytes = [0; size_of::<f32>()];
+            let mut value = T::default();
             for _ in 0..shape[0] * shape[1] {
-                spool.read_exact(&mut bytes)?;
-                writer.push(&f32::from_ne_bytes(bytes))?;
+                spool.read_exact(bytemuck::bytes_of_mut(&mut value))?;
+                writer.push(&value)?;
             }
             writer.finish()?;
         }

@@ -12,7 +12,7 @@ use crate::Formula;
 use crate::cli::flags::{self, DialectFlag};
 use crate::syntax::names;
 
-type Ranges = Vec<(String, RangeInclusive<f32>)>;
+type Ranges = Vec<(String, RangeInclusive<f64>)>;
 
 pub struct Entry {
     pub name: String,

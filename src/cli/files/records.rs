@@ -13,6 +13,7 @@ use crate::bench::plan::{Key, Layout, Mode};
 use crate::bench::record::{Cell, FORMAT_VERSION, Record, Status};
 use crate::bench::statistics::Statistics;
 use crate::cli::view::{html, markdown, results};
+use crate::math::Precision;
 
 const COLUMNS: [&str; 16] = [
     "equation",
@@ -34,6 +35,8 @@ const COLUMNS: [&str; 16] = [
 ];
 /// Follows the others where there are GPU cells.
 const ADAPTER_COLUMN: &str = "adapter";
+/// Comes last. A file without it is in float32.
+const PRECISION_COLUMN: &str = "precision";
 
 #[derive(Args)]
 #[command(next_help_heading = "Files to write (- is standard output)")]
@@ -102,9 +105,9 @@ fn json(record: &Record) -> Result<String> {
 pub fn csv(record: &Record) -> Result<String> {
     let has_adapters = record.cells.iter().any(|cell| cell.adapter.is_some());
     let mut writer = csv::Writer::from_writer(Vec::new());
-    writer.write_record(COLUMNS.into_iter().chain(has_adapters.then_some(ADAPTER_COLUMN)))?;
+    writer.write_record(COLUMNS.into_iter().chain(has_adapters.then_some(ADAPTER_COLUMN)).chain([PRECISION_COLUMN]))?;
     for cell in &record.cells {
-        let Key { equation, backend, samples, threads, layout, mode } = &cell.key;
+        let Key { equation, backend, samples, threads, layout, mode, precision } = &cell.key;
         let number = |value: Option<f64>| value.map_or(String::new(), |value| format!("{value:e}"));
         let mut row = vec![sheet::defused(equation), sheet::defused(backend), samples.to_string(), threads.to_string()];
         row.extend([layout.to_string(), mode.to_string(), cell.status.name().into(), number(cell.setup_s)]);
@@ -112,6 +115,7 @@ pub fn csv(record: &Record) -> Result<String> {
         row.extend((0..Statistics::NAMES.len()).map(|index| number(cell.statistics.map(|all| all.values()[index]))));
         row.push(number(cell.max_error));
         row.extend(has_adapters.then(|| sheet::defused(cell.adapter.as_deref().unwrap_or_default())));
+        row.push(precision.to_string());
         writer.write_record(row)?;
     }
     Ok(String::from_utf8(writer.into_inner()?)?)
@@ -150,9 +154,9 @@ fn from_csv(text: String) -> Result<Record> {
     };
     let columns = COLUMNS.into_iter().map(find).collect::<Result<Vec<_>>>()?;
     let adapters = sheet.named(ADAPTER_COLUMN)?;
-    let mut cells = Vec::new();
+    let (precisions, mut cells) = (sheet.named(PRECISION_COLUMN)?, Vec::new());
     while sheet.advance()? {
-        let row = Row { sheet: &sheet, columns: &columns };
+        let row = Row { sheet: &sheet, columns: &columns, precisions };
         let adapter = adapters.map(|column| sheet::restored(sheet.cell(column))).filter(|adapter| !adapter.is_empty());
         cells.push(Cell { adapter: adapter.map(String::from), ..row.cell()? });
     }
@@ -164,12 +168,13 @@ struct Row<'a> {
     sheet: &'a Sheet,
     /// Where each of `COLUMNS` is.
     columns: &'a [usize],
+    precisions: Option<usize>,
 }
 
 impl Row<'_> {
     fn text(&self, name: &str) -> &str {
-        let index = COLUMNS.iter().position(|known| *known == name).expect("one of the columns");
-        sheet::restored(self.sheet.cell(self.columns[index]))
+        let column = COLUMNS.iter().position(|known| *known == name).map(|index| self.columns[index]);
+        sheet::restored(self.sheet.cell(column.or(self.precisions).expect("one of the columns")))
     }
 
     fn get<T>(&self, name: &str, parse: impl Fn(&str) -> Option<T>) -> Result<T> {
@@ -196,8 +201,16 @@ impl Row<'_> {
     fn cell(&self) -> Result<Cell> {
         let (equation, backend) = (self.text("equation").into(), self.text("backend").into());
         let (layout, mode) = (self.word::<Layout>("layout")?, self.word::<Mode>("mode")?);
-        let key =
-            Key { equation, backend, samples: self.count("samples")?, threads: self.count("threads")?, layout, mode };
+        let precision = if self.precisions.is_some() { self.word(PRECISION_COLUMN)? } else { Precision::F32 };
+        let key = Key {
+            equation,
+            backend,
+            samples: self.count("samples")?,
+            threads: self.count("threads")?,
+            layout,
+            mode,
+            precision,
+        };
         let statistics = self.optional("median_s")?.map(|median_s| -> Result<_> {
             let [mean_s, std_s, min_s, max_s, p95_s] =
                 ["mean_s", "std_s", "min_s", "max_s", "p95_s"].map(|name| self.number(name));

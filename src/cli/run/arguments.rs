@@ -11,6 +11,7 @@ use crate::bench::measure::MOST_BATCHES;
 use crate::bench::plan::{Contender, Layout, Mode, Settings, Shard};
 use crate::cli::files::records::Destinations;
 use crate::cli::flags::{self, DialectFlag, distinct};
+use crate::math::Precision;
 
 const DEBUG_SIZE: usize = 100;
 const MOST_THREADS: usize = 1024;
@@ -47,6 +48,9 @@ pub struct Arguments {
     /// What to compute
     #[arg(long, value_enum, value_delimiter = ',', default_value = "value")]
     mode: Vec<Mode>,
+    /// The floats to compute in
+    #[arg(long, value_enum, value_delimiter = ',', default_value = "f32")]
+    pub precision: Vec<Precision>,
     /// Where to draw one variable, or all; may be repeated [default: 0..1]
     #[arg(long, value_name = "[NAME=]LO..HI", allow_hyphen_values = true)]
     pub range: Vec<String>,
@@ -109,6 +113,7 @@ impl Arguments {
             threads: if self.threads.is_empty() { vec![machine::cores()] } else { distinct(self.threads.clone()) },
             layouts: distinct(self.layout.clone()),
             modes: distinct(self.mode.clone()),
+            precisions: distinct(self.precision.clone()),
             seed: self.seed,
             runs: self.runs,
             budget_s: self.budget,

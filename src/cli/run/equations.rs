@@ -9,6 +9,7 @@ use super::Arguments;
 use crate::bench::equation::{Definition, Equation, Variable};
 use crate::cli::files::formulas::{Entry, Formulas};
 use crate::cli::flags::{self, DialectFlag};
+use crate::math::Precision;
 use crate::syntax::names;
 
 const BUILT_IN: &str = include_str!("../../../equations/tsang.txt");
@@ -38,18 +39,27 @@ pub fn chosen(arguments: &Arguments) -> Result<Vec<Equation>> {
         bail!("--range names `{unknown}`, which is no variable of these equations");
     }
     for equation in &equations {
-        equation
-            .builder(false)?
-            .lower(crate::math::Precision::F32)
-            .with_context(|| format!("in `{}`", equation.name))?;
+        check(equation, &arguments.precision).with_context(|| format!("in `{}`", equation.name))?;
     }
     Ok(equations)
 }
 
+fn check(equation: &Equation, precisions: &[Precision]) -> Result<()> {
+    for &precision in precisions {
+        equation.builder(false)?.lower(precision)?;
+        let overflows =
+            |Variable { low, high, .. }: &&Variable| precision.round(low.abs().max(high.abs())).is_infinite();
+        if let Some(Variable { name, .. }) = equation.variables.iter().find(overflows) {
+            bail!("the range of `{name}` needs ends that are finite in float32\nhint: use --precision f64");
+        }
+    }
+    Ok(())
+}
+
 #[derive(Default)]
 struct Ranges {
-    named: HashMap<String, RangeInclusive<f32>>,
-    others: Option<RangeInclusive<f32>>,
+    named: HashMap<String, RangeInclusive<f64>>,
+    others: Option<RangeInclusive<f64>>,
 }
 
 impl Ranges {

@@ -116,7 +116,9 @@ fn check_resumable(earlier: &Record, now: &Record) -> Result<()> {
     if let Some(((name, old), (_, new))) = old.facts().into_iter().zip(new.facts()).find(|(old, new)| old != new) {
         bail!("it was made with other settings ({name}: {old} there, {new} now)");
     }
-    ensure!(earlier.equations == now.equations, "it was made with other settings (the equations or their ranges)");
+    let are_alike = earlier.equations.len() == now.equations.len()
+        && earlier.equations.iter().zip(&now.equations).all(|(old, new)| old.matches(new));
+    ensure!(are_alike, "it was made with other settings (the equations or their ranges)");
     ensure!(earlier.machines == now.machines, "it was made on other hardware");
     Ok(())
 }

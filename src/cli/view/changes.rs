@@ -63,6 +63,7 @@ fn cells(pairs: &[Pair]) -> Table {
         "backend",
         "layout",
         "mode",
+        "precision",
         "samples",
         "threads",
         "old median",
@@ -71,7 +72,7 @@ fn cells(pairs: &[Pair]) -> Table {
         "new samples/s",
         "change",
     ];
-    let mut table = Table::new("Cells", header).with_text_columns(4);
+    let mut table = Table::new("Cells", header).with_text_columns(5);
     for pair in pairs {
         let (cell, sides) = (pair.either(), [pair.old, pair.new]);
         let figure = |side: Option<&Cell>, show: &dyn Fn(f64) -> String| {
@@ -84,7 +85,13 @@ fn cells(pairs: &[Pair]) -> Table {
             [same, _] => same.to_string(),
         };
         let row = table.rows.push_mut(vec![cell.key.equation.clone(), cell.backend_label()]);
-        row.extend([cell.key.layout.to_string(), cell.key.mode.to_string(), units::grouped(cell.key.samples), threads]);
+        row.extend([
+            cell.key.layout.to_string(),
+            cell.key.mode.to_string(),
+            cell.key.precision.to_string(),
+            units::grouped(cell.key.samples),
+            threads,
+        ]);
         row.extend(sides.map(|side| figure(side, &units::time)));
         row.extend(sides.map(|side| figure(side, &|median| units::amount(cell.key.samples as f64 / median))));
         row.push(pair.change().map_or("N/A".into(), |change| {

@@ -126,8 +126,9 @@ fn heat_map(section: &Section, samples: usize) -> Markup {
 
 fn errors(section: &Section) -> Table {
     let header = ["backend", "worst equation", "largest error", "ok", "wrong", "failed", "unsupported"];
-    let mut table = Table::new("The largest |got − reference| / (1 + |reference|), and the cells by status", header)
-        .with_text_columns(2);
+    let mut table =
+        Table::new("The largest |got − reference| / (scale + |reference|), and the cells by status", header)
+            .with_text_columns(2);
     for series in &section.series {
         let worst = series
             .cells

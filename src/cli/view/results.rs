@@ -7,6 +7,7 @@ use crate::bench::plan::{Layout, Mode};
 use crate::bench::record::{Cell, Phases, Record, Status};
 use crate::bench::statistics::Statistics;
 use crate::bench::summary::{Section, Series, grouped};
+use crate::math::{Precision, Shortest};
 use crate::syntax::names;
 
 /// Of a formula's values. Past it, the ranges probably miss the formula's domain.
@@ -53,8 +54,11 @@ pub fn header(record: &Record) -> Vec<Block> {
         };
         let layouts = settings.layouts.iter().map(describe).collect::<Vec<_>>().join(" or ");
         let threads = settings.threads.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
+        let precisions: Vec<_> =
+            settings.precisions.iter().map(|precision| format!("float{}", precision.bits())).collect();
+        let precisions = precisions.join(" or ");
         let line = format!(
-            "Samples: uniform float32, seed {}, {layouts}. Threads: {threads}. Times are per call.",
+            "Samples: uniform {precisions}, seed {}, {layouts}. Threads: {threads}. Times are per call.",
             settings.seed
         );
         blocks.push(Block::Text(line));
@@ -84,7 +88,9 @@ pub fn equation(record: &Record, name: &str) -> Vec<Block> {
         blocks.extend(formulas.map(|(name, text)| Block::Formula(format!("{name} = {}", shortened(text)))));
         blocks.extend(ranges(equation).map(Block::Text));
     }
-    for section in Section::all(record.cells.iter().filter(|cell| cell.key.equation == name)) {
+    let cells = record.cells.iter().filter(|cell| cell.key.equation == name);
+    blocks.extend(float32_warning(cells.clone()).map(|warning| Block::Text(format!("Warning: {warning}"))));
+    for section in Section::all(cells) {
         blocks.push(Block::Table(setup_table(&section, "Setup, from text to the first result")));
         blocks.extend(section.sizes.iter().map(|&samples| Block::Table(size_table(&section, samples))));
         for series in &section.series {
@@ -95,13 +101,17 @@ pub fn equation(record: &Record, name: &str) -> Vec<Block> {
     blocks
 }
 
+fn float32_warning<'a>(cells: impl IntoIterator<Item = &'a Cell>) -> Option<&'a String> {
+    cells.into_iter().find_map(|cell| cell.float32_warning.as_ref())
+}
+
 fn shortened(text: &str) -> String {
     const LONGEST: usize = 600;
     text.char_indices().nth(LONGEST).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]))
 }
 
 fn ranges(equation: &Equation) -> Option<String> {
-    let range = |variable: &&Variable| format!("U({}, {})", variable.low, variable.high);
+    let range = |variable: &&Variable| format!("U({}, {})", Shortest(variable.low), Shortest(variable.high));
     let describe = |(range, variables): &(String, Vec<&Variable>)| {
         let names: Vec<_> = variables.iter().map(|variable| names::quoted(&variable.name)).collect();
         format!("{} from {range}", names.join(", "))
@@ -110,11 +120,13 @@ fn ranges(equation: &Equation) -> Option<String> {
     (!parts.is_empty()).then(|| shortened(&format!("with {}", parts.join("; "))))
 }
 
-/// The title, with the layout and the mode unless both are the defaults.
+/// The title, with the layout and the mode unless both are the defaults, and the precision unless that is.
 pub fn titled(section: &Section, title: &str) -> String {
-    match (section.layout, section.mode) {
-        (Layout::Columns, Mode::Value) => title.into(),
-        (layout, mode) => format!("{title} ({layout}, {mode})"),
+    match (section.layout, section.mode, section.precision) {
+        (Layout::Columns, Mode::Value, Precision::F32) => title.into(),
+        (Layout::Columns, Mode::Value, precision) => format!("{title} ({precision})"),
+        (layout, mode, Precision::F32) => format!("{title} ({layout}, {mode})"),
+        (layout, mode, precision) => format!("{title} ({layout}, {mode}, {precision})"),
     }
 }
 
@@ -169,12 +181,33 @@ fn size_table(section: &Section, samples: usize) -> Table {
 pub fn summary(record: &Record) -> Vec<Block> {
     let count = grouped(&record.cells, |cell| &cell.key.equation).len();
     let mut blocks = vec![Block::Heading(format!("Summary of {count} equation{}", if count == 1 { "" } else { "s" }))];
-    for section in Section::all(&record.cells) {
-        blocks.push(Block::Table(setup_table(&section, "Average setup")));
-        blocks.extend(section.sizes.iter().map(|&samples| Block::Table(ranking_table(&section, samples))));
-        blocks.extend(break_even_table(&section).map(Block::Table));
+    let sections = Section::all(&record.cells);
+    for section in &sections {
+        blocks.push(Block::Table(setup_table(section, "Average setup")));
+        blocks.extend(section.sizes.iter().map(|&samples| Block::Table(ranking_table(section, samples))));
+        blocks.extend(break_even_table(section).map(Block::Table));
     }
+    blocks.extend(sections.iter().filter_map(|section| float64_cost_table(section, &sections)).map(Block::Table));
     blocks
+}
+
+/// For a section in float32 that has a twin in float64.
+fn float64_cost_table(single: &Section, all: &[Section]) -> Option<Table> {
+    let is_twin = |other: &&Section| {
+        (other.layout, other.mode, [single.precision, other.precision])
+            == (single.layout, single.mode, [Precision::F32, Precision::F64])
+    };
+    let double = all.iter().find(is_twin)?;
+    let title = "What float64 costs: its time over float32's, by samples per call";
+    let sizes = single.sizes.iter().map(|&samples| units::grouped(samples));
+    let mut table = Table::new(titled(single, title), ["backend".to_owned()].into_iter().chain(sizes));
+    for wide in &double.series {
+        if let Some(narrow) = single.series.iter().find(|narrow| narrow.label == wide.label) {
+            let ratios = single.sizes.iter().map(|&samples| units::ratio(wide.ratio_to(narrow, samples)));
+            table.rows.push([wide.label.clone()].into_iter().chain(ratios).collect());
+        }
+    }
+    Some(table)
 }
 
 fn ranking_table(section: &Section, samples: usize) -> Table {
@@ -220,17 +253,24 @@ pub fn break_even_table(section: &Section) -> Option<Table> {
 pub fn warnings(record: &Record) -> Vec<String> {
     let mut warnings = Vec::new();
     for (name, cells) in grouped(&record.cells, |cell| &cell.key.equation) {
-        let most = |share: fn(&Cell) -> Option<f64>| cells.iter().filter_map(|cell| share(cell)).fold(0.0, f64::max);
-        let (nan, unjudged) = (most(|cell| cell.nan_share), most(|cell| cell.unjudged_share));
+        warnings.extend(float32_warning(cells.iter().copied()).map(|warning| format!("in `{name}`, {warning}")));
+        let nan = cells.iter().filter_map(|cell| cell.nan_share).fold(0.0, f64::max);
         if nan >= LARGE_NAN_SHARE {
             warnings.push(format!(
                 "{:.0}% of the values of `{name}` are NaN; move the samples into its domain with --range",
                 nan * 100.0
             ));
         }
-        if unjudged > 0.5 {
-            let share = unjudged * 100.0;
-            warnings.push(format!("{share:.0}% of the samples of `{name}` are too ill-conditioned in float32 to judge; try another --range"));
+        for (precision, cells) in grouped(cells, |cell| cell.key.precision) {
+            let share = 100.0 * cells.iter().filter_map(|cell| cell.unjudged_share).fold(0.0, f64::max);
+            if share > 50.0 {
+                let remedy =
+                    if precision == Precision::F32 { "--precision f64 or another --range" } else { "another --range" };
+                let bits = precision.bits();
+                warnings.push(format!(
+                    "{share:.0}% of the samples of `{name}` are too ill-conditioned in float{bits} to judge; try {remedy}"
+                ));
+            }
         }
     }
     let noisy: Vec<_> = record

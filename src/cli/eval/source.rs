@@ -1,0 +1,47 @@
+//! Samples from a file, a block at a time.
+
+use anyhow::Result;
+use ndarray::{Array2, ShapeBuilder};
+
+use crate::cli::flags::Number;
+use crate::math::Real;
+
+pub trait Source<T> {
+    /// The name of each column, used or not.
+    fn names(&self) -> &[String];
+
+    /// Which columns `read` gives. A name is one of `names`.
+    fn choose(&mut self, names: &[String]) -> Result<()>;
+
+    /// Fills the first rows and says how many; fewer than all only at the end.
+    fn read(&mut self, block: &mut Block<T>) -> Result<usize>;
+
+    /// How far it is and how far it will go, in any one unit.
+    fn progress(&self) -> (u64, Option<u64>);
+}
+
+pub struct Block<T> {
+    /// Rows × variables.
+    pub values: Array2<T>,
+    /// The same, before they were rounded to `T`.
+    pub unrounded: Array2<f64>,
+    /// What messages call each row.
+    pub row_numbers: Vec<u64>,
+}
+
+impl<T: Real> Block<T> {
+    pub fn new(rows: usize, variables: usize) -> Self {
+        let shape = (rows, variables).f();
+        Self { values: Array2::default(shape), unrounded: Array2::zeros(shape), row_numbers: vec![0; rows] }
+    }
+
+    pub fn capacity(&self) -> usize {
+        self.row_numbers.len()
+    }
+
+    #[inline]
+    pub fn set(&mut self, sample: usize, variable: usize, number: Number) {
+        self.values[[sample, variable]] = number.get();
+        self.unrounded[[sample, variable]] = number.wide;
+    }
+}
