@@ -83,7 +83,7 @@ impl<T: Element> std::fmt::Debug for Call<'_, T> {
 }
 
 /// Column-major. A broadcast input can ask for more than there is, which must not abort.
-pub(super) fn zeros<T: Element>(samples: usize, outputs: usize) -> Result<Array2<T>> {
+pub fn zeros<T: Element>(samples: usize, outputs: usize) -> Result<Array2<T>> {
     let values = samples.checked_mul(outputs).and_then(|count| bytemuck::try_zeroed_vec(count).ok());
     let array = values.and_then(|values| Array2::from_shape_vec((samples, outputs).f(), values).ok());
     array.ok_or_else(|| Error::from(ErrorKind::OutOfMemory { samples, outputs }))

@@ -16,6 +16,8 @@ use ndarray::{Array1, Array2};
 
 pub use builder::KernelBuilder;
 pub use call::Call;
+#[cfg(feature = "cli")]
+pub use call::zeros;
 pub use inputs::Inputs;
 use names::Names;
 pub use outputs::Outputs;

@@ -12,8 +12,9 @@ use crate::program::Graph;
 use crate::verify::drift::Drift;
 use crate::{Backend, Kernel, KernelBuilder};
 
-/// An input with up to this many rows is checked whole.
-const FIRST_ROWS: u64 = 10_000;
+/// As many of the first rows are checked as hold this many results, within the bounds that follow.
+const FIRST_RESULTS: u64 = 40_000;
+const FIRST_ROWS: [u64; 2] = [1_000, 20_000];
 /// Of the later rows, about one in this many is.
 const SPREAD: u64 = 64;
 
@@ -57,6 +58,9 @@ impl<'a> Audit<'a> {
     pub fn observe<T: Real>(&mut self, block: &Block<T>, results: ArrayView2<T>) -> Result<()> {
         let mut chosen = self.spread(results.nrows());
         for (column, [nan, infinite]) in results.columns().into_iter().zip(&mut self.counts) {
+            if column.fold(true, |all, &value| all & value.into().is_normal()) {
+                continue;
+            }
             // Overflow and underflow show in the result, so those rows need not be left to chance.
             let mut quotas = [0, 1, 2].map(|_| 0..=results.nrows() / (4 * SPREAD as usize * results.ncols()));
             for (sample, value) in column.iter().map(|&value| value.into()).enumerate() {
@@ -72,17 +76,24 @@ impl<'a> Audit<'a> {
         let Some(SecondOpinion { kernel, parameters, drift, .. }) = &mut self.second_opinion else { return Ok(()) };
         chosen.sort_unstable();
         chosen.dedup();
-        let (inputs, narrow) = (rows_of(block.unrounded.view(), &chosen), rows_of(results, &chosen));
+        let inputs = Array2::from_shape_fn((chosen.len(), block.unrounded.ncols()), |(row, column)| {
+            block.unrounded[[chosen[row], column]]
+        });
+        let mut narrow = Array2::zeros((chosen.len(), results.ncols()).f());
+        for (mut to, from) in narrow.columns_mut().into_iter().zip(results.columns()) {
+            to.iter_mut().zip(&chosen).for_each(|(to, &sample)| *to = from[sample].into() as f32);
+        }
         let wide = kernel.with_parameters(parameters).eval_all(&inputs)?;
         let rows: Vec<_> = chosen.iter().map(|&sample| block.row_numbers[sample]).collect();
-        drift.observe(&rows, inputs.view(), narrow.mapv(|value| value.into() as f32).view(), wide.view());
+        drift.observe(&rows, inputs.view(), narrow.view(), wide.view());
         Ok(())
     }
 
     /// Uneven steps, so that no period in the data hides from them, and the last row.
     fn spread(&self, count: usize) -> Vec<usize> {
+        let first_rows = (FIRST_RESULTS / self.names.len() as u64).clamp(FIRST_ROWS[0], FIRST_ROWS[1]);
         let step = |row: u64| {
-            if row < FIRST_ROWS { 1 } else { 1 + (row.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) % (2 * SPREAD) }
+            if row < first_rows { 1 } else { 1 + (row.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) % (2 * SPREAD) }
         };
         let samples = std::iter::successors(Some(0), |&sample| Some(sample + step(self.rows + sample as u64) as usize));
         samples.take_while(|&sample| sample < count).chain(count.checked_sub(1)).collect()
@@ -103,9 +114,4 @@ impl<'a> Audit<'a> {
             console::note(format!("`{name}` has {} among {rows} result{plural}", kinds.join(" and ")));
         }
     }
-}
-
-/// Column by column, as the matrices lie in memory.
-fn rows_of<T: Copy>(matrix: ArrayView2<T>, rows: &[usize]) -> Array2<T> {
-    Array2::from_shape_fn((rows.len(), matrix.ncols()).f(), |(row, column)| matrix[[rows[row], column]])
 }

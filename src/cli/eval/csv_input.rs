@@ -7,9 +7,9 @@ use anyhow::{Context, Result, ensure};
 
 use super::decimals::Decimals;
 use super::source::{Block, Source};
+use crate::Element;
 use crate::cli::files::sheet::Sheet;
 use crate::cli::{console, files};
-use crate::math::Real;
 
 pub struct CsvSource {
     sheet: Sheet,
@@ -34,7 +34,7 @@ impl CsvSource {
     }
 }
 
-impl<T: Real> Source<T> for CsvSource {
+impl<T: Element> Source<T> for CsvSource {
     fn names(&self) -> &[String] {
         self.sheet.header()
     }

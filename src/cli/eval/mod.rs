@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use ndarray::{Array2, ShapeBuilder, s};
+use ndarray::s;
 use npyz::AutoSerialize;
 
 use self::audit::Audit;
@@ -23,12 +23,13 @@ use super::flags::{self, DialectFlag};
 use super::view::units;
 use super::{Outcome, console};
 use crate::backend::{Kind, Options};
+use crate::kernel::zeros;
 use crate::math::{Precision, Shortest};
 use crate::syntax::names;
 use crate::{Backend, Call, Element, Kernel, KernelBuilder};
 
 /// The inputs and outputs held at a time.
-const BLOCK_FLOATS: usize = 1 << 19;
+const BLOCK_FLOATS: usize = 1 << 17;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -172,8 +173,8 @@ fn stream<T: Element + AutoSerialize>(
         console::catch_interrupts()?;
     }
     let rows = (BLOCK_FLOATS / (kernel.variables().len() + kernel.outputs().len())).max(64);
-    let mut block = Block::new(rows, kernel.variables().len());
-    let mut outputs = Array2::default((rows, kernel.outputs().len()).f());
+    let mut block = Block::new(rows, kernel.variables().len())?;
+    let mut outputs = zeros(rows, kernel.outputs().len())?;
     let (progress, mut done) = (console::progress(source.progress().1), 0);
     loop {
         let count = source.read(&mut block).with_context(|| arguments.describe_input())?;
@@ -199,7 +200,7 @@ fn point<T: Element + AutoSerialize>(
     output: Option<&Path>,
 ) -> Result<Outcome> {
     let values = call.eval_all(())?;
-    audit.observe(&Block::new(1, 0), values.view())?;
+    audit.observe(&Block::new(1, 0)?, values.view())?;
     if output.is_some() {
         let mut sink = output::Sink::create(output, kernel.outputs())?;
         sink.write(values.view())?;

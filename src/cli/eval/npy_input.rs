@@ -8,8 +8,8 @@ use anyhow::{Context, Result, bail, ensure};
 use npyz::{NpyFile, NpyReader, Order};
 
 use super::source::{Block, Source};
+use crate::Element;
 use crate::cli::console;
-use crate::math::Real;
 use crate::syntax::names;
 
 struct NpySource<Stored: npyz::Deserialize> {
@@ -27,7 +27,7 @@ struct Layout {
 }
 
 /// With no `names`, the columns are the wanted names that are not constants.
-pub fn open<T: Real>(path: &Path, mut names: Vec<String>, wanted: &[&str]) -> Result<Box<dyn Source<T>>> {
+pub fn open<T: Element>(path: &Path, mut names: Vec<String>, wanted: &[&str]) -> Result<Box<dyn Source<T>>> {
     let file = NpyFile::new(BufReader::new(File::open(path)?)).context("not a readable .npy file")?;
     let (rows, columns) = match *file.shape() {
         [rows, columns] => (rows, columns),
@@ -59,7 +59,7 @@ pub fn open<T: Real>(path: &Path, mut names: Vec<String>, wanted: &[&str]) -> Re
     })
 }
 
-impl<Stored: npyz::Deserialize + Into<f64>, T: Real> Source<T> for NpySource<Stored> {
+impl<Stored: npyz::Deserialize + Into<f64>, T: Element> Source<T> for NpySource<Stored> {
     fn names(&self) -> &[String] {
         &self.layout.names
     }
@@ -99,7 +99,7 @@ impl<Stored: npyz::Deserialize + Into<f64>, T: Real> Source<T> for NpySource<Sto
                 }
             }
         }
-        block.row_numbers.iter_mut().zip(first..).for_each(|(number, row)| *number = row);
+        block.row_numbers[..count].iter_mut().zip(first..).for_each(|(number, row)| *number = row);
         self.next_row += count as u64;
         Ok(count)
     }

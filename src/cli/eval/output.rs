@@ -59,7 +59,7 @@ impl<T: Real + AutoSerialize> Sink<T> {
             }
             Format::Npy { spool, shape } => {
                 shape[0] += block.nrows() as u64;
-                block.iter().try_for_each(|value| spool.write_all(bytemuck::bytes_of(value)))
+                spool.write_all(bytemuck::cast_slice(block.as_standard_layout().as_slice().expect("row-major")))
             }
         }
     }

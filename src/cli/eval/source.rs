@@ -1,10 +1,10 @@
 //! Samples from a file, a block at a time.
 
 use anyhow::Result;
-use ndarray::{Array2, ShapeBuilder};
+use ndarray::Array2;
 
 use crate::cli::flags::Number;
-use crate::math::Real;
+use crate::kernel::{Element, zeros};
 
 pub trait Source<T> {
     /// The name of each column, used or not.
@@ -29,10 +29,10 @@ pub struct Block<T> {
     pub row_numbers: Vec<u64>,
 }
 
-impl<T: Real> Block<T> {
-    pub fn new(rows: usize, variables: usize) -> Self {
-        let shape = (rows, variables).f();
-        Self { values: Array2::default(shape), unrounded: Array2::zeros(shape), row_numbers: vec![0; rows] }
+impl<T: Element> Block<T> {
+    pub fn new(rows: usize, variables: usize) -> Result<Self> {
+        let (values, unrounded) = (zeros(rows, variables)?, Array2::zeros((rows, variables)));
+        Ok(Self { values, unrounded, row_numbers: vec![0; rows] })
     }
 
     pub fn capacity(&self) -> usize {
