@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use super::blockwise::Passes;
 use super::cpu::Driver;
-use super::{Backend, Batch, Code, Compiler, Engine, Evaluable, Executable, Isa, MOST_INLINED_COST, Options};
+use super::{Backend, Batch, Code, Compiler, Engine, Evaluable, Executable, Isa, Options};
 use crate::error::Result;
 use crate::program::{Graph, Program};
 
@@ -39,7 +39,7 @@ impl<T: Evaluable> Compiler<T> for Auto {
             second: OnceLock::new(),
             break_even: (compile_time / (ops * SAVED_PER_OP_AND_VECTOR) * isa.lanes(T::PRECISION) as f64) as u64,
             samples_seen: 0.into(),
-            tried: (program.cost() > MOST_INLINED_COST).into(),
+            tried: (program.cost() > 2_000).into(),
             program,
             isa,
         }))
@@ -54,7 +54,7 @@ pub struct Tiered<T: Evaluable> {
     samples_seen: AtomicU64,
     /// From the start, for a program that would gain nothing.
     tried: AtomicBool,
-    program: Program,
+    program: std::sync::Arc<Program>,
     isa: &'static Isa,
 }
 

@@ -15,7 +15,8 @@ use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{Module, default_libcall_names};
 
-use super::jit::{self, Body, EXCHANGE_BYTES, Entry, Frame};
+use super::body::Bodies;
+use super::jit::{self, EXCHANGE_BYTES, Entry, Frame};
 use super::{Backend, Code, Compiler, Engine, Executable, Isa, Options};
 use crate::error::{Error, Result};
 use crate::math::trace::{Arithmetic, Comparison, Integer, Step, Value};
@@ -36,25 +37,30 @@ impl Engine for Cranelift {
 
 impl<T: Real> Compiler<T> for Cranelift {
     fn compile(&self, code: &Code, options: &Options) -> Result<Box<dyn Executable<T>>> {
-        let (body, target) = (Body::new(&code.program, options.isa, VECTORS, VECTOR_BYTES)?, target(options.isa)?);
-        let mut context = Context::for_function(translate(&body, &target));
-        let module = JITModule::new(JITBuilder::with_isa(target, default_libcall_names()));
+        let (body, target) = (Bodies::new(&code.program, options.isa, VECTORS, VECTOR_BYTES)?, target(options.isa)?);
+        let module = JITModule::new(JITBuilder::with_isa(target.clone(), default_libcall_names()));
         let mut memory = Memory(ManuallyDrop::new(Mutex::new(module)));
         let module = memory.0.get_mut().unwrap_or_else(PoisonError::into_inner);
-        let id = module.declare_anonymous_function(&context.func.signature).map_err(failure)?;
-        module.define_function(id, &mut context).map_err(failure)?;
+        let define = |steps: &Vec<Step>| {
+            let mut context = Context::for_function(translate(&body, steps, &target));
+            let id = module.declare_anonymous_function(&context.func.signature).map_err(failure)?;
+            module.define_function(id, &mut context).map_err(failure)?;
+            Ok(id)
+        };
+        let ids = body.steps.iter().map(define).collect::<Result<Vec<_>>>()?;
         module.finalize_definitions().map_err(failure)?;
-        // SAFETY: the function is `body` with the signature of `Entry`, and `memory` owns its module.
+        // SAFETY: each function is a segment's loop with the signature of `Entry`, and `memory` owns their module.
         unsafe {
-            let entry = std::mem::transmute::<*const u8, Entry>(module.get_finalized_function(id));
-            Ok(jit::executable((entry, memory), &body, &code.program, options.isa))
+            let entry = |id| std::mem::transmute::<*const u8, Entry>(module.get_finalized_function(id));
+            Ok(body.loops(ids.into_iter().map(entry).collect(), memory).into_executable(&code.program, options.isa))
         }
     }
 }
 
 #[cfg(feature = "cli")]
 pub fn clif(code: &Code, options: &Options) -> Result<String> {
-    Ok(translate(&Body::new(&code.program, options.isa, VECTORS, VECTOR_BYTES)?, &target(options.isa)?).to_string())
+    let (body, target) = (Bodies::new(&code.program, options.isa, VECTORS, VECTOR_BYTES)?, target(options.isa)?);
+    Ok(body.steps.iter().map(|steps| translate(&body, steps, &target).to_string()).collect())
 }
 
 fn failure(error: impl ToString) -> Error {
@@ -92,7 +98,7 @@ fn target(isa: &Isa) -> Result<OwnedTargetIsa> {
     target.map_err(|cause| Backend::Cranelift.unavailable(cause, "use the ndarray backend on this architecture"))
 }
 
-fn translate(body: &Body, target: &OwnedTargetIsa) -> ir::Function {
+fn translate(body: &Bodies, steps: &[Step], target: &OwnedTargetIsa) -> ir::Function {
     let word = target.pointer_type();
     let signature = |parameters: usize, results: usize| Signature {
         params: vec![AbiParam::new(word); parameters],
@@ -108,8 +114,9 @@ fn translate(body: &Body, target: &OwnedTargetIsa) -> ir::Function {
     let (sample, reached) = (builder.append_block_param(iteration, word), builder.append_block_param(exit, word));
 
     builder.switch_to_block(entry);
-    let fields = [offset_of!(Frame, inputs), offset_of!(Frame, outputs), offset_of!(Frame, uniforms)];
-    let [inputs, outputs, uniforms] =
+    let fields =
+        [offset_of!(Frame, inputs), offset_of!(Frame, outputs), offset_of!(Frame, uniforms), offset_of!(Frame, saved)];
+    let [inputs, outputs, uniforms, saved] =
         fields.map(|at| builder.ins().load(word, MemFlagsData::trusted(), frame, at as i32));
     builder.ins().jump(iteration, &[start.into()]);
 
@@ -118,11 +125,11 @@ fn translate(body: &Body, target: &OwnedTargetIsa) -> ir::Function {
     let exchange_bytes = (3 * EXCHANGE_BYTES) as u32;
     let exchange = builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, exchange_bytes, 4));
     let offset = builder.ins().ishl_imm_u(sample, i64::from(body.precision.bytes().ilog2()));
-    let (values, rare) = (Vec::with_capacity(body.steps.len() * body.vectors), None);
-    let places = Places { word, frame, inputs, outputs, uniforms, offset, call, exchange };
+    let (values, rare) = (Vec::with_capacity(steps.len() * body.vectors), None);
+    let places = Places { word, frame, inputs, outputs, uniforms, saved, offset, call, exchange };
     let floats = if body.precision == Precision::F32 { F32X4 } else { F64X2 };
     let mut emitter = Emitter { builder, floats, places, body, values, rare };
-    body.steps.iter().for_each(|&step| emitter.step(step));
+    steps.iter().for_each(|&step| emitter.step(step));
     let Emitter { mut builder, rare, .. } = emitter;
     match rare.map(|mask| builder.ins().vany_true(mask)) {
         Some(stop) => builder.ins().brif(stop, exit, &[sample.into()], advance, &[]),
@@ -149,6 +156,7 @@ struct Places {
     inputs: ir::Value,
     outputs: ir::Value,
     uniforms: ir::Value,
+    saved: ir::Value,
     /// Of the iteration's first sample within a column, in bytes.
     offset: ir::Value,
     call: ir::SigRef,
@@ -159,7 +167,7 @@ struct Emitter<'a> {
     builder: FunctionBuilder<'a>,
     floats: ir::Type,
     places: Places,
-    body: &'a Body,
+    body: &'a Bodies,
     /// For each step, one value for each vector.
     values: Vec<ir::Value>,
     /// The lanes that need a slow path.
@@ -172,13 +180,17 @@ impl Emitter<'_> {
         let shared = match step {
             Step::Input(index) => Some(self.address(self.places.inputs, index)),
             Step::Output(index, _) => Some(self.address(self.places.outputs, index)),
+            Step::Save(slot, _) | Step::Restore(slot) => {
+                let sample = self.builder.ins().iadd(self.places.saved, self.places.offset);
+                Some(self.builder.ins().iadd_imm_u(sample, self.body.slots.offset(slot) as i64))
+            }
             Step::Call(op, operands) => Some(self.call(op, operands)),
             _ => None,
         };
         for vector in 0..self.body.vectors {
             let offset = (vector * VECTOR_BYTES) as i32;
             let value = match (step, shared) {
-                (Step::Output(_, value), Some(address)) => {
+                (Step::Output(_, value) | Step::Save(_, value), Some(address)) => {
                     let value = self.value(value, vector);
                     self.builder.ins().store(unaligned, value, address, offset);
                     value
@@ -285,7 +297,9 @@ impl Emitter<'_> {
             }
             Step::Scale(..) | Step::Mantissa(_) | Step::Exponent(_) => unreachable!("only AVX-512 has {step:?}"),
             Step::Integer(..) => unreachable!("only slow paths use {step:?}"),
-            Step::Input(_) | Step::Output(..) | Step::Call(..) => unreachable!("{step:?} is a transfer"),
+            Step::Input(_) | Step::Output(..) | Step::Save(..) | Step::Restore(_) | Step::Call(..) => {
+                unreachable!("{step:?} is a transfer")
+            }
         }
     }
 }

@@ -1,6 +1,6 @@
-//! What the two JITs share: the steps that they translate, and how their code is called.
+//! How generated code is called: a loop for each segment, in turn, over blocks of samples.
 //!
-//! The generated loop has no slow paths. When a lane needs one, such as the sine of a huge angle, it
+//! The loops have no slow paths. When a lane needs one, such as the sine of a huge angle, its loop
 //! stops, and the `ndarray` backend, which gives the same bits, does the next stretch.
 
 #![allow(unsafe_code)]
@@ -8,21 +8,18 @@
 use std::mem::offset_of;
 use std::ops::Range;
 use std::slice;
+use std::sync::{Arc, OnceLock};
 
 use super::batch::Column;
 use super::blockwise::Passes;
 use super::cpu::{Arguments, Arrays, Driver, Granule, Loop, Operand, VectorCode};
-use super::{Executable, Isa, MOST_INLINED_COST, schedule, steps};
-use crate::error::Result;
-use crate::math::trace::{self, Step, Tracer};
+use super::segments::Segments;
+use super::{Executable, Isa};
 use crate::math::{Op, Precision, Real};
 use crate::program::Program;
+use crate::scratch::{LINE_BYTES, Lines, Recycled, recyclable};
 
-/// A longer program has enough independent work of its own to need only two vectors.
-const INTERLEAVE_COST: usize = 400;
-/// The longest op that is always inlined.
-const SHORT_OP: usize = 9;
-/// The samples that the `ndarray` backend does each time the loop stops.
+/// The samples that the `ndarray` backend does each time a loop stops.
 const STRETCH: usize = 512;
 /// The hardware's own prefetcher stops at each page, and follows only so many columns.
 pub const AHEAD_BYTES: usize = 512;
@@ -33,16 +30,32 @@ pub const EXCHANGE_BYTES: usize = 4 * Isa::WIDEST;
 /// the first iteration that needs a slow path.
 pub type Entry = unsafe extern "C" fn(frame: &Frame, start: usize, end: usize) -> usize;
 
-/// Its columns and uniforms are of the program's precision.
+/// Its floats are of the program's precision.
 #[repr(C)]
 pub struct Frame {
     pub inputs: *const Column<()>,
     pub outputs: *const Column<()>,
     pub uniforms: *const (),
+    /// Where sample 0 of slot 0 would be. Only the block in hand is there.
+    pub saved: *mut (),
     /// How many floats past each input's sample to prefetch.
     pub ahead: isize,
     pub call: unsafe extern "C" fn(frame: &Frame, op: usize, exchange: *mut (), lanes: usize),
     isa: &'static Isa,
+}
+
+impl Frame {
+    pub fn new<T: Real>(arrays: Arrays<T>, isa: &'static Isa) -> Self {
+        Self {
+            inputs: arrays.inputs.as_ptr().cast(),
+            outputs: arrays.outputs.as_ptr().cast(),
+            uniforms: arrays.uniforms.as_ptr().cast(),
+            saved: std::ptr::null_mut(),
+            ahead: arrays.ahead.unwrap_or((AHEAD_BYTES / size_of::<T>()) as isize),
+            call: call::<T>,
+            isa,
+        }
+    }
 }
 
 /// Where a column's start is in a frame's list of columns, in bytes.
@@ -50,46 +63,34 @@ pub fn column_offset(index: usize) -> usize {
     index * size_of::<Column<()>>() + offset_of!(Column<()>, start)
 }
 
-/// The body of the loop.
-pub struct Body {
-    pub precision: Precision,
-    /// In one vector.
-    pub lanes: usize,
-    pub steps: Vec<Step>,
-    /// How many vectors one iteration works on, to fill the time in which each waits for its results.
-    pub vectors: usize,
-    /// Whether the code is too long to be worth optimising.
-    pub long: bool,
+/// The slots in which values wait for later segments.
+#[derive(Clone, Copy)]
+pub struct Slots {
+    count: usize,
+    /// The samples in each.
+    block: usize,
+    precision: Precision,
 }
 
-impl Body {
-    /// `most_vectors` is 2 or 4, each of `vector_bytes`.
-    pub fn new(program: &Program, isa: &Isa, most_vectors: usize, vector_bytes: usize) -> Result<Self> {
-        steps::check_compilable(program)?;
-        let precision = program.precision;
-        let long = program.cost() > MOST_INLINED_COST;
-        let uses_avx512 = isa.is_avx512() && vector_bytes == isa.vector_bytes;
-        let is_called =
-            |op: Op| (long && op.cost(precision) > SHORT_OP) || (!isa.has_fma && needs_fma_or_rounding(op, precision));
-        let steps = steps::of(program, Tracer::default().with_exponent_instructions(uses_avx512), is_called);
-        // With 16 registers, opening more chains loses to spills what it gains in overlap.
-        let float_latency = if uses_avx512 { 4 } else { 2 };
-        // A call spills them all.
-        let has_calls = steps.iter().any(|step| matches!(step, Step::Call(..)));
-        let steps = if long || has_calls { steps } else { schedule::interleave(&steps, float_latency) };
-        let vectors = match program.cost() {
-            ..=INTERLEAVE_COST => most_vectors,
-            // Unoptimised code keeps every value on the stack.
-            _ if long && uses_avx512 => 1,
-            _ => 2,
-        };
-        Ok(Self { precision, lanes: vector_bytes / precision.bytes(), steps, vectors, long })
+impl Slots {
+    pub fn new(segments: &Segments) -> Self {
+        /// A part of a typical second-level cache.
+        const ALL_BYTES: usize = 256 << 10;
+        const LONGEST_BYTES: usize = 4 << 10;
+        let (count, precision) = (segments.slot_count, segments.program.precision);
+        let bytes = (ALL_BYTES / count.max(1)).clamp(LINE_BYTES, LONGEST_BYTES);
+        Self { count, block: Granule::LARGEST.round_up(bytes / precision.bytes()), precision }
+    }
+
+    /// In bytes. A line apart, so that the slots do not compete for the same cache sets.
+    pub fn offset(self, slot: usize) -> usize {
+        slot * (self.block * self.precision.bytes() + LINE_BYTES)
     }
 }
 
-fn needs_fma_or_rounding(op: Op, precision: Precision) -> bool {
-    trace::of(op, precision).iter().any(|step| matches!(step, Step::MulAdd(_) | Step::ExactMulAdd(_) | Step::Round(..)))
-}
+#[derive(Default)]
+struct Saved<T>(Lines<T>);
+recyclable!(Saved<T>);
 
 /// Applies an op to the first `lanes` of up to three operands, and leaves the result in the first.
 ///
@@ -109,28 +110,62 @@ unsafe extern "C" fn call<T: Real>(frame: &Frame, op: usize, exchange: *mut (), 
     }
 }
 
-/// Machine code, with the memory that holds it.
-struct Compiled<T, M> {
-    entry: Entry,
-    _memory: M,
-    granule: Granule,
-    isa: &'static Isa,
-    slow_path: Option<Passes<T>>,
+/// A program's machine code.
+pub struct Loops<M> {
+    /// One for each segment.
+    pub entries: Vec<Entry>,
+    /// Keeps the entries valid.
+    pub memory: M,
+    pub slots: Slots,
+    /// In one vector.
+    pub lanes: usize,
+    /// The most that one iteration of a loop works on.
+    pub vectors: usize,
 }
 
-/// # Safety
-/// `entry` is `body`, whose precision is that of `T`, and stays valid while `memory` lives.
-pub unsafe fn executable<T: Real>(
-    (entry, memory): (Entry, impl Send + Sync + 'static),
-    body: &Body,
-    program: &Program,
+struct Compiled<T, M> {
+    loops: Loops<M>,
+    granule: Granule,
     isa: &'static Isa,
-) -> Box<dyn Executable<T>> {
-    let may_stop = body.steps.iter().any(|step| matches!(step, Step::Rarely { .. }));
-    let slow_path = may_stop.then(|| Passes::new(program, isa));
-    let granule = Granule::new(body.vectors * body.lanes);
-    let granule = slow_path.as_ref().map_or(granule, |passes| granule.max(passes.granule()));
-    Box::new(Driver::new(Compiled { entry, _memory: memory, granule, isa, slow_path }, program, isa, body.lanes))
+    program: Arc<Program>,
+    /// Few kernels ever need it.
+    slow_path: OnceLock<Passes<T>>,
+}
+
+impl<M: Send + Sync + 'static> Loops<M> {
+    /// # Safety
+    /// These are the loops of the program, whose precision is that of `T`.
+    pub unsafe fn into_executable<T: Real>(self, program: &Arc<Program>, isa: &'static Isa) -> Box<dyn Executable<T>> {
+        let (lanes, granule) = (self.lanes, Granule::new(self.vectors * self.lanes).max(Loop::<T>::granule(isa)));
+        let compiled = Compiled { loops: self, granule, isa, program: Arc::clone(program), slow_path: OnceLock::new() };
+        Box::new(Driver::new(compiled, program, isa, lanes))
+    }
+}
+
+impl<T: Real, M> Compiled<T, M> {
+    /// Says from which sample on the outputs are not done.
+    ///
+    /// # Safety
+    /// As for [`VectorCode::run`], with the frame of its arrays, and some samples.
+    #[inline(always)]
+    unsafe fn run_until_stopped(&self, frame: &mut Frame, Range { start, end }: Range<usize>) -> usize {
+        let Loops { entries, slots, .. } = &self.loops;
+        if let [only] = entries[..] {
+            // SAFETY: by this function's contract.
+            return start + self.granule.round_down(unsafe { only(frame, start, end) } - start);
+        }
+        let mut saved = Recycled::<Saved<T>>::take();
+        let buffer = saved.0.reserve(slots.offset(slots.count) / size_of::<T>());
+        for first in (start..end).step_by(slots.block) {
+            let last = end.min(first + slots.block);
+            frame.saved = buffer.wrapping_sub(first).cast();
+            // SAFETY: a block is whole granules, and each slot has room for one.
+            if entries.iter().any(|entry| unsafe { entry(frame, first, last) } < last) {
+                return first;
+            }
+        }
+        end
+    }
 }
 
 impl<T: Real, M: Send + Sync + 'static> VectorCode for Compiled<T, M> {
@@ -141,25 +176,16 @@ impl<T: Real, M: Send + Sync + 'static> VectorCode for Compiled<T, M> {
     }
 
     unsafe fn run(&self, arrays: Arrays<T>, Range { mut start, end }: Range<usize>) {
-        let frame = Frame {
-            inputs: arrays.inputs.as_ptr().cast(),
-            outputs: arrays.outputs.as_ptr().cast(),
-            uniforms: arrays.uniforms.as_ptr().cast(),
-            ahead: arrays.ahead.unwrap_or((AHEAD_BYTES / size_of::<T>()) as isize),
-            call: call::<T>,
-            isa: self.isa,
-        };
+        let mut frame = Frame::new(arrays, self.isa);
         while start < end {
             // SAFETY: what is left of the caller's range is whole granules.
-            let reached = unsafe { (self.entry)(&frame, start, end) };
-            if reached >= end {
-                return;
-            }
-            let slow_path = self.slow_path.as_ref().expect("only a loop with a slow path stops");
-            let stopped = start + self.granule.round_down(reached - start);
+            let stopped = unsafe { self.run_until_stopped(&mut frame, start..end) };
             start = end.min(stopped + STRETCH);
-            // SAFETY: so is this, and the slow path's granule divides ours.
-            unsafe { slow_path.run(arrays, stopped..start) };
+            if stopped < end {
+                let slow_path = self.slow_path.get_or_init(|| Passes::new(&self.program, self.isa));
+                // SAFETY: so is this, and the slow path's granule divides ours.
+                unsafe { slow_path.run(arrays, stopped..start) };
+            }
         }
     }
 }

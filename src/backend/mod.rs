@@ -3,27 +3,29 @@
 mod auto;
 mod batch;
 mod blockwise;
+#[cfg(any(feature = "cranelift", feature = "llvm"))]
+mod body;
 mod cpu;
 #[cfg(feature = "cranelift")]
 pub mod cranelift;
 #[cfg(feature = "gpu")]
 pub mod gpu;
 mod interpreter;
-#[cfg(any(feature = "cranelift", feature = "llvm"))]
 mod jit;
 #[cfg(feature = "llvm")]
 pub mod llvm;
 #[cfg(feature = "meval")]
 mod meval;
 mod places;
-#[cfg(any(feature = "cranelift", feature = "llvm"))]
 mod schedule;
+mod segments;
 #[cfg(any(feature = "cranelift", feature = "llvm", feature = "gpu"))]
 mod steps;
 
 use std::any::Any;
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 
 pub use batch::Batch;
 pub use cpu::Isa;
@@ -32,10 +34,6 @@ pub use interpreter::Prologue;
 use crate::error::{Error, ErrorKind, Result};
 use crate::math::Real;
 use crate::program::{Graph, Program};
-
-/// Compile time grows faster than the code, so in a costlier program a JIT calls the long ops, and is
-/// then no faster than the `ndarray` backend.
-const MOST_INLINED_COST: usize = 2_000;
 
 /// What evaluates a kernel. All but `Wgpu` and `Meval` give the same bits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -159,7 +157,7 @@ impl FromStr for Backend {
 /// What a backend compiles. Only a baseline reads the graph.
 pub struct Code {
     pub graph: Graph,
-    pub program: Program,
+    pub program: Arc<Program>,
 }
 
 /// Which hardware to compile for.

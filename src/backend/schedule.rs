@@ -1,94 +1,95 @@
-//! Orders a loop's steps so that independent chains overlap.
+//! Orders a loop's instructions so that independent chains overlap.
 //!
-//! A CPU looks only so far ahead, which is less than one long function, and both JITs keep the order
-//! that they are given.
+//! A CPU looks only so far ahead, which is less than one long function, and no JIT here changes the
+//! order that it is given.
 
-use std::cmp::Reverse;
-use std::collections::binary_heap::{BinaryHeap, PeekMut};
+/// An instruction, in a list where operands come before their uses.
+pub trait Schedulable {
+    /// Their positions in the list.
+    fn operands(&self) -> impl Iterator<Item = usize>;
+    fn timing(&self) -> Timing;
+}
 
-use smallvec::SmallVec;
+#[derive(Clone, Copy, PartialEq)]
+pub enum Timing {
+    /// It goes just before its first use, and is dropped if it has none.
+    Lazy,
+    Quick,
+    Float,
+    Division,
+}
 
-use crate::math::trace::{Arithmetic, Step, Value};
+#[derive(Clone, Copy)]
+pub struct Pace {
+    /// The instructions that can start while one float operation is under way.
+    pub float_latency: usize,
+    /// How many turns before the latest one an instruction may take. Without a limit, the terms of a
+    /// long sum would all be computed early, and wait in memory.
+    pub reach: usize,
+}
 
-/// How far ahead a step may be taken from: about two long functions. Without a limit, the terms of a
-/// long sum would all be computed early, and wait in memory.
-const REACH: usize = 128;
-
-/// List scheduling, where `float_latency` steps can start while one float operation is under way.
-///
-/// Of the steps whose operands would be ready, the earliest goes next. So no more chains are open
-/// than it takes to fill the waits, which spares registers. A leaf goes just before its first use.
-pub fn interleave(steps: &[Step], float_latency: usize) -> Vec<Step> {
-    let mut users = vec![SmallVec::<[usize; 2]>::new(); steps.len()];
-    let mut missing = vec![0; steps.len()];
-    for (index, mut step) in steps.iter().copied().enumerate() {
-        for operand in step.operands_mut().into_iter().filter(|operand| !is_leaf(steps[operand.index()])) {
-            users[operand.index()].push(index);
-            missing[index] += 1;
-        }
-    }
-    let mut remaining = (0..steps.len()).filter(|&index| !is_leaf(steps[index])).peekable();
-    let mut ready: BinaryHeap<_> = remaining.clone().filter(|&index| missing[index] == 0).map(Reverse).collect();
-    let (mut waiting, mut ready_at, mut now) = (BinaryHeap::new(), vec![0; steps.len()], 0);
-    let mut order = Order { steps, moved: vec![None; steps.len()], placed: Vec::with_capacity(steps.len()) };
-    while let Some(&oldest) = remaining.peek() {
-        while let Some(&Reverse((time, index))) = waiting.peek()
-            && time <= now
-        {
-            waiting.pop();
-            ready.push(Reverse(index));
-        }
-        let Some(Reverse(index)) = ready.peek_mut().filter(|next| next.0 < oldest + REACH).map(PeekMut::pop) else {
-            now += 1;
-            continue;
+/// In one pass, each instruction takes the first free turn at which its operands are ready. So no
+/// more chains are open than it takes to fill the waits, which spares registers.
+pub fn interleave(list: &[impl Schedulable], pace: Pace) -> Vec<u32> {
+    let (mut ready_at, mut turns) = (Vec::with_capacity(list.len()), Turns::default());
+    for (index, item) in list.iter().enumerate() {
+        let ready = item.operands().fold(0, |ready, operand| ready.max(ready_at[operand]));
+        let latency = match item.timing() {
+            Timing::Lazy => 0,
+            Timing::Quick => 1,
+            Timing::Float => pace.float_latency,
+            Timing::Division => 5 * pace.float_latency,
         };
-        order.place(index);
-        while remaining.next_if(|&index| order.moved[index].is_some()).is_some() {}
-        let latency = latency(steps[index], float_latency);
-        for &user in &users[index] {
-            ready_at[user] = ready_at[user].max(now + latency);
-            missing[user] -= 1;
-            if missing[user] == 0 {
-                waiting.push(Reverse((ready_at[user], user)));
-            }
-        }
-        now += latency.min(1);
+        let earliest = ready.max(turns.holders.len().saturating_sub(pace.reach));
+        ready_at.push(if latency == 0 { ready } else { turns.take(earliest, index as u32) + latency });
     }
+    let mut order = Order { placed: Vec::with_capacity(list.len()), is_placed: vec![false; list.len()] };
+    turns.holders.iter().filter(|&&index| index != FREE).for_each(|&index| order.place(list, index as usize));
     order.placed
 }
 
-struct Order<'a> {
-    steps: &'a [Step],
-    /// Where each step is among those placed.
-    moved: Vec<Option<Value>>,
-    placed: Vec<Step>,
+const FREE: u32 = u32::MAX;
+
+#[derive(Default)]
+struct Turns {
+    holders: Vec<u32>,
+    /// A bit for each turn, to find a free one quickly.
+    taken: Vec<u64>,
 }
 
-impl Order<'_> {
-    /// Of its operands, only leaves may be unplaced.
-    fn place(&mut self, index: usize) -> Value {
-        let mut step = self.steps[index];
-        for operand in step.operands_mut() {
-            *operand = self.moved[operand.index()].unwrap_or_else(|| self.place(operand.index()));
+impl Turns {
+    fn take(&mut self, earliest: usize, holder: u32) -> usize {
+        let mut turn = earliest;
+        while let Some(word) = self.taken.get(turn / 64)
+            && word >> (turn % 64) & 1 == 1
+        {
+            turn += (word >> (turn % 64)).trailing_ones() as usize;
         }
-        self.placed.push(step);
-        *self.moved[index].insert(Value::new(self.placed.len() - 1))
+        if turn >= self.holders.len() {
+            self.holders.resize(turn + 1, FREE);
+            self.taken.resize(turn / 64 + 1, 0);
+        }
+        self.holders[turn] = holder;
+        self.taken[turn / 64] |= 1 << (turn % 64);
+        turn
     }
 }
 
-fn is_leaf(step: Step) -> bool {
-    matches!(step, Step::Input(_) | Step::Parameter(_) | Step::Float(_) | Step::Int(_))
+struct Order {
+    placed: Vec<u32>,
+    is_placed: Vec<bool>,
 }
 
-/// Zero for a step that needs no vector unit, or usually merges into another.
-fn latency(step: Step, float: usize) -> usize {
-    match step {
-        Step::Arithmetic(Arithmetic::Div, ..) | Step::Sqrt(_) => 5 * float,
-        Step::Arithmetic(..) | Step::MulAdd(_) | Step::ExactMulAdd(_) | Step::Compare(..) | Step::Round(..) => float,
-        Step::Scale(..) | Step::Mantissa(_) | Step::Exponent(_) | Step::IntToFloat(_) => float,
-        Step::Integer(..) | Step::IntLess(..) | Step::Select { .. } => 1,
-        Step::ShiftLeft(..) | Step::ShiftRight(..) | Step::ShiftRightUnsigned(..) => 1,
-        _ => 0,
+impl Order {
+    /// Of its operands, only lazy ones may be unplaced.
+    fn place(&mut self, list: &[impl Schedulable], index: usize) {
+        for operand in list[index].operands() {
+            if !self.is_placed[operand] {
+                self.place(list, operand);
+            }
+        }
+        self.is_placed[index] = true;
+        self.placed.push(index as u32);
     }
 }
 
@@ -96,21 +97,28 @@ fn latency(step: Step, float: usize) -> usize {
 mod tests {
     use super::*;
 
+    /// A leaf if it has no operands.
+    impl Schedulable for Vec<usize> {
+        fn operands(&self) -> impl Iterator<Item = usize> {
+            self.iter().copied()
+        }
+
+        fn timing(&self) -> Timing {
+            if self.is_empty() { Timing::Lazy } else { Timing::Float }
+        }
+    }
+
     #[test]
     fn a_second_chain_fills_the_waits_of_the_first_and_a_third_is_not_opened() {
-        let square = |index| Step::Arithmetic(Arithmetic::Mul, Value::new(index), Value::new(index));
-        let chain = |k: usize| [Step::Input(k), square(4 * k), square(4 * k + 1), square(4 * k + 2)];
-        let steps: Vec<_> = (0..3).flat_map(chain).collect();
-        let two_chains =
-            [Step::Input(0), square(0), Step::Input(1), square(2), square(1), square(3), square(4), square(5)];
-        assert_eq!(interleave(&steps, 2)[..8], two_chains);
+        let chain = |k: usize| [vec![], vec![4 * k], vec![4 * k + 1], vec![4 * k + 2]];
+        let list: Vec<_> = (0..3).flat_map(chain).collect();
+        assert_eq!(interleave(&list, Pace { float_latency: 2, reach: 128 }), [0, 1, 4, 5, 2, 6, 3, 7, 8, 9, 10, 11]);
     }
 
     #[test]
     fn the_inputs_of_a_sum_are_loaded_as_it_goes() {
-        let term =
-            |k| [Step::Input(k), Step::Arithmetic(Arithmetic::Add, Value::new(2 * k - 2), Value::new(2 * k - 1))];
-        let steps: Vec<_> = [Step::Input(0)].into_iter().chain((1..40).flat_map(term)).collect();
-        assert_eq!(interleave(&steps, 4), steps);
+        let term = |k: usize| [vec![], vec![2 * k - 2, 2 * k - 1]];
+        let list: Vec<_> = [vec![]].into_iter().chain((1..40).flat_map(term)).collect();
+        assert!(interleave(&list, Pace { float_latency: 4, reach: 128 }).into_iter().eq(0..79));
     }
 }

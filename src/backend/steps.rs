@@ -1,9 +1,10 @@
 //! Program to primitives, for the code generators.
 
+use super::segments::{Destination, Origin, Segments, Translator};
 use crate::error::Result;
 use crate::limits;
-use crate::math::Op;
 use crate::math::trace::{Step, Tracer, Value};
+use crate::math::{Op, Precision};
 use crate::program::{Instruction, Program};
 
 /// Refuses a program that is too long to compile.
@@ -13,30 +14,41 @@ pub fn check_compilable(program: &Program) -> Result<()> {
 }
 
 /// The steps for one sample. An op is spelled out unless it `is_called`.
-pub fn of(program: &Program, tracer: Tracer, is_called: impl Fn(Op) -> bool) -> Vec<Step> {
-    let mut stores: Vec<_> = program.outputs.iter().map(|register| register.index()).zip(0..).collect();
-    stores.sort_unstable();
-    let mut stores = stores.into_iter().peekable();
-    let mut results: Vec<Option<Value>> = vec![None; program.instructions.len()];
-    // A leaf is loaded at its first use, and an output stored at once, to hold few registers.
-    let value = |register: usize, results: &[Option<Value>]| match program.instructions[register] {
-        Instruction::Constant(bits) => tracer.record(Step::Float(program.precision.encode(f64::from_bits(bits)))),
-        Instruction::Input(input) => tracer.record(Step::Input(input)),
-        Instruction::Parameter(parameter) => tracer.record(Step::Parameter(parameter)),
-        Instruction::Apply(..) => results[register].expect("operands come before their uses"),
-    };
-    for (index, &instruction) in program.instructions.iter().enumerate() {
-        if let Instruction::Apply(op, operands) = instruction {
-            let operands = operands.map(|operand| value(operand.index(), &results));
-            results[index] = Some(if is_called(op) {
-                tracer.record(Step::Call(op, operands))
-            } else {
-                tracer.apply(op, program.precision, operands)
-            });
-        }
-        while let Some((_, output)) = stores.next_if(|&(register, _)| register == index) {
-            tracer.record(Step::Output(output, value(index, &results)));
+pub fn of(segments: &Segments, segment: usize, tracer: Tracer, is_called: impl Fn(Op) -> bool) -> Vec<Step> {
+    let mut translator = Tracing { tracer, precision: segments.program.precision, is_called };
+    segments.translate(segment, &mut translator);
+    translator.tracer.finish()
+}
+
+struct Tracing<F> {
+    tracer: Tracer,
+    precision: Precision,
+    is_called: F,
+}
+
+impl<F: Fn(Op) -> bool> Translator for Tracing<F> {
+    type Value = Value;
+
+    fn load(&mut self, origin: Origin) -> Value {
+        self.tracer.record(match origin {
+            Origin::Constant(bits) => Step::Float(bits),
+            Origin::Parameter(index) => Step::Parameter(index as usize),
+            Origin::Input(index) => Step::Input(index as usize),
+            Origin::Saved(slot) => Step::Restore(slot as usize),
+        })
+    }
+
+    fn apply(&mut self, op: Op, operands: [Value; 3]) -> Value {
+        match (self.is_called)(op) {
+            true => self.tracer.record(Step::Call(op, operands)),
+            false => self.tracer.apply(op, self.precision, operands),
         }
     }
-    tracer.finish()
+
+    fn store(&mut self, destination: Destination, value: Value) {
+        self.tracer.record(match destination {
+            Destination::Output(index) => Step::Output(index as usize, value),
+            Destination::Saved(slot) => Step::Save(slot as usize, value),
+        });
+    }
 }

@@ -58,7 +58,7 @@ impl KernelBuilder {
         let graph = graph.finish(outputs);
         let mut program = graph.lower(precision);
         let prologue = if self.parameters.is_empty() { None } else { program.hoist(self.parameters.len()) };
-        Ok(Lowered { names, prologue, code: Code { graph, program } })
+        Ok(Lowered { names, prologue, code: Code { graph, program: program.into() } })
     }
 
     pub(crate) fn compile<T: Element>(

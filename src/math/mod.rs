@@ -21,7 +21,6 @@ mod remainder;
 mod scalar;
 mod simd;
 mod single;
-#[cfg(any(feature = "cranelift", feature = "llvm", feature = "gpu"))]
 pub mod trace;
 mod value;
 

@@ -32,7 +32,6 @@ macro_rules! ops {
 
         impl Op {
             /// In the order of their discriminants.
-            #[cfg(any(feature = "cranelift", feature = "llvm"))]
             pub const ALL: &[Self] = &[$(Self::$name),*];
 
             pub fn arity(self) -> usize {

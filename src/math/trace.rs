@@ -15,6 +15,9 @@ pub enum Step {
     Input(usize),
     Parameter(usize),
     Output(usize, Value),
+    /// These two pass a value from one segment of a program to another, through a numbered slot.
+    Save(usize, Value),
+    Restore(usize),
     /// A float constant, by its bits in the program's precision.
     Float(u64),
     Int(i64),
@@ -51,7 +54,7 @@ pub enum Step {
         arguments: [Value; 2],
         usual: Value,
     },
-    /// A whole op, left to its out-of-line copy to keep a long program quick to compile.
+    /// A whole op, left to its out-of-line copy.
     Call(Op, [Value; 3]),
 }
 
@@ -61,8 +64,9 @@ impl Step {
         use Step::*;
         use smallvec::smallvec;
         match self {
-            Input(_) | Parameter(_) | Float(_) | Int(_) => smallvec![],
-            Output(_, a) | Neg(a) | Sqrt(a) | Round(_, a) | Mantissa(a) | Exponent(a) | Not(a) => smallvec![a],
+            Input(_) | Parameter(_) | Restore(_) | Float(_) | Int(_) => smallvec![],
+            Output(_, a) | Save(_, a) => smallvec![a],
+            Neg(a) | Sqrt(a) | Round(_, a) | Mantissa(a) | Exponent(a) | Not(a) => smallvec![a],
             AsInt(a) | AsFloat(a) | IntToFloat(a) => smallvec![a],
             ShiftLeft(a, _) | ShiftRight(a, _) | ShiftRightUnsigned(a, _) => smallvec![a],
             Arithmetic(_, a, b) | Integer(_, a, b) | Scale(a, b) => smallvec![a, b],
@@ -109,7 +113,6 @@ pub struct Tracer {
 }
 
 impl Tracer {
-    #[cfg(any(feature = "cranelift", feature = "llvm"))]
     pub fn with_exponent_instructions(self, has_exponent_instructions: bool) -> Self {
         Self { has_exponent_instructions, ..self }
     }
@@ -132,8 +135,7 @@ impl Tracer {
 }
 
 /// One op, from inputs 0 to 2 to output 0.
-pub fn of(op: Op, precision: Precision) -> Vec<Step> {
-    let tracer = Tracer::default();
+pub fn of(op: Op, precision: Precision, tracer: Tracer) -> Vec<Step> {
     let operands = [0, 1, 2].map(|position| tracer.record(Step::Input(position)));
     tracer.record(Step::Output(0, tracer.apply(op, precision, operands)));
     tracer.finish()

@@ -30,6 +30,16 @@ pub enum Instruction {
     Apply(Op, [Register; 3]),
 }
 
+impl Instruction {
+    pub fn cost(self, precision: Precision) -> usize {
+        match self {
+            Self::Apply(op, _) => op.cost(precision),
+            Self::Input(_) => 1,
+            Self::Constant(_) | Self::Parameter(_) => 0,
+        }
+    }
+}
+
 /// Straight-line code. Operands come before their uses, and every instruction feeds an output.
 #[derive(Clone, Debug)]
 pub struct Program {
@@ -98,12 +108,7 @@ impl Program {
 
     /// Roughly, the vector instructions of one pass, loads and stores included.
     pub fn cost(&self) -> usize {
-        let cost = |instruction: &Instruction| match instruction {
-            Instruction::Apply(op, _) => op.cost(self.precision),
-            Instruction::Input(_) => 1,
-            _ => 0,
-        };
-        self.instructions.iter().map(cost).sum::<usize>() + self.outputs.len()
+        self.instructions.iter().map(|instruction| instruction.cost(self.precision)).sum::<usize>() + self.outputs.len()
     }
 }
 

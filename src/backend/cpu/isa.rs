@@ -102,7 +102,6 @@ impl Isa {
         CHOSEN.clone()
     }
 
-    #[cfg(any(feature = "cranelift", feature = "llvm"))]
     pub fn is_avx512(&self) -> bool {
         self.name == "avx512"
     }

@@ -5,6 +5,7 @@ use std::fmt::Write;
 
 use super::bytecode::{self, Bytecode};
 use super::pitch;
+use crate::backend::segments::Segments;
 use crate::backend::{Backend, steps};
 use crate::error::{Error, ErrorKind, Result};
 use crate::math::trace::{self, Arithmetic, Comparison, Integer, Step, Value};
@@ -76,7 +77,9 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {{
 fn straight_line(program: &Program, functions: &mut BTreeMap<Op, String>) -> String {
     let used = program.inputs();
     body(
-        &steps::of(program, trace::Tracer::default(), |op| op.cost(Precision::F32) > SHORT_OP),
+        &steps::of(&Segments::new(program, usize::MAX), 0, trace::Tracer::default(), |op| {
+            op.cost(Precision::F32) > SHORT_OP
+        }),
         functions,
         &|transfer| match transfer {
             Step::Input(input) => format!("inputs[table[{}] + i]", TABLE_HEADER + used.partition_point(|&k| k < input)),
@@ -89,11 +92,12 @@ fn straight_line(program: &Program, functions: &mut BTreeMap<Op, String>) -> Str
 
 fn define(op: Op, functions: &mut BTreeMap<Op, String>) {
     if !functions.contains_key(&op) {
-        let body = body(&trace::of(op, Precision::F32), functions, &|transfer| match transfer {
-            Step::Input(position) => ["x", "y", "z"][position].into(),
-            Step::Output(_, value) => format!("return {value:?}"),
-            _ => unreachable!("an op has no {transfer:?}"),
-        });
+        let body =
+            body(&trace::of(op, Precision::F32, trace::Tracer::default()), functions, &|transfer| match transfer {
+                Step::Input(position) => ["x", "y", "z"][position].into(),
+                Step::Output(_, value) => format!("return {value:?}"),
+                _ => unreachable!("an op has no {transfer:?}"),
+            });
         functions.insert(op, format!("\nfn op_{op:?}(x: f32, y: f32, z: f32) -> f32 {{\n{body}}}\n"));
     }
 }
@@ -177,6 +181,7 @@ fn expression(step: Step, steps: &[Step]) -> String {
         Step::ShiftRight(a, count) => format!("{a:?} >> {count}u"),
         Step::ShiftRightUnsigned(a, count) => format!("bitcast<i32>(bitcast<u32>({a:?}) >> {count}u)"),
         Step::Scale(..) | Step::Mantissa(_) | Step::Exponent(_) => unreachable!("only AVX-512 has {step:?}"),
+        Step::Save(..) | Step::Restore(_) => unreachable!("a shader is one segment"),
         Step::Input(_) | Step::Parameter(_) | Step::Output(..) | Step::Call(..) | Step::Rarely { .. } => {
             unreachable!("{step:?} is a statement")
         }

@@ -1,6 +1,5 @@
 //! Steps to LLVM IR.
 
-use std::ffi::CStr;
 use std::mem::offset_of;
 
 use inkwell::attributes::AttributeLoc;
@@ -13,23 +12,38 @@ use inkwell::values::{
 };
 use inkwell::{AddressSpace, FloatPredicate, IntPredicate};
 
-use crate::backend::jit::{self, AHEAD_BYTES, Body, EXCHANGE_BYTES, Frame};
+use crate::backend::body::Bodies;
+use crate::backend::jit::{self, AHEAD_BYTES, EXCHANGE_BYTES, Frame};
 use crate::math::trace::{Arithmetic, Comparison, Integer, Step, Value};
 use crate::math::{Op, Precision, Rounding};
 use crate::scratch::LINE_BYTES;
 
-pub const ENTRY: &CStr = c"kernel";
-
 type Built<T> = Result<T, BuilderError>;
 
-pub fn module<'c>(context: &'c Context, body: &Body) -> Built<Module<'c>> {
-    let (module, builder) = (context.create_module("exprbench"), context.create_builder());
+pub fn module<'c>(context: &'c Context, body: &Bodies) -> Built<Module<'c>> {
+    let module = context.create_module("exprbench");
+    (0..body.steps.len()).try_for_each(|segment| define(context, &module, body, segment))?;
+    Ok(module)
+}
+
+pub fn entry_name(segment: usize) -> String {
+    if segment == 0 { "kernel".into() } else { format!("kernel_{segment}") }
+}
+
+fn define<'c>(context: &'c Context, module: &Module<'c>, body: &Bodies, segment: usize) -> Built<()> {
+    let (builder, steps) = (context.create_builder(), &body.steps[segment]);
     let (word, pointer) = (context.i64_type(), context.ptr_type(AddressSpace::default()));
     let signature = word.fn_type(&[pointer.into(), word.into(), word.into()], false);
-    let function = module.add_function(&ENTRY.to_string_lossy(), signature, None);
-    for (key, value) in
-        [("probe-stack", "inline-asm"), ("min-legal-vector-width", "512"), ("prefer-vector-width", "512")]
-    {
+    let function = module.add_function(&entry_name(segment), signature, None);
+    let attributes = [
+        ("probe-stack", "inline-asm"),
+        ("min-legal-vector-width", "512"),
+        ("prefer-vector-width", "512"),
+        // Without these two, spilled vectors would straddle cache lines, and at times pages.
+        ("frame-pointer", "all"),
+        ("stackrealign", ""),
+    ];
+    for (key, value) in attributes {
         function.add_attribute(AttributeLoc::Function, context.create_string_attribute(key, value));
     }
     let parameters = function.get_params();
@@ -67,7 +81,7 @@ pub fn module<'c>(context: &'c Context, body: &Body) -> Built<Module<'c>> {
     };
     let ahead = emitter.field(word, frame, offset_of!(Frame, ahead))?.into_int_value();
     // Stores to the outputs might change the frame, for all that LLVM knows, so it is read up front.
-    let invariants = body.steps.iter().map(|&step| if body.long { Ok(None) } else { emitter.invariant(step) });
+    let invariants = steps.iter().map(|&step| emitter.invariant(step));
     let invariants = invariants.collect::<Built<Vec<_>>>()?;
     emitter.builder.build_unconditional_branch(iteration)?;
 
@@ -77,10 +91,10 @@ pub fn module<'c>(context: &'c Context, body: &Body) -> Built<Module<'c>> {
     // Setting a bit hides the sum from strength reduction, which would keep a second pointer for each column.
     let upcoming = emitter.builder.build_int_add(emitter.sample, ahead, "")?;
     emitter.upcoming = emitter.builder.build_or(upcoming, emitter.word(1), "upcoming")?;
-    for (&step, invariant) in body.steps.iter().zip(invariants) {
+    for (&step, invariant) in steps.iter().zip(invariants) {
         emitter.step(step, invariant)?;
     }
-    let Emitter { module, builder, sample, rare, .. } = emitter;
+    let Emitter { builder, sample, rare, .. } = emitter;
     if let Some(mask) = rare {
         let bits = builder.build_bit_cast(mask, lane_bits, "")?.into_int_value();
         let any = builder.build_int_compare(IntPredicate::NE, bits, bits.get_type().const_zero(), "")?;
@@ -98,12 +112,12 @@ pub fn module<'c>(context: &'c Context, body: &Body) -> Built<Module<'c>> {
         builder.position_at_end(block);
         builder.build_return(Some(&reached))?;
     }
-    Ok(module)
+    Ok(())
 }
 
 struct Emitter<'c, 'a> {
     context: &'c Context,
-    module: Module<'c>,
+    module: &'a Module<'c>,
     builder: Builder<'c>,
     float: FloatType<'c>,
     int: IntType<'c>,
@@ -111,7 +125,7 @@ struct Emitter<'c, 'a> {
     ints: VectorType<'c>,
     /// An integer with one bit for each lane.
     lane_bits: IntType<'c>,
-    body: &'a Body,
+    body: &'a Bodies,
     frame: PointerValue<'c>,
     exchange: PointerValue<'c>,
     /// The iteration's first.
@@ -132,6 +146,10 @@ impl<'c> Emitter<'c, '_> {
         Ok(Some(match step {
             Step::Input(index) => column(offset_of!(Frame, inputs), index)?.into(),
             Step::Output(index, _) => column(offset_of!(Frame, outputs), index)?.into(),
+            Step::Save(slot, _) | Step::Restore(slot) => {
+                let saved = self.pointer_at(self.frame, offset_of!(Frame, saved))?;
+                self.float_at(saved, self.floats_in(self.body.slots.offset(slot)))?.into()
+            }
             Step::Parameter(index) => {
                 let at = self.float_at(self.pointer_at(self.frame, offset_of!(Frame, uniforms))?, self.word(index))?;
                 let value = self.builder.build_load(self.float, at, "")?;
@@ -144,11 +162,11 @@ impl<'c> Emitter<'c, '_> {
     }
 
     fn step(&mut self, step: Step, invariant: Option<BasicValueEnum<'c>>) -> Built<()> {
-        let shared = match (step, invariant.map_or_else(|| self.invariant(step), |known| Ok(Some(known)))?) {
+        let shared = match (step, invariant) {
             (Step::Call(op, operands), _) => Some(self.call(op, operands)?.into()),
             (_, Some(BasicValueEnum::PointerValue(column))) => {
                 let at = self.float_at(column, self.sample)?;
-                if !self.body.long {
+                if self.body.steps.len() == 1 {
                     self.prefetch(match step {
                         Step::Input(_) => self.float_at(column, self.upcoming)?,
                         _ => self.float_at(at, self.floats_in(AHEAD_BYTES))?,
@@ -162,7 +180,9 @@ impl<'c> Emitter<'c, '_> {
             let value = match (step, shared) {
                 (_, None) => self.compute(step, vector)?,
                 (Step::Parameter(_), Some(value)) => value.into_vector_value(),
-                (Step::Output(_, value), Some(at)) => self.store(value, at.into_pointer_value(), vector)?,
+                (Step::Output(_, value) | Step::Save(_, value), Some(at)) => {
+                    self.store(value, at.into_pointer_value(), vector)?
+                }
                 (_, Some(at)) => self.load(at.into_pointer_value(), vector)?,
             };
             self.values.push(value);
@@ -337,7 +357,12 @@ impl<'c> Emitter<'c, '_> {
                 Ok(usual)
             }
             Step::Integer(..) => unreachable!("only slow paths use {step:?}"),
-            Step::Input(_) | Step::Parameter(_) | Step::Output(..) | Step::Call(..) => {
+            Step::Input(_)
+            | Step::Parameter(_)
+            | Step::Output(..)
+            | Step::Save(..)
+            | Step::Restore(_)
+            | Step::Call(..) => {
                 unreachable!("{step:?} is a transfer")
             }
         }

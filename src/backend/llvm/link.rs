@@ -1,6 +1,6 @@
 //! Loads an object file with ORC's LLJIT, after which no LLVM context is needed.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, CString};
 use std::mem::ManuallyDrop;
 use std::ptr::null_mut;
 
@@ -30,18 +30,21 @@ impl Drop for Jit {
     }
 }
 
-pub fn link(object: MemoryBuffer) -> Result<(Entry, Jit)> {
-    // SAFETY: a null builder means the defaults. The JIT takes over the buffer, whose one function
-    // has the signature of `Entry`.
+pub fn link(object: MemoryBuffer, segments: usize) -> Result<(Vec<Entry>, Jit)> {
+    // SAFETY: a null builder means the defaults. The JIT takes over the buffer, whose functions
+    // have the signature of `Entry`.
     unsafe {
         let mut handle = null_mut();
         check(LLVMOrcCreateLLJIT(&mut handle, null_mut()))?;
         let jit = Jit(handle);
         let object = ManuallyDrop::new(object);
         check(LLVMOrcLLJITAddObjectFile(handle, LLVMOrcLLJITGetMainJITDylib(handle), object.as_mut_ptr()))?;
-        let mut address = 0;
-        check(LLVMOrcLLJITLookup(handle, &mut address, emit::ENTRY.as_ptr()))?;
-        Ok((std::mem::transmute::<usize, Entry>(address as usize), jit))
+        let entry = |segment| {
+            let (name, mut address) = (CString::new(emit::entry_name(segment)).map_err(failure)?, 0);
+            check(LLVMOrcLLJITLookup(handle, &mut address, name.as_ptr()))?;
+            Ok(std::mem::transmute::<usize, Entry>(address as usize))
+        };
+        Ok(((0..segments).map(entry).collect::<Result<_>>()?, jit))
     }
 }
 

@@ -12,7 +12,7 @@ use inkwell::context::Context;
 use inkwell::module::Module;
 use inkwell::targets::{CodeModel, FileType, RelocMode, Target, TargetMachine};
 
-use super::jit::{self, Body};
+use super::body::Bodies;
 use super::{Backend, Code, Compiler, Engine, Executable, Isa, Options};
 use crate::error::{Error, Result};
 use crate::math::Real;
@@ -32,11 +32,11 @@ impl Engine for Llvm {
 impl<T: Real> Compiler<T> for Llvm {
     fn compile(&self, code: &Code, options: &Options) -> Result<Box<dyn Executable<T>>> {
         let body = body(code, options.isa)?;
-        let linked = generate(&body, options.isa, |machine, module| {
-            link::link(machine.write_to_memory_buffer(module, FileType::Object).map_err(failure)?)
+        let (entries, jit) = generate(&body, options.isa, |machine, module| {
+            link::link(machine.write_to_memory_buffer(module, FileType::Object).map_err(failure)?, body.steps.len())
         })?;
-        // SAFETY: the entry is `body`, and comes with the JIT that holds it.
-        Ok(unsafe { jit::executable(linked, &body, &code.program, options.isa) })
+        // SAFETY: the entries are the loops of `body`, and come with the JIT that holds them.
+        Ok(unsafe { body.loops(entries, jit).into_executable(&code.program, options.isa) })
     }
 }
 
@@ -53,10 +53,10 @@ pub fn assembly(code: &Code, options: &Options) -> Result<String> {
     })
 }
 
-fn body(code: &Code, isa: &Isa) -> Result<Body> {
+fn body(code: &Code, isa: &Isa) -> Result<Bodies> {
     let columns = code.program.inputs_as_loaded().count() + code.program.outputs.len();
     let vectors = if isa.is_avx512() && columns > MOST_COLUMNS_OF_FOUR_LINES { 2 } else { 4 };
-    Body::new(&code.program, isa, vectors, isa.vector_bytes)
+    Bodies::new(&code.program, isa, vectors, isa.vector_bytes)
 }
 
 fn failure(cause: impl ToString) -> Error {
@@ -64,14 +64,14 @@ fn failure(cause: impl ToString) -> Error {
 }
 
 /// No IR pass runs: lowering has optimised the program, and the code generator does the rest.
-fn generate<T>(body: &Body, isa: &Isa, finish: impl FnOnce(&TargetMachine, &Module) -> Result<T>) -> Result<T> {
+fn generate<T>(body: &Bodies, isa: &Isa, finish: impl FnOnce(&TargetMachine, &Module) -> Result<T>) -> Result<T> {
     library::load()?;
     let context = Context::create();
     let module = emit::module(&context, body).map_err(failure)?;
-    finish(&machine(isa, body)?, &module)
+    finish(&machine(isa)?, &module)
 }
 
-fn machine(isa: &Isa, body: &Body) -> Result<TargetMachine> {
+fn machine(isa: &Isa) -> Result<TargetMachine> {
     let host = || (TargetMachine::get_host_cpu_name().to_string(), TargetMachine::get_host_cpu_features().to_string());
     let (cpu, features) = match isa.name {
         _ if std::ptr::eq(isa, &Isa::all()[0]) => host(),
@@ -79,9 +79,15 @@ fn machine(isa: &Isa, body: &Body) -> Result<TargetMachine> {
         "sse4.2" => ("x86-64-v2".into(), String::new()),
         _ => ("x86-64".into(), String::new()),
     };
-    let effort = if body.long { OptimizationLevel::None } else { OptimizationLevel::Less };
     let triple = TargetMachine::get_default_triple();
     let target = Target::from_triple(&triple).map_err(failure)?;
-    let machine = target.create_target_machine(&triple, &cpu, &features, effort, RelocMode::PIC, CodeModel::Small);
+    let machine = target.create_target_machine(
+        &triple,
+        &cpu,
+        &features,
+        OptimizationLevel::Less,
+        RelocMode::PIC,
+        CodeModel::Small,
+    );
     machine.ok_or_else(|| failure(format!("no code generator for {cpu}")))
 }

@@ -19,7 +19,7 @@ in_both_precisions!(
     every_function_alone_on_bare_inputs_at_odd_offsets_and_lengths,
     rewrites_and_fused_pairs,
     arithmetic_is_as_written,
-    a_program_too_long_to_inline,
+    a_program_of_several_segments,
     parameters_change_between_calls,
     random_formulas,
     the_verifier_raises_no_false_alarm_on_values_or_gradients,
@@ -155,7 +155,7 @@ fn arithmetic_is_as_written<T: Element + Add<Output = T> + Sub<Output = T> + Mul
     }
 }
 
-fn a_program_too_long_to_inline<T: Element>() {
+fn a_program_of_several_segments<T: Element>() {
     let terms: Vec<_> =
         (1..60).map(|k| format!("sin({k}*x)*exp(y/{k}) + abs(z)**(y/{k}) + fma(x, y, {k}) % 3")).collect();
     check(
