@@ -188,7 +188,7 @@ def double() -> None:
 
     fit_odd("SIN", "`sin(r) = r + r³·P(r²)` for |r| ≤ π/4", mp.sin, 0.786, 6)
     even("COS", "`cos(r) = 1 + r²·P(r²)` for |r| ≤ π/4", mp.cos, 0.786, 7)
-    fit_odd("ASIN", "`asin(s) = s + s³·P(s²)` for |s| ≤ 1/2", mp.asin, 0.5, 12)
+    fit_odd("ASIN", "`asin(s) = s + s³·P(s²)` for |s| ≤ 1/2", mp.asin, 0.5, 13)
     fit_odd("ATAN", "`atan(t) = t + t³·P(t²)` for |t| ≤ 1/2", mp.atan, 0.5, 12)
 
     fit("CBRT", "`∛m = P(m)` for √½ ≤ m ≤ √2", mp.cbrt, (0.7071, 1.4143), 4)
