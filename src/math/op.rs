@@ -138,10 +138,13 @@ ops! {
     Erfc 44/72 |x| erf::erfc(x);
 
     // Special cases that lowering picks.
+    AtLeast 1 |x, low| x.at_least(low);
+    AtMost 1 |x, high| x.at_most(high);
     Clip 2 |x, low, high| x.at_least(low).at_most(high);
     PowOfFixedBase 16/27 |x, high, low| pow::pow_of_fixed_base(x, high, low);
     LogOfNormal 18/28 |x| log::log_of_normal(x);
     PowOfUnsigned 64/96 |x, y| pow::pow_of_unsigned(x, y);
+    PowOfFraction 68/100 |x, y| power::unless_complex(pow::pow_of_unsigned(x.abs(), y), x);
     PowHalf 9/12 |x| power::pow_half(x);
     ProductError 3 |x, y, x_error| power::product_error(x, y, x_error);
     CorrectedProduct 6 |x, y, x_error| power::corrected_product(x, y, x_error);

@@ -11,6 +11,12 @@ pub fn signed<L: Lanes>(magnitude: Float<L>, x: Float<L>, y: Float<L>) -> Float<
     complex.select(f64::NAN, magnitude.flip_sign(odd.select(x, 0.0).bits()))
 }
 
+/// The same for a `y` that is no whole number.
+#[inline(always)]
+pub fn unless_complex<L: Lanes>(magnitude: Float<L>, x: Float<L>) -> Float<L> {
+    (x.lt(0.0) & x.gt(f64::NEG_INFINITY)).select(f64::NAN, magnitude)
+}
+
 /// What `a·b` loses, by its own rounding and by `a_error`, which is what `a` had lost.
 #[inline(always)]
 pub fn product_error<L: Lanes>(a: Float<L>, b: Float<L>, a_error: Float<L>) -> Float<L> {

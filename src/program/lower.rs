@@ -68,6 +68,8 @@ impl Lowerer {
             }
             (Op::Where, Some(0.0), _) => z,
             (Op::Where, Some(_), _) => y,
+            (Op::Max, _, Some(low)) if !low.is_nan() => self.emit(Op::AtLeast, &[x, y]),
+            (Op::Min, _, Some(high)) if !high.is_nan() => self.emit(Op::AtMost, &[x, y]),
             (Op::Abs, ..) if self.known(x) >= Known::Unsigned => x,
             (Op::Log, ..) if self.known(x) == Known::Normal => self.emit(Op::LogOfNormal, &[x]),
             (Op::LogBase, _, Some(2.0)) => self.emit(Op::Log2, &[x]),
@@ -117,13 +119,13 @@ impl Lowerer {
         let (weaker, stronger) = (self.known(x).min(self.known(y)), self.known(x).max(self.known(y)));
         match op {
             Op::Cosh => Known::Normal,
-            Op::Abs | Op::Hypot | Op::PowHalf | Op::PowOfUnsigned => Known::Unsigned,
+            Op::Abs | Op::Hypot | Op::PowHalf | Op::PowOfUnsigned | Op::PowOfFraction => Known::Unsigned,
             Op::Exp | Op::Exp2 | Op::PowOfFixedBase => Known::Unsigned,
             Op::Mul | Op::CorrectedProduct if x == y => Known::Unsigned,
             Op::Mul | Op::CorrectedProduct | Op::Div => weaker.min(Known::Unsigned),
             Op::Add if weaker >= Known::Unsigned => stronger,
-            Op::Max if stronger == Known::Normal => stronger,
-            Op::Sqrt | Op::Min | Op::Max => weaker,
+            Op::Max | Op::AtLeast if stronger == Known::Normal => stronger,
+            Op::Sqrt | Op::Min | Op::Max | Op::AtMost | Op::AtLeast => weaker,
             _ => Known::Nothing,
         }
     }

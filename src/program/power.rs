@@ -11,8 +11,15 @@ impl Lowerer {
             (Some(base), _) => self.fixed_base(base, exponent),
             _ => None,
         };
-        let general = if self.known(base) >= Known::Unsigned { Op::PowOfUnsigned } else { Op::Pow };
-        special.unwrap_or_else(|| self.emit(general, &[base, exponent]))
+        special.unwrap_or_else(|| match self.value(exponent) {
+            _ if self.known(base) >= Known::Unsigned => self.emit(Op::PowOfUnsigned, &[base, exponent]),
+            Some(value) if value.is_finite() && value.fract() != 0.0 => self.emit(Op::PowOfFraction, &[base, exponent]),
+            Some(value) if value % 2.0 == 0.0 => {
+                let magnitude = self.emit(Op::Abs, &[base]);
+                self.emit(Op::PowOfUnsigned, &[magnitude, exponent])
+            }
+            _ => self.emit(Op::Pow, &[base, exponent]),
+        })
     }
 
     /// Any longer plain chain would pass 3.5 ULP. That for `x**6` tends to 3.51, which only float32 falls short of.

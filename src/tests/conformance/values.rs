@@ -120,8 +120,11 @@ fn every_function_alone_on_bare_inputs_at_odd_offsets_and_lengths<T: Element>() 
 fn rewrites_and_fused_pairs<T: Element>() {
     let [subnormal, tiny, ..] = extremes::<T>();
     let inputs = points::<T>(&[0.0, subnormal, tiny, 1.0, 2.5, 1.0 / tiny, INFINITY, NAN], 300);
-    let powers = ["3", "4", "5", "6", "7", "12", "16", "17", "-2", "-3", "0.25", "0.5", "-0.5", "1.5", "-1.5", "2.5"]
-        .map(|exponent| format!("x**{exponent}"));
+    let powers = [
+        "3", "4", "5", "6", "7", "12", "16", "17", "18", "-4", "2.7", "-0.1", "-2", "-3", "0.25", "0.5", "-0.5", "1.5",
+        "-1.5", "2.5",
+    ]
+    .map(|exponent| format!("x**{exponent}"));
     check(&powers, inputs.view());
     let known = [
         "log(x**2 + 1)",
