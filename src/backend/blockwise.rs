@@ -12,8 +12,10 @@ use crate::math::{Op, Real};
 use crate::program::{Instruction, Program};
 use crate::scratch::{Lines, Recycled, recyclable};
 
-/// The part of a typical first-level cache that temporaries may fill.
-const TEMPORARY_BYTES: usize = 16 << 10;
+/// What temporaries may fill of a typical first-level cache, and of a second-level one.
+const CACHE_BYTES: [usize; 2] = [16 << 10, 1 << 20];
+/// In a shorter block, starting each pass costs more than the second-level cache does.
+const SHORT_BLOCK_BYTES: usize = 2 << 10;
 const LONGEST_BLOCK_BYTES: usize = 4 << 10;
 /// Columns with this many bytes in all come from main memory.
 const STREAMED_FROM: usize = 16 << 20;
@@ -59,13 +61,14 @@ impl<T: Real> Passes<T> {
         let (passes, temporaries) = places::assign(program, uses, works, Loop::of);
         let inputs = program.inputs_as_loaded().map(|input| Place::Input(input as u32));
         let columns: Vec<_> = inputs.chain((0..program.outputs.len() as u32).map(Place::Output)).collect();
-        let fitting = |bytes: usize, arrays: usize| {
-            ((bytes / arrays.max(1)).min(LONGEST_BLOCK_BYTES) / size_of::<T>())
-                .max(1)
-                .next_multiple_of(Loop::<T>::granule(isa).samples().max(T::PER_LINE))
+        let samples = |bytes: usize| {
+            (bytes / size_of::<T>()).max(1).next_multiple_of(Loop::<T>::granule(isa).samples().max(T::PER_LINE))
         };
-        let block = fitting(TEMPORARY_BYTES, temporaries);
-        let streamed_block = block.min(fitting(STREAMED_BYTES, columns.len()));
+        let [near, far] = CACHE_BYTES.map(|bytes| bytes / temporaries.max(1));
+        let bytes = near.max(far.min(SHORT_BLOCK_BYTES)).min(LONGEST_BLOCK_BYTES);
+        // A long program does not wait for memory.
+        let streamed = if near < SHORT_BLOCK_BYTES / 2 { bytes } else { bytes.min(STREAMED_BYTES / columns.len()) };
+        let (block, streamed_block) = (samples(bytes), samples(streamed));
         Self { isa, passes, columns, temporaries, block, streamed_block }
     }
 }
@@ -104,11 +107,12 @@ impl<T: Real> VectorCode for Passes<T> {
 
     unsafe fn run(&self, arrays: Arrays<T>, samples: Range<usize>) {
         let mut scratch = Recycled::<Temporaries<T>>::take();
-        let temporaries = scratch.0.reserve(self.temporaries * self.block);
         let prefetched = if is_uncached::<T>(samples.end) || arrays.ahead.is_some() { &self.columns[..] } else { &[] };
         let is_streamed = samples.end.saturating_mul(self.columns.len() * size_of::<T>()) >= STREAMED_FROM;
         let block = if is_streamed { self.streamed_block } else { self.block };
-        let mut first = samples.start;
+        // A line apart, so that the temporaries do not compete for the same cache sets.
+        let (pitch, mut first) = (block.min(samples.len()).next_multiple_of(T::PER_LINE) + T::PER_LINE, samples.start);
+        let temporaries = scratch.0.reserve(self.temporaries * pitch);
         while first < samples.end {
             let len = block.min(samples.end - first);
             let locate = |place: &Place<T>| {
@@ -118,7 +122,7 @@ impl<T: Real> VectorCode for Passes<T> {
                     Place::Uniform(index) => Operand { start: &arrays.uniforms[*index as usize], uniform: true },
                     Place::Input(index) => varying(arrays.inputs[*index as usize].start, first),
                     Place::Output(index) => varying(arrays.outputs[*index as usize].start, first),
-                    Place::Temporary(index) => varying(temporaries, *index as usize * block),
+                    Place::Temporary(index) => varying(temporaries, *index as usize * pitch),
                 }
             };
             for (index, Placed { code, operands: [a, b, c], result }) in self.passes.iter().enumerate() {
