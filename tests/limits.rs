@@ -34,7 +34,10 @@ fn long_deep_and_wide_formulas() {
             ((1..=2_000).fold(Kernel::builder(), |builder, k| builder.formula(format!("x*{k}"))), 2_000.0),
         ];
         for (builder, expected) in cases {
-            for backend in [Backend::Auto, Backend::Ndarray] {
+            for backend in [Backend::Auto, Backend::Ndarray, Backend::Direct]
+                .into_iter()
+                .filter(|&backend| support::available(backend))
+            {
                 assert_eq!(last_value(builder.clone(), backend), expected);
             }
         }

@@ -11,8 +11,6 @@ use crate::program::Program;
 
 /// Compile time grows faster than a loop's length.
 const SEGMENT_COST: usize = 1_000;
-/// A longer program has enough independent work of its own to need only two vectors.
-const INTERLEAVE_COST: usize = 400;
 
 pub struct Bodies {
     /// For each segment.
@@ -26,8 +24,8 @@ pub struct Bodies {
 }
 
 impl Bodies {
-    /// `most_vectors` is 2 or 4, each of `vector_bytes`.
-    pub fn new(program: &Program, isa: &Isa, most_vectors: usize, vector_bytes: usize) -> Result<Self> {
+    /// `vectors` is 2 or 4, each of `vector_bytes`.
+    pub fn new(program: &Program, isa: &Isa, vectors: usize, vector_bytes: usize) -> Result<Self> {
         steps::check_compilable(program)?;
         let (segments, precision) = (Segments::new(program, SEGMENT_COST), program.precision);
         let uses_avx512 = isa.is_avx512() && vector_bytes == isa.vector_bytes;
@@ -46,7 +44,7 @@ impl Bodies {
             slots: Slots::new(&segments),
             precision,
             lanes: vector_bytes / precision.bytes(),
-            vectors: if program.cost() <= INTERLEAVE_COST { most_vectors } else { 2 },
+            vectors,
         })
     }
 

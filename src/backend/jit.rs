@@ -63,6 +63,16 @@ pub fn column_offset(index: usize) -> usize {
     index * size_of::<Column<()>>() + offset_of!(Column<()>, start)
 }
 
+/// Whether an iteration may gain by working on four vectors, and not two.
+pub fn suits_four_vectors(program: &Program, vector_bytes: usize) -> bool {
+    /// A longer program has enough independent work of its own.
+    const MOST_COST: usize = 400;
+    /// An iteration must not ask for more cache lines than can be on their way from memory.
+    const MOST_LINES: usize = 28;
+    let columns = program.inputs_as_loaded().count() + program.outputs.len();
+    program.cost() <= MOST_COST && (vector_bytes < LINE_BYTES || 4 * columns <= MOST_LINES)
+}
+
 /// The slots in which values wait for later segments.
 #[derive(Clone, Copy)]
 pub struct Slots {
@@ -114,7 +124,7 @@ unsafe extern "C" fn call<T: Real>(frame: &Frame, op: usize, exchange: *mut (), 
 pub struct Loops<M> {
     /// One for each segment.
     pub entries: Vec<Entry>,
-    /// Keeps the entries valid.
+    #[expect(dead_code, reason = "it keeps the entries valid")]
     pub memory: M,
     pub slots: Slots,
     /// In one vector.

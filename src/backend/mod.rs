@@ -8,6 +8,7 @@ mod body;
 mod cpu;
 #[cfg(feature = "cranelift")]
 pub mod cranelift;
+pub mod direct;
 #[cfg(feature = "gpu")]
 pub mod gpu;
 mod interpreter;
@@ -39,7 +40,7 @@ use crate::program::{Graph, Program};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Backend {
-    /// Starts on `Ndarray`, and moves to `Llvm` once the work would have paid for compiling.
+    /// Starts on `Ndarray`, and moves to `Direct`, or else another JIT, once the work would have paid for compiling.
     #[default]
     Auto,
     /// One sample at a time, on one thread.
@@ -54,6 +55,8 @@ pub enum Backend {
     Wgpu,
     /// The meval crate, in float64, as a baseline. Needs the `meval` feature.
     Meval,
+    /// One fused loop of the widest vectors, compiled in microseconds. Needs x86-64 with AVX2.
+    Direct,
 }
 
 /// All that sets a backend apart, besides its engine's code.
@@ -84,8 +87,16 @@ impl Kind {
 
 impl Backend {
     /// Every backend, whether or not it is available.
-    pub const ALL: &[Self] =
-        &[Self::Interpreter, Self::Ndarray, Self::Cranelift, Self::Llvm, Self::Auto, Self::Meval, Self::Wgpu];
+    pub const ALL: &[Self] = &[
+        Self::Interpreter,
+        Self::Ndarray,
+        Self::Direct,
+        Self::Cranelift,
+        Self::Llvm,
+        Self::Auto,
+        Self::Meval,
+        Self::Wgpu,
+    ];
 
     fn descriptor(self) -> Descriptor {
         /// The engine, or the feature that this build lacks for it.
@@ -99,6 +110,7 @@ impl Backend {
             Self::Auto => describe("auto", Kind::Vector, Ok(&auto::Auto)),
             Self::Interpreter => describe("interpreter", Kind::Scalar, Ok(&interpreter::Interpreter)),
             Self::Ndarray => describe("ndarray", Kind::Vector, Ok(&blockwise::Blockwise)),
+            Self::Direct => describe("direct", Kind::Vector, Ok(&direct::Direct)),
             Self::Cranelift => describe("cranelift", Kind::Vector, with_feature!("cranelift", cranelift::Cranelift)),
             Self::Llvm => describe("llvm", Kind::Vector, with_feature!("llvm", llvm::Llvm)),
             Self::Wgpu => describe("wgpu", Kind::Gpu, with_feature!("gpu", gpu::Wgpu)),

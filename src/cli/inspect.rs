@@ -41,6 +41,8 @@ enum Stage {
     Ast,
     /// The ops after every rewrite, with their counts
     Program,
+    /// The direct backend's machine code for this CPU
+    Direct,
     /// Cranelift's IR
     Clif,
     /// LLVM's IR
@@ -57,13 +59,13 @@ pub fn run(Arguments { text, emit, mode, precision, dialect }: Arguments) -> Res
     let formula = formulas.entries.remove(0).formula;
     let gradient = if mode == Mode::Gradient { formula.variables() } else { Vec::new() };
     let code = Kernel::builder().formula(&formula).gradient(gradient).lower(precision)?.code;
-    #[cfg_attr(not(any(feature = "cranelift", feature = "llvm")), expect(unused_variables))]
     let options = Options::new(None)?;
     let left_out = |backend: Backend| backend.start().map(|()| String::new());
     #[allow(unreachable_patterns, reason = "the last three are reached when a feature is off")]
     let listing = match emit {
         Stage::Ast => ast(&formula)?,
         Stage::Program => program(&code.program, &formula)?,
+        Stage::Direct => crate::backend::direct::listing::text(&code, &options)?,
         #[cfg(feature = "cranelift")]
         Stage::Clif => crate::backend::cranelift::clif(&code, &options)?,
         #[cfg(feature = "llvm")]

@@ -90,6 +90,7 @@ fn inspect_shows_each_stage() {
     let stages = [
         ("ast", Backend::Ndarray, "Sin [v0]"),
         ("program", Backend::Ndarray, "vector instructions"),
+        ("direct", Backend::Direct, "vfmadd213ps"),
         ("clif", Backend::Cranelift, "fmul"),
         ("llvm", Backend::Llvm, "define i64 @kernel"),
         ("asm", Backend::Llvm, "kernel:"),

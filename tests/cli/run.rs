@@ -18,8 +18,9 @@ fn debug_runs_the_ten_equations_on_every_cpu_backend() {
     assert!(!ran.out.contains('\x1b'));
     let csv = desk.read("out.csv");
     assert!(csv.starts_with("equation,backend,samples,threads,layout,mode,status,setup_s,runs,mean_s,std_s,median_s,min_s,max_s,p95_s,max_error,precision\n"));
-    let jits =
-        [Backend::Cranelift, Backend::Llvm, Backend::Meval].into_iter().filter(|&backend| support::available(backend));
+    let jits = [Backend::Direct, Backend::Cranelift, Backend::Llvm, Backend::Meval]
+        .into_iter()
+        .filter(|&backend| support::available(backend));
     assert_eq!(csv.matches(",columns,value,ok,").count(), 10 * (2 + jits.count()));
 }
 
@@ -122,7 +123,7 @@ fn where_no_thread_can_start_the_caller_works_alone() {
     desk.write("in.csv", format!("x\n{}", "0\n".repeat(300_000)));
     // No system has room for such a stack.
     let alone = |words| Ran::of(desk.command(words, &[]).env("RUST_MIN_STACK", (1_u64 << 60).to_string()));
-    assert_eq!(alone("eval cos(x)+tan(x)+asinh(x) --input in.csv --output out.csv").fine().err, "");
+    assert_eq!(alone("eval cos(x)+tan(x)+asinh(x)+x**(x+1)+erf(x) --input in.csv --output out.csv").fine().err, "");
     assert!(desk.read("out.csv") == format!("expr1\n{}", "1\n".repeat(300_000)));
     alone("--debug --runs 1 --expr x --threads 1").fine();
     alone("--debug --runs 1 --expr x --threads 2").refused("--threads 1");

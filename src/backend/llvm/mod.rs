@@ -13,13 +13,10 @@ use inkwell::module::Module;
 use inkwell::targets::{CodeModel, FileType, RelocMode, Target, TargetMachine};
 
 use super::body::Bodies;
+use super::jit;
 use super::{Backend, Code, Compiler, Engine, Executable, Isa, Options};
 use crate::error::{Error, Result};
 use crate::math::Real;
-
-/// Four AVX-512 vectors are four cache lines of each column. With more columns, an iteration would
-/// ask for more lines than can be on their way from memory.
-const MOST_COLUMNS_OF_FOUR_LINES: usize = 7;
 
 pub struct Llvm;
 
@@ -54,8 +51,7 @@ pub fn assembly(code: &Code, options: &Options) -> Result<String> {
 }
 
 fn body(code: &Code, isa: &Isa) -> Result<Bodies> {
-    let columns = code.program.inputs_as_loaded().count() + code.program.outputs.len();
-    let vectors = if isa.is_avx512() && columns > MOST_COLUMNS_OF_FOUR_LINES { 2 } else { 4 };
+    let vectors = if jit::suits_four_vectors(&code.program, isa.vector_bytes) { 4 } else { 2 };
     Bodies::new(&code.program, isa, vectors, isa.vector_bytes)
 }
 

@@ -57,7 +57,7 @@ pub struct Arguments {
     /// The floats to compute in
     #[arg(long, value_enum, default_value_t)]
     precision: Precision,
-    /// One of auto, interpreter, ndarray, cranelift, llvm, wgpu and meval
+    /// One of auto, interpreter, ndarray, direct, cranelift, llvm, wgpu and meval
     #[arg(long, default_value = "auto", value_parser = backend)]
     backend: Backend,
     /// Use the GPU adapter whose line in `exprbench backends` contains this

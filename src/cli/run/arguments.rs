@@ -24,7 +24,7 @@ pub struct Arguments {
     /// Run 100 samples only
     #[arg(long, conflicts_with = "sizes")]
     debug: bool,
-    /// Any of interpreter, ndarray, cranelift, llvm, auto, meval, wgpu and wgpu-resident, or all
+    /// Any of interpreter, ndarray, direct, cranelift, llvm, auto, meval, wgpu and wgpu-resident, or all
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     backends: Vec<String>,
     /// Only the equations with these names

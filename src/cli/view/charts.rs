@@ -11,10 +11,11 @@ use crate::bench::record::Phases;
 use crate::bench::statistics::geometric_mean;
 use crate::bench::summary::{Section, Series};
 
-/// Okabe and Ito's colours, which the colour-blind can tell apart, in the order of the backends.
-const PALETTE: [RGBColor; 8] = [
+/// Okabe and Ito's colours and one of Tol's, which the colour-blind can tell apart, in the order of the backends.
+const PALETTE: [RGBColor; 9] = [
     RGBColor(0xe6, 0x9f, 0x00),
     RGBColor(0x00, 0x72, 0xb2),
+    RGBColor(0x88, 0x22, 0x55),
     RGBColor(0x00, 0x9e, 0x73),
     RGBColor(0xd5, 0x5e, 0x00),
     RGBColor(0x56, 0xb4, 0xe9),

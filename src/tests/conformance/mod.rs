@@ -41,7 +41,8 @@ static TARGETS: LazyLock<Vec<Target>> = LazyLock::new(|| {
     let on = |backend, adapter| Target { backend, isa: &Isa::all()[0], adapter };
     let cpus = cpu_backends()
         .into_iter()
-        .flat_map(|backend| Isa::all().iter().map(move |isa| Target { backend, isa, adapter: None }));
+        .flat_map(|backend| Isa::all().iter().map(move |isa| Target { backend, isa, adapter: None }))
+        .filter(|target| target.backend != Backend::Direct || target.isa.has_fma);
     let gpus = adapters().into_iter().map(|adapter| on(Backend::Wgpu, Some(adapter)));
     cpus.chain(gpus).chain(available(Backend::Meval).then(|| on(Backend::Meval, None))).collect()
 });

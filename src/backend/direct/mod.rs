@@ -1,0 +1,128 @@
+//! The `direct` backend: x86-64 machine code straight from the lane primitives, in microseconds.
+//!
+//! ```text
+//! op ─select, once→ template ─expand→ nodes ─plan→ order ─allocate and encode→ bytes → pages
+//! ```
+
+#![allow(unsafe_code)]
+
+mod allocate;
+mod emit;
+mod encode;
+mod expand;
+mod frame;
+#[cfg(any(test, feature = "cli"))]
+pub mod listing;
+mod memory;
+mod node;
+mod opcode;
+mod plan;
+mod select;
+#[cfg(all(test, target_arch = "x86_64"))]
+mod tests;
+
+use emit::Loop;
+use encode::Assembler;
+use expand::Expander;
+use frame::Convention;
+use memory::Pages;
+use plan::Plan;
+
+use super::jit::{self, Entry, Loops, Slots};
+use super::segments::Segments;
+use super::{Backend, Code, Compiler, Engine, Executable, Isa, Options};
+use crate::error::Result;
+use crate::math::{Precision, Real};
+use crate::program::Program;
+
+/// The code of such a segment still fits the instruction cache.
+const SEGMENT_COST: usize = 1_500;
+
+pub struct Direct;
+
+impl Engine for Direct {
+    fn start(&self, options: &Options) -> Result<String> {
+        Target::new(options.isa, Precision::F32)?;
+        pages(&[])?;
+        Ok(format!("x86-64 emitter, {}", options.isa.describe()))
+    }
+}
+
+impl<T: Real> Compiler<T> for Direct {
+    fn compile(&self, code: &Code, options: &Options) -> Result<Box<dyn Executable<T>>> {
+        let target = Target::new(options.isa, T::PRECISION)?;
+        let Assembled { bytes, loops, slots } = assemble(&code.program, target);
+        let memory = pages(&bytes)?;
+        // SAFETY: each entry is a segment's loop with the signature of `Entry`, and `memory` holds them.
+        unsafe {
+            let entry = |one: &Loop| std::mem::transmute::<*const u8, Entry>(memory.at(one.entry));
+            let (entries, lanes, vectors) = (
+                loops.iter().map(entry).collect(),
+                target.lanes(),
+                loops.iter().map(|one| one.vectors.into()).fold(0, usize::max),
+            );
+            Ok(Loops { entries, memory, slots, lanes, vectors }.into_executable(&code.program, options.isa))
+        }
+    }
+}
+
+pub fn suits(isa: &Isa) -> bool {
+    cfg!(target_arch = "x86_64") && isa.has_fma
+}
+
+fn pages(code: &[u8]) -> Result<Pages> {
+    let remedy = "allow this program executable memory, or use the ndarray backend";
+    Pages::holding(code).map_err(|cause| Backend::Direct.unavailable(format!("no executable memory: {cause}"), remedy))
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Target {
+    /// Or else AVX2 with FMA.
+    is_avx512: bool,
+    precision: Precision,
+    convention: Convention,
+}
+
+impl Target {
+    fn new(isa: &Isa, precision: Precision) -> Result<Self> {
+        if !suits(isa) {
+            let cause = format!("it needs x86-64 with AVX2 and FMA, and the instruction set is {}", isa.name);
+            return Err(Backend::Direct.unavailable(cause, "use the auto backend, which picks the best there is"));
+        }
+        Ok(Self { is_avx512: isa.is_avx512(), precision, convention: Convention::NATIVE })
+    }
+
+    fn registers(self) -> u8 {
+        if self.is_avx512 { 32 } else { 16 }
+    }
+
+    fn vector_bytes(self) -> usize {
+        if self.is_avx512 { 64 } else { 32 }
+    }
+
+    fn lanes(self) -> usize {
+        self.vector_bytes() / self.precision.bytes()
+    }
+}
+
+struct Assembled {
+    bytes: Vec<u8>,
+    loops: Vec<Loop>,
+    slots: Slots,
+}
+
+fn assemble(program: &Program, target: Target) -> Assembled {
+    let (segments, cost) = (Segments::new(program, SEGMENT_COST), program.cost());
+    let (slots, is_whole) = (Slots::new(&segments), segments.count() == 1);
+    let may_take_four = jit::suits_four_vectors(program, target.vector_bytes());
+    let mut assembler = Assembler { code: Vec::with_capacity(1024 + 24 * cost), target };
+    let mut expander = Expander::new(target, 16 + 2 * cost / segments.count());
+    let emit = |segment| {
+        expander.nodes.clear();
+        segments.translate(segment, &mut expander);
+        let nodes = &expander.nodes.list;
+        emit::segment(&mut assembler, nodes, &Plan::new(nodes, target, may_take_four), slots, is_whole)
+    };
+    let loops = (0..segments.count()).map(emit).collect();
+    Assembled { bytes: assembler.code, loops, slots }
+}
