@@ -1,73 +1,96 @@
-//! The `auto` backend: `ndarray` at first, and LLVM once compiling would have paid for itself.
-//!
-//! Cranelift is no step on the way: past a few hundred samples, its 128-bit loop is slower than `ndarray`.
+//! The `auto` backend: `ndarray` at first, and a JIT once compiling would have paid for itself.
 
-use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, OnceLock};
 
 use super::blockwise::Passes;
 use super::cpu::Driver;
-use super::{Backend, Batch, Code, Compiler, Engine, Evaluable, Executable, Isa, Options};
+use super::{Backend, Batch, Code, Compiler, Engine, Evaluable, Executable, Isa, Options, direct};
 use crate::error::Result;
 use crate::program::{Graph, Program};
 
-// Rough figures in nanoseconds, as on the ten equations. Erring by a factor of two costs little.
-const COMPILE_FIXED: f64 = 5e6;
-const COMPILE_PER_COST: f64 = 1e5;
-const SAVED_PER_OP_AND_VECTOR: f64 = 0.6;
-const SAVED_PER_OP_AND_CALL: f64 = 8.0;
+/// A backend to move to, and what compiling for it takes, in nanoseconds.
+struct Tier {
+    backend: Backend,
+    suits: fn(&Isa) -> bool,
+    fixed: f64,
+    /// For each of the program's vector instructions.
+    per_cost: f64,
+}
+
+/// Best first. `cargo bench --bench tiers` shows how well the figures fit; erring by half costs little.
+static TIERS: [Tier; 3] = [
+    Tier { backend: Backend::Direct, suits: direct::suits, fixed: 12e3, per_cost: 100.0 },
+    // Without fma, a JIT calls the loops of `ndarray`. Where `direct` suits and fails, so would these.
+    Tier { backend: Backend::Llvm, suits: |isa| isa.has_fma && !direct::suits(isa), fixed: 3e6, per_cost: 60e3 },
+    // Past a few hundred samples, its 128 bits lose to any wider `ndarray`.
+    Tier {
+        backend: Backend::Cranelift,
+        suits: |isa| isa.has_fma && isa.vector_bytes == 16,
+        fixed: 200e3,
+        per_cost: 8e3,
+    },
+];
+
+/// What a fused loop saves over `ndarray` for each op, in nanoseconds. Both are less than `ndarray`
+/// takes for one, so compiling never costs more than the work that is done and in hand.
+const SAVED_PER_VECTOR: f64 = 0.6;
+const SAVED_PER_CALL: f64 = 10.0;
+
+fn tiers(isa: &Isa) -> impl Iterator<Item = &'static Tier> {
+    TIERS.iter().filter(|tier| (tier.suits)(isa))
+}
 
 pub struct Auto;
 
 impl Engine for Auto {
     fn start(&self, options: &Options) -> Result<String> {
-        Ok(match Backend::Llvm.engine().and_then(|llvm| llvm.start(options)) {
-            Ok(_) => "ndarray, then llvm once that pays".into(),
-            Err(_) => "ndarray, as llvm is unavailable".into(),
+        let is_available = |tier: &&Tier| tier.backend.engine().and_then(|engine| engine.start(options)).is_ok();
+        Ok(match tiers(options.isa).find(is_available) {
+            Some(tier) => format!("ndarray, then {} once that pays", tier.backend),
+            None => "ndarray, as no JIT here would be faster".into(),
         })
     }
 }
 
 impl<T: Evaluable> Compiler<T> for Auto {
     fn compile(&self, code: &Code, options: &Options) -> Result<Box<dyn Executable<T>>> {
-        let (program, isa) = (code.program.clone(), options.isa);
-        let ops = program.ops().count().max(1) as f64;
-        let compile_time = COMPILE_FIXED + COMPILE_PER_COST * program.cost() as f64;
-        Ok(Box::new(Tiered {
-            first: Passes::driver(&program, isa),
-            second: OnceLock::new(),
-            break_even: (compile_time / (ops * SAVED_PER_OP_AND_VECTOR) * isa.lanes(T::PRECISION) as f64) as u64,
-            samples_seen: 0.into(),
-            tried: (program.cost() > 2_000).into(),
-            program,
-            isa,
-        }))
+        let (program, isa) = (Arc::clone(&code.program), options.isa);
+        let (ops, cost) = (program.ops().count() as f64, program.cost() as f64);
+        let (first, second, forgone, is_settled) =
+            (Passes::driver(&program, isa), OnceLock::new(), 0.into(), false.into());
+        Ok(Box::new(Tiered { first, second, forgone, is_settled, ops, cost, program, isa }))
     }
 }
 
 pub struct Tiered<T: Evaluable> {
     first: Driver<Passes<T>>,
     second: OnceLock<Box<dyn Executable<T>>>,
-    /// The samples after which the JIT would have saved its compile time.
-    break_even: u64,
-    samples_seen: AtomicU64,
-    /// From the start, for a program that would gain nothing.
-    tried: AtomicBool,
-    program: std::sync::Arc<Program>,
+    /// The nanoseconds that a JIT would have saved so far.
+    forgone: AtomicU64,
+    /// Whether a caller has taken on the compiling. The others go on with the first tier meanwhile.
+    is_settled: AtomicBool,
+    ops: f64,
+    cost: f64,
+    program: Arc<Program>,
     isa: &'static Isa,
 }
 
 impl<T: Evaluable> Tiered<T> {
-    /// One caller compiles, while the others go on with the first tier. A refusal is final.
-    fn promote_if_due(&self, samples: usize) {
-        let call = (SAVED_PER_OP_AND_CALL / SAVED_PER_OP_AND_VECTOR) as usize * self.isa.lanes(T::PRECISION);
-        let in_hand = samples as u64 + call as u64;
-        let seen = self.samples_seen.fetch_add(in_hand, Relaxed).saturating_add(in_hand);
-        if seen >= self.break_even && !self.tried.swap(true, Relaxed) {
-            let code = Code { graph: Graph::default(), program: self.program.clone() };
+    /// A tier that refuses is passed over for good.
+    fn promote_if_due(&self, samples: usize, threads: usize) {
+        let vectors =
+            samples as f64 / (self.isa.lanes(T::PRECISION) * self.first.likely_threads(samples, threads)) as f64;
+        let in_hand = (self.ops * (SAVED_PER_CALL + SAVED_PER_VECTOR * vectors)) as u64;
+        let forgone = self.forgone.fetch_add(in_hand, Relaxed).saturating_add(in_hand);
+        // All of them, as any may be the first that does not refuse.
+        let is_due = |tier: &Tier| forgone as f64 >= tier.fixed + tier.per_cost * self.cost;
+        if tiers(self.isa).all(is_due) && !self.is_settled.swap(true, Relaxed) {
+            let code = Code { graph: Graph::default(), program: Arc::clone(&self.program) };
             let options = Options { isa: self.isa, adapter: None };
-            if let Ok(compiled) = T::compiler(Backend::Llvm).and_then(|llvm| llvm.compile(&code, &options)) {
+            let compile = |tier: &Tier| T::compiler(tier.backend).and_then(|jit| jit.compile(&code, &options)).ok();
+            if let Some(compiled) = tiers(self.isa).find_map(compile) {
                 self.second.get_or_init(|| compiled);
             }
         }
@@ -76,8 +99,8 @@ impl<T: Evaluable> Tiered<T> {
 
 impl<T: Evaluable> Executable<T> for Tiered<T> {
     fn run(&self, batch: &Batch<T>, threads: usize) -> Result<()> {
-        if !self.tried.load(Relaxed) {
-            self.promote_if_due(batch.len());
+        if !self.is_settled.load(Relaxed) {
+            self.promote_if_due(batch.len(), threads);
         }
         match self.second.get() {
             Some(compiled) => compiled.run(batch, threads),
@@ -94,20 +117,43 @@ mod tests {
     use crate::Kernel;
     use crate::tests::support::available;
 
+    const FORMULA: &str = "sin(x)*exp(x) + x**2/(1 + x) - 3*x";
+
     fn is_compiled(kernel: &Kernel) -> bool {
         let executable: &dyn Any = kernel.executable();
         executable.downcast_ref::<Tiered<f32>>().unwrap().second.get().is_some()
     }
 
+    fn has_jit() -> bool {
+        tiers(Isa::chosen().unwrap()).any(|tier| available(tier.backend))
+    }
+
     #[test]
-    fn moves_to_the_jit_only_after_enough_work_and_keeps_the_bits() {
-        let kernel = Kernel::new("sin(x)*exp(x) + x**2/(1 + x) - 3*x").unwrap();
-        let x: Vec<f32> = (0..100_000).map(|i| i as f32 * 1e-4).collect();
+    fn moves_to_a_jit_only_after_enough_work_and_keeps_the_bits() {
+        let (kernel, x) = (Kernel::new(FORMULA).unwrap(), Vec::from_iter((0..1_000).map(|i| i as f32 * 1e-2)));
         let before = kernel.eval([&x]).unwrap();
         assert!(!is_compiled(&kernel));
-        for _ in 0..400 {
-            assert_eq!(kernel.eval([&x]).unwrap(), before);
+        (0..20_000).for_each(|_| assert_eq!(kernel.eval([&x]).unwrap(), before));
+        assert_eq!(is_compiled(&kernel), has_jit());
+    }
+
+    #[test]
+    fn moves_at_once_if_the_call_in_hand_pays() {
+        let kernel = Kernel::builder().formula(FORMULA).threads(1).build().unwrap();
+        kernel.eval([vec![0.5; 10_000_000]]).unwrap();
+        assert_eq!(is_compiled(&kernel), has_jit());
+    }
+
+    #[test]
+    fn llvm_is_no_tier_beside_direct_and_neon_has_both_other_jits() {
+        for isa in Isa::all() {
+            let found: Vec<_> = tiers(isa).map(|tier| tier.backend).collect();
+            let expected: &[_] = match isa.name {
+                "avx512" | "avx2" => &[Backend::Direct],
+                "neon" => &[Backend::Llvm, Backend::Cranelift],
+                _ => &[],
+            };
+            assert_eq!(found, expected);
         }
-        assert_eq!(is_compiled(&kernel), available(Backend::Llvm));
     }
 }

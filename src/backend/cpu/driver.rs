@@ -80,6 +80,11 @@ impl<C: VectorCode> Driver<C> {
         (samples / C::Real::PER_LINE).saturating_mul(self.cost + uncached * WORK_TO_FETCH_A_LINE)
     }
 
+    /// How many threads would share a lone call.
+    pub fn likely_threads(&self, samples: usize, most: usize) -> usize {
+        threads::worth_waking(self.work(samples), most)
+    }
+
     /// # Safety
     /// The arrays hold all that the program names, and nothing else uses these samples of the outputs.
     unsafe fn run_part(&self, arrays: Arrays<C::Real>, samples: Range<usize>) {

@@ -20,11 +20,11 @@ use super::Granule;
 /// The vector instructions, some 40 µs of them, that make waking one more thread worth its cost.
 const WORK_TO_WAKE: usize = 250_000;
 /// Those that make it worth sharing with one more thread that is awake.
-const WORK_TO_SHARE: usize = 75_000;
+const WORK_TO_SHARE: usize = 30_000;
 /// Roughly, how long rayon's idle threads spin before they sleep.
 const STILL_AWAKE: Duration = Duration::from_micros(10);
 /// The least work in one part, which is the longest that the caller may have to wait.
-const WORK_PER_PART: usize = 25_000;
+const WORK_PER_PART: usize = 10_000;
 /// Parts start on a multiple of this, so that they are whole granules and share no cache line.
 const ALIGNMENT: usize = Granule::LARGEST.samples();
 
@@ -49,10 +49,15 @@ unsafe impl Sync for Job {}
 pub fn split(len: usize, work: usize, most_threads: usize, task: &Task) {
     match most_threads.min(work / WORK_TO_SHARE).min(len / ALIGNMENT) {
         0 | 1 => task(0..len),
-        useful => in_streak(work, |streak| match useful.min(streak / WORK_TO_WAKE) {
-            0 | 1 => task(0..len),
-            worthwhile => share(len, work, worthwhile.min(pool_size()), task),
-        }),
+        useful => in_streak(work, |streak| share(len, work, worth_waking(streak, useful), task)),
+    }
+}
+
+/// The threads for this much work, the caller included.
+pub fn worth_waking(work: usize, most: usize) -> usize {
+    match most.min(work / WORK_TO_WAKE) {
+        0 | 1 => 1,
+        worthwhile => worthwhile.min(pool_size()),
     }
 }
 
