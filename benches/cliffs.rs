@@ -4,8 +4,9 @@ mod support;
 
 use std::time::Instant;
 
-use exprbench::{Backend, Kernel};
-use support::{FUNCTIONS, columns, cpu_backends, on_one_thread};
+use exprbench::ndarray::Array1;
+use exprbench::{Backend, Element, Kernel};
+use support::{FUNCTIONS, columns, cpu_backends, widened};
 
 const SAMPLES: usize = 4_096;
 
@@ -23,17 +24,18 @@ const KINDS: [Kind; 6] = [
     Kind { name: "NaN", from_unit: |_| f32::NAN, applies: |_| true },
     Kind { name: "±∞", from_unit: |u| f32::INFINITY.copysign(u - 0.5), applies: |_| true },
     Kind { name: "out of domain", from_unit: |u| -2.0 - u, applies: |_| true },
-    Kind { name: "huge angle", from_unit: |u| 1e6 * (u * 70.0).exp(), applies: is_periodic },
-    Kind { name: "overflow", from_unit: |u| 200.0 + u, applies: |_| true },
-    Kind { name: "underflow", from_unit: |u| -200.0 - u, applies: |_| true },
+    Kind { name: "huge angle", from_unit: |u| 2e12 * (u * 55.0).exp(), applies: is_periodic },
+    Kind { name: "overflow", from_unit: |u| 800.0 + u, applies: |_| true },
+    Kind { name: "underflow", from_unit: |u| -800.0 - u, applies: |_| true },
 ];
 
 /// The fastest of many calls on each, in turns.
-fn slowdown(kernel: &Kernel, from_unit: fn(f32) -> f32) -> f64 {
+fn slowdown<T: Element + From<f32>>(kernel: &Kernel<T>, from_unit: fn(f32) -> f32) -> f64 {
     let ordinary = columns(kernel.variables().len(), SAMPLES);
     let mut unusual = ordinary.clone();
     unusual[0].iter_mut().for_each(|value| *value = from_unit(*value));
-    let (mut output, mut fastest) = (vec![0.0; SAMPLES], [f64::INFINITY; 2]);
+    let [ordinary, unusual] = [ordinary, unusual].map(widened::<T>);
+    let (mut output, mut fastest) = (Array1::from_elem(SAMPLES, T::from(0.0)), [f64::INFINITY; 2]);
     for turn in 0..100 {
         let start = Instant::now();
         kernel.eval_into([&ordinary, &unusual][turn % 2], &mut output).unwrap();
@@ -44,8 +46,14 @@ fn slowdown(kernel: &Kernel, from_unit: fn(f32) -> f32) -> f64 {
 
 fn main() {
     println!("| backend | {} |\n|---|{}", KINDS.map(|kind| kind.name).join(" | "), "---|".repeat(KINDS.len()));
+    rows::<f32>();
+    rows::<f64>();
+}
+
+fn rows<T: Element + From<f32>>() {
     for backend in cpu_backends().into_iter().filter(|&backend| backend != Backend::Auto) {
-        let kernels: Vec<_> = FUNCTIONS.iter().map(|&text| (text, on_one_thread(text, backend))).collect();
+        let build = |text| Kernel::builder().formula(text).backend(backend).threads(1).build_as::<T>().unwrap();
+        let kernels: Vec<_> = FUNCTIONS.iter().map(|&text| (text, build(text))).collect();
         let worst = KINDS.map(|kind| {
             let slowdowns = kernels
                 .iter()
@@ -54,6 +62,6 @@ fn main() {
             let (ratio, text) = slowdowns.max_by(|a, b| a.0.total_cmp(&b.0)).unwrap();
             format!("{ratio:.1} `{text}`")
         });
-        println!("| `{backend}` | {} |", worst.join(" | "));
+        println!("| `{backend}`, {} | {} |", std::any::type_name::<T>(), worst.join(" | "));
     }
 }

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Time the evaluators that a user would pick instead of exprbench, on the same work.
 
-Every peer gets U(0, 1) float32 samples in columns, a reused output where it takes one, and all
+Every peer gets U(0, 1) samples in columns, a reused output where it takes one, and all
 cores. `c` is gcc -Ofast -march=native with glibc's vector math and OpenMP. `floor` only adds up the
 columns that the equation reads. Times are medians per call and include Python's call overhead.
 """
@@ -23,7 +23,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Column = NDArray[np.float32]
+Column = NDArray[np.floating[Any]]
 Call = Callable[[], Any]
 Bind = Callable[[Sequence[Column], Column], Call]
 """Takes the inputs and the output, and gives the call to time."""
@@ -33,6 +33,16 @@ NUMPY_NAMES = {"asin": "arcsin", "acos": "arccos", "atan": "arctan", "max": "max
 C_NAMES = {"abs": "fabs", "max": "fmax", "min": "fmin"}
 OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**"}
 THREADED_FROM = 20_000
+
+
+@dataclass(frozen=True)
+class Precision:
+    real: type[np.floating[Any]]
+    c_type: str
+    c_suffix: str
+
+
+PRECISIONS = {"f32": Precision(np.float32, "float", "f"), "f64": Precision(np.float64, "double", "")}
 
 
 @dataclass(frozen=True)
@@ -57,15 +67,15 @@ def in_numpy(text: str) -> str:
     return re.sub(r"\w+(?=\()", lambda name: NUMPY_NAMES.get(name[0], name[0]), text)
 
 
-def in_float32(node: ast.expr, module: str | None, subscript: str = "") -> str:
-    """Spell it for a NumPy-like module, or else in C, so that no literal widens it to float64."""
+def typed(node: ast.expr, precision: Precision, module: str | None, subscript: str = "") -> str:
+    """Spell it for a NumPy-like module, or else in C, so that no literal widens it."""
 
     def spell(child: ast.expr) -> str:
-        return in_float32(child, module, subscript)
+        return typed(child, precision, module, subscript)
 
     match node:
         case ast.BinOp(left, ast.Pow(), right) if module is None:
-            return f"powf({spell(left)},{spell(right)})"
+            return f"pow{precision.c_suffix}({spell(left)},{spell(right)})"
         case ast.BinOp(left, ast.Pow(), ast.Constant(int() as count)):
             return f"({'*'.join([spell(left)] * count)})"
         case ast.BinOp(left, operator, right):
@@ -73,14 +83,18 @@ def in_float32(node: ast.expr, module: str | None, subscript: str = "") -> str:
         case ast.UnaryOp(ast.USub(), operand):
             return f"(-{spell(operand)})"
         case ast.Call(ast.Name(name), arguments):
-            function = f"{module}.{NUMPY_NAMES.get(name, name)}" if module else f"{C_NAMES.get(name, name)}f"
+            function = (
+                f"{module}.{NUMPY_NAMES.get(name, name)}"
+                if module
+                else f"{C_NAMES.get(name, name)}{precision.c_suffix}"
+            )
             return f"{function}({','.join(map(spell, arguments))})"
         case ast.Name("pi"):
             return spell(ast.Constant(math.pi))
         case ast.Name(name):
             return name + subscript
         case ast.Constant(int() | float() as value):
-            return f"f32({value})" if module else f"{float(value)}f"
+            return f"real({value})" if module else f"{float(value)}{precision.c_suffix}"
     raise ValueError(f"cannot translate {ast.unparse(node)}")
 
 
@@ -88,26 +102,27 @@ def tree(text: str) -> ast.expr:
     return ast.parse(text, mode="eval").body
 
 
-def peer_numpy(text: str, names: list[str]) -> Bind:
+def peer_numpy(text: str, names: list[str], precision: Precision) -> Bind:
     function = eval(f"lambda {','.join(names)}: {in_numpy(text)}", vars(np).copy())
     return lambda columns, _: lambda: function(*columns)
 
 
-def peer_numexpr(text: str, names: list[str]) -> Bind:
+def peer_numexpr(text: str, names: list[str], precision: Precision) -> Bind:
     import numexpr
 
     literals: dict[str, str] = {}
     body = re.sub(r"\bpi\b|\b\d+\.\d+", lambda m: literals.setdefault(m[0], f"c{len(literals)}"), in_numpy(text))
-    values = [np.float32(math.pi if literal == "pi" else literal) for literal in literals]
-    program = numexpr.NumExpr(body, [(name, float) for name in [*names, *literals.values()]])
+    values = [precision.real(math.pi if literal == "pi" else literal) for literal in literals]
+    kind = float if precision.real is np.float32 else np.float64  # To NumExpr, `float` is float32.
+    program = numexpr.NumExpr(body, [(name, kind) for name in [*names, *literals.values()]])
     return lambda columns, out: lambda: program(*columns, *values, out=out, casting="same_kind", ex_uses_vml=False)
 
 
-def peer_numba(text: str, names: list[str]) -> Bind:
+def peer_numba(text: str, names: list[str], precision: Precision) -> Bind:
     import numba
 
-    scope: dict[str, Any] = {"np": np, "f32": np.float32, "prange": numba.prange}
-    body = in_float32(tree(text), "np", "[i]")
+    scope: dict[str, Any] = {"np": np, "real": precision.real, "prange": numba.prange}
+    body = typed(tree(text), precision, "np", "[i]")
     exec(f"def f(out,{','.join(names)}):\n for i in prange(len(out)): out[i] = {body}\n return out", scope)
     serial, parallel = (numba.njit(fastmath=True, parallel=threaded)(scope["f"]) for threaded in (False, True))
 
@@ -118,12 +133,13 @@ def peer_numba(text: str, names: list[str]) -> Bind:
     return bind
 
 
-def peer_jax(text: str, names: list[str]) -> Bind:
+def peer_jax(text: str, names: list[str], precision: Precision) -> Bind:
     """On JAX's default device, with the data already there."""
     import jax
 
-    source = f"lambda {','.join(names)}: {in_float32(tree(text), 'jnp')}"
-    function = jax.jit(eval(source, {"jnp": jax.numpy, "f32": np.float32}))
+    jax.config.update("jax_enable_x64", precision.real is np.float64)
+    source = f"lambda {','.join(names)}: {typed(tree(text), precision, 'jnp')}"
+    function = jax.jit(eval(source, {"jnp": jax.numpy, "real": precision.real}))
 
     def bind(columns: Sequence[Column], _: Column) -> Call:
         resident = [jax.device_put(column) for column in columns]
@@ -132,11 +148,11 @@ def peer_jax(text: str, names: list[str]) -> Bind:
     return bind
 
 
-def peer_c(text: str, names: list[str]) -> Bind:
-    loop = f"for (long i = 0; i < n; i++) out[i] = {in_float32(tree(text), None, '[i]')};"
-    inputs = "".join(f"const float *restrict {name} = x[{k}];" for k, name in enumerate(names))
+def peer_c(text: str, names: list[str], precision: Precision) -> Bind:
+    loop = f"for (long i = 0; i < n; i++) out[i] = {typed(tree(text), precision, None, '[i]')};"
+    inputs = "".join(f"const {precision.c_type} *restrict {name} = x[{k}];" for k, name in enumerate(names))
     source = f"""#include <math.h>
-void f(long n, float *restrict out, const float **x) {{ {inputs}
+void f(long n, {precision.c_type} *restrict out, const {precision.c_type} **x) {{ {inputs}
 if (n < {THREADED_FROM}) {{
 #pragma omp simd
 {loop} }} else {{
@@ -157,11 +173,11 @@ if (n < {THREADED_FROM}) {{
     return bind
 
 
-def peer_floor(_: str, names: list[str]) -> Bind:
-    return peer_c("+".join(names), names)
+def peer_floor(_: str, names: list[str], precision: Precision) -> Bind:
+    return peer_c("+".join(names), names, precision)
 
 
-PEERS: dict[str, Callable[[str, list[str]], Bind]] = {
+PEERS: dict[str, Callable[[str, list[str], Precision], Bind]] = {
     "c": peer_c,
     "numpy": peer_numpy,
     "jax": peer_jax,
@@ -171,9 +187,9 @@ PEERS: dict[str, Callable[[str, list[str]], Bind]] = {
 }
 
 
-def aligned(count: int) -> Column:
-    raw = np.zeros(count + 16, np.float32)
-    start = -raw.ctypes.data % 64 // 4
+def zeros(count: int, precision: Precision) -> Column:
+    raw = np.zeros(count + 16, precision.real)
+    start = -raw.ctypes.data % 64 // raw.itemsize
     return raw[start : start + count]
 
 
@@ -187,19 +203,34 @@ def median_seconds(call: Call, budget: float) -> float:
     return statistics.median(times)
 
 
-def measure(equation: str, text: str, sizes: Sequence[int], peers: Sequence[str], budget: float) -> Iterator[Timing]:
+def measure(
+    equation: str,
+    text: str,
+    sizes: Sequence[int],
+    peers: Sequence[str],
+    budget: float,
+    precision: Precision = PRECISIONS["f32"],
+) -> Iterator[Timing]:
+    def aligned(count: int) -> Column:
+        return zeros(count, precision)
+
+    def uniform(count: int) -> Column:
+        column = aligned(count)
+        column[:] = random.random(count)
+        return column
+
     names, random = variables(text), np.random.default_rng(0)
-    data = {n: [random.random(dtype=np.float32, out=aligned(n)) for _ in names] for n in sizes}
+    data = {n: [uniform(n) for _ in names] for n in sizes}
     for peer in peers:
         # Keeps imports and one-time costs out of the setup time.
-        PEERS[peer]("x1 + x2", ["x1", "x2"])([aligned(1), aligned(1)], aligned(1))()
+        PEERS[peer]("x1 + x2", ["x1", "x2"], precision)([aligned(1), aligned(1)], aligned(1))()
         start = time.perf_counter()
-        bind = PEERS[peer](text, names)
-        bind([np.full(1, 0.5, np.float32) for _ in names], aligned(1))()
+        bind = PEERS[peer](text, names, precision)
+        bind([np.full(1, 0.5, precision.real) for _ in names], aligned(1))()
         setup = time.perf_counter() - start
         for samples, columns in data.items():
             call = bind(columns, aligned(samples))
-            expected = peer_numpy(text, names)([column[:1000] for column in columns], aligned(0))()
+            expected = peer_numpy(text, names, precision)([column[:1000] for column in columns], aligned(0))()
             if peer != "floor" and not np.allclose(np.asarray(call())[:1000], expected, 1e-3, 1e-3, equal_nan=True):
                 raise ValueError(f"{peer} is wrong on {equation}")
             yield Timing(equation, peer, samples, setup, median_seconds(call, budget))
@@ -224,11 +255,20 @@ def main() -> None:
     parser.add_argument("--sizes", default="100,1000,10000,100000,1000000")
     parser.add_argument("--peers", default=",".join(PEERS))
     parser.add_argument("--budget", type=float, default=0.1, help="seconds per cell")
+    parser.add_argument("--precision", choices=PRECISIONS, default="f32")
     args = parser.parse_args()
     sizes, peers = [int(float(n)) for n in args.sizes.split(",")], args.peers.split(",")
     equations = read_equations(args.equations).items()
     with np.errstate(all="ignore"):
-        print(table([timing for pair in equations for timing in measure(*pair, sizes, peers, args.budget)]))
+        print(
+            table(
+                [
+                    timing
+                    for pair in equations
+                    for timing in measure(*pair, sizes, peers, args.budget, PRECISIONS[args.precision])
+                ]
+            )
+        )
 
 
 if __name__ == "__main__":

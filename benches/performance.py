@@ -13,6 +13,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import product
 from pathlib import Path
 from statistics import geometric_mean, median
 
@@ -21,7 +22,8 @@ import peers
 from peers import Timing
 
 ROOT = Path(__file__).resolve().parent.parent
-SIZES = [100, 1_000, 10_000, 100_000, 1_000_000]
+SIZES = [100, 10_000, 1_000_000]
+SIZE_FLAG = "--sizes " + ",".join(map(str, SIZES))
 TEXTBOOK = Path("benches/textbook.txt")
 ROUNDS = 3
 BUDGET = 0.05
@@ -46,14 +48,16 @@ def timings(rows: Sequence[Row], suffix: str = "") -> Iterator[Timing]:
         )
 
 
-def field(equations: Path, backends: str, rivals: Sequence[str], *, on_avx2: bool = False) -> Iterator[Timing]:
+def field(
+    equations: Path, backends: str, rivals: Sequence[str], precision: str, *, on_avx2: bool = False
+) -> Iterator[Timing]:
     """Ours and the peers' in turns, an equation at a time, so that drift hits all alike."""
     for name, text in peers.read_equations(equations).items():
-        chosen = f"--file {equations} --equations {name} --budget {BUDGET}"
+        chosen = f"--file {equations} --equations {name} {SIZE_FLAG} --budget {BUDGET} --precision {precision}"
         yield from timings(exprbench(f"{chosen} --backends {backends}"))
-        yield from peers.measure(name, text, SIZES, rivals, BUDGET)
+        yield from peers.measure(name, text, SIZES, rivals, BUDGET, peers.PRECISIONS[precision])
         if on_avx2:
-            yield from timings(exprbench(f"{chosen} --backends llvm,ndarray", EXPRBENCH_SIMD="avx2"), " on AVX2")
+            yield from timings(exprbench(f"{chosen} --backends direct,llvm,ndarray", EXPRBENCH_SIMD="avx2"), " on AVX2")
 
 
 def over_rounds(measure: Callable[[], Iterable[Timing]]) -> list[Timing]:
@@ -75,27 +79,28 @@ def speedups(found: Sequence[Timing], ours: str, other: str, samples: int) -> li
 
 
 def against_peers(found: Sequence[Timing], pairs: Sequence[tuple[str, str]]) -> Iterator[tuple[str, list[float]]]:
-    for ours, other in [("llvm", "c"), ("ndarray", "c"), ("llvm", "numpy"), ("ndarray", "numpy"), *pairs]:
+    for ours, other in [*product(["direct", "llvm", "ndarray"], ["c", "numpy"]), ("direct", "llvm"), *pairs]:
         yield f"`{ours}` against `{other}`", [geometric_mean(speedups(found, ours, other, n)) for n in SIZES]
-    yield "`llvm` against `c`, worst equation", [min(speedups(found, "llvm", "c", n)) for n in SIZES]
+    yield "`direct` against `c`, worst equation", [min(speedups(found, "direct", "c", n)) for n in SIZES]
 
 
-def ratio_table(rows: Iterable[tuple[str, list[float]]]) -> str:
-    lines = ["| times as fast | " + " | ".join(f"{n:,}" for n in SIZES) + " |", "|---|" + "--:|" * len(SIZES)]
+def ratio_table(title: str, rows: Iterable[tuple[str, list[float]]]) -> str:
+    lines = [f"| {title} | " + " | ".join(f"{n:,}" for n in SIZES) + " |", "|---|" + "--:|" * len(SIZES)]
     lines += (f"| {label} | " + " | ".join(f"{ratio:.2f}" for ratio in ratios) + " |" for label, ratios in rows)
     return "\n".join(lines)
 
 
 def against_ourselves() -> Iterator[tuple[str, list[float]]]:
     def sweep(flag: str, values: str) -> Iterator[Timing]:
-        for row in exprbench(f"--backends llvm,ndarray --budget {BUDGET} --{flag} {values}"):
+        for row in exprbench(f"--backends direct,ndarray {SIZE_FLAG} --budget {BUDGET} --{flag} {values}"):
             yield from timings([row], f" {row[flag]}")
 
-    for flag, fast, slow in [("layout", "columns", "rows"), ("mode", "value", "gradient"), ("threads", "2", "1")]:
+    choices = [("precision", "f32", "f64"), ("layout", "columns", "rows"), ("mode", "value", "gradient")]
+    for flag, fast, slow in [*choices, ("threads", "2", "1")]:
         found = over_rounds(partial(sweep, flag, f"{fast},{slow}"))
-        for backend in ("llvm", "ndarray"):
+        for backend in ("direct", "ndarray"):
             ratios = [geometric_mean(speedups(found, f"{backend} {fast}", f"{backend} {slow}", n)) for n in SIZES]
-            yield f"`{backend}`, {flag} {fast} against {slow}", ratios
+            yield f"`{backend}`, {flag} {slow} in place of {fast}", ratios
 
 
 def one_shot() -> str:
@@ -118,23 +123,26 @@ def one_shot() -> str:
 
 
 def scaling() -> str:
-    found = over_rounds(lambda: timings(exprbench("--backends llvm,ndarray --equations f5 --sizes 1e7,1e8 --runs 9")))
+    found = over_rounds(lambda: timings(exprbench("--backends direct,ndarray --equations f5 --sizes 1e7,1e8 --runs 9")))
     times = {(t.backend, t.samples): t.median_s for t in found}
-    ratios = (f"`{name}` {times[name, 10**8] / times[name, 10**7]:.1f}" for name in ("llvm", "ndarray"))
+    ratios = (f"`{name}` {times[name, 10**8] / times[name, 10**7]:.1f}" for name in ("direct", "ndarray"))
     return "f5, 10^8 samples against 10^7: " + ", ".join(ratios)
 
 
 def cpu(equations: Path) -> None:
     os.environ["JAX_PLATFORMS"] = "cpu"
-    ours = "llvm,ndarray,cranelift,interpreter,meval"
-    found = over_rounds(lambda: field(equations, ours, list(peers.PEERS), on_avx2=True))
-    pairs = [("llvm", "jax"), ("llvm", "cranelift"), ("interpreter", "meval")]
-    print(peers.table(found), ratio_table([*against_peers(found, pairs), *against_ourselves()]), sep="\n\n", end="\n\n")
-    textbook = over_rounds(lambda: field(TEXTBOOK, "llvm,ndarray", ["c", "numpy"]))
-    print(f"{TEXTBOOK}:", ratio_table(against_peers(textbook, [])), sep="\n\n", end="\n\n")
-    print(
-        one_shot(), scaling(), cargo("bench", "--bench", "cliffs"), cargo("bench", "--bench", "equations"), sep="\n\n"
-    )
+    ours = "direct,llvm,ndarray,cranelift,interpreter,meval"
+    rivals = [("direct", "jax"), ("llvm", "numexpr"), ("direct on AVX2", "llvm on AVX2")]
+    for precision in peers.PRECISIONS:
+        found = over_rounds(partial(field, equations, ours, list(peers.PEERS), precision, on_avx2=True))
+        print(precision, peers.table(found), ratio_table("times as fast", against_peers(found, rivals)), sep="\n\n")
+        found = over_rounds(partial(field, TEXTBOOK, "direct,llvm,ndarray", ["c", "numpy", "numexpr"], precision))
+        print(
+            f"\n{TEXTBOOK}:", ratio_table("times as fast", against_peers(found, [("llvm", "numexpr")])), "", sep="\n\n"
+        )
+    print(ratio_table("times as long", against_ourselves()), one_shot(), scaling(), "", sep="\n\n")
+    for bench in ["long", "tiers", "cliffs", "equations"]:
+        print(cargo("bench", "--bench", bench))
 
 
 def gpu(equations: Path, samples: int) -> None:
