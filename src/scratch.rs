@@ -6,7 +6,14 @@ use std::thread::LocalKey;
 
 use crate::math::Real;
 
-pub type Spare<T> = LocalKey<Cell<Option<Box<T>>>>;
+pub type Spare<T> = LocalKey<Cell<Option<Box<Link<T>>>>>;
+
+/// A thread's spares are a stack, so that one may be taken while another is in use.
+#[derive(Default)]
+pub struct Link<T> {
+    value: T,
+    next: Option<Box<Self>>,
+}
 
 pub trait Recyclable: Default + 'static {
     fn spare() -> &'static Spare<Self>;
@@ -14,7 +21,7 @@ pub trait Recyclable: Default + 'static {
 
 macro_rules! recyclable {
     (@spare $type:ty) => {{
-        thread_local!(static SPARE: std::cell::Cell<Option<Box<$type>>> = const { std::cell::Cell::new(None) });
+        thread_local!(static SPARE: std::cell::Cell<Option<Box<$crate::scratch::Link<$type>>>> = const { std::cell::Cell::new(None) });
         &SPARE
     }};
     ($type:ident<T>) => {
@@ -38,19 +45,27 @@ macro_rules! recyclable {
 }
 pub(crate) use recyclable;
 
-/// The thread's spare `T` as it was left, or a new one if that is in use. Goes back when dropped.
-pub struct Recycled<T: Recyclable>(Option<Box<T>>);
+/// A spare `T` of the thread's, as it was left, or else a new one. Goes back when dropped.
+pub struct Recycled<T: Recyclable>(Option<Box<Link<T>>>);
 
 impl<T: Recyclable> Recycled<T> {
     pub fn take() -> Self {
-        Self(Some(T::spare().try_with(Cell::take).ok().flatten().unwrap_or_default()))
+        let pop = |spare: &Cell<Option<Box<Link<T>>>>| {
+            let mut top = spare.take()?;
+            spare.set(top.next.take());
+            Some(top)
+        };
+        Self(Some(T::spare().try_with(pop).ok().flatten().unwrap_or_default()))
     }
 }
 
 impl<T: Recyclable> Drop for Recycled<T> {
     fn drop(&mut self) {
         // A thread that is exiting has nowhere to keep it.
-        let _ = T::spare().try_with(|spare| spare.set(self.0.take()));
+        let _ = T::spare().try_with(|spare| {
+            self.0.iter_mut().for_each(|link| link.next = spare.take());
+            spare.set(self.0.take());
+        });
     }
 }
 
@@ -58,13 +73,13 @@ impl<T: Recyclable> Deref for Recycled<T> {
     type Target = T;
 
     fn deref(&self) -> &T {
-        self.0.as_ref().expect("present until dropped")
+        &self.0.as_ref().expect("present until dropped").value
     }
 }
 
 impl<T: Recyclable> DerefMut for Recycled<T> {
     fn deref_mut(&mut self) -> &mut T {
-        self.0.as_mut().expect("present until dropped")
+        &mut self.0.as_mut().expect("present until dropped").value
     }
 }
 

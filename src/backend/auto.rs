@@ -98,6 +98,10 @@ impl<T: Evaluable> Tiered<T> {
 }
 
 impl<T: Evaluable> Executable<T> for Tiered<T> {
+    fn work(&self, samples: usize) -> usize {
+        self.second.get().map_or_else(|| self.first.work(samples), |compiled| compiled.work(samples))
+    }
+
     fn run(&self, batch: &Batch<T>, threads: usize) -> Result<()> {
         if !self.is_settled.load(Relaxed) {
             self.promote_if_due(batch.len(), threads);

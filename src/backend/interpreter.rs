@@ -70,7 +70,7 @@ impl<T: Real> Interpreted<T> {
 
     #[inline(always)]
     fn execute_all(&self, simd: impl Simd, registers: &mut [T], batch: &Batch<T>) {
-        for sample in 0..batch.len() {
+        for sample in batch.samples() {
             for &(register, input) in &self.inputs {
                 registers[register.index()] = batch.read(input, sample);
             }

@@ -102,7 +102,7 @@ impl<T: Real> Executable<T> for Parsed {
     fn run(&self, batch: &Batch<T>, _: usize) -> Result<()> {
         CONTEXT.with(|context| {
             let mut values = Values(vec![0.0; self.leaves.len()]);
-            for sample in 0..batch.len() {
+            for sample in batch.samples() {
                 for (value, leaf) in values.0.iter_mut().zip(&self.leaves) {
                     *value = Into::<f64>::into(match *leaf {
                         Term::Parameter(index) => batch.uniforms()[index],

@@ -18,6 +18,7 @@ pub mod llvm;
 #[cfg(feature = "meval")]
 mod meval;
 mod places;
+pub mod reduce;
 mod schedule;
 mod segments;
 #[cfg(any(feature = "cranelift", feature = "llvm", feature = "gpu"))]
@@ -28,8 +29,8 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
-pub use batch::Batch;
-pub use cpu::Isa;
+pub use batch::{Batch, Results, Window};
+pub use cpu::{Adder, Isa, Line, Weighted, threads};
 pub use interpreter::Prologue;
 
 use crate::error::{Error, ErrorKind, Result};
@@ -199,6 +200,16 @@ pub trait Executable<T: Real>: Any + Send + Sync {
     /// Fills the batch's outputs, on at most `threads` threads. Panics unless the batch has every
     /// column and uniform that the program names.
     fn run(&self, batch: &Batch<T>, threads: usize) -> Result<()>;
+
+    /// Roughly, the vector instructions for so many samples. Zero keeps them on one thread.
+    fn work(&self, _samples: usize) -> usize {
+        0
+    }
+
+    /// Adds up each output where it is computed, if that is not in the host's memory.
+    fn sum_remotely(&self, _batch: &Batch<T>, _totals: &mut reduce::Totals) -> Option<Result<()>> {
+        None
+    }
 }
 
 /// The way from generic code to the backends. Their loops are so compiled once, in this crate, and
@@ -206,6 +217,7 @@ pub trait Executable<T: Real>: Any + Send + Sync {
 pub(crate) trait Evaluable: Real {
     fn compiler(backend: Backend) -> Result<&'static dyn Compiler<Self>>;
     fn prologue(program: &Program, isa: &'static Isa) -> Box<dyn Prologue<Self>>;
+    fn adder(isa: &Isa) -> &dyn Adder<Self>;
 }
 
 macro_rules! evaluable {
@@ -219,6 +231,11 @@ macro_rules! evaluable {
             #[inline(never)]
             fn prologue(program: &Program, isa: &'static Isa) -> Box<dyn Prologue<Self>> {
                 Box::new(interpreter::Interpreted::new(program, isa))
+            }
+
+            #[inline(never)]
+            fn adder(isa: &Isa) -> &dyn Adder<Self> {
+                isa
             }
         }
     )*};

@@ -73,6 +73,13 @@ impl KernelBuilder {
         let executable = T::compiler(self.backend)?.compile(&code, options)?;
         let prologue = prologue.map(|program| T::prologue(&program, options.isa));
         let threads = self.threads.unwrap_or(usize::MAX);
-        Ok(Kernel(Arc::new(Compiled { names, prologue, executable, backend: self.backend, threads })))
+        Ok(Kernel(Arc::new(Compiled {
+            names,
+            prologue,
+            executable,
+            adder: T::adder(options.isa),
+            backend: self.backend,
+            threads,
+        })))
     }
 }

@@ -8,6 +8,7 @@ mod names;
 mod outputs;
 #[cfg(feature = "gpu")]
 mod resident;
+mod sums;
 
 use std::fmt;
 use std::sync::Arc;
@@ -24,7 +25,7 @@ pub use outputs::Outputs;
 #[cfg(feature = "gpu")]
 pub use resident::{DeviceInputs, DeviceOutputs};
 
-use crate::backend::{Backend, Evaluable, Executable, Prologue};
+use crate::backend::{Adder, Backend, Evaluable, Executable, Prologue};
 use crate::error::Result;
 use crate::syntax::IntoFormula;
 
@@ -51,6 +52,7 @@ struct Compiled<T: Element> {
     /// Computes what depends on the parameters alone.
     prologue: Option<Box<dyn Prologue<T>>>,
     executable: Box<dyn Executable<T>>,
+    adder: &'static dyn Adder<T>,
     backend: Backend,
     threads: usize,
 }

@@ -74,12 +74,6 @@ impl<C: VectorCode> Driver<C> {
         }
     }
 
-    /// Roughly, in vector instructions.
-    fn work(&self, samples: usize) -> usize {
-        let uncached = if is_uncached::<C::Real>(samples) { self.used.len() + self.outputs } else { 0 };
-        (samples / C::Real::PER_LINE).saturating_mul(self.cost + uncached * WORK_TO_FETCH_A_LINE)
-    }
-
     /// How many threads would share a lone call.
     pub fn likely_threads(&self, samples: usize, most: usize) -> usize {
         threads::worth_waking(self.work(samples), most)
@@ -107,13 +101,21 @@ impl<C: VectorCode> Driver<C> {
 }
 
 impl<C: VectorCode> Executable<C::Real> for Driver<C> {
+    fn work(&self, samples: usize) -> usize {
+        let uncached = if is_uncached::<C::Real>(samples) { self.used.len() + self.outputs } else { 0 };
+        (samples / C::Real::PER_LINE).saturating_mul(self.cost + uncached * WORK_TO_FETCH_A_LINE)
+    }
+
     fn run(&self, batch: &Batch<C::Real>, threads: usize) -> Result<()> {
         let arrays =
             Arrays { inputs: batch.inputs(), outputs: batch.outputs(), uniforms: batch.uniforms(), ahead: None };
         assert!(arrays.outputs.len() == self.outputs && arrays.uniforms.len() >= self.uniforms);
-        let work = self.work(batch.len());
+        // Parts of whole granules share no cache line.
+        let (first, alignment, work) = (batch.samples().start, Granule::LARGEST.samples(), self.work(batch.len()));
         // SAFETY: the counts are checked above and the inputs by indexing; the parts are disjoint.
-        threads::split(batch.len(), work, threads, &|samples| unsafe { self.run_part(arrays, samples) });
+        threads::split(batch.len(), alignment, work, threads, &|part| unsafe {
+            self.run_part(arrays, first + part.start..first + part.end)
+        });
         Ok(())
     }
 }

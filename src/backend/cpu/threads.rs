@@ -15,8 +15,6 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
-use super::Granule;
-
 /// The vector instructions, some 40 µs of them, that make waking one more thread worth its cost.
 const WORK_TO_WAKE: usize = 250_000;
 /// Those that make it worth sharing with one more thread that is awake.
@@ -25,14 +23,13 @@ const WORK_TO_SHARE: usize = 30_000;
 const STILL_AWAKE: Duration = Duration::from_micros(10);
 /// The least work in one part, which is the longest that the caller may have to wait.
 const WORK_PER_PART: usize = 10_000;
-/// Parts start on a multiple of this, so that they are whole granules and share no cache line.
-const ALIGNMENT: usize = Granule::LARGEST.samples();
 
 type Task<'a> = dyn Fn(Range<usize>) + Sync + 'a;
 
 struct Job {
     task: *const Task<'static>,
     len: usize,
+    alignment: usize,
     threads: usize,
     shortest: usize,
     claimed: AtomicUsize,
@@ -44,12 +41,15 @@ unsafe impl Send for Job {}
 // SAFETY: as above.
 unsafe impl Sync for Job {}
 
-/// Calls `task` on disjoint parts that cover `0..len`. `work` estimates its vector instructions.
+/// Calls `task` on disjoint parts that cover `0..len` and start on multiples of `alignment`. `work`
+/// estimates its vector instructions.
 #[inline]
-pub fn split(len: usize, work: usize, most_threads: usize, task: &Task) {
-    match most_threads.min(work / WORK_TO_SHARE).min(len / ALIGNMENT) {
+pub fn split(len: usize, alignment: usize, work: usize, most_threads: usize, task: &Task) {
+    match most_threads.min(work / WORK_TO_SHARE) {
         0 | 1 => task(0..len),
-        useful => in_streak(work, |streak| share(len, work, worth_waking(streak, useful), task)),
+        useful => in_streak(work, |streak| {
+            share(len, alignment, work, worth_waking(streak, useful.min(len / alignment)), task)
+        }),
     }
 }
 
@@ -80,7 +80,7 @@ fn in_streak(work: usize, call: impl FnOnce(usize)) {
     LAST.set(Some((Instant::now(), streak)));
 }
 
-fn share(len: usize, work: usize, threads: usize, task: &Task) {
+fn share(len: usize, alignment: usize, work: usize, threads: usize, task: &Task) {
     if threads == 1 {
         return task(0..len);
     }
@@ -88,7 +88,7 @@ fn share(len: usize, work: usize, threads: usize, task: &Task) {
     // claimed, and this function returns only when all parts are finished.
     let task = unsafe { std::mem::transmute::<*const Task, *const Task<'static>>(task) };
     let shortest = (len / (work / WORK_PER_PART)).max(1);
-    let job = Arc::new(Job { task, len, threads, shortest, claimed: 0.into(), finished: 0.into() });
+    let job = Arc::new(Job { task, len, alignment, threads, shortest, claimed: 0.into(), finished: 0.into() });
     let _wait = Wait(&job);
     for _ in 1..threads {
         let job = Arc::clone(&job);
@@ -102,7 +102,7 @@ impl Job {
     fn claim(&self) -> Option<Range<usize>> {
         let end_from = |start: usize| {
             let share = (self.len - start) / (2 * self.threads);
-            self.len.min(start + share.max(self.shortest).next_multiple_of(ALIGNMENT))
+            self.len.min(start + share.max(self.shortest).next_multiple_of(self.alignment))
         };
         let start = self.claimed.try_update(Relaxed, Relaxed, |start| (start < self.len).then(|| end_from(start)));
         start.ok().map(|start| start..end_from(start))

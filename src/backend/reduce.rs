@@ -1,0 +1,117 @@
+//! Adds up results as they are computed, with no array of them.
+//!
+//! Samples fall into leaves at fixed boundaries, and the leaves' sums are added in order. So the bits
+//! depend on neither the backend, the threads, the layout, nor on how the samples come in blocks.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use smallvec::{SmallVec, smallvec};
+
+use super::batch::{Batch, Results, Window};
+use super::{Executable, threads};
+use crate::error::Result;
+use crate::math::Real;
+use crate::scratch::{Recycled, recyclable};
+
+/// The samples in a leaf. Every block but the last is a multiple of it.
+pub const LEAF: usize = 512;
+/// The results that are computed at a time fit a typical first-level cache.
+const WINDOW_BYTES: usize = 16 << 10;
+/// The sums that may wait to be added in order.
+const MOST_WAITING: usize = 1 << 17;
+
+/// Running sums, each with what its roundings have lost, by Neumaier's method.
+#[derive(Clone, Debug)]
+pub struct Totals(SmallVec<[[f64; 2]; 4]>);
+
+impl Totals {
+    pub fn new(count: usize) -> Self {
+        Self(smallvec![[0.0; 2]; count])
+    }
+
+    #[inline]
+    pub fn add(&mut self, index: usize, term: f64) {
+        let [sum, lost] = &mut self.0[index];
+        let (large, small) = if sum.abs() < term.abs() { (term, *sum) } else { (*sum, term) };
+        *sum += term;
+        *lost += (large - *sum) + small;
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = f64> {
+        self.0.iter().map(|&[sum, lost]| if sum.is_finite() { sum + lost } else { sum })
+    }
+}
+
+/// Floats that threads fill, each its own.
+#[derive(Default)]
+pub struct Cells(Vec<AtomicU64>);
+recyclable!(Cells);
+
+impl Cells {
+    /// With arbitrary values.
+    pub fn take(count: usize) -> Recycled<Self> {
+        let mut cells = Recycled::<Self>::take();
+        cells.0.resize_with(count, AtomicU64::default);
+        cells
+    }
+
+    pub fn set(&self, first: usize, values: &[f64]) {
+        self.0[first..].iter().zip(values).for_each(|(cell, value)| cell.store(value.to_bits(), Relaxed));
+    }
+
+    pub fn get(&self, index: usize) -> f64 {
+        f64::from_bits(self.0[index].load(Relaxed))
+    }
+}
+
+pub struct Reduction<'a, T: Real> {
+    pub executable: &'a dyn Executable<T>,
+    pub outputs: usize,
+    pub threads: usize,
+    /// Gives a leaf's term for each total.
+    pub terms: &'a (dyn Fn(Results<T>, &mut [f64]) + Sync),
+}
+
+impl<T: Real> Reduction<'_, T> {
+    pub fn add(&self, batch: &Batch<T>, totals: &mut Totals) -> Result<()> {
+        let (readable, width, failure) = (batch.readable(), totals.0.len(), OnceLock::new());
+        let window_len = (WINDOW_BYTES / size_of::<T>() / self.outputs / LEAF).max(1) * LEAF;
+        for round in ranges(0..batch.len(), MOST_WAITING.div_ceil(width) * LEAF) {
+            let leaves = round.len().div_ceil(LEAF);
+            let cells = &*Cells::take(leaves * width);
+            let add_part = |part: Range<usize>| -> Result<()> {
+                let mut window = Window::new(readable, self.outputs, window_len);
+                let (mut terms, mut next): (SmallVec<[f64; 32]>, _) =
+                    (smallvec![0.0; width], part.start / LEAF * width);
+                for samples in ranges(round.start + part.start..round.start + part.end, window_len) {
+                    for leaf in window.evaluate(self.executable, samples)?.chunks(LEAF) {
+                        (self.terms)(leaf, &mut terms);
+                        cells.set(next, &terms);
+                        next += width;
+                    }
+                }
+                Ok(())
+            };
+            // Each term takes about one instruction for a vector of float64s.
+            let work = match self.executable.work(round.len()) {
+                0 => 0,
+                work => work.saturating_add(round.len() / 8 * width),
+            };
+            threads::split(round.len(), LEAF, work, self.threads, &|part| {
+                drop(add_part(part).map_err(|error| failure.set(error)))
+            });
+            for leaf in 0..leaves {
+                (0..width).for_each(|index| totals.add(index, cells.get(leaf * width + index)));
+            }
+        }
+        failure.into_inner().map_or(Ok(()), Err)
+    }
+}
+
+/// In consecutive parts.
+pub fn ranges(whole: Range<usize>, longest: usize) -> impl Iterator<Item = Range<usize>> {
+    whole.clone().step_by(longest).map(move |first| first..whole.end.min(first.saturating_add(longest)))
+}
