@@ -75,3 +75,30 @@ fn one_upload_serves_many_formulas_and_parameter_values() {
         assert_eq!(outputs.read().unwrap().dim(), (0, 1));
     }
 }
+
+#[test]
+fn sums_keep_twelve_digits_and_special_values() {
+    let x: Vec<f32> = (0..5_000_003).map(|k| (60.0 * support::random_unit(k) - 30.0).exp2()).collect();
+    let formulas = [
+        "x",
+        "-x",
+        "3e38",
+        "where(x > 1, x, -x)",
+        "where(x > 1e9, inf, x)",
+        "where(x > 1e9, -inf, x)",
+        "where(x > 1e9, nan, x)",
+    ];
+    let builder = formulas.iter().fold(Kernel::builder(), KernelBuilder::formula);
+    for adapter in support::adapters() {
+        let kernel = builder.clone().backend(Backend::Wgpu).adapter(adapter).build().unwrap();
+        for x in [&x[..0], &x[..1], &x[..129], &x] {
+            let (expected, mut outputs) = (builder.build().unwrap().sum([x]).unwrap(), DeviceOutputs::default());
+            kernel.eval_resident(&kernel.upload([x]).unwrap(), &mut outputs).unwrap();
+            for found in [kernel.sum([x]).unwrap(), outputs.sum().unwrap()] {
+                let agree = |(&a, &b): (&f64, &f64)| support::same_bits(a, b) || (a / b - 1.0).abs() < 1e-13;
+                assert!(found.iter().zip(&expected).all(agree), "{adapter}: {found} is not {expected}");
+            }
+            assert!(support::same_bits(outputs.mean().unwrap()[0], outputs.sum().unwrap()[0] / x.len() as f64));
+        }
+    }
+}

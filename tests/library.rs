@@ -126,6 +126,21 @@ fn a_float64_kernel_takes_every_form_and_keeps_every_digit() {
 }
 
 #[test]
+fn sums_lose_no_small_terms_and_keep_special_values() {
+    let kernel = Kernel::builder().formula("x").build_as::<f64>().unwrap();
+    let (one, tenth) = (arr1(&[1.0]), arr1(&[0.1]));
+    let sum = kernel.sum([tenth.broadcast(100_000_000).unwrap()]).unwrap()[0];
+    assert!((sum / 1e7 - 1.0).abs() < 1e-14, "{sum}");
+    let lopsided: Vec<_> = [1.0].into_iter().chain(vec![1e-17; 10_000_000]).collect();
+    assert!((kernel.sum([lopsided]).unwrap()[0] - (1.0 + 1e-10)).abs() < 1e-14);
+    assert_eq!(kernel.mean([one.broadcast(7).unwrap()]).unwrap()[0], 1.0);
+    assert_eq!(Kernel::new("x").unwrap().sum([[3e38; 4]]).unwrap()[0], 4.0 * f64::from(3e38_f32));
+    assert_eq!(kernel.sum([[1.0, f64::INFINITY]]).unwrap()[0], f64::INFINITY);
+    assert_eq!(kernel.sum([[0.0; 0]]).unwrap()[0], 0.0);
+    assert!(kernel.mean([[0.0; 0]]).unwrap()[0].is_nan() && kernel.sum([[1.0, f64::NAN]]).unwrap()[0].is_nan());
+}
+
+#[test]
 fn arrays_far_larger_than_the_cache_give_the_same_bits() {
     let columns = Array2::from_shape_fn((8, 700_001), |(k, i)| support::random_unit((8 * i + k) as u64));
     let builder = Kernel::builder().formula("(x1*x2 + x3*x4)/(exp(x5 - x6) + x7*x8)");

@@ -3,13 +3,14 @@
 use std::any::Any;
 use std::fmt;
 
-use ndarray::Array2;
+use ndarray::{Array1, Array2};
 use rustc_hash::FxHashMap;
 
 use super::call::{check_count, check_length, zeros};
 use super::{Call, Compiled, Inputs, Kernel, Outputs, inputs};
 use crate::backend::Batch;
 use crate::backend::gpu::{Results, Shader, Uploaded};
+use crate::backend::reduce::Totals;
 use crate::error::{Error, ErrorKind, Result};
 
 /// Columns on the GPU, from [`Kernel::upload`]. Any kernel on the same adapter finds its variables
@@ -83,6 +84,18 @@ impl DeviceOutputs {
         let mut values = zeros(samples, outputs)?;
         self.read_into(&mut values)?;
         Ok(values)
+    }
+
+    /// As [`Call::sum`]. The results stay on the GPU, and only partial sums come back.
+    pub fn sum(&self) -> Result<Array1<f64>> {
+        let mut totals = Totals::new(self.0.shape().1);
+        self.0.sum(&mut totals)?;
+        Ok(totals.values().collect())
+    }
+
+    /// As [`Call::mean`].
+    pub fn mean(&self) -> Result<Array1<f64>> {
+        Ok(self.sum()? / self.0.shape().0 as f64)
     }
 
     /// Copies the results into the caller's memory.

@@ -8,7 +8,7 @@ use wgpu::{BufferUsages, ErrorFilter};
 
 use super::adapters::{self, Adapter};
 use super::transfer::Slot;
-use super::{COLUMN_ALIGNMENT, FLOAT_BYTES, wgsl};
+use super::{COLUMN_ALIGNMENT, FLOAT_BYTES, sums, wgsl};
 use crate::backend::Backend;
 use crate::error::{Error, Result};
 
@@ -20,6 +20,7 @@ pub struct Device {
     pub handle: wgpu::Device,
     pub queue: wgpu::Queue,
     layout: wgpu::BindGroupLayout,
+    summing: OnceLock<wgpu::ComputePipeline>,
     lost: Arc<OnceLock<String>>,
     /// Also lets one thread use the device at a time: wgpu's GL backend panics when kept waiting.
     slots: Mutex<Vec<Slot>>,
@@ -66,7 +67,7 @@ impl Device {
         };
         let entries = &[storage(0, true), storage(1, false), storage(2, true)];
         let layout = handle.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries });
-        Ok(Arc::new(Self { adapter, handle, queue, layout, lost, slots: Mutex::default() }))
+        Ok(Arc::new(Self { adapter, handle, queue, layout, summing: OnceLock::new(), lost, slots: Mutex::default() }))
     }
 
     /// Runs `work` with the device to itself, and reports whatever went wrong on the device meanwhile.
@@ -107,6 +108,14 @@ impl Device {
                 cache: None,
             }))
         })
+    }
+
+    /// The shader that adds up columns, compiled on first use.
+    pub fn summing(&self) -> Result<&wgpu::ComputePipeline> {
+        match self.summing.get() {
+            Some(pipeline) => Ok(pipeline),
+            None => self.pipeline(sums::source()).map(|pipeline| self.summing.get_or_init(|| pipeline)),
+        }
     }
 
     /// The most samples of so many columns that fit `bytes`, one binding and one dispatch.

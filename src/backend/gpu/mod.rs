@@ -7,6 +7,7 @@ mod adapters;
 mod bytecode;
 mod device;
 mod resident;
+mod sums;
 mod transfer;
 pub mod wgsl;
 
@@ -16,7 +17,9 @@ use std::sync::Arc;
 pub use adapters::all as adapters;
 use device::Device;
 pub use resident::{Results, Uploaded};
+use transfer::Wanted;
 
+use super::reduce::Totals;
 use super::{Batch, Code, Compiler, Engine, Executable, Options};
 use crate::error::Result;
 
@@ -70,7 +73,13 @@ impl Shader {
 
 impl Executable<f32> for Shader {
     fn run(&self, batch: &Batch<f32>, _: usize) -> Result<()> {
-        self.device.guarded(|slots| transfer::run(self, slots, batch))
+        self.device.guarded(|slots| transfer::run(self, slots, batch, Wanted::Results))
+    }
+
+    fn sum_remotely(&self, batch: &Batch<f32>, totals: &mut Totals) -> Option<Result<()>> {
+        let sum =
+            |pipeline| self.device.guarded(|slots| transfer::run(self, slots, batch, Wanted::Sums(pipeline, totals)));
+        Some(if batch.len() == 0 { Ok(()) } else { self.device.summing().and_then(sum) })
     }
 }
 

@@ -6,8 +6,10 @@ use std::sync::{Arc, Weak};
 use wgpu::{Buffer, BufferUsages};
 
 use super::device::{Device, bytes, failure};
+use super::sums::{Partials, Shape};
 use super::{Shader, pitch, transfer, wgsl};
 use crate::backend::Batch;
+use crate::backend::reduce::{Totals, ranges};
 use crate::error::{Error, Result};
 
 /// Few dispatches, yet a staging copy that is small beside a card's memory.
@@ -47,10 +49,6 @@ struct Piece {
     bindings: wgpu::BindGroup,
 }
 
-fn split(samples: Range<usize>, longest: usize) -> impl Iterator<Item = Range<usize>> {
-    samples.clone().step_by(longest).map(move |first| first..samples.end.min(first + longest))
-}
-
 impl Shader {
     pub fn upload(&self, batch: &Batch<f32>) -> Result<Uploaded> {
         let (device, columns) = (&self.device, batch.inputs().len());
@@ -63,7 +61,7 @@ impl Shader {
             device.wait(device.submit(&[], |encoder| encoder.copy_buffer_to_buffer(&staging, 0, &buffer, 0, None)))?;
             Ok((samples, buffer))
         };
-        let chunks = split(0..batch.len(), device.chunk_len(columns, CHUNK_BYTES));
+        let chunks = ranges(0..batch.len(), device.chunk_len(columns, CHUNK_BYTES));
         let buffers = chunks.map(|samples| device.guarded(|_| copy(samples))).collect::<Result<_>>()?;
         Ok(Uploaded(Arc::new(Chunks { device: Arc::clone(device), buffers, samples: batch.len() })))
     }
@@ -108,7 +106,7 @@ impl Shader {
         let (device, outputs, written) = (Arc::clone(&self.device), self.outputs, self.written);
         let mut pieces = Vec::new();
         for (chunk, buffer) in &inputs.buffers {
-            pieces.extend(split(chunk.clone(), device.chunk_len(written, CHUNK_BYTES)).map(|samples| {
+            pieces.extend(ranges(chunk.clone(), device.chunk_len(written, CHUNK_BYTES)).map(|samples| {
                 let outputs =
                     device.buffer(written * pitch(samples.len()), BufferUsages::STORAGE | BufferUsages::COPY_SRC);
                 let table = device.buffer(table_len, BufferUsages::STORAGE | BufferUsages::COPY_DST);
@@ -151,6 +149,23 @@ impl Results {
                 transfer::unpack(&download, piece.samples.clone(), batch)
             })
         })
+    }
+
+    pub fn sum(&self, totals: &mut Totals) -> Result<()> {
+        let Some(Layout { device, pieces, outputs, .. }) = &self.0 else { return Ok(()) };
+        let pipeline = device.summing()?;
+        let add = |piece: &Piece| {
+            let (shape, partials) = (
+                Shape { samples: piece.samples.len(), outputs: *outputs },
+                Partials::new(device, &piece.outputs, &piece.table),
+            );
+            let download = device.buffer(shape.words(), BufferUsages::MAP_READ | BufferUsages::COPY_DST);
+            device.wait(device.submit(&[(&download, shape.words())], |encoder| {
+                partials.compute(encoder, pipeline, shape, &download)
+            }))?;
+            shape.add(&download, totals)
+        };
+        device.guarded(|_| pieces.iter().try_for_each(add))
     }
 
     /// Runs the last evaluation again and gives its nanoseconds by the device's clock, if it has one.

@@ -5,14 +5,23 @@ use std::ops::Range;
 use wgpu::{Buffer, BufferUsages};
 
 use super::device::{Device, Pending, bytes, failure};
+use super::sums::{Partials, Shape};
 use super::{FLOAT_BYTES, Shader, dispatch, pitch, wgsl};
 use crate::backend::Batch;
+use crate::backend::reduce::Totals;
 use crate::error::Result;
 
 /// Long enough to amortise a submission, and short enough that most of a large transfer overlaps.
 const CHUNK_BYTES: usize = 16 << 20;
 /// One being packed, one on the device and one being unpacked.
 const SLOTS: usize = 3;
+
+/// What comes back.
+pub enum Wanted<'a> {
+    Results,
+    /// By the device's summing shader.
+    Sums(&'a wgpu::ComputePipeline, &'a mut Totals),
+}
 
 /// The buffers of one chunk. While it is idle, `upload` is mapped and `download` is not.
 pub struct Slot {
@@ -24,6 +33,7 @@ pub struct Slot {
     table: Buffer,
     download: Buffer,
     bindings: wgpu::BindGroup,
+    partials: Partials,
     in_flight: Option<(Pending, Range<usize>)>,
 }
 
@@ -35,10 +45,11 @@ impl Slot {
         let (inputs, table) = (device.buffer(inputs, written), device.buffer(table, written));
         let outputs = device.buffer(outputs, BufferUsages::STORAGE | BufferUsages::COPY_SRC);
         let bindings = device.bind([&inputs, &outputs, &table]);
-        Self { capacity, upload, inputs, outputs, table, download, bindings, in_flight: None }
+        let partials = Partials::new(device, &outputs, &table);
+        Self { capacity, upload, inputs, outputs, table, download, bindings, partials, in_flight: None }
     }
 
-    fn start(&mut self, shader: &Shader, batch: &Batch<f32>, samples: Range<usize>) -> Result<()> {
+    fn start(&mut self, shader: &Shader, batch: &Batch<f32>, wanted: &Wanted, samples: Range<usize>) -> Result<()> {
         let pitch = pitch(samples.len());
         let (inputs, outputs) = (shader.used.len() * pitch, shader.outputs * pitch);
         let table = wgsl::table(samples.len(), (0..inputs).step_by(pitch), &shader.bytecode, batch.uniforms());
@@ -48,7 +59,9 @@ impl Slot {
             view.slice(inputs * FLOAT_BYTES..).copy_from_slice(bytemuck::cast_slice(&table));
         }
         self.upload.unmap();
-        let maps = [(&self.upload, self.capacity[0] + self.capacity[2]), (&self.download, outputs)];
+        let shape = Shape { samples: samples.len(), outputs: shader.outputs };
+        let returned = if let Wanted::Results = wanted { outputs } else { shape.words() };
+        let maps = [(&self.upload, self.capacity[0] + self.capacity[2]), (&self.download, returned)];
         let pending = shader.device.submit(&maps, |encoder| {
             encoder.copy_buffer_to_buffer(&self.upload, 0, &self.inputs, 0, bytes(inputs));
             encoder.copy_buffer_to_buffer(&self.upload, bytes(inputs), &self.table, 0, bytes(table.len()));
@@ -58,20 +71,28 @@ impl Slot {
                 &self.bindings,
                 samples.len(),
             );
-            encoder.copy_buffer_to_buffer(&self.outputs, 0, &self.download, 0, bytes(outputs));
+            match wanted {
+                Wanted::Results => encoder.copy_buffer_to_buffer(&self.outputs, 0, &self.download, 0, bytes(outputs)),
+                Wanted::Sums(pipeline, _) => self.partials.compute(encoder, pipeline, shape, &self.download),
+            }
         });
         self.in_flight = Some((pending, samples));
         Ok(())
     }
 
-    fn finish(&mut self, device: &Device, batch: &Batch<f32>) -> Result<()> {
+    fn finish(&mut self, shader: &Shader, batch: &Batch<f32>, wanted: &mut Wanted) -> Result<()> {
         let Some((pending, samples)) = self.in_flight.take() else { return Ok(()) };
-        device.wait(pending)?;
-        unpack(&self.download, samples, batch)
+        shader.device.wait(pending)?;
+        match wanted {
+            Wanted::Results => unpack(&self.download, samples, batch),
+            Wanted::Sums(_, totals) => {
+                Shape { samples: samples.len(), outputs: shader.outputs }.add(&self.download, totals)
+            }
+        }
     }
 }
 
-pub fn run(shader: &Shader, slots: &mut Vec<Slot>, batch: &Batch<f32>) -> Result<()> {
+pub fn run(shader: &Shader, slots: &mut Vec<Slot>, batch: &Batch<f32>, mut wanted: Wanted) -> Result<()> {
     let device = &shader.device;
     let chunk = device.chunk_len(shader.used.len().max(shader.written), CHUNK_BYTES).min(pitch(batch.len()));
     let table = wgsl::table_len(shader.used.len(), &shader.bytecode, batch.uniforms());
@@ -83,10 +104,10 @@ pub fn run(shader: &Shader, slots: &mut Vec<Slot>, batch: &Batch<f32>) -> Result
                 Slot::new(device, [0, 1, 2].map(|index| capacity[index].max(needed[index].next_power_of_two())));
             slots.splice(turn..slots.len().min(turn + 1), [grown]);
         }
-        slots[turn].finish(device, batch)?;
-        slots[turn].start(shader, batch, first..batch.len().min(first + chunk))?;
+        slots[turn].finish(shader, batch, &mut wanted)?;
+        slots[turn].start(shader, batch, &wanted, first..batch.len().min(first + chunk))?;
     }
-    slots.iter_mut().try_for_each(|slot| slot.finish(device, batch))
+    slots.iter_mut().try_for_each(|slot| slot.finish(shader, batch, &mut wanted))
 }
 
 /// Writes these samples of some inputs as one chunk.

@@ -4,6 +4,7 @@ use ndarray::{Array1, Array2, ArrayView2, Axis, ShapeBuilder, Zip, s};
 
 use super::{any, builder, kernels};
 use crate::backend::Kind;
+use crate::backend::reduce::{LEAF, Totals};
 use crate::tests::support::random_fraction;
 use crate::{Element, Kernel, KernelBuilder};
 
@@ -11,6 +12,7 @@ in_both_precisions!(
     a_result_depends_on_no_length_layout_neighbour_or_thread,
     contiguous_strided_and_repeated_columns_in_one_call,
     rows_of_every_width_and_stride,
+    a_sum_depends_on_no_backend_layout_thread_or_block,
 );
 
 fn a_result_depends_on_no_length_layout_neighbour_or_thread<T: Element>() {
@@ -88,6 +90,37 @@ fn rows_of_every_width_and_stride<T: Element>() {
                     assert_eq!(kernel.eval_all(rows).unwrap(), rows.select(Axis(1), &chosen), "{target:?}");
                 }
             }
+        }
+    }
+}
+
+fn a_sum_depends_on_no_backend_layout_thread_or_block<T: Element>() {
+    let mut rows =
+        Array2::from_shape_fn((100_003, 3), |(row, column)| T::nearest(random_fraction((3 * row + column) as u64)));
+    rows.slice_mut(s![70..;40_099, 0]).fill(T::nearest(1e25));
+    let columns = rows.t().as_standard_layout().into_owned().reversed_axes();
+    let builder = builder(&["sin(x)*y - exp(z)", "y**30"]).gradient(["y"]);
+    let mut first = None;
+    for (target, kernel) in kernels(&builder, Kind::has_interpreters_bits) {
+        let (alone, mut totals) = (target.compile::<T>(&builder.clone().threads(1)).unwrap(), Totals::new(4));
+        for block in rows.axis_chunks_iter(Axis(0), 7 * LEAF) {
+            kernel.with_parameters(&[]).add_to(block, &mut totals).unwrap();
+        }
+        let sums = [
+            kernel.sum(&columns).unwrap(),
+            kernel.sum(&rows).unwrap(),
+            alone.sum(&columns).unwrap(),
+            totals.values().collect(),
+        ];
+        let expected = first.get_or_insert_with(|| sums[0].clone());
+        assert!(sums.iter().all(|sums| sums == *expected), "{target:?}: {sums:?}");
+        for len in [0, 1, 31, 32, 33, 511, 513, 5_000] {
+            let part = columns.slice(s![..len, ..]);
+            let plain = kernel.eval_all(part).unwrap().mapv(Into::<f64>::into).sum_axis(Axis(0));
+            assert!(
+                kernel.sum(part).unwrap().iter().zip(plain).all(|(a, b)| (a - b).abs() <= 1e-12 * (1.0 + b.abs())),
+                "{len}"
+            );
         }
     }
 }
