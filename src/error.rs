@@ -113,8 +113,11 @@ impl Error {
     }
 
     pub(crate) fn at(mut self, text: &str, span: Range<usize>) -> Self {
-        self.0.excerpt = Some(excerpt(text, span.clone()));
-        self.0.span = Some(span);
+        // A formula that was built from a tree has no text.
+        if !text.is_empty() || matches!(self.0.kind, ErrorKind::Syntax { .. }) {
+            self.0.excerpt = Some(excerpt(text, span.clone()));
+            self.0.span = Some(span);
+        }
         self
     }
 

@@ -32,4 +32,4 @@ pub use kernel::{Call, Element, Inputs, Kernel, KernelBuilder, Outputs};
 #[cfg(feature = "gpu")]
 pub use kernel::{DeviceInputs, DeviceOutputs};
 pub use ndarray;
-pub use syntax::{Dialect, Formula, IntoFormula, Lifted};
+pub use syntax::{Dialect, Formula, IntoFormula, Lifted, Operator, Symbol};

@@ -141,6 +141,30 @@ fn sums_lose_no_small_terms_and_keep_special_values() {
 }
 
 #[test]
+fn a_tree_in_postfix_order_is_the_formula_that_its_text_is() {
+    use exprbench::{Operator, Symbol};
+    let apply = |name, arity| Symbol::Apply(Operator::new(name, arity).unwrap());
+    let tree = [
+        Symbol::Number(-2.0),
+        Symbol::Name("x"),
+        apply("**", 2),
+        Symbol::Name("a b"),
+        apply("-", 1),
+        Symbol::Name("pi"),
+        apply("max", 3),
+    ];
+    let formula = Formula::from_postfix(tree).unwrap();
+    assert_eq!(formula, Formula::parse("max((-2)**x, -`a b`, pi)").unwrap());
+    assert_eq!(message(Kernel::builder().formula(formula).variables(["x"]).build()), "unknown variable `a b`");
+    assert_eq!(
+        message(Formula::from_postfix(tree[1..].to_vec())),
+        "symbol 1, `pow`, needs 2 values before it, and has 1"
+    );
+    assert_eq!(message(Formula::from_postfix(tree[..6].to_vec())), "the symbols must leave one value, and leave 3");
+    assert!(message(Operator::new("sqr", 1)).contains("`sqrt`") && message(Operator::new("*", 3)).contains("takes 2"));
+}
+
+#[test]
 fn arrays_far_larger_than_the_cache_give_the_same_bits() {
     let columns = Array2::from_shape_fn((8, 700_001), |(k, i)| support::random_unit((8 * i + k) as u64));
     let builder = Kernel::builder().formula("(x1*x2 + x3*x4)/(exp(x5 - x6) + x7*x8)");

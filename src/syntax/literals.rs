@@ -1,7 +1,6 @@
 //! Turning a formula's literals into parameters, and fitted values back into literals.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::smallvec;
 
 use super::formula::Name;
 use super::{Formula, Node};
@@ -70,27 +69,6 @@ impl Formula {
         });
         Lifted { formula, names, values }
     }
-
-    /// Copies the tree. `emit` gets each node with its children renumbered, and leaves what stands
-    /// for it at the end of the list.
-    fn rewrite(&self, mut emit: impl FnMut(Id<Node>, Node, &mut Vec<Node>)) -> Self {
-        let mut nodes = Vec::with_capacity(self.nodes.len());
-        let mut moved: Vec<Id<Node>> = Vec::with_capacity(self.nodes.len());
-        for (index, node) in self.nodes.iter().enumerate() {
-            let node = match *node {
-                Node::Call(function, ref arguments) => {
-                    Node::Call(function, arguments.iter().map(|id| moved[id.index()]).collect())
-                }
-                Node::Chain { earlier, relation, last } => {
-                    Node::Chain { earlier: moved[earlier.index()], relation, last: moved[last.index()] }
-                }
-                ref leaf => leaf.clone(),
-            };
-            emit(Id::new(index), node, &mut nodes);
-            moved.push(Id::new(nodes.len() - 1));
-        }
-        Self { nodes: nodes.into(), text: self.text.clone() }
-    }
 }
 
 impl<T: Element> Lifted<T> {
@@ -115,22 +93,6 @@ impl<T: Element> Lifted<T> {
         if found != expected {
             return Err(ErrorKind::CountMismatch { what: "parameter values", expected, found }.into());
         }
-        let by_name: FxHashMap<&str, T> = self.names.iter().map(String::as_str).zip(values.iter().copied()).collect();
-        Ok(self.formula.rewrite(|_, node, nodes| match &node {
-            Node::Name(name) if let Some(&value) = by_name.get(&*name.text) => {
-                push_literal(T::PRECISION.shortest(value.into()), nodes)
-            }
-            _ => nodes.push(node),
-        }))
-    }
-}
-
-fn push_literal(value: f64, nodes: &mut Vec<Node>) {
-    if value.is_nan() {
-        return nodes.push(Node::Constant("nan"));
-    }
-    nodes.push(Node::Number(value.abs()));
-    if value.is_sign_negative() {
-        nodes.push(Node::Call(Function::Neg, smallvec![Id::new(nodes.len() - 1)]));
+        Ok(self.formula.with_literals(self.names.iter().zip(values.iter().copied())))
     }
 }

@@ -8,8 +8,11 @@ mod literals;
 pub mod names;
 mod operator;
 mod parser;
+mod postfix;
 mod printer;
+mod substitute;
 
 pub use formula::{Dialect, Formula, Node};
 pub use into_formula::IntoFormula;
 pub use literals::Lifted;
+pub use postfix::{Operator, Symbol};
