@@ -16,6 +16,7 @@ mod kernel;
 mod limits;
 mod list;
 mod math;
+mod matrix;
 mod program;
 mod scratch;
 mod syntax;

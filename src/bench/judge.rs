@@ -8,8 +8,8 @@ use rayon::prelude::*;
 use rustc_hash::FxHasher;
 
 use super::plan::{Comparison, Layout};
-use super::samples::Matrix;
 use crate::math::Precision;
+use crate::matrix::Matrix;
 use crate::program::Graph;
 use crate::verify::drift::Drift;
 use crate::verify::{self, Expected, Hardware, Verifier};

@@ -5,13 +5,13 @@ use std::time::Instant;
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, s};
 
 use super::judge::{Judge, float32_warning, sentinel};
-use super::plan::{Comparison, Contender, Layout, Settings};
+use super::plan::{Comparison, Contender, Settings};
 use super::record::{Cell, Phases, Status};
-use super::samples::Matrix;
 use super::statistics::Statistics;
 use super::subject::{Measurable, Subject};
 use crate::backend::{Kind, Options};
 use crate::math::Precision;
+use crate::matrix::Matrix;
 use crate::{Backend, Error, ErrorKind, Kernel, KernelBuilder, Result};
 
 const SAMPLES_PER_CELL: usize = 10_000_000;
@@ -77,7 +77,7 @@ fn measure_as<T: Measurable>(
 ) -> Result<Vec<Cell>> {
     let &Comparison { equation, samples, layout, .. } = comparison;
     let inputs = Matrix::<T>::draw(&equation.variables, samples, layout, settings.seed)?;
-    let mut outputs = Matrix::zeros(samples, comparison.outputs(), Layout::Columns)?;
+    let mut outputs = Matrix::zeros(samples, comparison.outputs(), false)?;
     let judge = Judge::new(comparison.builder()?, inputs.view())?;
     let mut track = Track { comparison, settings, harness, inputs: inputs.view(), outputs: outputs.view_mut(), judge };
 

@@ -8,10 +8,10 @@ use super::machine::LIBRARIES;
 use super::measure::{Harness, measure, schedule};
 use super::plan::{Comparison, Contender, Layout, Mode, Settings, Shard};
 use super::record::{Cell, Status};
-use super::samples::Matrix;
 use super::statistics::Statistics;
 use super::summary::Section;
 use crate::math::Precision;
+use crate::matrix::Matrix;
 use crate::{Backend, KernelBuilder, Result};
 
 /// Each reading is a millisecond after the last. `ndarray` gets the planted formula, if there is one.
