@@ -13,6 +13,8 @@ pub const TEXT_BYTES: Limit = Limit { what: "bytes of text in a formula", most: 
 pub const TERMS: Limit = Limit { what: "numbers, names and operations", most: 2_000_000 };
 pub const NAMES: Limit = Limit { what: "variables and parameters", most: 100_000 };
 pub const OUTPUTS: Limit = Limit { what: "outputs", most: 100_000 };
+/// The work for each row grows with their square.
+pub const FITTED: Limit = Limit { what: "parameters to fit", most: 1_000 };
 /// Reverse mode walks the shared terms again for each output.
 pub const GRADIENT_STEPS: Limit = Limit { what: "terms to differentiate, summed over the formulas", most: 4_000_000 };
 /// A JIT may give each value 64 bytes of a 2 MiB stack.

@@ -93,7 +93,7 @@ pub(super) fn check_count(what: &'static str, expected: usize, found: usize) -> 
     if found == expected { Ok(()) } else { Err(ErrorKind::CountMismatch { what, expected, found }.into()) }
 }
 
-pub(super) fn check_length(name: &str, expected: usize, found: usize) -> Result<()> {
+pub fn check_length(name: &str, expected: usize, found: usize) -> Result<()> {
     if found == expected {
         Ok(())
     } else {

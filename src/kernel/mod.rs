@@ -17,9 +17,11 @@ use ndarray::{Array1, Array2};
 
 pub use builder::KernelBuilder;
 pub use call::Call;
+pub(crate) use call::check_length;
 #[cfg(feature = "cli")]
 pub use call::zeros;
 pub use inputs::Inputs;
+pub(crate) use inputs::Table;
 use names::Names;
 pub use outputs::Outputs;
 #[cfg(feature = "gpu")]
@@ -113,6 +115,10 @@ impl<T: Element> Kernel<T> {
     /// [`Call::eval_point`], for a kernel without parameters.
     pub fn eval_point(&self, point: &[T]) -> Result<T> {
         self.with_parameters(&[]).eval_point(point)
+    }
+
+    pub(crate) fn adder(&self) -> &'static dyn Adder<T> {
+        self.0.adder
     }
 
     #[cfg(test)]

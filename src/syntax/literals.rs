@@ -35,6 +35,10 @@ impl Formula {
 
     /// [`lift_literals`](Self::lift_literals), with values in `f32` or `f64`.
     pub fn lift_literals_as<T: Element>(&self) -> Lifted<T> {
+        self.lift_literals_avoiding(|_| false)
+    }
+
+    pub(crate) fn lift_literals_avoiding<T: Element>(&self, is_taken: impl Fn(&str) -> bool) -> Lifted<T> {
         let signed = |id: Id<Node>| match &self.nodes[id.index()] {
             Node::Number(value) => Some((id, *value)),
             Node::Call(Function::Neg, inner) => match self.nodes[inner[0].index()] {
@@ -55,7 +59,7 @@ impl Formula {
         }
 
         let taken: FxHashSet<_> = self.names().collect();
-        let mut fresh = (0..).map(|n| format!("c{n}")).filter(|name| !taken.contains(name.as_str()));
+        let mut fresh = (0..).map(|n| format!("c{n}")).filter(|name| !taken.contains(name.as_str()) && !is_taken(name));
         let (mut names, mut values) = (Vec::new(), Vec::new());
         let formula = self.rewrite(|id, node, nodes| match literals.get(&id).and_then(|v| Some((*v, fresh.next()?))) {
             Some((value, name)) => {

@@ -1,0 +1,150 @@
+//! Fits and populations, on data made here.
+
+mod support;
+
+use exprbench::ndarray::Array1;
+use exprbench::{Dataset, Element, Fit, Fitter, Formula, Kernel, Stop};
+
+fn values(formula: &str, x: &Array1<f64>) -> Array1<f64> {
+    Kernel::builder().formula(formula).variables(["x"]).build_as::<f64>().unwrap().eval([x]).unwrap()
+}
+
+/// With noise of about this size.
+fn data(formula: &str, x: Array1<f64>, noise: f64) -> Dataset {
+    let noise = Array1::from_iter((0..x.len() as u64).map(|row| noise * (2.0 * support::random_fraction(row) - 1.0)));
+    Dataset::new([("x", &x)], &(values(formula, &x) + noise)).unwrap()
+}
+
+#[track_caller]
+fn assert_close(found: &[f64], expected: &[f64], tolerance: f64) {
+    let is_close = |(found, expected): (&f64, &f64)| (found - expected).abs() <= tolerance * expected.abs();
+    assert!(found.len() == expected.len() && found.iter().zip(expected).all(is_close), "{found:?} is not {expected:?}");
+}
+
+fn refusal<T: Element>(fitter: Fitter, data: &Dataset<T>) -> String {
+    fitter.fit(data).unwrap_err().to_string()
+}
+
+#[test]
+fn a_weighted_line_has_the_textbook_values_errors_and_covariance() {
+    let (x, y, w) = ([0.0, 1.0, 2.0, 4.0, 7.0], [1.1, 2.9, 5.2, 8.8, 15.3], [1.0, 2.0, 0.5, 4.0, 1.5]);
+    let sum = |term: &dyn Fn(f64, f64) -> f64| (0..5).map(|row| w[row] * term(x[row], y[row])).sum::<f64>();
+    let (total, sx, sxx) = (sum(&|_, _| 1.0), sum(&|x, _| x), sum(&|x, _| x * x));
+    let determinant = total * sxx - sx * sx;
+    let slope = (total * sum(&|x, y| x * y) - sx * sum(&|_, y| y)) / determinant;
+    let intercept = (sum(&|_, y| y) - slope * sx) / total;
+    let squares = sum(&|x, y| (intercept + slope * x - y).powi(2));
+    let covariance = [sxx, -sx, -sx, total].map(|entry| entry / determinant * squares / 3.0);
+
+    let check = |fit: Fit, tolerance| {
+        assert!(fit.converged() && fit.parameters() == ["a", "b"], "{fit:?}");
+        assert_close(fit.values(), &[intercept, slope], tolerance);
+        assert_close(&fit.covariance().flatten().to_vec(), &covariance, tolerance);
+        assert_close(fit.errors(), &[covariance[0].sqrt(), covariance[3].sqrt()], tolerance);
+        assert_close(&[fit.mse()], &[squares / total], tolerance);
+        assert_eq!(fit.formula(), &Formula::parse(&format!("{} + {}*x", fit.values()[0], fit.values()[1])).unwrap());
+    };
+    check(Fitter::new("a + b*x").fit(&Dataset::weighted([("x", x)], &y, &w).unwrap()).unwrap(), 1e-8);
+    let [x, y, w] = [x, y, w].map(|column| column.map(|value| value as f32));
+    check(Fitter::new("a + b*x").fit(&Dataset::weighted([("x", x)], &y, &w).unwrap()).unwrap(), 1e-4);
+}
+
+#[test]
+fn hard_starts_reach_the_truth() {
+    /// A formula, the range of x, the true parameters, and their start.
+    type Case = (&'static str, [f64; 2], &'static [f64], &'static [f64]);
+    let cases: [Case; 8] = [
+        ("a*(1 - exp(-b*x))", [1.0, 10.0], &[300.0, 0.4], &[1.0, 1.0]),
+        ("a*exp(b/(x + c))", [40.0, 130.0], &[0.007, 5_900.0, 330.0], &[1.5, 3e5, 2e4]),
+        ("a*exp(-b*x) + c*exp(-d*x)", [0.0, 2.0], &[0.3, 1.0, 1.7, 4.0], &[1.2, 0.3, 5.0, 6.0]),
+        ("a*x + b", [0.0, 1.0], &[-3e6, -2e-2], &[1.0, 1.0]),
+        ("a*x**2 + b*x + c", [-1.0, 1.0], &[2.0, -3.0, 0.5], &[0.0, 0.0, 0.0]),
+        // The first steps leave the domain.
+        ("log(x - a)*b", [1.0, 3.0], &[0.999, 2.0], &[-20.0, 1.0]),
+        // Derivatives that are 0·∞ at x = 0, and far out.
+        ("sqrt(a*x) + b*x**c", [0.0, 4.0], &[3.0, 0.5, 2.5], &[1.0, 1.0, 2.0]),
+        ("a/(1 + exp(-b*(x - c)))", [-900.0, 50.0], &[2.0, 0.9, 3.0], &[1.0, 1.0, 1.0]),
+    ];
+    for (formula, [low, high], truth, start) in cases {
+        let names = || ["a", "b", "c", "d"].into_iter();
+        let builder = names()
+            .zip(truth)
+            .fold(Kernel::builder(), |builder, (name, value)| builder.define(name, format!("{value:e}")));
+        let x = Array1::linspace(low, high, 400);
+        let y = builder.formula(formula).build_as::<f64>().unwrap().eval([&x]).unwrap();
+        let fit = Fitter::new(formula)
+            .start(names().zip(start.iter().copied()))
+            .fit(&Dataset::new([("x", &x)], &y).unwrap())
+            .unwrap();
+        assert!(fit.converged(), "{formula}: {fit:?}");
+        assert_close(fit.values(), truth, 1e-6);
+    }
+}
+
+#[test]
+fn literals_are_fitted_where_no_name_is_free() {
+    let x = Array1::linspace(1.0, 2.0, 50);
+    let data = Dataset::new([("x", &x), ("c0", &x)], &values("3*x**2 - 0.25*pi", &x)).unwrap();
+    let fit = Fitter::new("2*x**2 + 0.1*pi").fit(&data).unwrap();
+    assert_eq!(fit.parameters(), ["c1", "c2"]);
+    assert_close(fit.values(), &[3.0, -0.25], 1e-8);
+    let bare = Fitter::new("x").fit(&data).unwrap();
+    assert!(bare.converged() && bare.values().is_empty() && bare.mse() > 1.0);
+    assert_close(
+        Fitter::new("3*x**2 - e").start([("e", 2.0)]).fit(&data).unwrap().values(),
+        &[std::f64::consts::FRAC_PI_4],
+        1e-8,
+    );
+}
+
+#[test]
+fn a_fit_that_did_not_converge_says_why_and_claims_no_errors() {
+    let data = data("6*x + 2", Array1::linspace(1.0, 2.0, 50), 0.01);
+    let twins = Fitter::new("a*b*x + c").fit(&data).unwrap();
+    assert_eq!(twins.stop().to_string(), "the data cannot tell `a` and `b` apart");
+    assert!(
+        !twins.converged()
+            && twins.errors()[..2] == [f64::INFINITY; 2]
+            && twins.errors()[2] < 0.01
+            && twins.mse() < 1e-4
+    );
+    assert_eq!(Fitter::new("a*x + floor(b)").fit(&data).unwrap().stop(), &Stop::Indistinguishable(vec!["b".into()]));
+    let cut_short = Fitter::new("a*exp(b*x)").most_steps(2).fit(&data).unwrap();
+    assert!(cut_short.stop() == &Stop::StepLimit && cut_short.errors().iter().all(|error| error.is_nan()));
+    // The best line is only approached, as `b` goes to 0.
+    assert!(
+        !Fitter::new("a*log(1 + b*b*x*x) - 9")
+            .fit(&self::data("x*x*x - 9", Array1::linspace(1.0, 2.0, 50), 0.0))
+            .unwrap()
+            .converged()
+    );
+}
+
+#[test]
+fn bad_data_and_bad_starts_are_named() {
+    let (nan, line) = (f64::NAN, || Fitter::new("a*x + b"));
+    let gappy = Dataset::weighted(
+        [("x", [1.0, nan, 3.0, 4.0, 5.0, 6.0])],
+        &[2.0, 9.0, 6.0, nan, 10.0, 99.0],
+        &[1.0, 1.0, 1.0, 1.0, 1.0, 0.0],
+    )
+    .unwrap();
+    assert_eq!((gappy.rows(), gappy.dropped()), (3, 2));
+    assert_close(Fitter::new("a*x").fit(&gappy).unwrap().values(), &[2.0], 1e-8);
+    assert_eq!(refusal(Fitter::new("a + b*x + c*x**2 + d*x**3"), &gappy), "too few rows: 3, for 4 parameters");
+    assert!(
+        refusal(Fitter::new("sqrt(a + 3 - x)"), &gappy)
+            .starts_with("the start is not finite: the formula is nan where x = 5")
+    );
+    assert!(refusal(Fitter::new("sqrt(x - a)"), &gappy).contains("its derivative by `a` is -inf where x = 1"));
+    assert!(refusal(line().start([("a", nan)]), &gappy).contains("not finite: `a` is NaN"));
+    assert!(refusal(line().start([("A", 1.0)]), &gappy).contains("did you mean `a`?"));
+    assert!(refusal(line().start([("x", 1.0)]), &gappy).contains("is a column"));
+
+    let message = |data: exprbench::Result<Dataset>| data.unwrap_err().to_string();
+    assert!(message(Dataset::new([[1.0]], &[nan])).contains("missing value"));
+    assert!(message(Dataset::new([[1.0]], &[f64::INFINITY])).contains("infinite"));
+    assert!(message(Dataset::new([[1.0]], &[1.0, 2.0])).contains("`x0` has 1 samples"));
+    assert!(message(Dataset::weighted([[1.0]], &[1.0], &[-1.0])).contains("not negative"));
+    assert!(message(Dataset::new([[0.0; 0]], &[])).contains("no rows"));
+}
