@@ -33,6 +33,6 @@ pub use error::{Error, ErrorKind, Result};
 pub use kernel::{Call, Element, Inputs, Kernel, KernelBuilder, Outputs};
 #[cfg(feature = "gpu")]
 pub use kernel::{DeviceInputs, DeviceOutputs};
-pub use model::{Dataset, Fit, Fitter, Stop};
+pub use model::{Dataset, Fit, Fitter, Loss, Population, Scaled, Stop};
 pub use ndarray;
 pub use syntax::{Dialect, Formula, IntoFormula, Lifted, Operator, Symbol};

@@ -3,7 +3,7 @@
 mod support;
 
 use exprbench::ndarray::Array1;
-use exprbench::{Dataset, Element, Fit, Fitter, Formula, Kernel, Stop};
+use exprbench::{Dataset, Element, Fit, Fitter, Formula, Kernel, Loss, Population, Stop};
 
 fn values(formula: &str, x: &Array1<f64>) -> Array1<f64> {
     Kernel::builder().formula(formula).variables(["x"]).build_as::<f64>().unwrap().eval([x]).unwrap()
@@ -147,4 +147,56 @@ fn bad_data_and_bad_starts_are_named() {
     assert!(message(Dataset::new([[1.0]], &[1.0, 2.0])).contains("`x0` has 1 samples"));
     assert!(message(Dataset::weighted([[1.0]], &[1.0], &[-1.0])).contains("not negative"));
     assert!(message(Dataset::new([[0.0; 0]], &[])).contains("no rows"));
+}
+
+#[test]
+fn scores_are_the_plain_means_whatever_the_threads() {
+    let texts = ["sin(3*x)", "x**2 - 1", "1e9 + x", "2", "sqrt(0.99995 - x)", "x +", "y", "1/(x - x)"];
+    for rows in [1, 31, 1_000, 70_001] {
+        let x = Array1::from_iter((0..rows).map(support::random_fraction));
+        let (y, w) = (values("exp(x)", &x), values("0.1 + x", &x));
+        let data = Dataset::weighted([("x", &x)], &y, &w).unwrap();
+        let [alone, shared] = [1, 8].map(|threads| Population::with_threads(["x"], texts.repeat(5), threads).unwrap());
+        assert_eq!(alone.errors().map(|(index, _)| index).take(3).collect::<Vec<_>>(), [5, 6, 13]);
+        for (loss, power) in [(Loss::Squared, 2), (Loss::Absolute, 1)] {
+            let (scores, scaled) = (alone.score(&data, loss).unwrap(), alone.score_scaled(&data, loss).unwrap());
+            assert_eq!(scores, shared.score(&data, loss).unwrap());
+            assert!(scaled.iter().zip(shared.score_scaled(&data, loss).unwrap()).all(|(a, b)| a.loss == b.loss));
+            assert!(scores[5..8] == [f64::INFINITY; 3] && scaled[5..8].iter().all(|one| one.loss == f64::INFINITY));
+            for (index, text) in texts[..5].iter().enumerate() {
+                let f = values(text, &x);
+                if f.iter().any(|value| value.is_nan()) {
+                    assert_eq!(scores[index], f64::INFINITY);
+                    continue;
+                }
+                let mean = |errors: Array1<f64>| errors.abs().powi(power).dot(&w) / w.sum();
+                assert_close(&[scores[index]], &[mean(&f - &y)], 1e-11);
+                let (centred, line) = (&f - f[0] - (&f - f[0]).dot(&w) / w.sum(), scaled[index]);
+                if rows > 1 {
+                    let slope = if *text == "2" { 0.0 } else { (&centred * &y).dot(&w) / centred.pow2().dot(&w) };
+                    assert_close(
+                        &[line.slope, line.loss],
+                        &[slope, mean(centred * slope + y.dot(&w) / w.sum() - &y)],
+                        1e-5,
+                    );
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn a_population_fits_each_formulas_literals_and_keeps_the_rest() {
+    let data = data("2.5*exp(-0.7*x)", Array1::linspace(0.0, 3.0, 30_000), 0.0);
+    let texts = ["2*exp(-1*x)", "1 + 1*x", "x", "log(-2*x)", "(", "1*2*3*exp(-0.5*x)"];
+    let [mut alone, mut shared] = [1, 8].map(|threads| Population::with_threads(["x"], texts, threads).unwrap());
+    let (before, after) = (alone.score(&data, Loss::Squared).unwrap(), alone.fit(&data, 10).unwrap());
+    assert_eq!(after, shared.fit(&data, 10).unwrap());
+    assert!(after[0] < 1e-15 && after[1] < 0.1 && after[3..5] == [f64::INFINITY; 2] && after[5] < 1e-15, "{after:?}");
+    assert_close(&after[2..3], &before[2..3], 1e-12);
+    assert_close(&alone.score(&data, Loss::Squared).unwrap()[1..3], &after[1..3], 1e-12);
+    assert_eq!(alone.formulas().nth(3).unwrap().unwrap().to_string(), "log(-2*x)");
+
+    let stranger = Population::new(["X"], ["X"]).unwrap();
+    assert!(stranger.score(&data, Loss::Squared).unwrap_err().to_string().contains("did you mean `x`?"));
 }

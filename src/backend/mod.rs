@@ -186,12 +186,12 @@ impl<'a> Options<'a> {
     }
 }
 
-pub trait Engine: Compiler<f32> + Compiler<f64> + Sync {
+pub trait Engine: Compiler<f32> + Compiler<f64> {
     /// Pays the costs that a process pays once, and describes what will do the work.
     fn start(&self, options: &Options) -> Result<String>;
 }
 
-pub trait Compiler<T: Real> {
+pub trait Compiler<T: Real>: Sync {
     /// The program's precision is that of `T`.
     fn compile(&self, code: &Code, options: &Options) -> Result<Box<dyn Executable<T>>>;
 }

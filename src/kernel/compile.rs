@@ -27,14 +27,7 @@ impl KernelBuilder {
             let position = *names.positions.get(name)?;
             Some(position.checked_sub(names.variables.len()).map_or(Term::Input(position), Term::Parameter))
         };
-        let with_suggestion = |error: Error| match error.kind() {
-            ErrorKind::UnknownVariable { name } => {
-                let declared = names.variables.iter().chain(&names.parameters).map(String::as_str);
-                let hint = names::suggest(name, declared);
-                error.with_hint(hint)
-            }
-            _ => error,
-        };
+        let with_suggestion = |error| names::with_suggestion(error, names.variables.iter().chain(&names.parameters));
 
         let mut graph = GraphBuilder::default();
         let (mut defined, mut outputs) = (FxHashMap::default(), Vec::new());

@@ -4,7 +4,11 @@ mod cholesky;
 mod dataset;
 mod fit;
 mod levenberg;
+mod population;
 mod problem;
+mod score;
 
 pub use dataset::Dataset;
 pub use fit::{Fit, Fitter, Stop};
+pub use population::Population;
+pub use score::{Loss, Scaled};

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::f64::consts::{E, PI};
 
+use crate::error::{Error, ErrorKind};
+
 const KEYWORDS: [&str; 3] = ["and", "or", "not"];
 const CONSTANTS: [(&str, f64); 9] = [
     ("pi", PI),
@@ -71,6 +73,13 @@ fn natural(a: &str, b: &str) -> Ordering {
         })
     }
     pieces(a).cmp(pieces(b))
+}
+
+/// For an unknown variable, with a hint at the declared one that it may misspell.
+pub fn with_suggestion<'a>(error: Error, declared: impl Iterator<Item = &'a String>) -> Error {
+    let ErrorKind::UnknownVariable { name } = error.kind() else { return error };
+    let hint = suggest(name, declared.map(String::as_str));
+    error.with_hint(hint)
 }
 
 /// A hint that names the candidate which `name` most likely misspells.

@@ -1,0 +1,177 @@
+//! Many formulas, each of which stands or falls alone.
+
+use std::fmt;
+use std::sync::OnceLock;
+
+use rustc_hash::FxHashMap;
+use smol_str::SmolStr;
+
+use super::Dataset;
+use super::fit::literals;
+use super::levenberg::{Damping, descend};
+use super::problem::Problem;
+use crate::backend::{Backend, Code, Compiler, Executable, Options, threads};
+use crate::error::{Error, ErrorKind, Result};
+use crate::kernel::Element;
+use crate::limits;
+use crate::program::{Binding, GraphBuilder, Term};
+use crate::syntax::{Formula, IntoFormula, names};
+
+/// A larger population is never compiled to machine code, which takes whole pages for each formula.
+const MOST_COMPILED: usize = 10_000;
+/// Roughly, in vector instructions.
+const WORK_TO_BUILD: usize = 20_000;
+
+/// Formulas of the same variables, to be scored or fitted together, as in symbolic regression.
+///
+/// A formula that cannot be read keeps its place, scores infinity, and is listed by [`errors`](Self::errors).
+/// No result depends on the threads.
+///
+/// ```
+/// use exprbench::{Dataset, Loss, Population};
+///
+/// let data = Dataset::new([("x", [1.0, 2.0, 3.0])], &[2.0, 4.0, 6.0])?;
+/// let mut population = Population::new(data.variables(), ["x + 2", "1.5*x", "log(-x)", "x +"])?;
+/// assert_eq!(population.score(&data, Loss::Absolute)?, [2.0 / 3.0, 1.0, f64::INFINITY, f64::INFINITY]);
+/// assert_eq!(population.errors().map(|(index, _)| index).collect::<Vec<_>>(), [3]);
+/// assert!(population.fit(&data, 10)?[1] < 1e-12);
+/// # Ok::<(), exprbench::Error>(())
+/// ```
+pub struct Population<T: Element = f64> {
+    pub(super) workshop: Workshop<T>,
+    pub(super) members: Vec<Result<Member<T>>>,
+}
+
+pub(super) struct Member<T: Element> {
+    formula: Formula,
+    pub executable: Box<dyn Executable<T>>,
+}
+
+/// What building any member needs.
+pub(super) struct Workshop<T: Element> {
+    pub variables: Vec<String>,
+    positions: FxHashMap<SmolStr, usize>,
+    compiler: &'static dyn Compiler<T>,
+    pub options: Options<'static>,
+    pub threads: usize,
+}
+
+impl<T: Element> Workshop<T> {
+    fn build(&self, formula: Formula) -> Result<Member<T>> {
+        let mut graph = GraphBuilder::default();
+        let output = graph.add(&formula, |name| Some(Binding::Leaf(Term::Input(*self.positions.get(name)?))));
+        let output = output.map_err(|error| names::with_suggestion(error, self.variables.iter()))?;
+        let graph = graph.finish(vec![output]);
+        let code = Code { program: graph.lower(T::PRECISION).into(), graph };
+        Ok(Member { formula, executable: self.compiler.compile(&code, &self.options)? })
+    }
+
+    /// The task's result for each index. `work` estimates the vector instructions of one.
+    fn map<R: Send + Sync>(&self, count: usize, work: usize, task: impl Fn(usize) -> R + Sync) -> Vec<R> {
+        let results: Vec<_> = (0..count).map(|_| OnceLock::new()).collect();
+        threads::split(count, 1, count.saturating_mul(work), self.threads, &|part| {
+            part.for_each(|index| _ = results[index].set(task(index)));
+        });
+        results.into_iter().map(|result| result.into_inner().expect("every index has had its turn")).collect()
+    }
+}
+
+impl<T: Element> Population<T> {
+    /// Builds the formulas, on all the threads of the caller's rayon pool. The variables shadow constants.
+    pub fn new(
+        variables: impl IntoIterator<Item = impl AsRef<str>>,
+        formulas: impl IntoIterator<Item = impl IntoFormula + Sync>,
+    ) -> Result<Self> {
+        Self::with_threads(variables, formulas, usize::MAX)
+    }
+
+    /// The same, using at most so many threads, now and in later calls.
+    pub fn with_threads(
+        variables: impl IntoIterator<Item = impl AsRef<str>>,
+        formulas: impl IntoIterator<Item = impl IntoFormula + Sync>,
+        threads: usize,
+    ) -> Result<Self> {
+        if threads == 0 {
+            return Err(Error::usage("a population needs at least one thread"));
+        }
+        let (variables, formulas): (Vec<String>, Vec<_>) =
+            (variables.into_iter().map(|name| name.as_ref().into()).collect(), formulas.into_iter().collect());
+        limits::NAMES.check(variables.len())?;
+        let mut positions = FxHashMap::default();
+        if let Some((_, name)) =
+            variables.iter().enumerate().find(|&(position, name)| positions.insert(name.into(), position).is_some())
+        {
+            return Err(ErrorKind::DuplicateName { name: name.clone() }.into());
+        }
+        let compiler = T::compiler(if formulas.len() <= MOST_COMPILED { Backend::Auto } else { Backend::Ndarray })?;
+        let workshop = Workshop { variables, positions, compiler, options: Options::new(None)?, threads };
+        let members =
+            workshop.map(formulas.len(), WORK_TO_BUILD, |index| workshop.build(formulas[index].to_formula()?));
+        Ok(Self { workshop, members })
+    }
+
+    /// Each formula as it now stands, or why it could not be read.
+    pub fn formulas(&self) -> impl ExactSizeIterator<Item = Result<&Formula, &Error>> {
+        self.members.iter().map(|member| member.as_ref().map(|member| &member.formula))
+    }
+
+    /// The formulas that could not be read, by their indices.
+    pub fn errors(&self) -> impl Iterator<Item = (usize, &Error)> {
+        self.formulas().enumerate().filter_map(|(index, formula)| Some((index, formula.err()?)))
+    }
+
+    /// Replaces each formula's literals by better ones, in at most so many passes over the data after the
+    /// first. Gives the mean squared errors. A formula that is not finite stays as it is, and gets infinity.
+    pub fn fit(&mut self, data: &Dataset<T>, steps: usize) -> Result<Vec<f64>> {
+        let Self { workshop, members } = self;
+        check_columns(workshop, data)?;
+        // With few formulas, the threads divide the rows.
+        let threads =
+            if members.len() < 4 * threads::worth_waking(usize::MAX, workshop.threads) { workshop.threads } else { 1 };
+        let weight = data.total_weight();
+        let refit = |member: &Member<T>| -> Result<_> {
+            let (formula, parameters, values) = literals(&member.formula, data);
+            let problem = Problem::new(&formula, &parameters, data, threads)?;
+            let start = problem.at(&values)?;
+            if !start.is_finite() {
+                return Ok((None, start.squares));
+            }
+            let end = descend(&problem, &start, Damping::Marquardt, steps)?.point;
+            let fitted =
+                formula.with_literals(parameters.iter().zip(end.values.iter().map(|&value| T::nearest(value))));
+            Ok((Some(workshop.build(fitted)?), end.squares))
+        };
+        let work =
+            data.rows().saturating_mul(20).saturating_mul(steps.saturating_add(1)).saturating_add(10 * WORK_TO_BUILD);
+        let results = workshop.map(members.len(), work, |index| refit(members[index].as_ref().ok()?).ok());
+        let update = |(member, result): (&mut Result<Member<T>>, Option<(Option<_>, f64)>)| {
+            let (fitted, squares) = result.unwrap_or((None, f64::INFINITY));
+            fitted.into_iter().for_each(|fitted| *member = Ok(fitted));
+            if squares.is_finite() { squares / weight } else { f64::INFINITY }
+        };
+        Ok(members.iter_mut().zip(results).map(update).collect())
+    }
+}
+
+/// The data has every variable, and no column that a formula would have taken for a constant.
+pub(super) fn check_columns<T: Element>(workshop: &Workshop<T>, data: &Dataset<T>) -> Result<()> {
+    workshop.variables.iter().try_for_each(|name| data.column(name).map(drop))?;
+    match data
+        .variables()
+        .iter()
+        .find(|name| names::constant(name).is_some() && !workshop.positions.contains_key(name.as_str()))
+    {
+        Some(name) => Err(Error::usage(format!("`{name}` is a column, but a constant to the population"))
+            .with_hint("declare it as a variable".to_owned())),
+        None => Ok(()),
+    }
+}
+
+impl<T: Element> fmt::Debug for Population<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Population")
+            .field("variables", &self.workshop.variables)
+            .field("formulas", &self.members.len())
+            .finish()
+    }
+}
