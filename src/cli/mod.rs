@@ -6,6 +6,7 @@ mod console;
 mod eval;
 mod files;
 mod flags;
+mod input;
 mod inspect;
 mod report;
 mod run;

@@ -134,3 +134,17 @@ fn numpy_files_in_either_order_and_precision() {
         .run("eval a --input t.npy", &[])
         .refused("cut short");
 }
+
+#[test]
+fn a_streamed_sum_has_the_bits_of_one_call() {
+    let x: Vec<f32> = (0..200_001).map(crate::support::random_unit).collect();
+    let desk = Desk::new();
+    desk.write("in.npy", npy([x.len() as u64, 1], npyz::Order::C, x.clone())).write("none.csv", "x\n");
+    let kernel = exprbench::Kernel::builder().formula("log1p(x)").gradient(["x"]).build().unwrap();
+    for (reduce, expected) in [("sum", kernel.sum([&x]).unwrap()), ("mean", kernel.mean([&x]).unwrap())] {
+        let ran = desk.run("eval log1p(x) --grad x --input in.npy --reduce", &[reduce]).fine();
+        assert_eq!(ran.out, format!("expr1,d_expr1_d_x\n{},{}\n", expected[0], expected[1]));
+    }
+    let of_none = ["sum", "mean"].map(|reduce| desk.run("eval x --input none.csv --reduce", &[reduce]).fine().out);
+    assert_eq!(of_none, ["expr1\n0\n", "expr1\nnan\n"]);
+}

@@ -3,9 +3,9 @@
 use anyhow::Result;
 use ndarray::{Array2, ArrayView2, ShapeBuilder};
 
-use super::source::Block;
 use crate::backend::Options;
 use crate::cli::console;
+use crate::cli::input::Block;
 use crate::cli::view::units;
 use crate::math::{Precision, Real};
 use crate::program::Graph;

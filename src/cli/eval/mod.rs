@@ -2,26 +2,23 @@
 
 mod audit;
 mod binding;
-mod csv_input;
-mod decimals;
-mod npy_input;
 mod output;
-mod source;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use clap::Args;
-use ndarray::s;
+use clap::{Args, ValueEnum};
+use ndarray::{Array2, ArrayView2, s};
 use npyz::AutoSerialize;
 
 use self::audit::Audit;
-use self::source::{Block, Source};
 use super::files::formulas::Formulas;
 use super::files::{self, destination};
 use super::flags::{self, DialectFlag};
+use super::input::{Block, Source, check_format, open};
 use super::view::units;
 use super::{Outcome, console};
+use crate::backend::reduce::{LEAF, Totals};
 use crate::backend::{Kind, Options};
 use crate::kernel::zeros;
 use crate::math::{Precision, Shortest};
@@ -54,6 +51,9 @@ pub struct Arguments {
     /// Follow each formula with its derivatives by these variables
     #[arg(long, value_name = "NAMES")]
     grad: Vec<String>,
+    /// Give only the sum or the mean of each output, added up in float64
+    #[arg(long, value_enum, requires = "input")]
+    reduce: Option<Reduce>,
     /// The floats to compute in
     #[arg(long, value_enum, default_value_t)]
     precision: Precision,
@@ -66,6 +66,12 @@ pub struct Arguments {
     /// How to read the formulas
     #[arg(long, value_enum, default_value_t)]
     dialect: DialectFlag,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Reduce {
+    Sum,
+    Mean,
 }
 
 impl Arguments {
@@ -120,27 +126,11 @@ fn run_as<T: Element + AutoSerialize>(arguments: Arguments) -> Result<Outcome> {
     let (call, mut audit) =
         (kernel.with_parameters(&rounded), Audit::new(&builder, T::PRECISION, kernel.outputs(), unrounded)?);
     let outcome = match source {
-        Some(source) => stream(&kernel, call, source, &mut audit, &arguments)?,
+        Some(source) => over_file(&kernel, call, source, &mut audit, &arguments)?,
         None => point(&kernel, call, &mut audit, arguments.output.as_deref())?,
     };
     audit.report(arguments.input.is_some());
     Ok(outcome)
-}
-
-/// Formats that would else be taken for CSV.
-fn check_format(path: &Path) -> Result<()> {
-    let is_other =
-        ["npz", "xlsx", "xls", "parquet", "json", "gz"].iter().any(|extension| files::has_extension(path, extension));
-    ensure!(!is_other, "{} is neither a CSV nor a .npy file", path.display());
-    Ok(())
-}
-
-fn open<T: Element>(path: &Path, vars: &[String], wanted: &[&str]) -> Result<Box<dyn Source<T>>> {
-    if files::has_extension(path, "npy") {
-        return npy_input::open(path, flags::name_list(vars).context("in --vars")?, wanted);
-    }
-    ensure!(vars.is_empty(), "--vars names the columns of a .npy file; those of a CSV file are named by its header");
-    Ok(Box::new(csv_input::CsvSource::open(path, wanted)?))
 }
 
 fn describe(formulas: &Formulas) -> KernelBuilder {
@@ -161,33 +151,53 @@ fn build<T: Element>(builder: &KernelBuilder, arguments: &Arguments) -> Result<K
     Ok(kernel)
 }
 
-fn stream<T: Element + AutoSerialize>(
+fn over_file<T: Element + AutoSerialize>(
+    kernel: &Kernel<T>,
+    call: Call<T>,
+    source: Box<dyn Source<T>>,
+    audit: &mut Audit,
+    arguments: &Arguments,
+) -> Result<Outcome> {
+    let (path, names) = (arguments.output.as_deref(), kernel.outputs());
+    let Some(reduce) = arguments.reduce else {
+        let mut sink = output::Sink::create(path, names)?;
+        let count = stream(kernel, call, source, audit, arguments, |_, results| Ok(sink.write(results)?))?;
+        return count.map_or(Ok(Outcome::Interrupted), |_| sink.finish().map(|()| Outcome::Fine));
+    };
+    let (mut sink, mut totals) = (output::Sink::create(path, names)?, Totals::new(names.len()));
+    let add = |inputs: ArrayView2<T>, _: ArrayView2<T>| Ok(call.add_to(inputs, &mut totals).map(drop)?);
+    let Some(count) = stream(kernel, call, source, audit, arguments, add)? else { return Ok(Outcome::Interrupted) };
+    let divisor = if let Reduce::Mean = reduce { count as f64 } else { 1.0 };
+    sink.write(Array2::from_shape_vec((1, names.len()), totals.values().map(|sum| sum / divisor).collect())?.view())?;
+    sink.finish().map(|()| Outcome::Fine)
+}
+
+/// Hands on the inputs and the results of each block. Gives the number of rows, unless it is interrupted.
+fn stream<T: Element>(
     kernel: &Kernel<T>,
     call: Call<T>,
     mut source: Box<dyn Source<T>>,
     audit: &mut Audit,
     arguments: &Arguments,
-) -> Result<Outcome> {
-    let mut sink = output::Sink::create(arguments.output.as_deref(), kernel.outputs())?;
+    mut take: impl FnMut(ArrayView2<T>, ArrayView2<T>) -> Result<()>,
+) -> Result<Option<usize>> {
     if arguments.output.is_some() {
         console::catch_interrupts()?;
     }
-    let rows = (BLOCK_FLOATS / (kernel.variables().len() + kernel.outputs().len())).max(64);
-    let mut block = Block::new(rows, kernel.variables().len())?;
-    let mut outputs = zeros(rows, kernel.outputs().len())?;
+    let unit = if arguments.reduce.is_some() { LEAF } else { 64 };
+    let rows = BLOCK_FLOATS.div_ceil(kernel.variables().len() + kernel.outputs().len()).next_multiple_of(unit);
+    let (mut block, mut outputs) = (Block::new(rows, kernel.variables().len())?, zeros(rows, kernel.outputs().len())?);
     let (progress, mut done) = (console::progress(source.progress().1), 0);
     loop {
         let count = source.read(&mut block).with_context(|| arguments.describe_input())?;
-        call.eval_into(block.values.slice(s![..count, ..]), outputs.slice_mut(s![..count, ..]))?;
-        audit.observe(&block, outputs.slice(s![..count, ..]))?;
-        progress.suspend(|| sink.write(outputs.slice(s![..count, ..])))?;
-        if console::is_interrupted() {
-            return Ok(Outcome::Interrupted);
-        }
-        if count < rows {
-            return sink.finish().map(|()| Outcome::Fine);
-        }
+        let (inputs, mut results) = (block.values.slice(s![..count, ..]), outputs.slice_mut(s![..count, ..]));
+        call.eval_into(inputs, &mut results)?;
+        audit.observe(&block, results.view())?;
+        progress.suspend(|| take(inputs, results.view()))?;
         done += count;
+        if console::is_interrupted() || count < rows {
+            return Ok((!console::is_interrupted()).then_some(done));
+        }
         progress.set_message(format!("{} rows", units::grouped(done)));
         progress.set_position(source.progress().0);
     }

@@ -1,9 +1,16 @@
 //! Samples from a file, a block at a time.
 
-use anyhow::Result;
+mod csv;
+mod decimals;
+mod npy;
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
 use ndarray::Array2;
 
-use crate::cli::flags::Number;
+use super::files;
+use super::flags::{self, Number};
 use crate::kernel::{Element, zeros};
 
 pub trait Source<T> {
@@ -44,4 +51,20 @@ impl<T: Element> Block<T> {
         self.values[[sample, variable]] = number.get();
         self.unrounded[[sample, variable]] = number.wide;
     }
+}
+
+/// Formats that would else be taken for CSV.
+pub fn check_format(path: &Path) -> Result<()> {
+    let is_other =
+        ["npz", "xlsx", "xls", "parquet", "json", "gz"].iter().any(|extension| files::has_extension(path, extension));
+    ensure!(!is_other, "{} is neither a CSV nor a .npy file", path.display());
+    Ok(())
+}
+
+pub fn open<T: Element>(path: &Path, vars: &[String], wanted: &[&str]) -> Result<Box<dyn Source<T>>> {
+    if files::has_extension(path, "npy") {
+        return npy::open(path, flags::name_list(vars).context("in --vars")?, wanted);
+    }
+    ensure!(vars.is_empty(), "--vars names the columns of a .npy file; those of a CSV file are named by its header");
+    Ok(Box::new(csv::CsvSource::open(path, wanted)?))
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use super::decimals::Decimals;
-use super::source::{Block, Source};
+use super::{Block, Source};
 use crate::Element;
 use crate::cli::files::sheet::Sheet;
 use crate::cli::{console, files};

@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use npyz::{NpyFile, NpyReader, Order};
 
-use super::source::{Block, Source};
+use super::{Block, Source};
 use crate::Element;
 use crate::cli::console;
 use crate::syntax::names;
