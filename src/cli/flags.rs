@@ -89,6 +89,15 @@ pub fn assignment(text: &str) -> Option<(&str, &str)> {
     unquoted(text).find(|&(_, c)| c == '=').map(|(at, _)| (&text[..at], &text[at + 1..]))
 }
 
+/// Lists of `NAME=VALUE`.
+pub fn assignments(texts: &[String]) -> Result<Vec<(String, Number)>> {
+    let scalar = |text: &str| {
+        let (left, right) = assignment(text).with_context(|| format!("expected NAME=VALUE, found `{text}`"))?;
+        Ok((name(left)?, number(right)?))
+    };
+    texts.iter().flat_map(|text| list(text)).map(scalar).collect()
+}
+
 /// A decimal rounded to each precision, as rounding twice may miss the nearest float32.
 #[derive(Clone, Copy)]
 pub struct Number {

@@ -8,6 +8,7 @@ mod files;
 mod flags;
 mod input;
 mod inspect;
+mod model;
 mod report;
 mod run;
 mod view;
@@ -22,8 +23,8 @@ use crate::ErrorKind;
 /// Finds the fastest way to evaluate a formula over arrays.
 ///
 /// With no subcommand, times the ten Tsang equations, or your own, on every CPU backend, and checks
-/// every answer. Exit status: 0 fine; 1 a wrong result, a failed backend or a regression; 2 bad usage
-/// or input.
+/// every answer. Exit status: 0 fine; 1 a wrong result, a failed backend, a regression or a fit that
+/// did not converge; 2 bad usage or input.
 #[derive(Parser)]
 #[command(version, args_conflicts_with_subcommands = true)]
 struct CommandLine {
@@ -37,6 +38,10 @@ struct CommandLine {
 enum Command {
     /// Evaluate formulas at a point, or over a CSV or NumPy file
     Eval(eval::Arguments),
+    /// Rank formulas by their errors against a column of data
+    Score(model::Arguments),
+    /// Fit formulas to a column of data, by least squares
+    Fit(model::fit::Arguments),
     /// Show how two records differ
     Compare(compare::Arguments),
     /// Merge records, and show or convert them
@@ -75,6 +80,8 @@ pub fn main() -> ExitCode {
     let result = match arguments.command {
         None => run::run(arguments.run),
         Some(Command::Eval(arguments)) => eval::run(arguments),
+        Some(Command::Score(arguments)) => model::score::run(arguments),
+        Some(Command::Fit(arguments)) => model::fit::run(arguments),
         Some(Command::Compare(arguments)) => compare::run(arguments),
         Some(Command::Report(arguments)) => report::run(arguments),
         Some(Command::Inspect(arguments)) => inspect::run(arguments),

@@ -4,6 +4,7 @@
 
 mod eval;
 mod formulas;
+mod models;
 mod precision;
 mod records;
 mod run;

@@ -2,20 +2,11 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 
 use crate::cli::console;
 use crate::cli::files::formulas::Formulas;
-use crate::cli::flags::{self, Number};
 use crate::syntax::names;
-
-pub fn scalars(texts: &[String]) -> Result<Vec<(String, Number)>> {
-    let scalar = |text: &str| {
-        let (name, value) = flags::assignment(text).with_context(|| format!("expected NAME=VALUE, found `{text}`"))?;
-        Ok((flags::name(name)?, flags::number(value)?))
-    };
-    texts.iter().flat_map(|text| flags::list(text)).map(scalar).collect()
-}
 
 pub fn check_scalars(scalars: &[String], formulas: &Formulas) -> Result<()> {
     for (index, name) in scalars.iter().enumerate() {

@@ -98,7 +98,8 @@ fn run_as<T: Element + AutoSerialize>(arguments: Arguments) -> Result<Outcome> {
         (Some(path), _) => formulas.add_file(path)?,
         (None, text) => formulas.add_argument(text.as_deref().unwrap_or_default())?,
     }
-    let (scalars, values): (Vec<_>, Vec<_>) = binding::scalars(&arguments.set).context("in --set")?.into_iter().unzip();
+    let (scalars, values): (Vec<_>, Vec<_>) =
+        flags::assignments(&arguments.set).context("in --set")?.into_iter().unzip();
     let gradient = flags::name_list(&arguments.grad).context("in --grad")?;
     let free = formulas.entries.iter().flat_map(|entry| &entry.free);
     let unset = |name: &&String| !scalars.contains(name);

@@ -5,7 +5,7 @@ use std::io::Cursor;
 use std::ops::RangeInclusive;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 
 use super::sheet::{self, Sheet};
 use crate::Formula;
@@ -28,13 +28,34 @@ pub struct Entry {
 
 pub struct Formulas {
     pub entries: Vec<Entry>,
+    /// If it is tolerant: each line that could not be read, with its place.
+    pub failures: Option<Vec<anyhow::Error>>,
+    /// The names of those lines, which later ones must not take for variables.
+    failed_names: HashSet<String>,
     positions: HashMap<String, usize>,
     dialect: DialectFlag,
 }
 
 impl Formulas {
     pub fn new(dialect: DialectFlag) -> Self {
-        Self { entries: Vec::new(), positions: HashMap::new(), dialect }
+        Self { entries: Vec::new(), failures: None, failed_names: HashSet::new(), positions: HashMap::new(), dialect }
+    }
+
+    /// One that goes on past a line which cannot be read.
+    pub fn tolerant(dialect: DialectFlag) -> Self {
+        Self { failures: Some(Vec::new()), ..Self::new(dialect) }
+    }
+
+    fn failure_count(&self) -> usize {
+        self.failures.as_ref().map_or(0, Vec::len)
+    }
+
+    fn settle(&mut self, added: Result<()>, line: u64) -> Result<()> {
+        match (added.with_context(|| format!("line {line}")), &mut self.failures) {
+            (Err(error), Some(failures)) => failures.push(error),
+            (result, _) => result?,
+        }
+        Ok(())
     }
 
     pub fn add_file(&mut self, path: &Path) -> Result<()> {
@@ -53,7 +74,7 @@ impl Formulas {
         } else {
             self.add_lines(&text)?;
         }
-        ensure!(!self.entries.is_empty(), "it holds no formula");
+        ensure!(self.entries.len() + self.failure_count() > 0, "it holds no formula");
         Ok(())
     }
 
@@ -61,7 +82,8 @@ impl Formulas {
         for (line, number) in text.lines().flat_map(|line| line.trim_end_matches('\r').split('\r')).zip(1..) {
             let comment = flags::unquoted(line).find(|&(_, c)| c == '#').map_or(line.len(), |(at, _)| at);
             if !line[..comment].trim().is_empty() {
-                self.add_argument(&line[..comment]).with_context(|| format!("line {number}"))?;
+                let added = self.add_argument(&line[..comment]);
+                self.settle(added, number)?;
             }
         }
         Ok(())
@@ -123,13 +145,17 @@ impl Formulas {
             let ranges =
                 variables.iter().filter(|columns| !sheet.cell(columns[0]).is_empty()).map(range).collect::<Result<_>>();
             let added = ranges.and_then(|ranges| self.add(name, sheet::restored(sheet.cell(formulas)), ranges, false));
-            added.with_context(|| format!("line {}", sheet.row()))?;
+            self.settle(added, sheet.row())?;
         }
         Ok(())
     }
 
     fn add(&mut self, name: Option<String>, text: &str, ranges: Ranges, is_usable: bool) -> Result<()> {
-        let formula = self.dialect.parse(text.trim())?;
+        let parsed = self.dialect.parse(text.trim()).map_err(anyhow::Error::from).and_then(|formula| {
+            let failed = formula.names().find(|name| self.failed_names.contains(*name)).map(String::from);
+            failed.map_or(Ok(formula), |name| Err(anyhow!("it uses `{name}`, which could not be read")))
+        });
+        let formula = parsed.inspect_err(|_| self.failed_names.extend(name.clone().filter(|_| is_usable)))?;
         let (mut uses, mut free) = (Vec::new(), Vec::new());
         for name in names::in_natural_order(formula.names()) {
             match self.positions.get(name).filter(|&&earlier| self.entries[earlier].is_usable) {
@@ -137,7 +163,7 @@ impl Formulas {
                 None => free.push(name.to_owned()),
             }
         }
-        let name = name.unwrap_or_else(|| format!("expr{}", self.entries.len() + 1));
+        let name = name.unwrap_or_else(|| format!("expr{}", self.entries.len() + self.failure_count() + 1));
         ensure!(self.positions.insert(name.clone(), self.entries.len()).is_none(), "the name `{name}` is repeated");
         self.entries.push(Entry { name, formula, ranges, is_usable, uses, free });
         Ok(())

@@ -106,8 +106,7 @@ fn float32_warning<'a>(cells: impl IntoIterator<Item = &'a Cell>) -> Option<&'a 
 }
 
 fn shortened(text: &str) -> String {
-    const LONGEST: usize = 600;
-    text.char_indices().nth(LONGEST).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]))
+    units::shortened(text, 600)
 }
 
 fn ranges(equation: &Equation) -> Option<String> {

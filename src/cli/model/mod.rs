@@ -1,0 +1,189 @@
+//! What `exprbench score` and `exprbench fit` share: formulas, the data to hold them to, and a CSV of results.
+
+pub mod fit;
+pub mod score;
+
+use std::collections::{HashMap, HashSet};
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, anyhow};
+use clap::Args;
+use ndarray::s;
+
+use super::files::destination::{self, Destination};
+use super::files::formulas::Formulas;
+use super::flags::{self, DialectFlag};
+use super::input::{self, Block};
+use super::view::{self, terminal, units};
+use super::{console, files};
+use crate::math::Precision;
+use crate::syntax::names;
+use crate::{Dataset, Element, Formula};
+
+#[derive(Args)]
+#[group(id = "job")]
+pub struct Arguments {
+    /// The formula
+    #[arg(allow_hyphen_values = true, required_unless_present = "file", conflicts_with = "file")]
+    text: Option<String>,
+    /// Formulas: one a line, or a CSV with a Formula or Equation column
+    #[arg(long)]
+    file: Option<PathBuf>,
+    /// The data: a CSV with a header, or a .npy of rows × columns
+    #[arg(long, value_name = "FILE")]
+    input: PathBuf,
+    /// The names of the .npy's columns, such as x1..x9,y
+    #[arg(long, value_name = "NAMES")]
+    vars: Vec<String>,
+    /// The column that the formulas should give
+    #[arg(long, value_name = "NAME")]
+    target: String,
+    /// A column of weights for the rows' errors, such as 1/σ²
+    #[arg(long, value_name = "NAME")]
+    weights: Option<String>,
+    /// Write the results as CSV; - is standard output
+    #[arg(long, value_name = "FILE")]
+    csv: Option<PathBuf>,
+    /// The floats to compute in
+    #[arg(long, value_enum, default_value = "f64")]
+    precision: Precision,
+    /// How to read the formulas
+    #[arg(long, value_enum, default_value_t)]
+    dialect: DialectFlag,
+}
+
+/// The formulas that could be read, with their names, and their data.
+struct Job<T: Element> {
+    formulas: Vec<(String, Formula)>,
+    /// The others have been reported.
+    are_all_read: bool,
+    data: Dataset<T>,
+}
+
+impl Arguments {
+    fn load<T: Element>(&self) -> Result<Job<T>> {
+        input::check_format(&self.input)?;
+        self.csv.iter().try_for_each(|path| destination::check(path, [&self.input].into_iter().chain(&self.file)))?;
+        let mut read = Formulas::tolerant(self.dialect);
+        match (&self.file, &self.text) {
+            (Some(path), _) => read.add_file(path)?,
+            (None, text) => read.add_argument(text.as_deref().unwrap_or_default())?,
+        }
+        let failures = read.failures.take().unwrap_or_default();
+        failures.iter().for_each(|failure| console::error(format!("{failure:#}")));
+
+        // Each must stand alone, so the earlier formulas that it uses are written out.
+        let mut formulas: Vec<(String, Formula)> = Vec::with_capacity(read.entries.len());
+        for entry in read.entries {
+            let used: HashMap<_, _> =
+                entry.uses.iter().map(|&index| (formulas[index].0.as_str(), &formulas[index].1)).collect();
+            let formula = entry
+                .formula
+                .inlined(|name| used.get(name).copied())
+                .with_context(|| format!("in `{}`", entry.name))?;
+            formulas.push((entry.name, formula));
+        }
+        let wanted: HashSet<_> = formulas.iter().flat_map(|(_, formula)| formula.names()).collect();
+        let data =
+            self.dataset(&names::in_natural_order(wanted.into_iter())).with_context(|| files::describe(&self.input))?;
+        if data.dropped() > 0 {
+            let (dropped, all) = (units::grouped(data.dropped()), units::grouped(data.dropped() + data.rows()));
+            console::warn(format!("dropped {dropped} of {all} rows, for a missing value in a column that is used"));
+        }
+        Ok(Job { formulas, are_all_read: failures.is_empty(), data })
+    }
+
+    /// Of the wanted names that are columns.
+    fn dataset<T: Element>(&self, wanted: &[&str]) -> Result<Dataset<T>> {
+        let roles = [&self.target]
+            .into_iter()
+            .chain(&self.weights)
+            .map(|text| flags::name(text))
+            .collect::<Result<Vec<_>>>()?;
+        if files::has_extension(&self.input, "npy") && self.vars.is_empty() {
+            return Err(anyhow!("name its columns with --vars"));
+        }
+        let all_wanted: Vec<_> = wanted.iter().copied().chain(roles.iter().map(String::as_str)).collect();
+        let mut source = input::open::<T>(&self.input, &self.vars, &all_wanted)?;
+        let present: HashSet<_> = source.names().iter().map(String::as_str).collect();
+        if let Some(name) = roles.iter().find(|name| !present.contains(name.as_str())) {
+            let hint = names::suggest(name, source.names().iter().map(String::as_str));
+            return Err(anyhow!(
+                "it has no column `{name}`{}",
+                hint.map_or(String::new(), |hint| format!("\nhint: {hint}"))
+            ));
+        }
+        for name in wanted.iter().filter(|&name| !present.contains(name)) {
+            if let Some(column) = source
+                .names()
+                .iter()
+                .find(|column| column.eq_ignore_ascii_case(name) && !all_wanted.contains(&column.as_str()))
+            {
+                console::warn(format!("`{name}` is no column, though `{column}` is"));
+            }
+        }
+        let variables: Vec<String> =
+            wanted.iter().filter(|&name| present.contains(name)).map(|&name| name.into()).collect();
+        let chosen: Vec<_> = variables
+            .iter()
+            .cloned()
+            .chain(flags::distinct(roles.iter().filter(|name| !variables.contains(name)).cloned()))
+            .collect();
+        source.choose(&chosen)?;
+
+        let mut block = Block::new((1_usize << 16).div_ceil(chosen.len()), chosen.len())?;
+        let mut columns = vec![Vec::new(); chosen.len()];
+        loop {
+            let count = source.read(&mut block)?;
+            columns
+                .iter_mut()
+                .zip(block.values.slice(s![..count, ..]).columns())
+                .for_each(|(all, more)| all.extend(more));
+            if count < block.capacity() {
+                break;
+            }
+        }
+        let role = |index: usize| {
+            chosen.iter().position(|name| Some(name) == roles.get(index)).map(|position| &columns[position])
+        };
+        let (inputs, target): (Vec<_>, &Vec<T>) =
+            (variables.iter().zip(&columns).collect(), role(0).context("the target is missing")?);
+        Ok(match role(1) {
+            Some(weights) => Dataset::weighted(inputs, target, weights)?,
+            None => Dataset::new(inputs, target)?,
+        })
+    }
+
+    /// Shows the blocks, unless the CSV goes to standard output.
+    fn report<const N: usize>(
+        &self,
+        blocks: &[view::Block],
+        header: [&str; N],
+        rows: impl Iterator<Item = [String; N]>,
+    ) -> Result<()> {
+        if !self.csv.as_deref().is_some_and(files::is_standard_stream) {
+            console::print(terminal::render(blocks))?;
+        }
+        let Some(path) = &self.csv else { return Ok(()) };
+        let mut writer = csv::Writer::from_writer(Vec::new());
+        writer.write_record(header)?;
+        for row in rows {
+            writer.write_record(row)?;
+        }
+        let mut destination = Destination::create(path)?;
+        destination.write_all(&writer.into_inner()?)?;
+        destination.commit()
+    }
+}
+
+/// For a spreadsheet, which would run text that starts with a sign. It still parses.
+fn formula_cell(formula: &Formula) -> String {
+    let text = formula.to_string();
+    if text.starts_with('-') { format!("({text})") } else { text }
+}
+
+/// To six digits.
+fn figure(value: f64) -> String {
+    crate::math::Shortest(format!("{value:.5e}").parse().unwrap_or(value)).to_string()
+}

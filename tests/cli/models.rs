@@ -1,0 +1,88 @@
+//! `exprbench score` and `exprbench fit`.
+
+use crate::Desk;
+
+/// `y` is `2*x + 1`, but for the last row, which has no weight.
+fn desk() -> Desk {
+    let desk = Desk::new();
+    desk.write("in.csv", "x,note,y,w\n0,,1,1\n1,a,3,2\n2,,5,1\nNA,,7,1\n3,,7,4\n4,b,0,0\n");
+    desk
+}
+
+#[test]
+fn score_ranks_the_formulas_and_a_bad_one_spoils_no_other() {
+    let desk = desk();
+    desk.write("f.txt", "-x\nhalf = x + 0.5\nbad = x +\n2*half\nlog(x - 1)\nbad + 1\nq*x\nhalf*2 + 1\n");
+    let ran = desk.run("score --file f.txt --input in.csv --target y --weights w --csv -", &[]);
+    let expected = "equation,formula,mse,rmse,mae,r2,non_finite\n\
+                    expr4,2*(x + 0.5),0,0,0,1,0\n\
+                    expr8,(x + 0.5)*2 + 1,1,1,1,0.8,0\n";
+    assert!(ran.status == 2 && ran.out.starts_with(expected), "{ran:?}");
+    assert_eq!(
+        ran.rows()[2..].iter().map(|row| [row[1], row[6]]).collect::<Vec<_>>(),
+        [["x + 0.5", "0"], ["(-x)", "0"], ["log(x - 1)", "2"]]
+    );
+    for cause in
+        ["line 3: the formula ends", "line 6: it uses `bad`", "in `expr7`: unknown variable `q`", "dropped 1 of"]
+    {
+        assert!(ran.err.contains(cause), "{cause}: {}", ran.err);
+    }
+    let shown = desk.run("score 2*x+1 --input in.csv --target y --precision f32", &[]).fine().out;
+    assert!(shown.contains("on 5 rows") && shown.contains("2*x + 1") && shown.contains("16.2"), "{shown}");
+}
+
+#[test]
+fn fit_gives_a_row_for_each_parameter_and_a_formula_that_parses() {
+    let desk = desk();
+    for precision in ["f32", "f64"] {
+        let ran = desk
+            .run("fit -a*x+b --input in.csv --target y --weights w --start a=-pi --csv - --precision", &[precision])
+            .fine();
+        assert!(ran.out.starts_with("equation,parameter,value,std_error,mse,converged,formula\n"));
+        for (row, (name, value)) in ran.rows().iter().zip([("a", -2.0), ("b", 1.0)]) {
+            assert!(
+                (row[1], row[5]) == (name, "true") && (row[2].parse::<f64>().unwrap() - value).abs() < 1e-6,
+                "{row:?}"
+            );
+        }
+        let at_ten = desk.run("eval --set x=10", &[ran.rows()[0][6]]).fine().out;
+        assert!((at_ten.trim().parse::<f64>().unwrap() - 21.0).abs() < 1e-4);
+    }
+}
+
+#[test]
+fn fit_refits_a_file_and_never_hides_a_failure() {
+    let desk = desk();
+    desk.write("f.csv", "Complexity,Equation\n1,x\n3,1.5*x + 0.7\n5,a*b*x\n");
+    let ran = desk.run("fit --file f.csv --input in.csv --target y --weights w --csv out.csv", &[]);
+    assert!(
+        ran.status == 1 && ran.out.contains("DID NOT CONVERGE") && ran.err.contains("cannot tell `a` and `b` apart"),
+        "{ran:?}"
+    );
+    let csv = desk.read("out.csv");
+    let rows: Vec<_> = csv
+        .lines()
+        .skip(1)
+        .map(|line| line.split(',').collect::<Vec<_>>())
+        .map(|row| [row[1], row[5]].join(" "))
+        .collect();
+    assert_eq!(rows, [" true", "c0 true", "c1 true", "a false", "b false"]);
+    assert!(desk.run("fit a*X --input in.csv --target y", &[]).err.contains("`X` is no column, though `x` is"));
+}
+
+#[test]
+fn bad_requests_are_refused_with_their_cause() {
+    let cases = [
+        ("fit a*x --target Y", "did you mean `y`?"),
+        ("fit a*x --target y --weights note", "`a` is not a number"),
+        ("fit a*log(x) --target y", "the formula is -inf where x = 0"),
+        ("fit a*x --target y --start k=2", "`k` has a starting value"),
+        ("fit a*x --target y --start a=inf", "not finite"),
+        ("fit a+b*x+c*x**2+d*x**3+f*x**4 --target y --weights w", "too few rows"),
+        ("score q*x --target y", "unknown variable `q`"),
+        ("score x --target y --csv in.csv", "already"),
+    ];
+    for (words, cause) in cases {
+        desk().run(words, &["--input", "in.csv"]).refused(cause);
+    }
+}
