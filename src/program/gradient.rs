@@ -88,7 +88,7 @@ impl GraphBuilder {
                 self.pass_back(adjoint, Slope::Is(texts[precision as usize]), precision, inputs)
             }
             Slope::Is(text) => {
-                let slope = self.splice(template::graph(text), inputs);
+                let slope = self.splice(&template::graph(text), inputs);
                 let value = match (self.value(adjoint.value), self.value(slope)) {
                     (Some(1.0), _) => slope,
                     (_, Some(1.0)) => adjoint.value,
@@ -97,7 +97,7 @@ impl GraphBuilder {
                 Some(Adjoint { value, ..adjoint })
             }
             Slope::Passes(text) => {
-                let selected = self.splice(template::graph(text), inputs);
+                let selected = self.splice(&template::graph(text), inputs);
                 let live = adjoint.live.map_or(selected, |live| self.call(Function::And, &[live, selected]));
                 Some(Adjoint { live: Some(live), ..adjoint })
             }

@@ -96,7 +96,7 @@ impl GraphBuilder {
                 arguments[1..].iter().fold(arguments[0], |left, &right| self.apply(function, padded(&[left, right])))
             }
             Meaning::Core(_) => self.apply(function, padded(arguments)),
-            Meaning::Shorthand(text) => self.splice(template::graph(text), arguments),
+            Meaning::Shorthand(text) => self.splice(&template::graph(text), arguments),
             Meaning::Piecewise => {
                 let no_branch = self.constant(f64::NAN);
                 let branch = |otherwise, pair: &[_]| self.apply(Function::Where, [pair[1], pair[0], otherwise]);

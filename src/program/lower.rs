@@ -48,7 +48,7 @@ impl Lowerer {
                     let operands = arguments.map(|argument| registers[argument.index()]);
                     match function.core().lowering {
                         Lowering::Native(op) => self.rewrite(op, operands),
-                        Lowering::Derived(text) => self.graph(template::graph(text), Some(operands))[0],
+                        Lowering::Derived(text) => self.graph(&template::graph(text), Some(operands))[0],
                     }
                 }
             };

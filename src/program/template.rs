@@ -1,21 +1,26 @@
 //! The formulas in the function table, parsed on first use.
 
-use std::collections::BTreeMap;
-use std::sync::{PoisonError, RwLock};
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
 
 use super::{Binding, Graph, GraphBuilder, Term};
 use crate::syntax::Formula;
 
 /// The graph of a formula from the table. Its inputs are `x`, `y`, `z` and `f`, in that order.
-pub fn graph(text: &'static str) -> &'static Graph {
-    static PARSED: RwLock<BTreeMap<&str, &Graph>> = RwLock::new(BTreeMap::new());
-    if let Some(graph) = PARSED.read().unwrap_or_else(PoisonError::into_inner).get(text) {
-        return graph;
+pub fn graph(text: &'static str) -> Rc<Graph> {
+    thread_local! {
+        /// By the text's address. A lock that is held during a `fork` would never be released in the child.
+        static PARSED: RefCell<FxHashMap<*const str, Rc<Graph>>> = RefCell::default();
     }
-    // With no lock held, as one template may use another.
-    let graph = parse(text);
-    let mut parsed = PARSED.write().unwrap_or_else(PoisonError::into_inner);
-    parsed.entry(text).or_insert_with(|| Box::leak(Box::new(graph)))
+    let known = PARSED.try_with(|parsed| parsed.borrow().get(&std::ptr::from_ref(text)).cloned());
+    known.ok().flatten().unwrap_or_else(|| {
+        // With nothing borrowed, as one template may use another.
+        let graph = Rc::new(parse(text));
+        _ = PARSED.try_with(|parsed| parsed.borrow_mut().insert(text, Rc::clone(&graph)));
+        graph
+    })
 }
 
 fn parse(text: &str) -> Graph {
