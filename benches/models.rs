@@ -52,7 +52,7 @@ fn postfix(text: &str) -> Vec<Symbol<'_>> {
     for piece in text.split_inclusive(['(', ')', ' ']) {
         let word = piece.trim_end_matches(['(', ')', ' ']);
         match (word, word.parse()) {
-            _ if piece.ends_with('(') => waiting.push(Operator::new(word, 1).ok()),
+            _ if piece.ends_with('(') => waiting.push((!word.is_empty()).then(|| Operator::new(word, 1).unwrap())),
             ("+" | "-" | "*" | "/", _) => *waiting.last_mut().unwrap() = Operator::new(word, 2).ok(),
             ("", _) => {}
             (_, number) => symbols.push(number.map_or(Symbol::Name(word), Symbol::Number)),

@@ -141,7 +141,7 @@ def cpu(equations: Path) -> None:
             f"\n{TEXTBOOK}:", ratio_table("times as fast", against_peers(found, [("llvm", "numexpr")])), "", sep="\n\n"
         )
     print(ratio_table("times as long", against_ourselves()), one_shot(), scaling(), "", sep="\n\n")
-    for bench in ["long", "tiers", "cliffs", "equations"]:
+    for bench in ["long", "tiers", "models", "cliffs", "equations"]:
         print(cargo("bench", "--bench", bench))
 
 

@@ -99,4 +99,10 @@ impl<T: Real> Lines<T> {
         }
         self.0.as_mut_ptr().map_addr(|address| address.next_multiple_of(LINE_BYTES))
     }
+
+    /// The same, as a slice.
+    pub fn floats(&mut self, count: usize) -> &mut [T] {
+        let first = (self.reserve(count).addr() - self.0.as_ptr().addr()) / size_of::<T>();
+        &mut self.0[first..][..count]
+    }
 }

@@ -6,6 +6,7 @@ use super::{Call, Element, Inputs, Kernel, inputs};
 use crate::backend::reduce::{Reduction, Totals};
 use crate::backend::{Batch, Results};
 use crate::error::Result;
+use crate::math::Precision;
 
 impl<T: Element> Kernel<T> {
     /// [`Call::sum`], for a kernel without parameters.
@@ -54,10 +55,10 @@ impl<T: Element> Call<'_, T> {
     }
 
     /// As [`Adder::products`](crate::backend::Adder::products), over all the samples.
-    pub(crate) fn products(&self, inputs: impl Inputs<T>) -> Result<Vec<f64>> {
+    pub(crate) fn products(&self, inputs: impl Inputs<T>, precision: Precision) -> Result<Vec<f64>> {
         let (outputs, adder) = (self.kernel.names.outputs.len(), self.kernel.adder);
         let mut totals = Totals::new(outputs * (outputs + 1) / 2);
-        self.reduce(&self.batch(&inputs)?, &|leaf, products| adder.products(leaf, products), &mut totals)?;
+        self.reduce(&self.batch(&inputs)?, &|leaf, products| adder.products(leaf, precision, products), &mut totals)?;
         Ok(totals.values().collect())
     }
 

@@ -9,6 +9,7 @@ use super::levenberg::{Damping, Descent, descend};
 use super::problem::{Point, Problem};
 use crate::error::{Error, ErrorKind, Result};
 use crate::kernel::Element;
+use crate::math::Precision;
 use crate::syntax::{Formula, IntoFormula, names};
 
 /// Describes a weighted least-squares fit. Any error is reported by [`fit`](Self::fit).
@@ -89,7 +90,7 @@ impl Fitter {
             let (rows, count) = (data.rows(), parameters.len());
             return Err(Error::usage(format!("too few rows: {rows}, for {count} parameters")));
         }
-        let problem = Problem::new(&formula, &parameters, data, self.threads)?;
+        let problem = Problem::new(&formula, &parameters, data, Precision::F64, self.threads)?;
         let start = problem.at(&values)?;
         if !start.is_finite() {
             return Err(problem.explain(&start)?);

@@ -131,7 +131,8 @@ impl<T: Element> Population<T> {
         let weight = data.total_weight();
         let refit = |member: &Member<T>| -> Result<_> {
             let (formula, parameters, values) = literals(&member.formula, data);
-            let problem = Problem::new(&formula, &parameters, data, threads)?;
+            // A few damped steps need no exact curvature.
+            let problem = Problem::new(&formula, &parameters, data, T::PRECISION, threads)?;
             let start = problem.at(&values)?;
             if !start.is_finite() {
                 return Ok((None, start.squares));

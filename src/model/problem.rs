@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::function::Function;
 use crate::kernel::{Element, Kernel};
 use crate::limits;
-use crate::math::Shortest;
+use crate::math::{Precision, Shortest};
 use crate::syntax::{Formula, names};
 
 /// No column or parameter has these names, which cannot be typed.
@@ -18,6 +18,8 @@ pub struct Problem<'a, T: Element> {
     /// Gives the residual and its derivatives.
     kernel: Kernel<T>,
     columns: Vec<&'a [T]>,
+    /// In which the derivatives are multiplied, a leaf at a time.
+    products: Precision,
     pub rows: usize,
     /// The weighted sum of the targets' squares, which sets the size of the residuals' rounding errors.
     pub magnitude: f64,
@@ -38,7 +40,13 @@ pub struct Point {
 }
 
 impl<'a, T: Element> Problem<'a, T> {
-    pub fn new(formula: &Formula, parameters: &[String], data: &'a Dataset<T>, threads: usize) -> Result<Self> {
+    pub fn new(
+        formula: &Formula,
+        parameters: &[String],
+        data: &'a Dataset<T>,
+        products: Precision,
+        threads: usize,
+    ) -> Result<Self> {
         limits::FITTED.check(parameters.len())?;
         let mut variables = names::in_natural_order(formula.names().filter(|name| data.has(name)));
         let mut columns =
@@ -55,20 +63,24 @@ impl<'a, T: Element> Problem<'a, T> {
             Kernel::builder().formula(residual).variables(variables).parameters(parameters).gradient(parameters);
         let kernel = builder.threads(threads).build_as()?;
         let magnitude = kernel.adder().squared_error(data.targets(), Line { slope: 0.0, intercept: 0.0 });
-        Ok(Self { kernel, columns, rows: data.rows(), magnitude })
+        Ok(Self { kernel, columns, products, rows: data.rows(), magnitude })
     }
 
     /// One pass over the data, which stores no Jacobian. The values are first rounded to `T`.
     pub fn at(&self, values: &[f64]) -> Result<Point> {
         let rounded: Vec<_> = values.iter().map(|&value| T::nearest(value)).collect();
-        let products = self.kernel.with_parameters(&rounded).products(&self.columns)?;
+        let products = self.kernel.with_parameters(&rounded).products(&self.columns, self.products)?;
         let rows = (1..=values.len()).map(|output| Symmetric(&products).row(output));
         Ok(Point {
             values: rounded.into_iter().map(Into::into).collect(),
             squares: products[0],
             descent: rows.clone().map(|row| -row[0]).collect(),
             curvature: rows.flat_map(|row| &row[1..]).copied().collect(),
-            tolerance: (30.0 * T::PRECISION.epsilon()).powi(2).max(1e-13),
+            tolerance: (30.0 * T::PRECISION.epsilon()).powi(2).max(if self.products == Precision::F64 {
+                1e-13
+            } else {
+                1e-6
+            }),
         })
     }
 

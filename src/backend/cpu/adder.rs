@@ -2,11 +2,17 @@
 //!
 //! The lanes are fixed in number and are added up in a fixed order, so every CPU gives the same bits.
 
+use std::ops::{Add, Mul};
+
 use super::Isa;
 use super::isa::with_vectors;
 use crate::backend::batch::Results;
-use crate::math::Real;
-use crate::scratch::{Recycled, recyclable};
+use crate::math::{Precision, Real};
+use crate::scratch::{Lines, Recycled, recyclable};
+
+trait Lane: Real + Add<Output = Self> + Mul<Output = Self> {}
+impl Lane for f32 {}
+impl Lane for f64 {}
 
 /// A model's values beside what they should be.
 #[derive(Clone, Copy)]
@@ -29,7 +35,8 @@ pub trait Adder<T>: Sync {
     ///
     /// All but the first output are derivatives, in which NaN counts as 0. Where the value is finite, it
     /// comes of 0·∞, as in `sqrt(a*x)` at 0 or far out in a logistic curve.
-    fn products(&self, results: Results<T>, products: &mut [f64]);
+    /// Only the first product is in float64 whatever the `precision`.
+    fn products(&self, results: Results<T>, precision: Precision, products: &mut [f64]);
 
     /// Of the values after the line is applied to them.
     fn squared_error(&self, rows: Weighted<T>, line: Line) -> f64;
@@ -44,9 +51,14 @@ impl<T: Real> Adder<T> for Isa {
         with_vectors!(self.unit, f64, _vectors => add_up([values], |value| value)[0])
     }
 
-    fn products(&self, results: Results<T>, products: &mut [f64]) {
-        let mut columns = Recycled::<Columns>::take();
-        with_vectors!(self.unit, f64, _vectors => multiply(results, &mut columns.0, products));
+    fn products(&self, results: Results<T>, precision: Precision, products: &mut [f64]) {
+        if precision == Precision::F64 {
+            return with_vectors!(self.unit, f64, _vectors => multiply::<T, f64, 8>(results, products));
+        }
+        with_vectors!(self.unit, f32, _vectors => {
+            multiply::<T, f32, 16>(results, products);
+            products[0] = add_up([results.column(0)], |[value]| [value * value])[0];
+        });
     }
 
     fn squared_error(&self, rows: Weighted<T>, line: Line) -> f64 {
@@ -114,54 +126,65 @@ fn add_up<T: Real, const K: usize, const N: usize>(
 }
 
 #[inline(always)]
-fn across<const LANES: usize>(mut lanes: [f64; LANES]) -> f64 {
-    for halving in 1..=LANES.ilog2() {
-        let half = LANES >> halving;
-        for lane in 0..half {
-            lanes[lane] += lanes[lane + half];
-        }
+fn across<Sum: Lane, const LANES: usize>(mut lanes: [Sum; LANES]) -> Sum {
+    let mut half = LANES / 2;
+    while half > 0 {
+        lanes = std::array::from_fn(|lane| if lane < half { lanes[lane] + lanes[lane + half] } else { lanes[lane] });
+        half /= 2;
     }
     lanes[0]
 }
 
-#[derive(Clone, Copy, Default)]
-#[repr(align(64))]
-struct Vector([f64; 8]);
-
 #[derive(Default)]
-struct Columns(Vec<Vector>);
-recyclable!(Columns);
+struct Columns<T>(Lines<T>);
+recyclable!(Columns<T>);
 
-/// Two rows and two columns at a time, which halves the loads.
+/// In lanes of `Sum`, of which a cache line holds `LANES`. Tiles of rows and columns share their loads.
 #[inline(always)]
-fn multiply<T: Real>(results: Results<T>, buffer: &mut Vec<Vector>, products: &mut [f64]) {
-    let (count, len) = (results.outputs, results.len.div_ceil(8));
-    buffer.resize(count * len, Vector::default());
-    for (output, vectors) in buffer.chunks_exact_mut(len).enumerate() {
-        let widen = |value: T| if output > 0 && value.into().is_nan() { 0.0 } else { value.into() };
-        let (whole, rest) = results.column(output).as_chunks::<8>();
-        vectors.iter_mut().zip(whole).for_each(|(vector, values)| vector.0 = values.map(widen));
-        if let Some(last) = vectors.get_mut(whole.len()) {
-            last.0 = std::array::from_fn(|lane| rest.get(lane).map_or(0.0, |&value| widen(value)));
+fn multiply<T: Real, Sum: Lane, const LANES: usize>(results: Results<T>, products: &mut [f64]) {
+    const TILE: usize = 3;
+    let (count, len, mut buffer) = (results.outputs, results.len.div_ceil(LANES), Recycled::<Columns<Sum>>::take());
+    let columns = buffer.0.floats(count * len * LANES);
+    for (output, to) in columns.chunks_exact_mut(len * LANES).enumerate() {
+        let (to, padding) = to.split_at_mut(results.len);
+        for (to, &value) in to.iter_mut().zip(results.column(output)) {
+            *to = if output > 0 && value.into().is_nan() { Sum::default() } else { Sum::nearest(value.into()) };
         }
+        padding.fill(Sum::default());
     }
-    let pair = |first: usize| [first, (first + 1).min(count - 1)];
-    for top in (0..count).step_by(2) {
-        for left in (0..=top).step_by(2) {
-            let ([a, b], [c, d]) = (pair(top), pair(left));
-            let [a, b, c, d] = [a, b, c, d].map(|output| &buffer[output * len..][..len]);
-            let mut sums = [[0.0; 8]; 4];
-            for at in 0..len {
-                for (sum, (x, y)) in sums.iter_mut().zip([(a, c), (a, d), (b, c), (b, d)]) {
-                    *sum = std::array::from_fn(|lane| sum[lane] + x[at].0[lane] * y[at].0[lane]);
-                }
-            }
-            for (corner, sum) in sums.into_iter().enumerate() {
-                let (row, column) = (pair(top)[corner / 2], pair(left)[corner % 2]);
-                if column <= row {
-                    products[row * (row + 1) / 2 + column] = across(sum);
-                }
+    let vectors = columns.as_chunks::<LANES>().0;
+    let tile = |first: usize| -> [_; TILE] {
+        std::array::from_fn(|offset| &vectors[(first + offset).min(count - 1) * len..][..len])
+    };
+    for top in (0..count).step_by(TILE) {
+        for left in (0..=top).step_by(TILE) {
+            let sums = multiply_tile(tile(top), tile(left));
+            for (row, sums) in (top..count).zip(sums) {
+                (left..=row)
+                    .zip(sums)
+                    .for_each(|(column, sum)| products[row * (row + 1) / 2 + column] = across(sum).into());
             }
         }
     }
+}
+
+#[inline(always)]
+fn multiply_tile<Sum: Lane, const LANES: usize, const TILE: usize>(
+    rows: [&[[Sum; LANES]]; TILE],
+    columns: [&[[Sum; LANES]]; TILE],
+) -> [[[Sum; LANES]; TILE]; TILE] {
+    let mut sums = [[[Sum::default(); LANES]; TILE]; TILE];
+    for at in 0..rows[0].len() {
+        let (mut xs, mut ys) = ([[Sum::default(); LANES]; TILE], [[Sum::default(); LANES]; TILE]);
+        for side in 0..TILE {
+            (xs[side], ys[side]) = (rows[side][at], columns[side][at]);
+        }
+        for row in 0..TILE {
+            for column in 0..TILE {
+                let (sum, x, y) = (sums[row][column], xs[row], ys[column]);
+                sums[row][column] = std::array::from_fn(|lane| sum[lane] + x[lane] * y[lane]);
+            }
+        }
+    }
+    sums
 }
