@@ -80,3 +80,15 @@ pub fn log_base(x: f64, base: f64) -> f64 {
     let is_near = whole != 0.0 && (quotient - whole).abs() <= 2.0 * f64::EPSILON * whole.abs();
     if is_near && libm::pow(base, whole) == x { whole } else { quotient }
 }
+
+pub fn expit(x: f64) -> f64 {
+    1.0 / (1.0 + libm::exp(-x))
+}
+
+pub fn logit(x: f64) -> f64 {
+    if x < 0.25 { libm::log(x / (1.0 - x)) } else { libm::log1p((2.0 * x - 1.0) / (1.0 - x)) }
+}
+
+pub fn softplus(x: f64) -> f64 {
+    max(x, 0.0) + libm::log1p(libm::exp(-x.abs()))
+}

@@ -44,11 +44,11 @@ functions! {
     Add ["+"] 2..=2 => native(Op::Add, Rounded, |[x, y, _]| x + y, &[Is("1"), Is("1")]);
     Sub ["-", "subtract"] 2..=2 => native(Op::Sub, Rounded, |[x, y, _]| x - y, &[Is("1"), Is("-1")]);
     Mul ["*", "multiply"] 2..=2 => native(Op::Mul, Rounded, |[x, y, _]| x * y, &[Is("y"), Is("x")]);
-    Div ["/", "divide"] 2..=2 => native(Op::Div, Rounded, |[x, y, _]| x / y, &[Is("1/y"), Is("-f/y")]);
+    Div ["/", "divide", "true_divide"] 2..=2 => native(Op::Div, Rounded, |[x, y, _]| x / y, &[Is("1/y"), Is("-f/y")]);
     Neg ["neg", "negative"] 1..=1 => native(Op::Neg, Rounded, |[x, ..]| -x, &[Is("-1")]);
-    Mod ["mod", "Mod"] 2..=2 => native(Op::Mod, Rounded, |[x, y, _]| exact::modulo(x, y),
+    Mod ["mod", "Mod", "remainder"] 2..=2 => native(Op::Mod, Rounded, |[x, y, _]| exact::modulo(x, y),
         &[Is("1"), Is("round((f - x)/y)")]);
-    Pow ["pow", "power", "Pow"] 2..=2 => native(Op::Pow, TIGHT, |[x, y, _]| libm::pow(x, y),
+    Pow ["pow", "power", "Pow", "float_power"] 2..=2 => native(Op::Pow, TIGHT, |[x, y, _]| libm::pow(x, y),
         &[Is("where(y == 0, 0, y*x**(y - 1))"), Is("where(f == 0, 0, f*log(x))")]);
     Fma ["fma"] 3..=3 => native(Op::Fma, Rounded, |[x, y, z]| libm::fma(x, y, z), &[Is("y"), Is("x"), Is("1")]);
 
@@ -72,8 +72,8 @@ functions! {
     Sign ["sign"] 1..=1 => native(Op::Sign, Rounded, |[x, ..]| exact::sign(x), &[Flat]);
     Floor ["floor"] 1..=1 => native(Op::Floor, Rounded, |[x, ..]| x.floor(), &[Flat]);
     Ceil ["ceil", "ceiling"] 1..=1 => native(Op::Ceil, Rounded, |[x, ..]| x.ceil(), &[Flat]);
-    Round ["round", "rint"] 1..=1 => native(Op::Round, Rounded, |[x, ..]| x.round_ties_even(), &[Flat]);
-    Trunc ["trunc"] 1..=1 => native(Op::Trunc, Rounded, |[x, ..]| x.trunc(), &[Flat]);
+    Round ["round", "rint", "around"] 1..=1 => native(Op::Round, Rounded, |[x, ..]| x.round_ties_even(), &[Flat]);
+    Trunc ["trunc", "fix"] 1..=1 => native(Op::Trunc, Rounded, |[x, ..]| x.trunc(), &[Flat]);
     Min ["min", "Min", "minimum"] 1..=MANY =>
         native(Op::Min, Rounded, |[x, y, _]| exact::min(x, y), &[Passes("not y < x"), Passes("y < x")]);
     Max ["max", "Max", "maximum"] 1..=MANY =>
@@ -145,6 +145,48 @@ functions! {
             "where(abs(x) < 0.5, x*(x*x*(1/30 + x*x*(x*x*(1/45360 + x*x*(x*x*(1/518918400 - x*x/93405312000) \
                 - 1/3991680)) - 1/840)) - 1/3), (cos(x) - f)/x)",
         ])]);
+
+    Expit ["expit", "sigmoid"] 1..=1 => derived("1/(1 + exp(-x))", |[x, ..]| exact::expit(x), &[Is("f*expit(-x)")]);
+    Logit ["logit"] 1..=1 => derived("where(x < 0.25, log(x/(1 - x)), log1p((2*x - 1)/(1 - x)))",
+        |[x, ..]| exact::logit(x), &[Is("1/(x*(1 - x))")]);
+    Softplus ["softplus"] 1..=1 =>
+        derived("max(x, 0) + log1p(exp(-abs(x)))", |[x, ..]| exact::softplus(x), &[Is("expit(x)")]);
+
+    IsNan ["isnan"] 1..=1 => short("x != x");
+    IsInf ["isinf"] 1..=1 => short("abs(x) == inf");
+    IsFinite ["isfinite"] 1..=1 => short("abs(x) < inf");
+    SignBit ["signbit"] 1..=1 => short("x < 0 or 1/x < 0");
+    Xor ["Xor", "logical_xor"] 2..=2 => short("(x != 0) != (y != 0)");
+    CopySign ["copysign"] 2..=2 => short("where(signbit(y), -abs(x), abs(x))");
+    Fmin ["fmin"] 2..=2 => short("where(x <= y or isnan(y), x, y)");
+    Fmax ["fmax"] 2..=2 => short("where(x >= y or isnan(y), x, y)");
+    Fmod ["fmod"] 2..=2 => short("copysign(1, x)*mod(copysign(1, x)*x, abs(y))");
+    // `floor(x/y)` is one too high where the quotient rounds up to a whole number, as for `1 // 0.1`.
+    FloorDiv ["floor_divide"] 2..=2 =>
+        short("where(y == 0, x/y, round((x - fmod(x, y))/y) - (sign(fmod(x, y))*sign(y) < 0))");
+    RoundTo ["round", "around"] 2..=2 =>
+        short("where(y < 0, round(x/10**-y)*10**-y, where(isinf(x*10**y), x, round(x*10**y)/10**y))");
+    Frac ["frac"] 1..=1 => short("x - floor(x)");
+    Radians ["radians", "deg2rad"] 1..=1 => short("x*(pi/180)");
+    Degrees ["degrees", "rad2deg"] 1..=1 => short("x*(180/pi)");
+    // The halves share the slope at a tie, where the difference of two infinities would be NaN.
+    LogAddExp ["logaddexp"] 2..=2 => short("where(x == y, x/2 + y/2 + log(2), max(x, y) + log1p(exp(-abs(x - y))))");
+    LogAddExp2 ["logaddexp2"] 2..=2 =>
+        short("where(x == y, x/2 + y/2 + 1, max(x, y) + log1p(exp2(-abs(x - y)))/log(2))");
+    LogExpit ["log_expit"] 1..=1 => short("-softplus(-x)");
+    XLogY ["xlogy"] 2..=2 => short("where(x == 0 and y <= 0, 0, x*log(y))");
+    XLog1pY ["xlog1py"] 2..=2 => short("where(x == 0 and y <= -1, 0, x*log1p(y))");
+    Exp10 ["exp10"] 1..=1 => short("10**x");
+    Ndtr ["ndtr"] 1..=1 => short("erfc(-x*sqrt(0.5))/2");
+    NormalizedSinc ["normalized_sinc"] 1..=1 => short("sinc(pi*x)");
+
+    // What the wrappers and the complex functions of NumPy and SymPy come to for real numbers.
+    Real ["re", "real", "conj", "conjugate", "positive", "float", "float32", "float64", "Float"] 1..=1 => short("x");
+    Imaginary ["im", "imag", "zeros_like"] 1..=1 => short("0");
+    Ones ["ones_like"] 1..=1 => short("1");
+    Rational ["Rational"] 2..=2 => short("x/y");
+    Delta ["DiracDelta"] 1..=1 => short("where(x == 0, inf, 0*sign(abs(x)))");
+    DeltaDerivative ["DiracDelta"] 2..=2 => short("where(x == 0 and y != 0, nan, DiracDelta(x))");
 
     Square ["square"] 1..=1 => short("x**2");
     Cube ["cube"] 1..=1 => short("x**3");

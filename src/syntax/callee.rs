@@ -15,9 +15,6 @@ pub fn candidates(name: &str, dialect: Dialect) -> Result<&'static [Function]> {
             let hint = match special {
                 Some(_) => "for a gplearn program, pass `--dialect gplearn` (in Rust, `Dialect::Gplearn`)".into(),
                 None if name.ends_with(".sinc") => "NumPy's `sinc(x)` is `sinc(pi*x)` here".into(),
-                None if name == "fmod" => {
-                    "`mod` takes the divisor's sign; for C's, write `sign(x)*mod(abs(x), abs(y))`".into()
-                }
                 None if name == "select" => "write `where(condition, a, b)` or `Piecewise`".into(),
                 None => names::suggest(name, all).unwrap_or(format!(
                     "docs/language.md lists the functions; if `{name}` is a variable, write `{name}*(…)`"

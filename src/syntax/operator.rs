@@ -17,12 +17,13 @@ pub enum Precedence {
 }
 
 /// Each comes before any shorter one that it starts with. `-` and `+` are signs too.
-pub const SYMBOLS: [(&str, Function); 27] = [
+pub const SYMBOLS: [(&str, Function); 28] = [
     ("**", Function::Pow),
     ("^", Function::Pow),
     ("+", Function::Add),
     ("-", Function::Sub),
     ("*", Function::Mul),
+    ("//", Function::FloorDiv),
     ("/", Function::Div),
     ("%", Function::Mod),
     ("<=", Function::LessOrEqual),
@@ -63,6 +64,7 @@ pub fn notation(function: Function) -> Option<(&'static str, Precedence)> {
         Function::Sub => (" - ", Precedence::Sum),
         Function::Mul => ("*", Precedence::Product),
         Function::Div => ("/", Precedence::Product),
+        Function::FloorDiv => (" // ", Precedence::Product),
         Function::Mod => (" % ", Precedence::Product),
         Function::Neg => ("-", Precedence::Sign),
         Function::Pow => ("**", Precedence::Power),

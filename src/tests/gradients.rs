@@ -94,6 +94,12 @@ fn conventions() {
         ("min(x, 2*x)", 0.0, 1.0),
         ("max(3*x, x)", 0.0, 3.0),
         ("sinc(x)", 0.0, 0.0),
+        ("expit(x) + expit(-x)", 200.0, 0.0),
+        ("expit(x)", 30.0, 9.357_623e-14),
+        ("softplus(x) + softplus(-x)", 200.0, 1.0),
+        ("softplus(x) + logaddexp(x, 0)", 0.0, 1.0),
+        ("logaddexp(x, 0) + log_expit(-2*x)", 500.0, -1.0),
+        ("fmod(x, 3) + fmax(x, nan)", 0.0, 2.0),
         ("tanh(x)", 20.0, 1.699_342e-17),
     ];
     for (formula, x, expected) in cases {

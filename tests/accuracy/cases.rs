@@ -159,4 +159,7 @@ cases! {
     "asech(x)", Bound::Derived, Neither, |x, _| if x == 0.0 { f64::INFINITY } else { acosh(x.recip()) };
     "acsch(x)", Bound::Derived, Odd, |x, _| libm::asinh(x.recip());
     "sinc(x)", Bound::Derived, Even, |x, _| if x == 0.0 { 1.0 } else { x.sin() / x };
+    "expit(x)", Bound::Derived, Neither, |x, _| 1.0 / (1.0 + capped(-x).exp());
+    "logit(x)", Bound::Derived, Neither, |x, _| within(0.0..=1.0, x, |x| (x / (1.0 - x)).ln());
+    "softplus(x)", Bound::Derived, Neither, |x, _| if x > 40.0 { x } else { capped(x).exp().ln_1p() };
 }
