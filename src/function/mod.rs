@@ -1,6 +1,7 @@
 //! The functions and operators of the language, and all that is known about each.
 
 mod exact;
+mod special;
 mod table;
 
 use std::ops::RangeInclusive;
@@ -52,6 +53,8 @@ pub enum Bound {
 pub enum Lowering {
     Native(Op),
     Derived(&'static str),
+    /// A call of the definition, with at most two arguments.
+    Scalar,
 }
 
 /// A partial derivative.
@@ -78,6 +81,14 @@ impl Function {
             by_name
         });
         BY_NAME.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    /// What [`Op::Scalar`] computes: the definition of the function with this position in the table.
+    pub fn call_by_number(x: f64, y: f64, number: f64) -> f64 {
+        match Self::ALL.get(number as usize).map(|function| &function.row().meaning) {
+            Some(Meaning::Core(core)) => (core.exact)([x, y, x]),
+            _ => f64::NAN,
+        }
     }
 
     pub fn name(self) -> &'static str {

@@ -3,7 +3,7 @@
 use super::Bound::{Rounded, Ulps};
 use super::Slope::{ByPrecision, Flat, Is, Passes};
 use super::exact::{self, truth};
-use super::{Bound, Core, Lowering, Meaning, Row, Slope};
+use super::{Bound, Core, Lowering, Meaning, Row, Slope, special as scalar};
 use crate::math::Op;
 
 type Exact = fn([f64; 3]) -> f64;
@@ -17,6 +17,11 @@ const fn native(op: Op, bound: Bound, exact: Exact, slopes: &'static [Slope]) ->
 
 const fn derived(formula: &'static str, exact: Exact, slopes: &'static [Slope]) -> Meaning {
     Meaning::Core(Core { exact, bound: Bound::Derived, lowering: Lowering::Derived(formula), slopes })
+}
+
+/// Its definition is called for each sample.
+const fn special(exact: Exact, slopes: &'static [Slope]) -> Meaning {
+    Meaning::Core(Core { exact, bound: Rounded, lowering: Lowering::Scalar, slopes })
 }
 
 const fn short(formula: &'static str) -> Meaning {
@@ -151,6 +156,38 @@ functions! {
         |[x, ..]| exact::logit(x), &[Is("1/(x*(1 - x))")]);
     Softplus ["softplus"] 1..=1 =>
         derived("max(x, 0) + log1p(exp(-abs(x)))", |[x, ..]| exact::softplus(x), &[Is("expit(x)")]);
+
+    Gamma ["gamma"] 1..=1 => special(|[x, ..]| xsf::gamma(x), &[Is("f*digamma(x)")]);
+    Factorial ["factorial"] 1..=1 => special(|[x, ..]| xsf::gamma(x + 1.0), &[Is("f*digamma(x + 1)")]);
+    LogAbsGamma ["gammaln", "lgamma"] 1..=1 => special(|[x, ..]| libm::lgamma(x), &[Is("digamma(x)")]);
+    LogGamma ["loggamma"] 1..=1 => short("where(x < 0, nan, gammaln(x))");
+    Digamma ["digamma"] 1..=1 => special(|[x, ..]| pxfm::f_digamma(x), &[Is("polygamma(1, x)")]);
+    Polygamma ["polygamma"] 2..=2 => special(|[x, y, _]| scalar::polygamma(x, y), &[Flat, Is("polygamma(x + 1, y)")]);
+    Beta ["beta"] 2..=2 => special(|[x, y, _]| xsf::beta(x, y),
+        &[Is("f*(digamma(x) - digamma(x + y))"), Is("f*(digamma(y) - digamma(x + y))")]);
+    Binomial ["binomial", "binom", "comb"] 2..=2 => special(|[x, y, _]| xsf::binom(x, y),
+        &[Is("f*(digamma(x + 1) - digamma(x - y + 1))"), Is("f*(digamma(x - y + 1) - digamma(y + 1))")]);
+    Erfinv ["erfinv"] 1..=1 => special(|[x, ..]| xsf::erfinv(x), &[Is("sqrt(pi)/2*exp(f*f)")]);
+    PrincipalLambertW ["LambertW", "lambertw"] 1..=1 => short("LambertW(x, 0)");
+    LambertW ["LambertW", "lambertw"] 2..=2 => special(|[x, y, _]| scalar::lambert_w(x, y),
+        &[Is("where(x == 0, 1, f/(1 + f)/x)"), Flat]);
+    // There is no closed form for the slope by the order.
+    BesselJ ["besselj", "jv", "jn"] 2..=2 => special(|[x, y, _]| scalar::bessel_j(x, y),
+        &[Is("nan"), Is("(besselj(x - 1, y) - besselj(x + 1, y))/2")]);
+    BesselY ["bessely", "yv", "yn"] 2..=2 => special(|[x, y, _]| scalar::bessel_y(x, y),
+        &[Is("nan"), Is("(bessely(x - 1, y) - bessely(x + 1, y))/2")]);
+    BesselI ["besseli", "iv"] 2..=2 => special(|[x, y, _]| scalar::bessel_i(x, y),
+        &[Is("nan"), Is("(besseli(x - 1, y) + besseli(x + 1, y))/2")]);
+    BesselK ["besselk", "kv", "kn"] 2..=2 => special(|[x, y, _]| scalar::bessel_k(x, y),
+        &[Is("nan"), Is("-(besselk(x - 1, y) + besselk(x + 1, y))/2")]);
+    BesselJ0 ["besselj0", "j0"] 1..=1 => short("besselj(0, x)");
+    BesselJ1 ["besselj1", "j1"] 1..=1 => short("besselj(1, x)");
+    BesselY0 ["bessely0"] 1..=1 => short("bessely(0, x)");
+    BesselY1 ["bessely1"] 1..=1 => short("bessely(1, x)");
+    BesselI0 ["besseli0"] 1..=1 => short("besseli(0, x)");
+    BesselI1 ["besseli1"] 1..=1 => short("besseli(1, x)");
+    BesselK0 ["besselk0"] 1..=1 => short("besselk(0, x)");
+    BesselK1 ["besselk1"] 1..=1 => short("besselk(1, x)");
 
     IsNan ["isnan"] 1..=1 => short("x != x");
     IsInf ["isinf"] 1..=1 => short("abs(x) == inf");

@@ -1,6 +1,7 @@
 //! The vocabulary in which all mathematics is written.
 
 use super::{Float, LaneFunction, Real, functions};
+use crate::function::Function;
 
 /// The direction in which a float is rounded to a whole number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -138,6 +139,13 @@ pub trait Lanes: Copy {
     /// if some lane needs it.
     fn rarely(self, mask: Self::Mask, routine: Routine, arguments: [Self::Float; 2], usual: Self::Float)
     -> Self::Float;
+
+    /// [`Function::call_by_number`] in each lane.
+    fn call(self, operands: [Self::Float; 3]) -> Self::Float;
+}
+
+pub(super) fn call<T: Real>([x, y, function]: [T; 3]) -> T {
+    T::nearest(Function::call_by_number(x.into(), y.into(), function.into()))
 }
 
 /// Lanes of float32.
@@ -160,6 +168,20 @@ pub trait Vectors: Lanes {
     /// The slices have `LEN` floats.
     fn load(self, from: &[Self::Real]) -> Self::Float;
     fn store(self, value: Self::Float, to: &mut [Self::Real]);
+
+    #[inline(always)]
+    fn call_each(self, operands: [Self::Float; 3]) -> Self::Float {
+        const MOST_LANES: usize = 32;
+        let mut lanes = [[Self::Real::default(); MOST_LANES]; 3];
+        for position in 0..3 {
+            self.store(operands[position], &mut lanes[position][..Self::LEN]);
+        }
+        let [x, y, function] = &mut lanes;
+        for lane in 0..Self::LEN {
+            x[lane] = call([x[lane], y[lane], function[lane]]);
+        }
+        self.load(&x[..Self::LEN])
+    }
 
     #[cold]
     #[inline(never)]

@@ -136,6 +136,7 @@ ops! {
     Atanh 44/60 |x| hyperbolic::atanh(x);
     Erf 32/56 |x| erf::erf(x);
     Erfc 44/72 |x| erf::erfc(x);
+    Scalar 1000/500 |x, y, function| Float(x.0, x.0.call([x.1, y.1, function.1]));
 
     // Special cases that lowering picks.
     AtLeast 1 |x, low| x.at_least(low);

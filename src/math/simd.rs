@@ -117,6 +117,11 @@ macro_rules! lanes {
             }
 
             #[inline(always)]
+            fn call(self, operands: [Self::Float; 3]) -> Self::Float {
+                self.call_each(operands)
+            }
+
+            #[inline(always)]
             fn rarely(
                 self,
                 mask: Self::Mask,

@@ -49,6 +49,10 @@ impl Lowerer {
                     match function.core().lowering {
                         Lowering::Native(op) => self.rewrite(op, operands),
                         Lowering::Derived(text) => self.graph(&template::graph(text), Some(operands))[0],
+                        Lowering::Scalar => {
+                            let number = self.constant(f64::from(function as u32));
+                            self.emit(Op::Scalar, &[operands[0], operands[1], number])
+                        }
                     }
                 }
             };

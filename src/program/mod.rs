@@ -79,6 +79,10 @@ impl Program {
         })
     }
 
+    pub fn has_scalar_calls(&self) -> bool {
+        self.ops().any(|op| op == Op::Scalar)
+    }
+
     /// How often each register is an operand or an output.
     pub fn use_counts(&self) -> Vec<u32> {
         let mut counts = vec![0; self.instructions.len()];

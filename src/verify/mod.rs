@@ -4,13 +4,14 @@
 
 pub mod drift;
 mod interval;
+mod special;
 
 use std::f64::consts::{FRAC_PI_2, PI};
 
 use interval::Interval;
 
 use crate::backend::{Backend, Kind};
-use crate::function::{Bound, Function};
+use crate::function::{Bound, Function, Lowering};
 use crate::math::Precision;
 use crate::program::{Graph, Term};
 
@@ -114,6 +115,9 @@ impl Verifier<'_> {
 fn image(function: Function, arguments @ [x, y, _]: [Interval; 3]) -> Interval {
     use Function::*;
     let core = function.core();
+    if matches!(core.lowering, Lowering::Scalar) && (x.is_wide() || y.is_wide()) {
+        return special::image(function, x, y);
+    }
     let [xs, ys, zs] =
         [0, 1, 2].map(|k| if k < core.slopes.len() { arguments[k] } else { Interval::point(0.0) }.landmarks());
     let mut image = Interval::EMPTY;

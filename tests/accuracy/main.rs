@@ -7,6 +7,7 @@ mod cases;
 mod double;
 mod inputs;
 mod pinned;
+mod special;
 #[path = "../support/mod.rs"]
 mod support;
 

@@ -26,6 +26,9 @@ pub(super) fn decode(bytes: &[u8], position: usize) -> impl Iterator<Item = (usi
 }
 
 pub fn text(code: &Code, options: &Options) -> Result<String> {
+    if code.program.has_scalar_calls() {
+        return Ok("no code of its own: with a special function, it runs the loops of ndarray\n".into());
+    }
     let Assembled { bytes, loops, .. } = assemble(&code.program, Target::new(options.isa, code.program.precision)?);
     let (mut text, mut position) = (String::new(), 0_usize);
     for (segment, one) in loops.iter().enumerate() {

@@ -28,6 +28,7 @@ use frame::Convention;
 use memory::Pages;
 use plan::Plan;
 
+use super::blockwise::Blockwise;
 use super::jit::{self, Entry, Loops, Slots};
 use super::segments::Segments;
 use super::{Backend, Code, Compiler, Engine, Executable, Isa, Options};
@@ -51,6 +52,10 @@ impl Engine for Direct {
 impl<T: Real> Compiler<T> for Direct {
     fn compile(&self, code: &Code, options: &Options) -> Result<Box<dyn Executable<T>>> {
         let target = Target::new(options.isa, T::PRECISION)?;
+        // Its loops make no calls. Beside a call for each sample, fusing the rest would gain next to nothing.
+        if code.program.has_scalar_calls() {
+            return Blockwise.compile(code, options);
+        }
         let Assembled { bytes, loops, slots } = assemble(&code.program, target);
         let memory = pages(&bytes)?;
         // SAFETY: each entry is a segment's loop with the signature of `Entry`, and `memory` holds them.

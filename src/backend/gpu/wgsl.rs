@@ -40,14 +40,20 @@ pub fn table_len(inputs: usize, bytecode: &[u32], uniforms: &[f32]) -> usize {
 }
 
 pub fn no_float64() -> Error {
-    let what = "float64: WGSL has only 32-bit floats".into();
-    Error::from(ErrorKind::Unsupported { backend: Backend::Wgpu.name(), what })
+    unsupported("float64: WGSL has only 32-bit floats")
+}
+
+fn unsupported(what: &str) -> Error {
+    Error::from(ErrorKind::Unsupported { backend: Backend::Wgpu.name(), what: what.into() })
         .with_hint("use a CPU backend".to_owned())
 }
 
 pub fn source(program: &Program) -> Result<Source> {
     if program.precision == Precision::F64 {
         return Err(no_float64());
+    }
+    if program.has_scalar_calls() {
+        return Err(unsupported("special functions, such as `gamma`, which are calls into CPU code"));
     }
     steps::check_compilable(program)?;
     let mut functions = BTreeMap::new();

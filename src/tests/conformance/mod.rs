@@ -48,12 +48,16 @@ static TARGETS: LazyLock<Vec<Target>> = LazyLock::new(|| {
 });
 
 impl Target {
-    /// None if the backend cannot express the formulas, which only a baseline and, of float64, the GPU may say.
+    /// None if the backend cannot express the formulas, which only a baseline may say, and the GPU of float64 and
+    /// of special functions.
     fn compile<T: Element>(self, builder: &KernelBuilder) -> Option<Kernel<T>> {
         let builder = builder.clone().backend(self.backend);
-        let may_refuse =
-            matches!((self.backend.kind(), T::PRECISION), (Kind::Baseline, _) | (Kind::Gpu, Precision::F64));
-        match builder.compile(builder.lower(T::PRECISION).unwrap(), &Options { isa: self.isa, adapter: self.adapter }) {
+        let lowered = builder.lower(T::PRECISION).unwrap();
+        let may_refuse = match self.backend.kind() {
+            Kind::Gpu => T::PRECISION == Precision::F64 || lowered.code.program.has_scalar_calls(),
+            kind => kind == Kind::Baseline,
+        };
+        match builder.compile(lowered, &Options { isa: self.isa, adapter: self.adapter }) {
             Err(error) if may_refuse && matches!(error.kind(), ErrorKind::Unsupported { .. }) => None,
             result => Some(result.unwrap()),
         }
