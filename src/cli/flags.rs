@@ -10,20 +10,25 @@ use clap::ValueEnum;
 use crate::bench::plan::Shard;
 use crate::math::{Precision, Real};
 use crate::syntax::names;
-use crate::{Dialect, Formula, Kernel, limits};
+use crate::{Dialect, Kernel, limits};
 
-#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum DialectFlag {
-    /// Mathematics as people, SymPy, NumPy and PySR write it
-    #[default]
+    /// Mathematics as people, SymPy and NumPy write it
     Standard,
     /// gplearn's prefix programs, with its protected div, inv, log and sqrt
     Gplearn,
+    /// PySR's equations; the default for its hall of fame
+    Pysr,
 }
 
-impl DialectFlag {
-    pub fn parse(self, text: &str) -> crate::Result<Formula> {
-        Formula::parse_as(text, if self == Self::Gplearn { Dialect::Gplearn } else { Dialect::Standard })
+impl From<DialectFlag> for Dialect {
+    fn from(flag: DialectFlag) -> Self {
+        match flag {
+            DialectFlag::Standard => Self::Standard,
+            DialectFlag::Gplearn => Self::Gplearn,
+            DialectFlag::Pysr => Self::Pysr,
+        }
     }
 }
 

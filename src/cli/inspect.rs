@@ -31,8 +31,8 @@ pub struct Arguments {
     #[arg(long, value_enum, default_value_t)]
     precision: Precision,
     /// How to read the formula
-    #[arg(long, value_enum, default_value_t)]
-    dialect: DialectFlag,
+    #[arg(long, value_enum)]
+    dialect: Option<DialectFlag>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

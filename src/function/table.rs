@@ -232,5 +232,22 @@ functions! {
     ProtectedDiv ["protected_div"] 2..=2 => short("where(abs(y) > 0.001, x/y, 1)");
     ProtectedInv ["protected_inv"] 1..=1 => short("where(abs(x) > 0.001, 1/x, 0)");
     ProtectedLog ["protected_log"] 1..=1 => short("where(abs(x) > 0.001, log(abs(x)), 0)");
-    ProtectedSqrt ["protected_sqrt"] 1..=1 => short("sqrt(abs(x))");
+    ProtectedSqrt ["protected_sqrt", "sqrt_abs"] 1..=1 => short("sqrt(abs(x))");
+
+    // PySR's operators.
+    Cond ["cond"] 2..=2 => short("where(x > 0, y, 0)");
+    BothPositive ["both_positive"] 2..=2 => short("x > 0 and y > 0");
+    EitherPositive ["either_positive"] 2..=2 => short("x > 0 or y > 0");
+    SafePow ["safe_pow"] 2..=2 => short("where(x == 0 and y < 0, nan, x**y)");
+    SafeLog ["safe_log"] 1..=1 => short("where(x == 0, nan, log(x))");
+    SafeLog2 ["safe_log2"] 1..=1 => short("where(x == 0, nan, log2(x))");
+    SafeLog10 ["safe_log10"] 1..=1 => short("where(x == 0, nan, log10(x))");
+    SafeLog1p ["safe_log1p"] 1..=1 => short("where(x == -1, nan, log1p(x))");
+    PowAbs ["pow_abs"] 2..=2 => short("abs(x)**y");
+    LogAbs ["log_abs"] 1..=1 => short("log(abs(x))");
+    Log2Abs ["log2_abs"] 1..=1 => short("log2(abs(x))");
+    Log10Abs ["log10_abs"] 1..=1 => short("log10(abs(x))");
+    Log1pAbs ["log1p_abs"] 1..=1 => short("log1p(abs(x))");
+    AcoshAbs ["acosh_abs"] 1..=1 => short("acosh(abs(x) + 1)");
+    AtanhClip ["atanh_clip"] 1..=1 => short("atanh(mod(x + 1, 2) - 1)");
 }

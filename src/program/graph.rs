@@ -54,7 +54,9 @@ impl GraphBuilder {
         for node in nodes {
             let term = match node {
                 Node::Number(value) => self.constant(*value),
-                Node::Constant(name) => self.constant(names::constant(name).map_or(f64::NAN, |(_, value)| value)),
+                Node::Constant(name) => {
+                    self.constant(names::qualified_constant(name).map_or(f64::NAN, |(_, value)| value))
+                }
                 Node::Name(name) => match (resolve(&name.text), names::constant(&name.text)) {
                     (Some(Binding::Leaf(term)), _) => self.leaf(term),
                     (Some(Binding::Formula(id)), _) => id,

@@ -1,28 +1,95 @@
 //! Which function a call means, and what to say when it means none.
 
-use super::{Dialect, names};
+use super::{Dialect, hints};
 use crate::error::{Error, ErrorKind, Result};
 use crate::function::Function;
 
-/// The functions that a name before `(` may mean.
-pub fn candidates(name: &str, dialect: Dialect) -> Result<&'static [Function]> {
-    let standard = Function::named(name);
-    match (dialect, gplearn(name)) {
-        (Dialect::Gplearn, Some(special)) => Ok(special),
-        _ if !standard.is_empty() => Ok(standard),
-        (_, special) => {
-            let all = Function::ALL.iter().flat_map(|function| function.row().names).copied();
-            let hint = match special {
-                Some(_) => "for a gplearn program, pass `--dialect gplearn` (in Rust, `Dialect::Gplearn`)".into(),
-                None if name.ends_with(".sinc") => "NumPy's `sinc(x)` is `sinc(pi*x)` here".into(),
-                None if name == "select" => "write `where(condition, a, b)` or `Piecewise`".into(),
-                None => names::suggest(name, all).unwrap_or(format!(
-                    "docs/language.md lists the functions; if `{name}` is a variable, write `{name}*(…)`"
-                )),
-            };
+/// What the prefix of a name says of its meaning.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Module {
+    /// Or one that follows it, such as JAX or SciPy.
+    Numpy,
+    Math,
+    Sympy,
+}
+
+/// Each comes before any shorter one that it starts with.
+pub const PREFIXES: [(&str, Module); 13] = [
+    ("np.", Module::Numpy),
+    ("numpy.", Module::Numpy),
+    ("jnp.", Module::Numpy),
+    ("jax.numpy.", Module::Numpy),
+    ("jax.nn.", Module::Numpy),
+    ("jax.scipy.special.", Module::Numpy),
+    ("scipy.special.", Module::Numpy),
+    ("sp.special.", Module::Numpy),
+    ("special.", Module::Numpy),
+    ("math.", Module::Math),
+    ("sympy.", Module::Sympy),
+    ("sp.", Module::Sympy),
+    ("sym.", Module::Sympy),
+];
+
+/// The functions that a name before `(` may mean. `call` is the text from the name on.
+pub fn candidates(name: &str, module: Option<Module>, dialect: Dialect, call: &str) -> Result<&'static [Function]> {
+    if let Some(error) = hints::another_meaning(name, module) {
+        return Err(error);
+    }
+    let own = match (module, dialect) {
+        (Some(Module::Numpy), _) => numpy(name),
+        (None, Dialect::Gplearn) => gplearn(name),
+        (None, Dialect::Pysr) => pysr(name),
+        _ => None,
+    };
+    match own.unwrap_or_else(|| Function::named(name)) {
+        [] => {
+            let dialect =
+                [("gplearn", gplearn(name)), ("pysr", pysr(name))].into_iter().find(|(_, found)| found.is_some());
+            let hint = hints::for_unknown(name, call, dialect.map(|(dialect, _)| dialect), numpy(name));
             Err(Error::from(ErrorKind::UnknownFunction { name: name.into() }).with_hint(hint))
         }
+        found => Ok(found),
     }
+}
+
+fn numpy(name: &str) -> Option<&'static [Function]> {
+    Some(match name {
+        "add" => &[Function::Add],
+        "sinc" => &[Function::NormalizedSinc],
+        "log" => &[Function::Log],
+        // Without a prefix, these are more likely variables.
+        "psi" => &[Function::Digamma],
+        "y0" => &[Function::BesselY0],
+        "y1" => &[Function::BesselY1],
+        "i0" => &[Function::BesselI0],
+        "i1" => &[Function::BesselI1],
+        "k0" => &[Function::BesselK0],
+        "k1" => &[Function::BesselK1],
+        _ => return None,
+    })
+}
+
+fn pysr(name: &str) -> Option<&'static [Function]> {
+    Some(match name {
+        "plus" => &[Function::Add],
+        "sub" => &[Function::Sub],
+        "mult" => &[Function::Mul],
+        "div" => &[Function::Div],
+        "rem" => &[Function::Fmod],
+        "muladd" => &[Function::Fma],
+        "sinc" => &[Function::NormalizedSinc],
+        "logical_and" => &[Function::BothPositive],
+        "logical_or" => &[Function::EitherPositive],
+        // Julia's `log(base, x)` has the other order.
+        "log" => &[Function::Log],
+        "atan" => &[Function::Atan, Function::Atan2],
+        "safe_sqrt" => &[Function::Sqrt],
+        "safe_asin" => &[Function::Asin],
+        "safe_acos" => &[Function::Acos],
+        "safe_acosh" => &[Function::Acosh],
+        "safe_atanh" => &[Function::Atanh],
+        _ => return None,
+    })
 }
 
 fn gplearn(name: &str) -> Option<&'static [Function]> {

@@ -16,11 +16,13 @@ use crate::list::Id;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Dialect {
-    /// Mathematics as people, SymPy, NumPy and PySR write it.
+    /// Mathematics as people, SymPy and NumPy write it.
     #[default]
     Standard,
     /// gplearn's prefix programs, whose `div`, `inv`, `log` and `sqrt` are protected.
     Gplearn,
+    /// PySR's equations, with Julia's `sinc`, logic on positive values, and `-2.0 ^ x` for `(-2)**x`.
+    Pysr,
 }
 
 /// A parsed formula. It prints as text that parses to an equal formula.

@@ -4,12 +4,11 @@ use std::ops::Range;
 
 use smol_str::SmolStr;
 
+use super::callee::{Module, PREFIXES};
 use super::names;
 use super::operator::SYMBOLS;
 use crate::error::{Error, ErrorKind, Result};
 use crate::function::Function;
-
-const MODULES: [&str; 5] = ["np", "numpy", "math", "sympy", "sp"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Token<'a> {
@@ -18,7 +17,7 @@ pub enum Token<'a> {
     /// A name after a module's prefix, with no `(` to follow.
     Qualified(&'a str),
     /// A name and the `(` after it. Its span is the name's.
-    Call(&'a str),
+    Call(&'a str, Option<Module>),
     Operator(Function),
     Open,
     Close,
@@ -110,20 +109,20 @@ impl<'a> Lexer<'a> {
     fn word(&mut self) -> (Token<'a>, Range<usize>) {
         let start = self.position;
         let mut word = self.letters();
-        let is_qualified = self.rest().starts_with('.') && MODULES.contains(&word);
-        if is_qualified {
-            self.position += 1;
-            word = self.letters();
+        let mut module = None;
+        if self.rest().starts_with('.')
+            && let Some(&(prefix, found)) = PREFIXES.iter().find(|(prefix, _)| self.text[start..].starts_with(prefix))
+        {
+            self.position = start + prefix.len();
+            (word, module) = (self.letters(), Some(found));
         }
         let end = self.position;
         let token = match word {
             "and" => Token::Operator(Function::And),
             "or" => Token::Operator(Function::Or),
             "not" => Token::Operator(Function::Not),
-            // NumPy's is another function, so its prefix stays.
-            "sinc" if self.text[start..].starts_with('n') && self.open_follows() => Token::Call(&self.text[start..end]),
-            _ if self.open_follows() => Token::Call(word),
-            _ if is_qualified => Token::Qualified(word),
+            _ if self.open_follows() => Token::Call(word, module),
+            _ if module.is_some() => Token::Qualified(word),
             _ => Token::Name(word.into()),
         };
         (token, start..end)
@@ -148,7 +147,7 @@ impl<'a> Lexer<'a> {
 
     fn stray(&self, character: char) -> Error {
         let hint = match character {
-            '=' => Some("to compare, write `==`"),
+            '=' => Some("to compare, write `==`; pass arguments by position, without their names"),
             '!' => Some("to negate a condition, write `~` or `not`"),
             '[' | ']' | '{' | '}' => Some("group with `(` and `)`, and put an unusual name in backticks"),
             '²' | '³' => Some("write a power with `**` or `^`"),

@@ -2,6 +2,7 @@
 
 mod callee;
 mod formula;
+mod hints;
 mod into_formula;
 mod lexer;
 mod literals;

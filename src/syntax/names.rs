@@ -23,6 +23,12 @@ pub fn constant(name: &str) -> Option<(&'static str, f64)> {
     CONSTANTS.into_iter().find(|&(spelling, _)| spelling == name)
 }
 
+/// After a module's prefix there are more, as those can be no variable's name.
+pub fn qualified_constant(name: &str) -> Option<(&'static str, f64)> {
+    let more = [("NINF", f64::NEG_INFINITY), ("NaN", f64::NAN), ("Inf", f64::INFINITY), ("tau", 2.0 * PI)];
+    constant(name).or_else(|| more.into_iter().find(|&(spelling, _)| spelling == name))
+}
+
 pub fn can_start(c: char) -> bool {
     c == '_' || unicode_ident::is_xid_start(c)
 }

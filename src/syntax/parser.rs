@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
+use super::callee::Module;
 use super::formula::Name;
 use super::lexer::{Lexer, Token};
 use super::operator::{Precedence, precedence};
@@ -45,8 +46,8 @@ struct Parser<'a> {
 
 struct Subtree {
     node: Id<Node>,
-    /// A comparison outside parentheses, which another one continues.
-    chains: bool,
+    /// Whether an infix operator made it, outside parentheses.
+    is_bare: bool,
 }
 
 /// Something whose last operand is still being read.
@@ -64,7 +65,7 @@ enum Pending<'a> {
 #[derive(Clone, Copy, PartialEq)]
 enum Bracket<'a> {
     Group,
-    Call(&'a str, &'static [Function]),
+    Call(&'a str, Option<Module>, &'static [Function]),
     /// A `(value, condition)` of `Piecewise`.
     Branch,
 }
@@ -83,9 +84,23 @@ impl<'a> Parser<'a> {
                 continue;
             }
             let leaf = match token {
-                Token::Number(value) => Node::Number(value),
+                Token::Number(value) => {
+                    self.push(Node::Number(value), false);
+                    // PySR prints a negative constant without parentheses, even as a base.
+                    if self.dialect == Dialect::Pysr
+                        && self
+                            .pending
+                            .pop_if(|(pending, sign)| {
+                                matches!(pending, Pending::Prefix(Function::Neg)) && sign.end == span.start
+                            })
+                            .is_some()
+                    {
+                        self.call(Function::Neg, 1, false);
+                    }
+                    return Ok(());
+                }
                 Token::Name(text) => Node::Name(Name { text, span }),
-                Token::Qualified(name) => match names::constant(name) {
+                Token::Qualified(name) => match names::qualified_constant(name) {
                     Some((name, _)) => Node::Constant(name),
                     None => return Err(self.lexer.error(format!("unknown constant `{name}`"), span)),
                 },
@@ -105,10 +120,10 @@ impl<'a> Parser<'a> {
             Token::Operator(Function::Sub) => self.pending.push((Pending::Prefix(Function::Neg), span)),
             Token::Operator(Function::Not) => self.pending.push((Pending::Prefix(Function::Not), span)),
             Token::Open => self.open(Bracket::Group, span),
-            Token::Call(name) => {
-                let found = callee::candidates(name, self.dialect);
+            Token::Call(name, module) => {
+                let found = callee::candidates(name, module, self.dialect, &self.lexer.text[span.end - name.len()..]);
                 let candidates = found.map_err(|error| error.at(self.lexer.text, span.clone()))?;
-                self.open(Bracket::Call(name, candidates), span);
+                self.open(Bracket::Call(name, module, candidates), span);
             }
             Token::End if span.start == 0 => return Err(self.lexer.error("the formula is empty", span)),
             Token::End => return Err(self.lexer.error("the formula ends where a value should follow", span)),
@@ -129,10 +144,14 @@ impl<'a> Parser<'a> {
 
     /// Reads closing brackets, up to and including one operator or comma. False at the end.
     fn operator(&mut self) -> Result<bool> {
+        let mut follows_bracket = false;
         loop {
             let (token, span) = self.lexer.next()?;
             match token {
-                Token::Close => self.close(span)?,
+                Token::Close => {
+                    self.close(span)?;
+                    follows_bracket = true;
+                }
                 Token::Comma => {
                     self.reduce_while(|_| true)?;
                     return match self.pending.last() {
@@ -157,6 +176,15 @@ impl<'a> Parser<'a> {
                 Token::Operator(function) if function != Function::Not => {
                     let level = precedence(function);
                     self.reduce_while(|earlier| earlier >= level && level != Precedence::Power)?;
+                    // As in Python, `~(x > 0)*y` negates only the bracket.
+                    if follows_bracket && matches!(level, Precedence::Sum | Precedence::Product) {
+                        while !self.operands[self.operands.len() - 1].is_bare
+                            && self.pending.pop_if(|(_, span)| &self.lexer.text[span.clone()] == "~").is_some()
+                        {
+                            self.call(Function::Not, 1, false);
+                            self.reduce_while(|earlier| earlier >= level)?;
+                        }
+                    }
                     self.pending.push((Pending::Infix(function), span));
                     return Ok(true);
                 }
@@ -176,7 +204,10 @@ impl<'a> Parser<'a> {
     }
 
     fn in_piecewise(&self) -> bool {
-        matches!(self.pending.last(), Some((Pending::Bracket { kind: Bracket::Call(_, [Function::Piecewise]), .. }, _)))
+        matches!(
+            self.pending.last(),
+            Some((Pending::Bracket { kind: Bracket::Call(.., [Function::Piecewise]), .. }, _))
+        )
     }
 
     fn bad_branch(&self, span: Span) -> Error {
@@ -195,12 +226,22 @@ impl<'a> Parser<'a> {
         };
         let count = self.operands.len() - first;
         match kind {
-            Bracket::Group => self.operands[first].chains = false,
+            Bracket::Group => self.operands[first].is_bare = false,
             Bracket::Branch if count == 2 => {}
             Bracket::Branch => return Err(self.bad_branch(span.start..closer.end)),
-            Bracket::Call(name, candidates) => {
+            Bracket::Call(name, module, candidates) => {
                 let found = callee::with_arity(name, candidates, count);
-                self.call(found.map_err(|error| error.at(self.lexer.text, span))?, count, false);
+                let function = found.map_err(|error| error.at(self.lexer.text, span.clone()))?;
+                if module == Some(Module::Numpy) && *function.row().arity.end() == usize::MAX && count != 2 {
+                    let error = self
+                        .lexer
+                        .error(format!("NumPy's `{name}` takes two values, and a third would be its output"), span);
+                    return Err(error.with_hint("nest the calls".to_owned()));
+                }
+                if function == Function::Clamp {
+                    self.open_ends(first);
+                }
+                self.call(function, count, false);
             }
         }
         Ok(())
@@ -213,6 +254,12 @@ impl<'a> Parser<'a> {
             Pending::Bracket { .. } => false,
         }) {
             match operator {
+                Pending::Prefix(Function::Not)
+                    if &self.lexer.text[span.clone()] == "~" && self.ends_in_bare_arithmetic() =>
+                {
+                    let error = self.lexer.error("it is unclear how much this `~` negates", span);
+                    return Err(error.with_hint("put that in parentheses, as in `~(mask)*x`".to_owned()));
+                }
                 Pending::Prefix(function) => self.call(function, 1, false),
                 Pending::Infix(function) => self.infix(function, span)?,
                 Pending::Bracket { .. } => unreachable!("brackets stay on the stack"),
@@ -228,34 +275,76 @@ impl<'a> Parser<'a> {
             let error = self.lexer.error("`^` is a power here, but between conditions SymPy means Xor", span);
             return Err(error.with_hint("for exclusive or, write `(a) != (b)`".to_owned()));
         }
-        let compares = precedence(function) == Precedence::Comparison;
-        if compares && self.operands[first].chains {
+        if matches!(&self.lexer.text[span.clone()], "&" | "|")
+            && [left, right].into_iter().any(|side| self.is_bit_mask(side))
+        {
+            let error = self.lexer.error("this is a bit operation, but `&` and `|` only join conditions here", span);
+            return Err(error.with_hint("to test the bit of value 8, write `flags // 8 % 2 == 1`".to_owned()));
+        }
+        let is_chain = self.operands[first].is_bare && self.level(left) == Precedence::Comparison;
+        if is_chain && precedence(function) == Precedence::Comparison {
             self.operands.truncate(first);
             self.push(Node::Chain { earlier: left, relation: function, last: right }, true);
         } else {
-            self.call(function, 2, compares);
+            self.call(function, 2, true);
         }
         Ok(())
     }
 
-    fn is_condition(&self, id: Id<Node>) -> bool {
+    fn level(&self, id: Id<Node>) -> Precedence {
         match self.nodes[id.index()] {
-            Node::Call(function, _) => precedence(function) <= Precedence::Comparison,
-            Node::Chain { .. } => true,
-            _ => false,
+            Node::Call(function, _) => precedence(function),
+            Node::Chain { .. } => Precedence::Comparison,
+            _ => Precedence::Atom,
         }
     }
 
-    fn call(&mut self, function: Function, count: usize, chains: bool) {
+    fn is_condition(&self, id: Id<Node>) -> bool {
+        self.level(id) <= Precedence::Comparison
+    }
+
+    fn ends_in_bare_arithmetic(&self) -> bool {
+        self.operands
+            .last()
+            .is_some_and(|last| last.is_bare && matches!(self.level(last.node), Precedence::Sum | Precedence::Product))
+    }
+
+    /// A literal that is no truth value, or the `8 == 8` that `flags & 8 == 8` comes to here.
+    fn is_bit_mask(&self, id: Id<Node>) -> bool {
+        let number = |id: &Id<Node>| if let Node::Number(value) = self.nodes[id.index()] { Some(value) } else { None };
+        match &self.nodes[id.index()] {
+            Node::Call(Function::Neg | Function::Not, only) => number(&only[0]).is_some_and(|value| value > 1.0),
+            Node::Call(_, sides) if self.level(id) == Precedence::Comparison => {
+                self.is_bare(id) && number(&sides[0]).is_some_and(|value| value > 1.0) && number(&sides[1]).is_some()
+            }
+            _ => number(&id).is_some_and(|value| value != 0.0 && value != 1.0),
+        }
+    }
+
+    fn is_bare(&self, id: Id<Node>) -> bool {
+        self.operands.last().is_some_and(|last| last.node == id && last.is_bare)
+    }
+
+    /// A bound of `clip` that is `None` is an infinity.
+    fn open_ends(&mut self, first: usize) {
+        for (position, bound) in [(1, "NINF"), (2, "inf")] {
+            let node = &mut self.nodes[self.operands[first + position].node.index()];
+            if matches!(node, Node::Name(name) if name.text == "None") {
+                *node = Node::Constant(bound);
+            }
+        }
+    }
+
+    fn call(&mut self, function: Function, count: usize, is_bare: bool) {
         let first = self.operands.len() - count;
         let mut arguments = SmallVec::new();
         self.operands[first..].iter().for_each(|operand| arguments.push(operand.node));
         self.operands.truncate(first);
-        self.push(Node::Call(function, arguments), chains);
+        self.push(Node::Call(function, arguments), is_bare);
     }
 
-    fn push(&mut self, node: Node, chains: bool) {
-        self.operands.push(Subtree { node: Id::new(self.nodes.len()), chains });
+    fn push(&mut self, node: Node, is_bare: bool) {
+        self.operands.push(Subtree { node: Id::new(self.nodes.len()), is_bare });
         self.nodes.push(node);
     }
 }

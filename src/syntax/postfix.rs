@@ -24,7 +24,7 @@ impl Operator {
         let function = match symbol {
             Some(Function::Sub) if arity == 1 => Function::Neg,
             Some(function) => callee::with_arity(name, &[function], arity)?,
-            None => callee::with_arity(name, callee::candidates(name, Dialect::Standard)?, arity)?,
+            None => callee::with_arity(name, callee::candidates(name, None, Dialect::Standard, name)?, arity)?,
         };
         if function == Function::Piecewise && !arity.is_multiple_of(2) {
             return Err(Error::usage("`Piecewise` takes pairs of a value and a condition"));

@@ -24,8 +24,14 @@ impl Piece {
 }
 
 /// The operator notation of a node that is printed as one.
-fn as_operator(node: &Node) -> Option<(&'static str, Precedence)> {
+fn as_operator(node: &Node, nodes: &[Node]) -> Option<(&'static str, Precedence)> {
+    // Beside a literal, `&` and `|` would read as bit operations.
+    let holds_number = |id: &Id<Node>| match &nodes[id.index()] {
+        Node::Call(_, inner) => inner.iter().all(|id| matches!(nodes[id.index()], Node::Number(_))),
+        other => matches!(other, Node::Number(_)),
+    };
     match node {
+        Node::Call(Function::And | Function::Or, sides) if sides.iter().any(holds_number) => None,
         Node::Call(function, arguments) if arguments.len() <= 2 => notation(*function),
         Node::Chain { relation, .. } => notation(*relation),
         _ => None,
@@ -33,9 +39,9 @@ fn as_operator(node: &Node) -> Option<(&'static str, Precedence)> {
 }
 
 /// A compound node's pieces, in reading order.
-fn pieces(node: &Node) -> Vec<Piece> {
+fn pieces(node: &Node, nodes: &[Node]) -> Vec<Piece> {
     use Piece::{Above, AtLeast, Text};
-    match (node, as_operator(node)) {
+    match (node, as_operator(node, nodes)) {
         (&Node::Chain { earlier, last, .. }, Some((symbol, level))) => {
             vec![Piece::whole(earlier), Text(symbol), Above(level, last)]
         }
@@ -65,7 +71,9 @@ fn pieces(node: &Node) -> Vec<Piece> {
 
 impl fmt::Display for Formula {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let level = |id: Id<Node>| as_operator(&self.nodes[id.index()]).map_or(Precedence::Atom, |(_, level)| level);
+        let level = |id: Id<Node>| {
+            as_operator(&self.nodes[id.index()], &self.nodes).map_or(Precedence::Atom, |(_, level)| level)
+        };
         let mut stack = vec![Piece::whole(Id::new(self.nodes.len() - 1))];
         while let Some(piece) = stack.pop() {
             let (id, bare) = match piece {
@@ -83,7 +91,7 @@ impl fmt::Display for Formula {
                 Node::Number(value) => write!(f, "{value:e}")?,
                 Node::Name(name) => f.write_str(&names::quoted(&name.text))?,
                 Node::Constant(name) => write!(f, "math.{name}")?,
-                compound => stack.extend(pieces(compound).into_iter().rev()),
+                compound => stack.extend(pieces(compound, &self.nodes).into_iter().rev()),
             }
         }
         Ok(())

@@ -46,6 +46,9 @@ fn spellings() {
         ("a > 1 and not b <= 2 or c", "a > 1 & ~(b <= 2) | c"),
         ("1.5f0·x − (y − z)", "1.5*x - (y - z)"),
         ("`Speed (rpm)`/`x`", "`Speed (rpm)`/x"),
+        ("a*~(x > 0)*b + c", "a*(~(x > 0))*b + c"),
+        ("~x + 1 > 2 and 3", "And(~(x + 1 > 2), 3)"),
+        ("np.clip(np.sinc(x), None, 1) // 2", "clamp(normalized_sinc(x), math.NINF, 1) // 2"),
         ("(a < b) < c", "(a < b) < c"),
     ];
     for (text, printed) in cases {
@@ -61,7 +64,16 @@ fn spellings() {
 fn errors_point_at_the_cause_and_hint_at_the_fix() {
     let cases = [
         ("1 + sqr(x)", "sqr", "did you mean `sqrt`?"),
-        ("np.sinc(x)", "np.sinc", "sinc(pi*x)"),
+        ("v/np.max(v)", "np.max", "np.maximum(a, b)"),
+        ("np.logical_and(a, b, c)", "np.logical_and", "nest"),
+        ("math.remainder(a, b)", "math.remainder", "round(x/y)"),
+        ("flags & 8 == 8", "&", "flags // 8"),
+        ("~mask*x", "~", "parentheses"),
+        ("ATAN2(a, b)", "ATAN2", "swapped"),
+        ("ROUND(a, 0)", "ROUND", "halves to even"),
+        ("sind(x)", "sind", "define it"),
+        ("k1(x - 2)", "k1", "scipy.special.k1"),
+        ("sqtr(x)", "sqtr", "did you mean `sqrt`?"),
         ("a if b else c", "if", "where("),
         ("2x", "x", "write `*`"),
         ("atan2(x)", "atan2", "takes 2 arguments"),

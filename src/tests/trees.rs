@@ -30,7 +30,8 @@ pub fn call(function: Function, arguments: &[impl AsRef<str>; 3]) -> String {
 pub fn formula() -> impl Strategy<Value = String> {
     let leaves =
         &["x", "y", "z", "x", "y", "z", "a", "b", "a", "0", "1", "2", "-3", "0.5", "1e6", "2.5e-7", "pi", "np.e"][..];
-    let operators = &["+", "-", "*", "/", "+", "*", "%", "**", "<", ">=", "==", "&", "|", "* -", "& ~"][..];
+    let operators =
+        &["+", "-", "*", "/", "+", "*", "%", "**", "<", ">=", "==", "and", "or", "//", "* -", "and not"][..];
     select(leaves).prop_map(String::from).prop_recursive(6, 40, 3, move |inner| {
         let three = [inner.clone(), inner.clone(), inner.clone()];
         prop_oneof![

@@ -64,8 +64,8 @@ pub struct Arguments {
     #[arg(long, value_name = "NAME")]
     adapter: Option<String>,
     /// How to read the formulas
-    #[arg(long, value_enum, default_value_t)]
-    dialect: DialectFlag,
+    #[arg(long, value_enum)]
+    dialect: Option<DialectFlag>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -8,9 +8,9 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, ensure};
 
 use super::sheet::{self, Sheet};
-use crate::Formula;
 use crate::cli::flags::{self, DialectFlag};
 use crate::syntax::names;
+use crate::{Dialect, Formula};
 
 type Ranges = Vec<(String, RangeInclusive<f64>)>;
 
@@ -33,16 +33,23 @@ pub struct Formulas {
     /// The names of those lines, which later ones must not take for variables.
     failed_names: HashSet<String>,
     positions: HashMap<String, usize>,
-    dialect: DialectFlag,
+    /// If the user chose one.
+    dialect: Option<Dialect>,
 }
 
 impl Formulas {
-    pub fn new(dialect: DialectFlag) -> Self {
-        Self { entries: Vec::new(), failures: None, failed_names: HashSet::new(), positions: HashMap::new(), dialect }
+    pub fn new(dialect: Option<DialectFlag>) -> Self {
+        Self {
+            entries: Vec::new(),
+            failures: None,
+            failed_names: HashSet::new(),
+            positions: HashMap::new(),
+            dialect: dialect.map(Dialect::from),
+        }
     }
 
     /// One that goes on past a line which cannot be read.
-    pub fn tolerant(dialect: DialectFlag) -> Self {
+    pub fn tolerant(dialect: Option<DialectFlag>) -> Self {
         Self { failures: Some(Vec::new()), ..Self::new(dialect) }
     }
 
@@ -134,6 +141,13 @@ impl Formulas {
         {
             variables.push([name, low, high]);
         }
+        let chosen = self.dialect;
+        if column("Complexity")?.is_some()
+            && column("Equation")?.is_some()
+            && column("Loss")?.or(column("MSE")?).is_some()
+        {
+            self.dialect.get_or_insert(Dialect::Pysr);
+        }
         while sheet.advance()? {
             let name =
                 names.map(|column| sheet::restored(sheet.cell(column)).to_owned()).filter(|name| !name.is_empty());
@@ -147,14 +161,17 @@ impl Formulas {
             let added = ranges.and_then(|ranges| self.add(name, sheet::restored(sheet.cell(formulas)), ranges, false));
             self.settle(added, sheet.row())?;
         }
+        self.dialect = chosen;
         Ok(())
     }
 
     fn add(&mut self, name: Option<String>, text: &str, ranges: Ranges, is_usable: bool) -> Result<()> {
-        let parsed = self.dialect.parse(text.trim()).map_err(anyhow::Error::from).and_then(|formula| {
-            let failed = formula.names().find(|name| self.failed_names.contains(*name)).map(String::from);
-            failed.map_or(Ok(formula), |name| Err(anyhow!("it uses `{name}`, which could not be read")))
-        });
+        let parsed = Formula::parse_as(text.trim(), self.dialect.unwrap_or_default())
+            .map_err(anyhow::Error::from)
+            .and_then(|formula| {
+                let failed = formula.names().find(|name| self.failed_names.contains(*name)).map(String::from);
+                failed.map_or(Ok(formula), |name| Err(anyhow!("it uses `{name}`, which could not be read")))
+            });
         let formula = parsed.inspect_err(|_| self.failed_names.extend(name.clone().filter(|_| is_usable)))?;
         let (mut uses, mut free) = (Vec::new(), Vec::new());
         for name in names::in_natural_order(formula.names()) {

@@ -49,8 +49,8 @@ pub struct Arguments {
     #[arg(long, value_enum, default_value = "f64")]
     precision: Precision,
     /// How to read the formulas
-    #[arg(long, value_enum, default_value_t)]
-    dialect: DialectFlag,
+    #[arg(long, value_enum)]
+    dialect: Option<DialectFlag>,
 }
 
 /// The formulas that could be read, with their names, and their data.

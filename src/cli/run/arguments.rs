@@ -76,8 +76,8 @@ pub struct Arguments {
     #[arg(long, value_name = "NAME")]
     adapter: Option<String>,
     /// How to read the formulas
-    #[arg(long, value_enum, default_value_t)]
-    pub dialect: DialectFlag,
+    #[arg(long, value_enum)]
+    pub dialect: Option<DialectFlag>,
     #[command(flatten)]
     pub destinations: Destinations,
 }

@@ -11,6 +11,7 @@ use crate::cli::files::formulas::{Entry, Formulas};
 use crate::cli::flags::{self, DialectFlag};
 use crate::math::Precision;
 use crate::syntax::names;
+use crate::{Dialect, Formula};
 
 const BUILT_IN: &str = include_str!("../../../equations/tsang.txt");
 
@@ -76,7 +77,7 @@ impl Ranges {
 }
 
 /// A name with a range is a variable, even if it spells a constant.
-fn equation(entries: &[Entry], index: usize, flagged: &Ranges, dialect: DialectFlag) -> Equation {
+fn equation(entries: &[Entry], index: usize, flagged: &Ranges, dialect: Option<DialectFlag>) -> Equation {
     let (mut needed, mut waiting) = (BTreeSet::new(), vec![index]);
     while let Some(next) = waiting.pop() {
         if needed.insert(next) {
@@ -95,12 +96,20 @@ fn equation(entries: &[Entry], index: usize, flagged: &Ranges, dialect: DialectF
         let (low, high) = range.cloned().unwrap_or(0.0..=1.0).into_inner();
         Variable { name: name.into(), low, high }
     };
-    let definition = |entry: &Entry| Definition { name: entry.name.clone(), text: entry.formula.text().into() };
+    // A record knows two dialects, and none of the user's functions. Any other text is written out.
+    let is_gplearn = dialect == Some(DialectFlag::Gplearn);
+    let recorded = if is_gplearn { Dialect::Gplearn } else { Dialect::Standard };
+    let is_verbatim =
+        parts().all(|entry| Formula::parse_as(entry.formula.text(), recorded).as_ref() == Ok(&entry.formula));
+    let definition = |entry: &Entry| Definition {
+        name: entry.name.clone(),
+        text: if is_verbatim { entry.formula.text().into() } else { entry.formula.to_string() },
+    };
     let Definition { name, text } = definition(&entries[index]);
     Equation {
         name,
         text,
-        gplearn: dialect == DialectFlag::Gplearn,
+        gplearn: is_gplearn && is_verbatim,
         definitions: parts().take(needed.len() - 1).map(definition).collect(),
         variables: variables.into_iter().map(variable).collect(),
     }
