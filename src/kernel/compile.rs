@@ -43,7 +43,7 @@ impl KernelBuilder {
         }
         if !self.gradient.is_empty() {
             let unknown = |name: &String| with_suggestion(ErrorKind::UnknownVariable { name: name.clone() }.into());
-            let leaves = self.gradient.iter().map(|name| leaf(name).ok_or_else(|| unknown(name)));
+            let leaves = self.gradient.iter().map(|name| names::find(name, leaf).ok_or_else(|| unknown(name)));
             let gradients = graph.gradients(&outputs, &leaves.collect::<Result<Vec<_>>>()?, precision)?;
             let with_gradient = |(value, gradient)| std::iter::once(value).chain(gradient);
             outputs = outputs.into_iter().zip(gradients).flat_map(with_gradient).collect();

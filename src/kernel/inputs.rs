@@ -1,6 +1,7 @@
 //! The forms that inputs take, and how they are matched to variables.
 
 use ndarray::{ArrayBase, ArrayRef, ArrayView1, Data, Ix1, Ix2};
+use rustc_hash::FxHashMap;
 
 use super::call::{check_count, check_length};
 use super::{Element, Names};
@@ -147,6 +148,12 @@ pub(super) fn bind<'a, T: Element>(names: &Names, table: &'a impl Table<T>, othe
         let found = names.positions.get(name).and_then(|&variable| matches.0.get_mut(variable));
         if found.is_some_and(|found| found.replace(index).is_some()) {
             return Err(ErrorKind::DuplicateName { name: name.into() }.into());
+        }
+    }
+    if matches.0.contains(&None) {
+        let columns: FxHashMap<_, _> = given().zip(0..).collect();
+        for (found, name) in matches.0.iter_mut().zip(names.variables.iter()) {
+            *found = names::find(name, |name| columns.get(name).copied());
         }
     }
     let first = matches.0.first().copied().flatten().unwrap_or(0);

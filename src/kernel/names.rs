@@ -26,7 +26,9 @@ impl KernelBuilder {
         let mut bound: FxHashSet<&str> = self.parameters.iter().map(String::as_str).collect();
         let (mut free, mut constants) = (Vec::new(), Vec::new());
         for entry in &self.entries {
-            for name in entry.formula.names().filter(|name| !bound.contains(name)) {
+            for name in
+                entry.formula.names().filter(|name| names::find(name, |name| bound.get(name).map(drop)).is_none())
+            {
                 match names::constant(name) {
                     Some((spelling, _)) if !constants.contains(&spelling) => constants.push(spelling),
                     None if self.variables.is_none() => free.push(name),

@@ -109,7 +109,11 @@ impl<T: Element> Dataset<T> {
     }
 
     pub(super) fn has(&self, name: &str) -> bool {
-        self.positions.contains_key(name)
+        self.position(name).is_some()
+    }
+
+    fn position(&self, name: &str) -> Option<usize> {
+        names::find(name, |name| self.positions.get(name).copied())
     }
 
     fn padded(&self, column: usize) -> &[T] {
@@ -122,7 +126,7 @@ impl<T: Element> Dataset<T> {
             Error::from(ErrorKind::MissingInput { name: name.into() })
                 .with_hint(names::suggest(name, self.names.iter().map(String::as_str)))
         };
-        Ok(self.padded(*self.positions.get(name).ok_or_else(missing)?))
+        Ok(self.padded(self.position(name).ok_or_else(missing)?))
     }
 
     pub(super) fn root_weights(&self) -> Option<&[T]> {

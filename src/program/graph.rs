@@ -57,7 +57,7 @@ impl GraphBuilder {
                 Node::Constant(name) => {
                     self.constant(names::qualified_constant(name).map_or(f64::NAN, |(_, value)| value))
                 }
-                Node::Name(name) => match (resolve(&name.text), names::constant(&name.text)) {
+                Node::Name(name) => match (names::find(&name.text, &resolve), names::constant(&name.text)) {
                     (Some(Binding::Leaf(term)), _) => self.leaf(term),
                     (Some(Binding::Formula(id)), _) => id,
                     (None, Some((_, value))) => self.constant(value),

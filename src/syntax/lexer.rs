@@ -123,9 +123,27 @@ impl<'a> Lexer<'a> {
             "not" => Token::Operator(Function::Not),
             _ if self.open_follows() => Token::Call(word, module),
             _ if module.is_some() => Token::Qualified(word),
-            _ => Token::Name(word.into()),
+            _ => {
+                let name =
+                    self.subscript().map_or_else(|| word.into(), |subscript| format!("{word}{subscript}").into());
+                return (Token::Name(name), start..self.position);
+            }
         };
         (token, start..end)
+    }
+
+    /// Consumes a `[2]` or a `[:, 2]`, and gives it with the usual spacing.
+    fn subscript(&mut self) -> Option<String> {
+        let (inside, _) = self.rest().strip_prefix('[')?.split_once(']')?;
+        let (rows, index) = inside.split_once(',').map_or((None, inside), |(rows, index)| (Some(rows.trim()), index));
+        let index: u32 = index.trim().parse().ok()?;
+        let subscript = match rows {
+            None => format!("[{index}]"),
+            Some(":" | "...") => format!("[:, {index}]"),
+            Some(_) => return None,
+        };
+        self.position += inside.len() + 2;
+        Some(subscript)
     }
 
     /// Consumes all that can be part of a name.
@@ -149,7 +167,9 @@ impl<'a> Lexer<'a> {
         let hint = match character {
             '=' => Some("to compare, write `==`; pass arguments by position, without their names"),
             '!' => Some("to negate a condition, write `~` or `not`"),
-            '[' | ']' | '{' | '}' => Some("group with `(` and `)`, and put an unusual name in backticks"),
+            '[' | ']' | '{' | '}' => {
+                Some("group with `(` and `)`; a subscript is `x[2]` or `X[:, 2]`; put any other name in backticks")
+            }
             '²' | '³' => Some("write a power with `**` or `^`"),
             '√' => Some("write `sqrt(x)`"),
             '–' | '—' => Some("this is a dash; write a minus as `-`"),

@@ -57,6 +57,29 @@ pub fn unquote(text: &str) -> Option<(String, usize)> {
     Some((text.get(1..end.checked_sub(1)?)?.replace("``", "`"), end))
 }
 
+/// What a subscripted name stands for where nothing has that very name: `x[0]`, `x[:, 0]` and `x₀` for
+/// `x0`, or else `X0`.
+pub fn aliases(name: &str) -> impl Iterator<Item = String> + use<> {
+    let subscripts = '₀'..='₉';
+    let parts = match name.strip_suffix(']').and_then(|rest| rest.split_once('[')) {
+        Some((stem, index)) => Some((stem, index.trim_start_matches(":, ").to_owned())),
+        None => name.find(|c| subscripts.contains(&c)).map(|at| {
+            let digit = |c| subscripts.clone().zip('0'..).find(|&(low, _)| low == c).map_or(c, |(_, digit)| digit);
+            (&name[..at], name[at..].chars().map(digit).collect())
+        }),
+    };
+    let spellings = parts.map(|(stem, index)| {
+        let other_case = [("x", "X"), ("X", "x")].into_iter().find(|&(own, _)| own == stem).map(|(_, other)| other);
+        [Some(stem), other_case].map(|stem| Some(format!("{}{index}", stem?)))
+    });
+    spellings.into_iter().flatten().flatten()
+}
+
+/// What `lookup` has for the name, or else for one of its [`aliases`].
+pub fn find<T>(name: &str, lookup: impl Fn(&str) -> Option<T>) -> Option<T> {
+    lookup(name).or_else(|| aliases(name).find_map(|alias| lookup(&alias)))
+}
+
 /// The distinct names, with runs of digits compared as numbers.
 pub fn in_natural_order<'a>(names: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
     let mut names: Vec<_> = names.collect();

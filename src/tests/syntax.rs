@@ -61,6 +61,17 @@ fn spellings() {
 }
 
 #[test]
+fn a_subscript_binds_to_its_own_name_or_else_to_the_plain_one() {
+    let kernel = Kernel::new("X[:,0] + 10*x[ 1 ] + 100*x₁₂").unwrap();
+    assert_eq!(kernel.variables(), ["X[:, 0]", "x[1]", "x₁₂"]);
+    assert_eq!(kernel.eval([("x0", [1.0]), ("X1", [2.0]), ("x12", [3.0])]).unwrap()[0], 321.0);
+    assert_eq!(kernel.eval([("X0", [1.0]), ("x1", [2.0]), ("x[1]", [4.0]), ("x₁₂", [3.0])]).unwrap()[0], 341.0);
+    let kernel = Kernel::builder().formula("p[0]*t").parameters(["p0"]).gradient(["p[0]"]).build().unwrap();
+    assert_eq!(kernel.with_parameters(&[2.0]).eval_all([[3.0]]).unwrap().row(0).to_vec(), [6.0, 3.0]);
+    assert!(["x[-1]", "x[0, 1]", "x[i]", "x[0"].iter().all(|text| Formula::parse(text).is_err()));
+}
+
+#[test]
 fn errors_point_at_the_cause_and_hint_at_the_fix() {
     let cases = [
         ("1 + sqr(x)", "sqr", "did you mean `sqrt`?"),
