@@ -11,6 +11,7 @@ pub struct Limit {
 
 pub const TEXT_BYTES: Limit = Limit { what: "bytes of text in a formula", most: 16 << 20 };
 pub const TERMS: Limit = Limit { what: "numbers, names and operations", most: 2_000_000 };
+pub const EXPANDED: Limit = Limit { what: "terms in the calls of your functions, written out", most: 2_000_000 };
 pub const NAMES: Limit = Limit { what: "variables and parameters", most: 100_000 };
 pub const OUTPUTS: Limit = Limit { what: "outputs", most: 100_000 };
 /// The work for each row grows with their square.

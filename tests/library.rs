@@ -165,6 +165,20 @@ fn a_tree_in_postfix_order_is_the_formula_that_its_text_is() {
 }
 
 #[test]
+fn own_functions_keep_their_names_apart_and_cannot_run_away() {
+    let file = "scaled(u) = k*u\nsigmoid(k, unused) = scaled(k + 1) < 9 < k*k # hides ours\nout = sigmoid(x - 1, 0) + scaled(scaled(2))";
+    let kernel = Kernel::builder().equations(file).gradient(["k"]).build().unwrap();
+    assert_eq!(kernel.eval_all([("k", [1.5]), ("x", [5.0])]).unwrap().row(0).to_vec(), [5.5, 6.0]);
+    let refusal = |file: &str| message(Kernel::builder().equations(file).build());
+    assert!(refusal("f(u) = f(u - 1)\nf(x)").contains("cannot call itself"));
+    assert!(refusal("f(u) = u\nf(x, x)").contains("`f` takes 1"));
+    assert!(refusal("f(u, u) = u").contains("used twice"));
+    let doubling: String = (1..60).map(|k| format!("f{k}(u) = f{0}(f{0}(u))\n", k - 1)).collect();
+    assert!(refusal(&format!("f0(u) = u*u\n{doubling}f59(x)")).contains("the limit is"));
+    assert!(message(Kernel::builder().equations(file).outputs(["a*"]).build()).contains("no equation is called `a*`"));
+}
+
+#[test]
 fn arrays_far_larger_than_the_cache_give_the_same_bits() {
     let columns = Array2::from_shape_fn((8, 700_001), |(k, i)| support::random_unit((8 * i + k) as u64));
     let builder = Kernel::builder().formula("(x1*x2 + x3*x4)/(exp(x5 - x6) + x7*x8)");

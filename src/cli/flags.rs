@@ -9,6 +9,7 @@ use clap::ValueEnum;
 
 use crate::bench::plan::Shard;
 use crate::math::{Precision, Real};
+pub use crate::syntax::lines::{assignment, list};
 use crate::syntax::names;
 use crate::{Dialect, Kernel, limits};
 
@@ -30,29 +31,6 @@ impl From<DialectFlag> for Dialect {
             DialectFlag::Pysr => Self::Pysr,
         }
     }
-}
-
-/// The characters outside backticks, with their positions.
-pub fn unquoted(text: &str) -> impl Iterator<Item = (usize, char)> {
-    let mut inside = false;
-    text.char_indices().filter(move |&(_, c)| {
-        inside ^= c == '`';
-        !inside && c != '`'
-    })
-}
-
-/// Splits at the commas that are outside backticks and brackets.
-pub fn list(text: &str) -> Vec<&str> {
-    let (mut items, mut start, mut depth) = (Vec::new(), 0, 0);
-    for (at, c) in unquoted(text) {
-        depth += i32::from(c == '(') - i32::from(c == ')');
-        if c == ',' && depth <= 0 {
-            items.push(text[start..at].trim());
-            start = at + 1;
-        }
-    }
-    items.push(text[start..].trim());
-    items
 }
 
 /// A name, bare or in backticks.
@@ -87,11 +65,6 @@ pub fn name_list(texts: &[String]) -> Result<Vec<String>> {
         all.extend((low..=high).map(|number| format!("{prefix}{number:0width$}", width = from.len())));
     }
     Ok(all)
-}
-
-/// `NAME=REST`, split at the first `=` outside backticks.
-pub fn assignment(text: &str) -> Option<(&str, &str)> {
-    unquoted(text).find(|&(_, c)| c == '=').map(|(at, _)| (&text[..at], &text[at + 1..]))
 }
 
 /// Lists of `NAME=VALUE`.

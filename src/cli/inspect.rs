@@ -6,8 +6,7 @@ use std::fmt::Write;
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 
-use super::files::formulas::Formulas;
-use super::flags::DialectFlag;
+use super::files::formulas::{Formulas, Reading};
 use super::{Outcome, console};
 use crate::backend::Options;
 use crate::bench::plan::Mode;
@@ -30,9 +29,8 @@ pub struct Arguments {
     /// The floats to compute in
     #[arg(long, value_enum, default_value_t)]
     precision: Precision,
-    /// How to read the formula
-    #[arg(long, value_enum)]
-    dialect: Option<DialectFlag>,
+    #[command(flatten)]
+    reading: Reading,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -53,9 +51,9 @@ enum Stage {
     Wgsl,
 }
 
-pub fn run(Arguments { text, emit, mode, precision, dialect }: Arguments) -> Result<Outcome> {
-    let mut formulas = Formulas::new(dialect);
-    formulas.add_argument(&text)?;
+pub fn run(Arguments { text, emit, mode, precision, reading }: Arguments) -> Result<Outcome> {
+    let mut formulas = Formulas::new(&reading)?;
+    formulas.add_either(None, Some(&text))?;
     let formula = formulas.entries.remove(0).formula;
     let gradient = if mode == Mode::Gradient { formula.variables() } else { Vec::new() };
     let code = Kernel::builder().formula(&formula).gradient(gradient).lower(precision)?.code;

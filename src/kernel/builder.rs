@@ -5,7 +5,8 @@ use std::sync::Arc;
 use super::{Element, Kernel};
 use crate::backend::{Backend, Options};
 use crate::error::{Error, Result};
-use crate::syntax::{Formula, IntoFormula};
+use crate::syntax::lines::{self, Line};
+use crate::syntax::{Formula, IntoFormula, Scope};
 
 /// Describes a [`Kernel`]. Any error is reported by [`build`](Self::build).
 ///
@@ -32,6 +33,7 @@ pub struct KernelBuilder {
     pub(super) backend: Backend,
     pub(super) threads: Option<usize>,
     adapter: Option<String>,
+    scope: Scope,
 }
 
 #[derive(Clone, Debug)]
@@ -50,17 +52,59 @@ pub(super) fn owned<List: FromIterator<String>>(names: impl IntoIterator<Item = 
 impl KernelBuilder {
     /// Adds an output, called `expr1` if it is the first formula, and so on.
     pub fn formula(self, formula: impl IntoFormula) -> Self {
-        self.add(None, formula.to_formula(), true)
+        self.add(None, formula, true)
     }
 
     /// Adds an output that later formulas can use by its name.
     pub fn named(self, name: &str, formula: impl IntoFormula) -> Self {
-        self.add(Some(name), formula.to_formula(), true)
+        self.add(Some(name), formula, true)
     }
 
     /// Names a formula for later ones to use, without making it an output.
     pub fn define(self, name: &str, formula: impl IntoFormula) -> Self {
-        self.add(Some(name), formula.to_formula(), false)
+        self.add(Some(name), formula, false)
+    }
+
+    /// Defines a function for the texts that follow. Its calls are written out, so it costs nothing to run.
+    ///
+    /// ```
+    /// let builder = exprbench::Kernel::builder().function("hill", ["c", "n"], "c**n/(1 + c**n)");
+    /// assert_eq!(builder.formula("hill(dose, 2)").build()?.eval_point(&[2.0])?, 0.8);
+    /// # Ok::<(), exprbench::Error>(())
+    /// ```
+    pub fn function(mut self, name: &str, parameters: impl IntoIterator<Item = impl AsRef<str>>, body: &str) -> Self {
+        let defined = self.scope.define(name, &owned::<Vec<_>>(parameters), body);
+        Self { first_error: self.first_error.or(defined.err()), ..self }
+    }
+
+    /// Adds the formulas and functions in the text of an equation file. Its ranges are ignored.
+    ///
+    /// ```
+    /// let file = "# Energies.\nv2 = v**2\nkinetic = m*v2/2\nkick = m*v";
+    /// let kernel = exprbench::Kernel::builder().equations(file).outputs(["k*"]).build()?;
+    /// assert_eq!(kernel.outputs(), ["kinetic", "kick"]);
+    /// # Ok::<(), exprbench::Error>(())
+    /// ```
+    pub fn equations(self, text: &str) -> Self {
+        lines::numbered(text).fold(self, |builder, (_, line)| match Line::new(line) {
+            Line { name: Some(name), parameters: Some(parameters), formula, .. } => {
+                builder.function(&name, parameters, formula)
+            }
+            Line { name, formula, .. } => builder.add(name.as_deref(), formula, true),
+        })
+    }
+
+    /// Of the formulas so far, only those with these names are outputs. A `*` stands for any text.
+    pub fn outputs(mut self, patterns: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let patterns: Vec<String> = owned(patterns);
+        let names: Vec<_> = self.entries.iter().map(|entry| entry.name.as_deref()).collect();
+        match lines::choose(&patterns, &names) {
+            Ok(chosen) => {
+                self.entries.iter_mut().zip(chosen).for_each(|(entry, is_chosen)| entry.is_output = is_chosen)
+            }
+            Err(error) => self.first_error = self.first_error.or(Some(error)),
+        }
+        self
     }
 
     /// Declares the variables and their order. They may go unused, and they shadow constants such
@@ -117,8 +161,8 @@ impl KernelBuilder {
         self
     }
 
-    fn add(mut self, name: Option<&str>, formula: Result<Formula>, is_output: bool) -> Self {
-        match formula {
+    fn add(mut self, name: Option<&str>, formula: impl IntoFormula, is_output: bool) -> Self {
+        match formula.to_formula_in(&mut self.scope) {
             Ok(formula) => self.entries.push(Entry { name: name.map(String::from), formula, is_output, label: None }),
             Err(error) => self.first_error = self.first_error.or(Some(error)),
         }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 use smol_str::SmolStr;
 
-use super::{names, parser};
+use super::{Scope, names};
 use crate::error::{Error, Result};
 use crate::function::Function;
 use crate::list::Id;
@@ -79,7 +79,7 @@ impl Formula {
 
     /// Parses text in the given dialect.
     pub fn parse_as(text: &str, dialect: Dialect) -> Result<Self> {
-        Ok(Self { nodes: parser::parse(text, dialect)?.into(), text: text.into() })
+        Scope::new(dialect).parse(text)
     }
 
     /// The names that are not constants, in natural order: `x2` comes before `x10`.

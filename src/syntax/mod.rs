@@ -5,15 +5,18 @@ mod formula;
 mod hints;
 mod into_formula;
 mod lexer;
+pub mod lines;
 mod literals;
 pub mod names;
 mod operator;
 mod parser;
 mod postfix;
 mod printer;
+mod scope;
 mod substitute;
 
 pub use formula::{Dialect, Formula, Node};
 pub use into_formula::IntoFormula;
 pub use literals::Lifted;
 pub use postfix::{Operator, Symbol};
+pub use scope::Scope;

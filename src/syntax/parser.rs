@@ -8,7 +8,7 @@ use super::callee::Module;
 use super::formula::Name;
 use super::lexer::{Lexer, Token};
 use super::operator::{Precedence, precedence};
-use super::{Dialect, Node, callee, names};
+use super::{Dialect, Node, Scope, callee, names};
 use crate::error::{Error, Result};
 use crate::function::Function;
 use crate::limits;
@@ -18,11 +18,11 @@ type Span = Range<usize>;
 
 const TYPICAL_DEPTH: usize = 16;
 
-pub fn parse(text: &str, dialect: Dialect) -> Result<Vec<Node>> {
+pub fn parse(text: &str, scope: &mut Scope) -> Result<Vec<Node>> {
     limits::TEXT_BYTES.check(text.len())?;
     let mut parser = Parser {
         lexer: Lexer::new(text),
-        dialect,
+        scope,
         nodes: Vec::with_capacity(text.len().min(256) / 2),
         operands: Vec::with_capacity(TYPICAL_DEPTH),
         pending: Vec::with_capacity(TYPICAL_DEPTH),
@@ -38,7 +38,7 @@ pub fn parse(text: &str, dialect: Dialect) -> Result<Vec<Node>> {
 
 struct Parser<'a> {
     lexer: Lexer<'a>,
-    dialect: Dialect,
+    scope: &'a mut Scope,
     nodes: Vec<Node>,
     operands: Vec<Subtree>,
     pending: Vec<(Pending<'a>, Span)>,
@@ -66,6 +66,8 @@ enum Pending<'a> {
 enum Bracket<'a> {
     Group,
     Call(&'a str, Option<Module>, &'static [Function]),
+    /// Of a user's function, with where its arguments start among the nodes.
+    OwnCall(&'a str, usize),
     /// A `(value, condition)` of `Piecewise`.
     Branch,
 }
@@ -87,7 +89,7 @@ impl<'a> Parser<'a> {
                 Token::Number(value) => {
                     self.push(Node::Number(value), false);
                     // PySR prints a negative constant without parentheses, even as a base.
-                    if self.dialect == Dialect::Pysr
+                    if self.scope.dialect == Dialect::Pysr
                         && self
                             .pending
                             .pop_if(|(pending, sign)| {
@@ -99,7 +101,7 @@ impl<'a> Parser<'a> {
                     }
                     return Ok(());
                 }
-                Token::Name(text) => Node::Name(Name { text, span }),
+                Token::Name(text) => self.scope.leaf(Name { text, span }),
                 Token::Qualified(name) => match names::qualified_constant(name) {
                     Some((name, _)) => Node::Constant(name),
                     None => return Err(self.lexer.error(format!("unknown constant `{name}`"), span)),
@@ -120,8 +122,14 @@ impl<'a> Parser<'a> {
             Token::Operator(Function::Sub) => self.pending.push((Pending::Prefix(Function::Neg), span)),
             Token::Operator(Function::Not) => self.pending.push((Pending::Prefix(Function::Not), span)),
             Token::Open => self.open(Bracket::Group, span),
+            Token::Call(name, None)
+                if self.scope.has(name).map_err(|error| error.at(self.lexer.text, span.clone()))? =>
+            {
+                self.open(Bracket::OwnCall(name, self.nodes.len()), span);
+            }
             Token::Call(name, module) => {
-                let found = callee::candidates(name, module, self.dialect, &self.lexer.text[span.end - name.len()..]);
+                let found =
+                    callee::candidates(name, module, self.scope.dialect, &self.lexer.text[span.end - name.len()..]);
                 let candidates = found.map_err(|error| error.at(self.lexer.text, span.clone()))?;
                 self.open(Bracket::Call(name, module, candidates), span);
             }
@@ -155,7 +163,12 @@ impl<'a> Parser<'a> {
                 Token::Comma => {
                     self.reduce_while(|_| true)?;
                     return match self.pending.last() {
-                        Some((Pending::Bracket { kind: Bracket::Call(..) | Bracket::Branch, .. }, _)) => Ok(true),
+                        Some((
+                            Pending::Bracket {
+                                kind: Bracket::Call(..) | Bracket::OwnCall(..) | Bracket::Branch, ..
+                            },
+                            _,
+                        )) => Ok(true),
                         _ => Err(self
                             .lexer
                             .error("a comma outside a function's arguments", span)
@@ -229,6 +242,12 @@ impl<'a> Parser<'a> {
             Bracket::Group => self.operands[first].is_bare = false,
             Bracket::Branch if count == 2 => {}
             Bracket::Branch => return Err(self.bad_branch(span.start..closer.end)),
+            Bracket::OwnCall(name, start) => {
+                let roots: Vec<_> = self.operands.drain(first..).map(|operand| operand.node).collect();
+                let expanded = self.scope.expand(name, span.clone(), &mut self.nodes, start, &roots);
+                expanded.map_err(|error| error.at(self.lexer.text, span))?;
+                self.operands.push(Subtree { node: Id::new(self.nodes.len() - 1), is_bare: false });
+            }
             Bracket::Call(name, module, candidates) => {
                 let found = callee::with_arity(name, candidates, count);
                 let function = found.map_err(|error| error.at(self.lexer.text, span.clone()))?;

@@ -12,7 +12,7 @@ use crate::list::Id;
 use crate::math::Real;
 
 impl Node {
-    fn renumbered(&self, new: impl Fn(Id<Self>) -> Id<Self>) -> Self {
+    pub(super) fn renumbered(&self, new: impl Fn(Id<Self>) -> Id<Self>) -> Self {
         match *self {
             Self::Call(function, ref arguments) => Self::Call(function, arguments.iter().copied().map(new).collect()),
             Self::Chain { earlier, relation, last } => Self::Chain { earlier: new(earlier), relation, last: new(last) },

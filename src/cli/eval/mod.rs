@@ -12,9 +12,9 @@ use ndarray::{Array2, ArrayView2, s};
 use npyz::AutoSerialize;
 
 use self::audit::Audit;
-use super::files::formulas::Formulas;
+use super::files::formulas::{Formulas, Reading};
 use super::files::{self, destination};
-use super::flags::{self, DialectFlag};
+use super::flags;
 use super::input::{Block, Source, check_format, open};
 use super::view::units;
 use super::{Outcome, console};
@@ -63,9 +63,8 @@ pub struct Arguments {
     /// Use the GPU adapter whose line in `exprbench backends` contains this
     #[arg(long, value_name = "NAME")]
     adapter: Option<String>,
-    /// How to read the formulas
-    #[arg(long, value_enum)]
-    dialect: Option<DialectFlag>,
+    #[command(flatten)]
+    reading: Reading,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -93,11 +92,8 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
 }
 
 fn run_as<T: Element + AutoSerialize>(arguments: Arguments) -> Result<Outcome> {
-    let mut formulas = Formulas::new(arguments.dialect);
-    match (&arguments.file, &arguments.text) {
-        (Some(path), _) => formulas.add_file(path)?,
-        (None, text) => formulas.add_argument(text.as_deref().unwrap_or_default())?,
-    }
+    let mut formulas = Formulas::new(&arguments.reading)?;
+    formulas.add_either(arguments.file.as_deref(), arguments.text.as_deref())?;
     let (scalars, values): (Vec<_>, Vec<_>) =
         flags::assignments(&arguments.set).context("in --set")?.into_iter().unzip();
     let gradient = flags::name_list(&arguments.grad).context("in --grad")?;
@@ -131,7 +127,7 @@ fn run_as<T: Element + AutoSerialize>(arguments: Arguments) -> Result<Outcome> {
         None => point(&kernel, call, &mut audit, arguments.output.as_deref())?,
     };
     audit.report(arguments.input.is_some());
-    Ok(outcome)
+    Ok(formulas.outcome(outcome))
 }
 
 fn describe(formulas: &Formulas) -> KernelBuilder {

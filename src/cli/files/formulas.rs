@@ -1,15 +1,18 @@
 //! Lists of formulas: equation files, CSV files with a formula column, and formulas in flags.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io::Cursor;
 use std::ops::RangeInclusive;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use clap::Args;
 
 use super::sheet::{self, Sheet};
 use crate::cli::flags::{self, DialectFlag};
-use crate::syntax::names;
+use crate::cli::{Outcome, console};
+use crate::syntax::lines::{self, Line, split_at_word};
+use crate::syntax::{Scope, names};
 use crate::{Dialect, Formula};
 
 type Ranges = Vec<(String, RangeInclusive<f64>)>;
@@ -26,41 +29,91 @@ pub struct Entry {
     pub free: Vec<String>,
 }
 
+/// How every command reads formulas.
+#[derive(Args)]
+pub struct Reading {
+    /// A function of your own, such as 'logistic(u) = 1/(1 + exp(-u))'; may be repeated
+    #[arg(long, value_name = "TEXT")]
+    define: Vec<String>,
+    /// Whose conventions the formulas follow [default: standard]
+    #[arg(long, value_enum)]
+    pub dialect: Option<DialectFlag>,
+}
+
 pub struct Formulas {
     pub entries: Vec<Entry>,
-    /// If it is tolerant: each line that could not be read, with its place.
-    pub failures: Option<Vec<anyhow::Error>>,
+    /// Whether to go on past a line that cannot be read, as it does past a row of a table.
+    pub is_tolerant: bool,
+    /// How many lines could not be read. They have been reported.
+    pub failures: usize,
     /// The names of those lines, which later ones must not take for variables.
     failed_names: HashSet<String>,
     positions: HashMap<String, usize>,
-    /// If the user chose one.
-    dialect: Option<Dialect>,
+    scope: Scope,
+    is_dialect_chosen: bool,
 }
 
 impl Formulas {
-    pub fn new(dialect: Option<DialectFlag>) -> Self {
-        Self {
-            entries: Vec::new(),
-            failures: None,
-            failed_names: HashSet::new(),
-            positions: HashMap::new(),
-            dialect: dialect.map(Dialect::from),
+    pub fn new(Reading { define, dialect }: &Reading) -> Result<Self> {
+        let (entries, failed_names, positions) = Default::default();
+        let (scope, is_dialect_chosen) =
+            (Scope::new(dialect.map(Dialect::from).unwrap_or_default()), dialect.is_some());
+        let mut formulas =
+            Self { entries, is_tolerant: false, failures: 0, failed_names, positions, scope, is_dialect_chosen };
+        for text in define {
+            ensure!(
+                Line::new(text).parameters.is_some(),
+                "--define takes a function, such as 'f(u) = u**2', but found `{text}`"
+            );
+            formulas.add_argument(text).context("in --define")?;
         }
+        Ok(formulas)
     }
 
-    /// One that goes on past a line which cannot be read.
-    pub fn tolerant(dialect: Option<DialectFlag>) -> Self {
-        Self { failures: Some(Vec::new()), ..Self::new(dialect) }
+    /// From the file, or else from the text.
+    pub fn add_either(&mut self, file: Option<&Path>, text: Option<&str>) -> Result<()> {
+        match file {
+            Some(path) => self.add_file(path)?,
+            None => self.add_argument(text.unwrap_or_default())?,
+        }
+        ensure!(
+            !self.entries.is_empty(),
+            "a function alone has no value; pass it with --define, beside a formula that calls it"
+        );
+        Ok(())
     }
 
-    fn failure_count(&self) -> usize {
-        self.failures.as_ref().map_or(0, Vec::len)
+    /// The entries whose names match, or all if there is no pattern.
+    pub fn choose(&self, patterns: &[String]) -> Result<Vec<usize>> {
+        let patterns = flags::name_list(patterns).context("in --equations")?;
+        let names: Vec<_> = self.entries.iter().map(|entry| Some(entry.name.as_str())).collect();
+        let chosen = lines::choose(&patterns, &names)?;
+        Ok((0..names.len()).filter(|&index| chosen[index] || patterns.is_empty()).collect())
     }
 
-    fn settle(&mut self, added: Result<()>, line: u64) -> Result<()> {
-        match (added.with_context(|| format!("line {line}")), &mut self.failures) {
-            (Err(error), Some(failures)) => failures.push(error),
-            (result, _) => result?,
+    /// These entries and all that they use.
+    pub fn needed_for(&self, chosen: &[usize]) -> BTreeSet<usize> {
+        let (mut needed, mut waiting) = (BTreeSet::new(), chosen.to_vec());
+        while let Some(next) = waiting.pop() {
+            if needed.insert(next) {
+                waiting.extend(&self.entries[next].uses);
+            }
+        }
+        needed
+    }
+
+    /// The outcome of a command that otherwise ended so.
+    pub fn outcome(&self, otherwise: Outcome) -> Outcome {
+        if self.failures > 0 && otherwise == Outcome::Fine { Outcome::BadInput } else { otherwise }
+    }
+
+    fn settle(&mut self, added: Result<()>, line: u64, goes_on: bool) -> Result<()> {
+        match added.with_context(|| format!("line {line}")) {
+            Err(error) if goes_on => {
+                console::error(format!("{error:#}"));
+                self.failures += 1;
+            }
+            result => result?,
         }
         Ok(())
     }
@@ -81,31 +134,29 @@ impl Formulas {
         } else {
             self.add_lines(&text)?;
         }
-        ensure!(self.entries.len() + self.failure_count() > 0, "it holds no formula");
+        ensure!(
+            !self.entries.is_empty(),
+            "it holds no formula{}",
+            if self.failures > 0 { " that can be read" } else { "" }
+        );
         Ok(())
     }
 
     pub fn add_lines(&mut self, text: &str) -> Result<()> {
-        for (line, number) in text.lines().flat_map(|line| line.trim_end_matches('\r').split('\r')).zip(1..) {
-            let comment = flags::unquoted(line).find(|&(_, c)| c == '#').map_or(line.len(), |(at, _)| at);
-            if !line[..comment].trim().is_empty() {
-                let added = self.add_argument(&line[..comment]);
-                self.settle(added, number)?;
-            }
+        for (number, line) in lines::numbered(text) {
+            let added = self.add_argument(line);
+            self.settle(added, number, self.is_tolerant)?;
         }
         Ok(())
     }
 
-    /// `[name =] formula [for name in low..high, …]`.
+    /// One line of an equation file.
     pub fn add_argument(&mut self, line: &str) -> Result<()> {
-        let is_name = |text: &str| {
-            names::quoted(text) == text || names::unquote(text).is_some_and(|(_, length)| length == text.len())
-        };
-        let (name, rest) = match flags::assignment(line) {
-            Some((name, rest)) if is_name(name.trim()) && !rest.starts_with('=') => (Some(flags::name(name)?), rest),
-            _ => (None, line),
-        };
-        let (text, clauses) = split_at_word(rest, "for").filter(|(text, _)| !text.trim().is_empty()).unzip();
+        let Line { name, parameters, formula, ranges: clauses } = Line::new(line);
+        if let (Some(name), Some(parameters)) = (&name, parameters) {
+            ensure!(clauses.is_none(), "a function has no ranges");
+            return Ok(self.scope.define(name, &parameters, formula)?);
+        }
         let range = |clause: &str| {
             let (name, range) = split_at_word(clause, "in")
                 .with_context(|| format!("expected `NAME in LO..HI` after `for`, found `{clause}`"))?;
@@ -113,7 +164,7 @@ impl Formulas {
         };
         let ranges = clauses.into_iter().flat_map(flags::list).map(range).collect::<Result<_>>()?;
         let is_usable = name.is_some();
-        self.add(name, text.unwrap_or(rest), ranges, is_usable)?;
+        self.add(name, formula, ranges, is_usable)?;
         self.check_ranges()
     }
 
@@ -141,12 +192,12 @@ impl Formulas {
         {
             variables.push([name, low, high]);
         }
-        let chosen = self.dialect;
+        let usual = self.scope.dialect;
         if column("Complexity")?.is_some()
             && column("Equation")?.is_some()
             && column("Loss")?.or(column("MSE")?).is_some()
         {
-            self.dialect.get_or_insert(Dialect::Pysr);
+            self.scope.dialect = if self.is_dialect_chosen { usual } else { Dialect::Pysr };
         }
         while sheet.advance()? {
             let name =
@@ -159,28 +210,27 @@ impl Formulas {
             let ranges =
                 variables.iter().filter(|columns| !sheet.cell(columns[0]).is_empty()).map(range).collect::<Result<_>>();
             let added = ranges.and_then(|ranges| self.add(name, sheet::restored(sheet.cell(formulas)), ranges, false));
-            self.settle(added, sheet.row())?;
+            self.settle(added, sheet.row(), true)?;
         }
-        self.dialect = chosen;
+        self.scope.dialect = usual;
         Ok(())
     }
 
     fn add(&mut self, name: Option<String>, text: &str, ranges: Ranges, is_usable: bool) -> Result<()> {
-        let parsed = Formula::parse_as(text.trim(), self.dialect.unwrap_or_default())
-            .map_err(anyhow::Error::from)
-            .and_then(|formula| {
-                let failed = formula.names().find(|name| self.failed_names.contains(*name)).map(String::from);
-                failed.map_or(Ok(formula), |name| Err(anyhow!("it uses `{name}`, which could not be read")))
-            });
+        let parsed = self.scope.parse(text.trim()).map_err(anyhow::Error::from).and_then(|formula| {
+            let failed = formula.names().find(|name| self.failed_names.contains(*name)).map(String::from);
+            failed.map_or(Ok(formula), |name| Err(anyhow!("it uses `{name}`, which could not be read")))
+        });
         let formula = parsed.inspect_err(|_| self.failed_names.extend(name.clone().filter(|_| is_usable)))?;
         let (mut uses, mut free) = (Vec::new(), Vec::new());
         for name in names::in_natural_order(formula.names()) {
-            match self.positions.get(name).filter(|&&earlier| self.entries[earlier].is_usable) {
+            match names::find(name, |name| self.positions.get(name).filter(|&&earlier| self.entries[earlier].is_usable))
+            {
                 Some(&earlier) => uses.push(earlier),
                 None => free.push(name.to_owned()),
             }
         }
-        let name = name.unwrap_or_else(|| format!("expr{}", self.entries.len() + self.failure_count() + 1));
+        let name = name.unwrap_or_else(|| format!("expr{}", self.entries.len() + self.failures + 1));
         ensure!(self.positions.insert(name.clone(), self.entries.len()).is_none(), "the name `{name}` is repeated");
         self.entries.push(Entry { name, formula, ranges, is_usable, uses, free });
         Ok(())
@@ -189,12 +239,4 @@ impl Formulas {
 
 fn is_formula_header(cell: &str) -> bool {
     cell.eq_ignore_ascii_case("formula") || cell.eq_ignore_ascii_case("equation")
-}
-
-/// Around the first use of the word that has blanks on both sides and is outside backticks.
-fn split_at_word<'a>(text: &'a str, word: &str) -> Option<(&'a str, &'a str)> {
-    flags::unquoted(text).filter(|(_, c)| c.is_whitespace()).find_map(|(at, blank)| {
-        let after = text[at + blank.len_utf8()..].strip_prefix(word)?;
-        after.starts_with(char::is_whitespace).then_some((&text[..at], after))
-    })
 }

@@ -12,8 +12,8 @@ use clap::Args;
 use ndarray::s;
 
 use super::files::destination::{self, Destination};
-use super::files::formulas::Formulas;
-use super::flags::{self, DialectFlag};
+use super::files::formulas::{Formulas, Reading};
+use super::flags;
 use super::input::{self, Block};
 use super::view::{self, terminal, units};
 use super::{console, files};
@@ -48,9 +48,8 @@ pub struct Arguments {
     /// The floats to compute in
     #[arg(long, value_enum, default_value = "f64")]
     precision: Precision,
-    /// How to read the formulas
-    #[arg(long, value_enum)]
-    dialect: Option<DialectFlag>,
+    #[command(flatten)]
+    reading: Reading,
 }
 
 /// The formulas that could be read, with their names, and their data.
@@ -65,24 +64,20 @@ impl Arguments {
     fn load<T: Element>(&self) -> Result<Job<T>> {
         input::check_format(&self.input)?;
         self.csv.iter().try_for_each(|path| destination::check(path, [&self.input].into_iter().chain(&self.file)))?;
-        let mut read = Formulas::tolerant(self.dialect);
-        match (&self.file, &self.text) {
-            (Some(path), _) => read.add_file(path)?,
-            (None, text) => read.add_argument(text.as_deref().unwrap_or_default())?,
-        }
-        let failures = read.failures.take().unwrap_or_default();
-        failures.iter().for_each(|failure| console::error(format!("{failure:#}")));
+        let mut read = Formulas::new(&self.reading)?;
+        read.is_tolerant = true;
+        read.add_either(self.file.as_deref(), self.text.as_deref())?;
 
         // Each must stand alone, so the earlier formulas that it uses are written out.
         let mut formulas: Vec<(String, Formula)> = Vec::with_capacity(read.entries.len());
-        for entry in read.entries {
+        for entry in &read.entries {
             let used: HashMap<_, _> =
                 entry.uses.iter().map(|&index| (formulas[index].0.as_str(), &formulas[index].1)).collect();
             let formula = entry
                 .formula
-                .inlined(|name| used.get(name).copied())
+                .inlined(|name| names::find(name, |name| used.get(name).copied()))
                 .with_context(|| format!("in `{}`", entry.name))?;
-            formulas.push((entry.name, formula));
+            formulas.push((entry.name.clone(), formula));
         }
         let wanted: HashSet<_> = formulas.iter().flat_map(|(_, formula)| formula.names()).collect();
         let data =
@@ -91,7 +86,7 @@ impl Arguments {
             let (dropped, all) = (units::grouped(data.dropped()), units::grouped(data.dropped() + data.rows()));
             console::warn(format!("dropped {dropped} of {all} rows, for a missing value in a column that is used"));
         }
-        Ok(Job { formulas, are_all_read: failures.is_empty(), data })
+        Ok(Job { formulas, are_all_read: read.failures == 0, data })
     }
 
     /// Of the wanted names that are columns.

@@ -9,8 +9,9 @@ use crate::Backend;
 use crate::bench::machine;
 use crate::bench::measure::MOST_BATCHES;
 use crate::bench::plan::{Contender, Layout, Mode, Settings, Shard};
+use crate::cli::files::formulas::Reading;
 use crate::cli::files::records::Destinations;
-use crate::cli::flags::{self, DialectFlag, distinct};
+use crate::cli::flags::{self, distinct};
 use crate::math::Precision;
 
 const DEBUG_SIZE: usize = 100;
@@ -27,7 +28,7 @@ pub struct Arguments {
     /// Any of interpreter, ndarray, direct, cranelift, llvm, auto, meval, wgpu and wgpu-resident, or all
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     backends: Vec<String>,
-    /// Only the equations with these names
+    /// Only the equations with these names, in which * stands for any text
     #[arg(long, value_name = "A,B")]
     pub equations: Vec<String>,
     /// Your equations: one a line, or a CSV with a Formula or Equation column
@@ -75,9 +76,8 @@ pub struct Arguments {
     /// Use the GPU adapter whose line in `exprbench backends` contains this
     #[arg(long, value_name = "NAME")]
     adapter: Option<String>,
-    /// How to read the formulas
-    #[arg(long, value_enum)]
-    pub dialect: Option<DialectFlag>,
+    #[command(flatten)]
+    pub reading: Reading,
     #[command(flatten)]
     pub destinations: Destinations,
 }

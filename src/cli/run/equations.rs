@@ -1,9 +1,9 @@
 //! From the flags to the equations that are measured, each with its definitions and ranges.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::ops::RangeInclusive;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::Arguments;
 use crate::bench::equation::{Definition, Equation, Variable};
@@ -15,24 +15,24 @@ use crate::{Dialect, Formula};
 
 const BUILT_IN: &str = include_str!("../../../equations/tsang.txt");
 
-pub fn chosen(arguments: &Arguments) -> Result<Vec<Equation>> {
-    let mut formulas = Formulas::new(arguments.dialect);
+pub fn read(arguments: &Arguments) -> Result<Formulas> {
+    let mut formulas = Formulas::new(&arguments.reading)?;
     if let Some(path) = &arguments.file {
         formulas.add_file(path)?;
     }
     arguments.expr.iter().try_for_each(|text| formulas.add_argument(text).context("in --expr"))?;
-    if formulas.entries.is_empty() {
+    if arguments.file.is_none() && arguments.expr.is_empty() {
         formulas.add_lines(BUILT_IN)?;
     }
-    let entries = &formulas.entries;
-    let wanted = flags::name_list(&arguments.equations).context("in --equations")?;
-    if let Some(unknown) = wanted.iter().find(|&name| entries.iter().all(|entry| entry.name != *name)) {
-        let known: Vec<_> = entries.iter().take(20).map(|entry| entry.name.as_str()).collect();
-        bail!("no equation is called `{unknown}`; the names start {}", known.join(", "));
-    }
+    ensure!(!formulas.entries.is_empty(), "there are only functions; add a formula that calls them");
+    Ok(formulas)
+}
+
+pub fn chosen(formulas: &Formulas, arguments: &Arguments) -> Result<Vec<Equation>> {
     let ranges = Ranges::parse(&arguments.range).context("in --range")?;
-    let indices = (0..entries.len()).filter(|&index| wanted.is_empty() || wanted.contains(&entries[index].name));
-    let equations: Vec<_> = indices.map(|index| equation(entries, index, &ranges, arguments.dialect)).collect();
+    let indices = formulas.choose(&arguments.equations)?;
+    let equations: Vec<_> =
+        indices.iter().map(|&index| equation(formulas, index, &ranges, arguments.reading.dialect)).collect();
 
     let variables: HashSet<_> =
         equations.iter().flat_map(|equation| &equation.variables).map(|variable| &variable.name).collect();
@@ -77,13 +77,8 @@ impl Ranges {
 }
 
 /// A name with a range is a variable, even if it spells a constant.
-fn equation(entries: &[Entry], index: usize, flagged: &Ranges, dialect: Option<DialectFlag>) -> Equation {
-    let (mut needed, mut waiting) = (BTreeSet::new(), vec![index]);
-    while let Some(next) = waiting.pop() {
-        if needed.insert(next) {
-            waiting.extend(&entries[next].uses);
-        }
-    }
+fn equation(formulas: &Formulas, index: usize, flagged: &Ranges, dialect: Option<DialectFlag>) -> Equation {
+    let (entries, needed) = (&formulas.entries, formulas.needed_for(&[index]));
     let parts = || needed.iter().map(|&index| &entries[index]);
     // A later `for` overrides the one that came with a definition.
     let written: HashMap<_, _> =

@@ -20,7 +20,12 @@ use crate::bench::plan::{Comparison, Contender, Settings};
 use crate::bench::record::{Record, Startup};
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {
-    let equations = equations::chosen(&arguments)?;
+    let formulas = equations::read(&arguments)?;
+    let equations = equations::chosen(&formulas, &arguments)?;
+    Ok(formulas.outcome(measure_equations(&arguments, equations)?))
+}
+
+fn measure_equations(arguments: &Arguments, equations: Vec<Equation>) -> Result<Outcome> {
     let (contenders, are_required) = arguments.contenders()?;
     let mut settings = arguments.settings(&contenders)?;
     check_plan(&settings, &equations)?;
