@@ -34,6 +34,9 @@ fn every_way_of_saving_a_file_gives_the_same_result() {
         "y\tnote\tx\n2\ta, b\t1,5\n4\t\t3\n",
         " x , \"y\"\n\"1.5\",  2 \n 3, \"4\"\n",
         "Run 7, Monday\n\nx,y\n\n1.5,2\n,\n3,4\n,\n\n",
+        "# made by hand\n# x y\n1.5e+00 2.0e+00\n# a remark, at last\n  3   4\n",
+        "id,x,y\na,1.5,2\n# b,9,9\n# seen twice\nc,3,4\n",
+        "x,y\n1.5,2\n#9,9\n3,4\n",
         "# x,y\n1.5e0,2\n3,4\n",
         "sep=;\nx;y;note;note\n1.5;2;\"two\nlines\";\n3;4;;\n",
     ];
@@ -47,11 +50,25 @@ fn every_way_of_saving_a_file_gives_the_same_result() {
 }
 
 #[test]
+fn labels_booleans_and_names_from_the_flag() {
+    assert_eq!(sum_of(b"caf\xe9,x,y\ncaf\xe9,True,FALSE\n").fine().out, "expr1\n1\n");
+    let labelled = sum_of("colour,x,y\n#00ff00,1,2\n").fine();
+    assert!(labelled.out == "expr1\n3\n" && labelled.err.contains("row 2 starts with `#`"));
+    for file in
+        ["1.5,2\n3,4\n", "1,5;2\n3;4\n", "1.5 2\n3 4\n", "mass,speed,y\n1.5,2,0\n3,4,0\n", "# a b\n1.5 2\n3 4\n"]
+    {
+        let ran = Desk::new().write("in.txt", file).run("eval x0+x1 --vars x0,x1 --input in.txt", &[]);
+        assert_eq!(ran.fine().out, "expr1\n3.5\n7\n", "{file:?}");
+    }
+}
+
+#[test]
 fn a_bad_file_gets_a_message_with_the_cause_and_the_place() {
     sum_of("x,y\r\n1,2\r\n\r\n3\r\n").refused("row 4 is ragged");
     sum_of("x,y,x\n1,2,3\n").refused("`x` is repeated, in columns 1 and 3");
     sum_of("x,y\n1,2\n3,four\n").refused("row 3, column `y`: `four` is not a number");
-    sum_of(b"x,y,z\n1,2,caf\xe9\n").refused("row 2, column 3 is not UTF-8");
+    sum_of(b"x,y\n1,2\xb0\n").refused("is not UTF-8");
+    sum_of("x,y\n#DIV/0!,2\n").refused("is not a number");
     sum_of(b"\xff\xfex\0,\0y\0\n\0").refused("not UTF-8");
     sum_of("x,y,note\n1,2,\"open\n3,4,x\n").refused("never closed");
     sum_of("x;y\n1.234;2,5\n").refused("one decimal mark");

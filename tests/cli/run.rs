@@ -64,7 +64,7 @@ fn ranges_come_from_the_file_or_the_flag() {
     assert!(from_file.out.contains("with e from U(0, 1); x from U(-2, -1)"));
     assert!(from_file.err.contains("100% of the values of `user` are NaN") && from_file.err.contains("--range"));
     assert!(!run(&["--range", "x=1..2"]).err.contains("NaN"));
-    desk.write("f.csv", "\u{feff}Filename,Formula,v1_name,v1_low,v1_high\r\nI.6,2*E,E,1,3\r\n,,,,\r\n");
+    desk.write("f.csv", "\u{feff}Filename,Formula,V1 Name,V1 Low,v1_high\r\nI.6,2*E,E,1,3\r\n,,,,\r\n");
     assert!(
         desk.run("--debug --runs 1 --backends ndarray --file f.csv", &[])
             .fine()

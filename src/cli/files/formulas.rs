@@ -5,7 +5,7 @@ use std::io::Cursor;
 use std::ops::RangeInclusive;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Args;
 
 use super::sheet::{self, Sheet};
@@ -183,14 +183,18 @@ impl Formulas {
 
     /// PySR's hall of fame, or the Feynman set with its names and ranges.
     fn add_sheet(&mut self, mut sheet: Sheet) -> Result<()> {
-        let column = |name: &str| sheet.named_in_any_case(name);
+        let column = |name: &str| sheet.named_loosely(name);
         let formulas = column("Formula")?.or(column("Equation")?).context("it has no Formula or Equation column")?;
         let names = column("Name")?.or(column("Filename")?);
         let mut variables = Vec::new();
-        while let [Some(name), Some(low), Some(high)] =
-            ["name", "low", "high"].map(|part| column(&format!("v{}_{part}", variables.len() + 1)).ok().flatten())
-        {
-            variables.push([name, low, high]);
+        for number in 1.. {
+            match ["name", "low", "high", ""].map(|part| column(&format!("v{number}{part}"))) {
+                [Ok(name), Ok(Some(low)), Ok(Some(high)), Ok(bare)] if let Some(name) = name.or(bare) => {
+                    variables.push([name, low, high])
+                }
+                [_, Ok(None), Ok(None), _] => break,
+                _ => bail!("a range needs one column each of v{number}_name, v{number}_low and v{number}_high"),
+            }
         }
         let usual = self.scope.dialect;
         if column("Complexity")?.is_some()

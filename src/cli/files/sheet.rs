@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::io::{self, Chain, Cursor, Read};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use csv::{ReaderBuilder, StringRecord, Terminator};
+use anyhow::{Context, Result, bail, ensure};
+use csv::{ByteRecord, ReaderBuilder, StringRecord, Terminator};
 
 /// How far down the header may be.
 const PREVIEW_BYTES: u64 = 4 << 20;
@@ -30,13 +30,21 @@ pub struct Sheet {
     header: Vec<String>,
     positions: HashMap<String, Vec<usize>>,
     record: StringRecord,
+    /// The memory for the next one.
+    spare: Option<ByteRecord>,
     row: u64,
     follows_gap: bool,
+    has_comments: bool,
 }
 
 impl Sheet {
     /// The header is the row, and the delimiter the one, that shows the most wanted names.
-    pub fn open(mut source: Box<dyn Read>, is_wanted: impl Fn(&str) -> bool) -> Result<Self> {
+    pub fn open(source: Box<dyn Read>, is_wanted: impl Fn(&str) -> bool) -> Result<Self> {
+        Self::open_at_best(source, |cells| cells.iter().filter(|cell| is_wanted(cell)).count())
+    }
+
+    /// The header is the first of the rows whose cells have the best score.
+    pub fn open_at_best(mut source: Box<dyn Read>, score: impl Fn(&[&str]) -> usize) -> Result<Self> {
         let mut preview = Vec::new();
         source.by_ref().take(PREVIEW_BYTES).read_to_end(&mut preview)?;
         // CRLF ends at its LF, so that the reader counts lines; the CR goes with the padding.
@@ -46,12 +54,20 @@ impl Sheet {
             let records = dialect(delimiter, terminator).from_reader(&preview[..]).into_byte_records();
             for (index, record) in records.map_while(Result::ok).take(PREVIEW_ROWS).enumerate() {
                 let record = StringRecord::from_byte_record_lossy(record);
-                let cells: Vec<_> = header_names(&record).filter(|cell| !cell.is_empty()).collect();
-                let wanted = cells.iter().filter(|cell| is_wanted(cell)).count();
-                let rank = (wanted, cells.len().min(2), Reverse(index), record.len(), delimiter == b',');
+                let mut cells: Vec<_> = header_names(&record).collect();
+                let (wanted, is_comment) = (score(&cells), record.as_slice().starts_with("# "));
+                cells.retain(|cell| !cell.is_empty());
+                let rank = (
+                    wanted,
+                    cells.len().min(2),
+                    wanted > 0 && !is_comment,
+                    Reverse(index),
+                    record.len(),
+                    delimiter == b',',
+                );
                 candidates.extend((!cells.is_empty()).then_some((rank, index, delimiter)));
                 // A header is never below the numbers.
-                if 2 * cells.iter().filter(|cell| cell.parse::<f64>().is_ok()).count() > cells.len() {
+                if !is_comment && 2 * cells.iter().filter(|cell| cell.parse::<f64>().is_ok()).count() > cells.len() {
                     break;
                 }
             }
@@ -67,15 +83,28 @@ impl Sheet {
             header: Vec::new(),
             positions: HashMap::new(),
             record: StringRecord::new(),
+            spare: None,
             row: 0,
             follows_gap: false,
+            has_comments: false,
         };
         (0..=titles).try_for_each(|_| sheet.read().map(drop))?;
-        sheet.header = header_names(&sheet.record).map(String::from).collect();
-        for (column, name) in sheet.header.iter().enumerate() {
-            sheet.positions.entry(name.clone()).or_default().push(column);
-        }
+        ensure!(!sheet.record.as_slice().contains('\0'), "it is not UTF-8; save the file as UTF-8");
+        sheet.set_header(header_names(&sheet.record).map(String::from).collect());
         Ok(sheet)
+    }
+
+    pub fn set_header(&mut self, header: Vec<String>) {
+        self.positions.clear();
+        for (column, name) in header.iter().enumerate() {
+            self.positions.entry(name.clone()).or_default().push(column);
+        }
+        self.header = header;
+    }
+
+    /// From now on, a row that starts with `#` and is not as wide as the header is skipped.
+    pub fn allow_comments(&mut self) {
+        self.has_comments = true;
     }
 
     pub fn header(&self) -> &[String] {
@@ -91,8 +120,10 @@ impl Sheet {
         self.only(self.positions.get(name).into_iter().flatten().copied())
     }
 
-    pub fn named_in_any_case(&self, name: &str) -> Result<Option<usize>> {
-        self.only((0..self.header.len()).filter(|&column| self.header[column].eq_ignore_ascii_case(name)))
+    /// Whatever its case and whatever stands between its letters and digits, which `name` has alone.
+    pub fn named_loosely(&self, name: &str) -> Result<Option<usize>> {
+        let plain = |column: usize| self.header[column].replace(|c: char| !c.is_alphanumeric(), "");
+        self.only((0..self.header.len()).filter(|&column| plain(column).eq_ignore_ascii_case(name)))
     }
 
     fn only(&self, mut found: impl Iterator<Item = usize>) -> Result<Option<usize>> {
@@ -106,11 +137,15 @@ impl Sheet {
 
     /// Moves to the next row that is not blank. False at the end.
     pub fn advance(&mut self) -> Result<bool> {
-        let previous = self.row;
+        let mut previous = self.row;
         loop {
             let start = self.bytes_read();
             if !self.read()? {
                 return Ok(false);
+            }
+            if self.has_comments && self.record.len() != self.header.len() && self.cell(0).starts_with('#') {
+                previous = self.row;
+                continue;
             }
             // In a file of one column, `""` is how pandas writes a missing value.
             let is_empty_quote = self.header.len() == 1
@@ -152,15 +187,13 @@ impl Sheet {
 
     fn read(&mut self) -> Result<bool> {
         let first_line = self.reader.position().line();
-        let found = self.reader.read_record(&mut self.record);
+        // Bytes that are not UTF-8 matter only in a cell that is used, which then is no number.
+        let mut bytes = self.spare.take().unwrap_or_default();
+        let found = self.reader.read_byte_record(&mut bytes)?;
+        self.spare =
+            Some(std::mem::replace(&mut self.record, StringRecord::from_byte_record_lossy(bytes)).into_byte_record());
         let position = self.reader.position();
         self.row = if self.terminator == b'\n' { position.line() - 1 } else { position.record() };
-        let found = found.map_err(|error| match error.kind() {
-            csv::ErrorKind::Utf8 { err, .. } => {
-                anyhow!("row {}, column {} is not UTF-8; save the file as UTF-8", self.row, err.field() + 1)
-            }
-            _ => error.into(),
-        })?;
         // The terminator that `open` appends ends every row, except one whose quote is still open.
         let swallowed_the_end = found && self.reader.get_ref().get_ref().1.has_ended;
         ensure!(!swallowed_the_end, "a quote that opens in row {first_line} is never closed");

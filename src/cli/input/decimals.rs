@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use crate::cli::console;
 use crate::cli::flags::Number;
@@ -22,10 +22,10 @@ impl Decimals {
     }
 
     pub fn parse(&mut self, cell: &str, row: u64) -> Result<Number> {
-        if cell.is_empty() || ["NA", "N/A", "#N/A"].iter().any(|missing| cell.eq_ignore_ascii_case(missing)) {
-            return Ok(f64::NAN.into());
-        }
-        let Ok(number) = plain(cell).parse() else { bail!("`{cell}` is not a number") };
+        let Ok(number) = plain(cell).parse() else {
+            ensure!(!cell.contains(char::REPLACEMENT_CHARACTER), "`{cell}` is not UTF-8, and no number");
+            return word(cell).map(Number::from).with_context(|| format!("`{cell}` is not a number"));
+        };
         if let Some(mark) = self.note_mark(cell) {
             let (usual, first_row, first) = self.first.get_or_insert_with(|| (mark, row, cell.into()));
             if mark != *usual {
@@ -73,6 +73,17 @@ impl Decimals {
         }
         Some(mark)
     }
+}
+
+/// Whether the cell is a number, in any of the ways that one is written.
+pub fn is_value(cell: &str) -> bool {
+    plain(cell).parse::<f64>().is_ok() || (!cell.is_empty() && word(cell).is_some())
+}
+
+fn word(cell: &str) -> Option<f64> {
+    let words =
+        [("", f64::NAN), ("NA", f64::NAN), ("N/A", f64::NAN), ("#N/A", f64::NAN), ("True", 1.0), ("False", 0.0)];
+    words.into_iter().find(|(word, _)| cell.eq_ignore_ascii_case(word)).map(|(_, value)| value)
 }
 
 fn plain(cell: &str) -> Cow<'_, str> {

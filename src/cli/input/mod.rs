@@ -3,6 +3,7 @@
 mod csv;
 mod decimals;
 mod npy;
+mod spaced;
 
 use std::path::Path;
 
@@ -65,6 +66,6 @@ pub fn open<T: Element>(path: &Path, vars: &[String], wanted: &[&str]) -> Result
     if files::has_extension(path, "npy") {
         return npy::open(path, flags::name_list(vars).context("in --vars")?, wanted);
     }
-    ensure!(vars.is_empty(), "--vars names the columns of a .npy file; those of a CSV file are named by its header");
-    Ok(Box::new(csv::CsvSource::open(path, wanted)?))
+    let size = path.metadata().ok().filter(|file| file.is_file()).map(|file| file.len());
+    Ok(Box::new(csv::CsvSource::open(files::open(path)?, size, flags::name_list(vars).context("in --vars")?, wanted)?))
 }
