@@ -12,7 +12,7 @@ use crate::backend::{Backend, Kind};
 use crate::math::Precision;
 
 /// A backend, called in one way.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Contender {
     pub backend: Backend,
     /// Whether its data stays on the GPU.

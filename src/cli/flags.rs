@@ -1,5 +1,7 @@
 //! The values that flags take, some of which equation files take too.
 
+use std::collections::HashSet;
+use std::hash::Hash;
 use std::num::ParseFloatError;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
@@ -141,12 +143,7 @@ pub fn shard(text: &str) -> Result<Shard> {
 }
 
 /// Without repeats, in the order given.
-pub fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
-    let mut kept = Vec::new();
-    for item in items {
-        if !kept.contains(&item) {
-            kept.push(item);
-        }
-    }
-    kept
+pub fn distinct<T: Clone + Eq + Hash>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut seen = HashSet::new();
+    items.into_iter().filter(|item| seen.insert(item.clone())).collect()
 }

@@ -144,9 +144,8 @@ fn numpy_files_in_either_order_and_precision() {
     assert!(desk.run("eval c+b+a --input c.npy", &[]).fine().err.contains("column 0 is a, column 1 is b"));
     desk.run("eval a+b --input c.npy", &[]).refused("--vars");
     desk.run("eval a --input c.npy --vars a,b", &[]).refused("is 3, but --vars names 2");
-    desk.write("i.npy", npy([1, 1], npyz::Order::C, [1_i64]))
-        .run("eval a --input i.npy", &[])
-        .refused("float32 or float64");
+    desk.write("i.npy", npy([1, 3], npyz::Order::C, [1_i64, 2, 3]));
+    assert_eq!(desk.run("eval X[:,2]-X[:,0] --input i.npy", &[]).fine().out, "expr1\n2\n");
     desk.write("t.npy", &npy([9, 1], npyz::Order::C, [0.0_f32; 9])[..140])
         .run("eval a --input t.npy", &[])
         .refused("cut short");
@@ -164,4 +163,20 @@ fn a_streamed_sum_has_the_bits_of_one_call() {
     }
     let of_none = ["sum", "mean"].map(|reduce| desk.run("eval x --input none.csv --reduce", &[reduce]).fine().out);
     assert_eq!(of_none, ["expr1\n0\n", "expr1\nnan\n"]);
+}
+
+#[test]
+fn numpy_archives_and_records_also_on_a_pipe() {
+    for is_piped in [false, true] {
+        let eval = |file: &str, formula| {
+            let (desk, path) = (Desk::new(), crate::project_file(&format!("tests/data/numpy/{file}")));
+            let mut command = desk.command("eval", &[formula, "--input", if is_piped { "-" } else { &path }]);
+            Ran::of(command.stdin(std::fs::File::open(&path).unwrap()))
+        };
+        assert_eq!(eval("arrays.npz", "X0*X1 + flag*half").fine().out, "expr1\n2.5\n12\n2.5\n");
+        assert_eq!(eval("records.npy", "x + y").fine().out, "expr1\n3.5\n7.5\n");
+        eval("records.npy", "note").refused("no real number");
+        eval("arrays.npz", "half + short").refused("`short` has 2 rows");
+        eval("arrays.npz", "scalar").refused("its shape is []");
+    }
 }

@@ -15,7 +15,7 @@ use self::audit::Audit;
 use super::files::formulas::{Formulas, Reading};
 use super::files::{self, destination};
 use super::flags;
-use super::input::{Block, Source, check_format, open};
+use super::input::{Block, Source, Unnamed, check_format, open};
 use super::view::units;
 use super::{Outcome, console};
 use crate::backend::reduce::{LEAF, Totals};
@@ -39,10 +39,10 @@ pub struct Arguments {
     /// A scalar; may be repeated
     #[arg(long, value_name = "NAME=VALUE")]
     set: Vec<String>,
-    /// The samples: a CSV with a header, or a .npy of samples × variables
+    /// The samples: a CSV or another text table, a .npy or a .npz
     #[arg(long, value_name = "FILE")]
     input: Option<PathBuf>,
-    /// The names of the .npy's columns, such as a,b,x1..x9
+    /// Names for the input's columns, such as a,b,x1..x9
     #[arg(long, value_name = "NAMES", requires = "input")]
     vars: Vec<String>,
     /// A CSV or .npy to write, in place of standard output
@@ -103,19 +103,24 @@ fn run_as<T: Element + AutoSerialize>(arguments: Arguments) -> Result<Outcome> {
     binding::check_scalars(&scalars, &formulas)?;
     arguments.input.iter().chain(&arguments.output).try_for_each(|path| check_format(path))?;
     if let Some(output) = &arguments.output {
+        ensure!(!files::has_extension(output, "npz"), "the output is a CSV or a .npy file, and cannot be a .npz");
         destination::check(output, arguments.input.iter().chain(&arguments.file))?;
     }
 
     let in_input = || arguments.describe_input();
-    let mut source =
-        arguments.input.as_ref().map(|path| open(path, &arguments.vars, &wanted)).transpose().with_context(in_input)?;
+    let mut source = arguments
+        .input
+        .as_ref()
+        .map(|path| open(path, &arguments.vars, &wanted, Unnamed::Wanted))
+        .transpose()
+        .with_context(in_input)?;
     let columns = source.as_ref().map_or(&[][..], |source| source.names());
     binding::report_hidden_columns(columns, &scalars, &formulas);
     let mut variables = binding::variables(&wanted, columns, source.is_some())?;
     // A derivative by a column that no formula uses is zero.
     let is_unused = |name: &&String| columns.contains(name) && !wanted.contains(&name.as_str());
     variables.extend(flags::distinct(gradient.iter().filter(unset).filter(is_unused).cloned()));
-    source.iter_mut().try_for_each(|source| source.choose(&variables)).with_context(in_input)?;
+    source.iter_mut().try_for_each(|source| source.choose(&variables, &[])).with_context(in_input)?;
 
     let builder = describe(&formulas).variables(variables).parameters(scalars).gradient(gradient);
     let kernel = build::<T>(&builder, &arguments)?;

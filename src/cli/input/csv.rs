@@ -16,6 +16,7 @@ pub struct CsvSource {
     sheet: Sheet,
     size: Option<u64>,
     chosen: Vec<usize>,
+    kept: Vec<usize>,
     decimals: Decimals,
     /// Whether the row in hand is still to be read, as the first is in a file with no header.
     holds_row: bool,
@@ -64,6 +65,7 @@ impl CsvSource {
             sheet,
             size,
             chosen: Vec::new(),
+            kept: Vec::new(),
             decimals,
             holds_row,
             has_mentioned_gap: false,
@@ -97,13 +99,15 @@ impl<T: Element> Source<T> for CsvSource {
         self.sheet.header()
     }
 
-    fn choose(&mut self, names: &[String]) -> Result<()> {
+    fn choose(&mut self, names: &[String], kept: &[String]) -> Result<()> {
         let choose = |name: &String| self.sheet.named(name)?.context("a column is missing");
         self.chosen = names.iter().map(choose).collect::<Result<_>>()?;
+        self.kept = kept.iter().map(choose).collect::<Result<_>>()?;
         Ok(())
     }
 
     fn read(&mut self, block: &mut Block<T>) -> Result<usize> {
+        block.texts.iter_mut().for_each(Vec::clear);
         for sample in 0..block.capacity() {
             if !self.advance()? {
                 return self.decimals.check_settled().map(|()| sample);
@@ -118,6 +122,14 @@ impl<T: Element> Source<T> for CsvSource {
             for (position, column) in self.chosen.iter().enumerate() {
                 let place = || format!("row {row}, column `{}`", self.sheet.header()[*column]);
                 block.set(sample, position, self.decimals.parse(self.sheet.cell(*column), row).with_context(place)?);
+            }
+            for (texts, &column) in block.texts.iter_mut().zip(&self.kept) {
+                let (cell, name) = (self.sheet.cell(column), &self.sheet.header()[column]);
+                ensure!(
+                    !cell.contains(char::REPLACEMENT_CHARACTER),
+                    "row {row}, column `{name}` is not UTF-8; save the file as UTF-8"
+                );
+                texts.push(cell.into());
             }
             self.decimals.consult((0..self.sheet.header().len()).map(|column| self.sheet.cell(column)));
         }

@@ -9,12 +9,11 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
 use clap::Args;
-use ndarray::s;
 
 use super::files::destination::{self, Destination};
 use super::files::formulas::{Formulas, Reading};
 use super::flags;
-use super::input::{self, Block};
+use super::input::{self, Unnamed};
 use super::view::{self, terminal, units};
 use super::{console, files};
 use crate::math::Precision;
@@ -30,10 +29,10 @@ pub struct Arguments {
     /// Formulas: one a line, or a CSV with a Formula or Equation column
     #[arg(long)]
     file: Option<PathBuf>,
-    /// The data: a CSV with a header, or a .npy of rows × columns
+    /// The data: a CSV or another text table, a .npy or a .npz
     #[arg(long, value_name = "FILE")]
     input: PathBuf,
-    /// The names of the .npy's columns, such as x1..x9,y
+    /// Names for the input's columns, such as x1..x9,y
     #[arg(long, value_name = "NAMES")]
     vars: Vec<String>,
     /// The column that the formulas should give
@@ -96,11 +95,8 @@ impl Arguments {
             .chain(&self.weights)
             .map(|text| flags::name(text))
             .collect::<Result<Vec<_>>>()?;
-        if files::has_extension(&self.input, "npy") && self.vars.is_empty() {
-            return Err(anyhow!("name its columns with --vars"));
-        }
         let all_wanted: Vec<_> = wanted.iter().copied().chain(roles.iter().map(String::as_str)).collect();
-        let mut source = input::open::<T>(&self.input, &self.vars, &all_wanted)?;
+        let mut source = input::open::<T>(&self.input, &self.vars, &all_wanted, Unnamed::Refused)?;
         let present: HashSet<_> = source.names().iter().map(String::as_str).collect();
         if let Some(name) = roles.iter().find(|name| !present.contains(name.as_str())) {
             let hint = names::suggest(name, source.names().iter().map(String::as_str));
@@ -109,7 +105,8 @@ impl Arguments {
                 hint.map_or(String::new(), |hint| format!("\nhint: {hint}"))
             ));
         }
-        for name in wanted.iter().filter(|&name| !present.contains(name)) {
+        let column = |name: &str| names::find(name, |name| present.get(name).copied());
+        for name in wanted.iter().filter(|&name| column(name).is_none()) {
             if let Some(column) = source
                 .names()
                 .iter()
@@ -118,27 +115,13 @@ impl Arguments {
                 console::warn(format!("`{name}` is no column, though `{column}` is"));
             }
         }
-        let variables: Vec<String> =
-            wanted.iter().filter(|&name| present.contains(name)).map(|&name| name.into()).collect();
+        let variables: Vec<String> = flags::distinct(wanted.iter().filter_map(|name| column(name)).map(String::from));
         let chosen: Vec<_> = variables
             .iter()
             .cloned()
             .chain(flags::distinct(roles.iter().filter(|name| !variables.contains(name)).cloned()))
             .collect();
-        source.choose(&chosen)?;
-
-        let mut block = Block::new((1_usize << 16).div_ceil(chosen.len()), chosen.len())?;
-        let mut columns = vec![Vec::new(); chosen.len()];
-        loop {
-            let count = source.read(&mut block)?;
-            columns
-                .iter_mut()
-                .zip(block.values.slice(s![..count, ..]).columns())
-                .for_each(|(all, more)| all.extend(more));
-            if count < block.capacity() {
-                break;
-            }
-        }
+        let columns = input::read_columns(&mut *source, &chosen, usize::MAX)?;
         let role = |index: usize| {
             chosen.iter().position(|name| Some(name) == roles.get(index)).map(|position| &columns[position])
         };
