@@ -1,6 +1,7 @@
 //! The command line. Not part of the library's interface.
 
 mod backends;
+mod binding;
 mod compare;
 mod console;
 mod eval;

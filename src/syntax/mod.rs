@@ -13,6 +13,8 @@ mod parser;
 mod postfix;
 mod printer;
 mod scope;
+#[cfg(feature = "cli")]
+mod slips;
 mod substitute;
 
 pub use formula::{Dialect, Formula, Node};

@@ -180,3 +180,34 @@ fn numpy_archives_and_records_also_on_a_pipe() {
         eval("arrays.npz", "scalar").refused("its shape is []");
     }
 }
+
+#[test]
+fn outputs_are_chosen_and_columns_kept() {
+    let desk = Desk::new();
+    desk.write("f.txt", "t = twice(x)\nunused = q\na1 = t + 1\nb = t\na2 = -t\n")
+        .write("in.csv", "x,id\n1,007\n2,\"a, \"\"b\"\"\"\n3,=1+1\n4,-5\n");
+    let run = |more| desk.run("eval --file f.txt --input in.csv --define twice(u)=2*u", more);
+    assert_eq!(
+        run(&["--equations", "a*", "--keep", "id"]).fine().out,
+        "id,a1,a2\n007,3,-2\n\"a, \"\"b\"\"\",5,-4\n'=1+1,7,-6\n-5,9,-8\n"
+    );
+    run(&["--equations", "c*"]).refused("no equation is called `c*`");
+    run(&["--equations", "b", "--keep", "ID"]).refused("no column");
+    let archive = crate::project_file("tests/data/numpy/arrays.npz");
+    assert!(
+        desk.run("eval half --keep id --input", &[&archive])
+            .fine()
+            .out
+            .starts_with("id,expr1\n1152921504606846977,0.5\n")
+    );
+}
+
+#[test]
+fn a_row_of_a_table_that_cannot_be_read_spoils_no_other() {
+    let desk = Desk::new();
+    desk.write("hall.csv", "Complexity,Loss,Equation\n1,1,mine(x0)\n3,0.5,-2.0 ^ x0\n");
+    let ran = desk.run("eval --file hall.csv --set x0=2", &[]);
+    assert!(ran.status == 2 && ran.out == "4\n" && ran.err.contains("line 2: unknown function `mine`"), "{ran:?}");
+    let ran = desk.run("--file hall.csv --debug --runs 1 --backends ndarray", &[]);
+    assert!(ran.status == 2 && ran.out.contains("expr2 = (-2)**x0"), "{ran:?}");
+}

@@ -69,6 +69,35 @@ fn pitfalls() {
 }
 
 #[test]
+fn pasted_formulas_keep_their_meaning_or_are_refused() {
+    let desk = Desk::new();
+    for line in include_str!("../data/pasted.tsv").lines().filter(|line| !line.starts_with('#')) {
+        let [formula, dialect, values, expected] = line.split('\t').collect::<Vec<_>>()[..] else { panic!("{line}") };
+        let pairs = values.split_whitespace().map(|pair| pair.split_once('=').unwrap());
+        let (names, numbers): (String, String) =
+            pairs.map(|(name, number)| (format!(",{name}"), format!(",{number}"))).unzip();
+        desk.write("point.csv", format!("row{names}\n1{numbers}\n"));
+        let sets: String = values.split_whitespace().map(|pair| format!(" --set {pair}")).collect();
+        for (flags, tolerance) in
+            [("--input point.csv", 1e-5), ("--input point.csv --precision f64", 1e-10), (&sets, 1e-5)]
+        {
+            let ran = desk.run(&format!("eval --dialect {dialect} {flags}"), &[formula]);
+            if let Some(word) = expected.strip_prefix("refuse ") {
+                ran.refused(word);
+            } else if expected == "warn" {
+                assert!(ran.fine().err.contains("warning"), "{formula}");
+            } else {
+                assert_eq!(ran.err, "", "{formula}");
+                let [found, expected] =
+                    [ran.fine().out.lines().last().unwrap(), expected].map(|text| text.parse::<f64>().unwrap());
+                assert!((found - expected).abs() <= tolerance * expected.abs(), "{formula} is {found}");
+            }
+        }
+    }
+    assert_eq!(desk.run("eval e**(-t)+exp(t) --set t=0", &[]).fine().err, "");
+}
+
+#[test]
 fn gplearn_needs_its_dialect() {
     let (desk, file) = (Desk::new(), project_file("tests/data/gplearn.txt"));
     desk.run("eval --set X0=1,X1=2,X2=1 --file", &[&file]).refused("--dialect gplearn");

@@ -1,28 +1,27 @@
 //! `exprbench eval`: formulas at a point, or streamed over a file.
 
 mod audit;
-mod binding;
 mod output;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, ValueEnum};
 use ndarray::{Array2, ArrayView2, s};
 use npyz::AutoSerialize;
 
 use self::audit::Audit;
-use super::files::formulas::{Formulas, Reading};
+use super::files::formulas::{Entry, Formulas, Reading};
 use super::files::{self, destination};
 use super::flags;
 use super::input::{Block, Source, Unnamed, check_format, open};
 use super::view::units;
-use super::{Outcome, console};
+use super::{Outcome, binding, console};
 use crate::backend::reduce::{LEAF, Totals};
 use crate::backend::{Kind, Options};
 use crate::kernel::zeros;
 use crate::math::{Precision, Shortest};
-use crate::syntax::names;
 use crate::{Backend, Call, Element, Kernel, KernelBuilder};
 
 /// The inputs and outputs held at a time.
@@ -36,6 +35,12 @@ pub struct Arguments {
     /// Formulas: one a line, or a CSV with a Formula or Equation column
     #[arg(long)]
     file: Option<PathBuf>,
+    /// Only these formulas are outputs, and the rest definitions; * stands for any text
+    #[arg(long, value_name = "A,B")]
+    equations: Vec<String>,
+    /// Columns to copy as text, in front of the results
+    #[arg(long, value_name = "NAMES", requires = "input", conflicts_with = "reduce")]
+    keep: Vec<String>,
     /// A scalar; may be repeated
     #[arg(long, value_name = "NAME=VALUE")]
     set: Vec<String>,
@@ -74,6 +79,17 @@ enum Reduce {
 }
 
 impl Arguments {
+    fn check_files(&self) -> Result<()> {
+        self.input.iter().chain(&self.output).try_for_each(|path| check_format(path))?;
+        let Some(output) = &self.output else { return Ok(()) };
+        ensure!(!files::has_extension(output, "npz"), "the output is a CSV or a .npy file, and cannot be a .npz");
+        ensure!(
+            self.keep.is_empty() || !files::has_extension(output, "npy"),
+            "--keep gives text, which needs a CSV output"
+        );
+        destination::check(output, self.input.iter().chain(&self.file))
+    }
+
     fn describe_input(&self) -> String {
         files::describe(self.input.as_deref().unwrap_or(Path::new("")))
     }
@@ -84,7 +100,9 @@ fn backend(name: &str) -> crate::Result<Backend> {
     if name == "wgpu-resident" { Ok(Backend::Wgpu) } else { name.parse() }
 }
 
-pub fn run(arguments: Arguments) -> Result<Outcome> {
+pub fn run(mut arguments: Arguments) -> Result<Outcome> {
+    arguments.keep = flags::distinct(flags::name_list(&arguments.keep).context("in --keep")?);
+    arguments.check_files()?;
     match arguments.precision {
         Precision::F32 => run_as::<f32>(arguments),
         Precision::F64 => run_as::<f64>(arguments),
@@ -97,32 +115,31 @@ fn run_as<T: Element + AutoSerialize>(arguments: Arguments) -> Result<Outcome> {
     let (scalars, values): (Vec<_>, Vec<_>) =
         flags::assignments(&arguments.set).context("in --set")?.into_iter().unzip();
     let gradient = flags::name_list(&arguments.grad).context("in --grad")?;
-    let free = formulas.entries.iter().flat_map(|entry| &entry.free);
-    let unset = |name: &&String| !scalars.contains(name);
-    let wanted = names::in_natural_order(free.filter(unset).map(String::as_str));
+    let chosen = formulas.choose(&arguments.equations)?;
+    let (needed, given) = (formulas.needed_for(&chosen), binding::set(&scalars));
+    let entries = || needed.iter().map(|&index| &formulas.entries[index]);
+    let wanted = binding::wanted(entries(), &given);
     binding::check_scalars(&scalars, &formulas)?;
-    arguments.input.iter().chain(&arguments.output).try_for_each(|path| check_format(path))?;
-    if let Some(output) = &arguments.output {
-        ensure!(!files::has_extension(output, "npz"), "the output is a CSV or a .npy file, and cannot be a .npz");
-        destination::check(output, arguments.input.iter().chain(&arguments.file))?;
-    }
 
-    let in_input = || arguments.describe_input();
-    let mut source = arguments
-        .input
-        .as_ref()
-        .map(|path| open(path, &arguments.vars, &wanted, Unnamed::Wanted))
-        .transpose()
-        .with_context(in_input)?;
+    let (in_input, open) =
+        (|| arguments.describe_input(), |path| open(path, &arguments.vars, &wanted, Unnamed::Wanted));
+    let mut source = arguments.input.as_deref().map(open).transpose().with_context(in_input)?;
     let columns = source.as_ref().map_or(&[][..], |source| source.names());
-    binding::report_hidden_columns(columns, &scalars, &formulas);
-    let mut variables = binding::variables(&wanted, columns, source.is_some())?;
+    let (present, mut variables) = (binding::set(columns), binding::variables(&wanted, columns, source.is_some())?);
+    binding::report_hidden_columns(&present, &scalars, &formulas);
+    let is_formula = |name: &str| entries().any(|entry| entry.is_usable && entry.name == name);
+    binding::report_slips(entries().map(|entry| &entry.formula), |name| {
+        present.contains(name) || given.contains(name) || is_formula(name)
+    });
+    if let Some(name) = arguments.keep.iter().find(|name| !present.contains(name.as_str())) {
+        bail!("--keep names `{name}`, which is no column of the input");
+    }
     // A derivative by a column that no formula uses is zero.
-    let is_unused = |name: &&String| columns.contains(name) && !wanted.contains(&name.as_str());
-    variables.extend(flags::distinct(gradient.iter().filter(unset).filter(is_unused).cloned()));
-    source.iter_mut().try_for_each(|source| source.choose(&variables, &[])).with_context(in_input)?;
+    let unused = gradient.iter().filter(|name| present.contains(name.as_str()) && !given.contains(name.as_str()));
+    variables = flags::distinct(variables.into_iter().chain(unused.cloned()));
+    source.iter_mut().try_for_each(|source| source.choose(&variables, &arguments.keep)).with_context(in_input)?;
 
-    let builder = describe(&formulas).variables(variables).parameters(scalars).gradient(gradient);
+    let builder = describe(&formulas, &needed, &chosen).variables(variables).parameters(scalars).gradient(gradient);
     let kernel = build::<T>(&builder, &arguments)?;
     let (rounded, unrounded): (Vec<T>, _) = values.iter().map(|value| (value.get::<T>(), value.wide)).unzip();
     let (call, mut audit) =
@@ -135,10 +152,15 @@ fn run_as<T: Element + AutoSerialize>(arguments: Arguments) -> Result<Outcome> {
     Ok(formulas.outcome(outcome))
 }
 
-fn describe(formulas: &Formulas) -> KernelBuilder {
-    formulas.entries.iter().fold(Kernel::builder(), |builder, entry| match entry.is_usable {
-        true => builder.named(&entry.name, &entry.formula),
-        false => builder.labelled(&entry.name, &entry.formula),
+/// `chosen` is in ascending order.
+fn describe(formulas: &Formulas, needed: &BTreeSet<usize>, chosen: &[usize]) -> KernelBuilder {
+    needed.iter().fold(Kernel::builder(), |builder, index| {
+        let Entry { name, formula, is_usable, .. } = &formulas.entries[*index];
+        match (chosen.binary_search(index).is_ok(), is_usable) {
+            (false, _) => builder.define(name, formula),
+            (true, true) => builder.named(name, formula),
+            (true, false) => builder.labelled(name, formula),
+        }
     })
 }
 
@@ -162,15 +184,20 @@ fn over_file<T: Element + AutoSerialize>(
 ) -> Result<Outcome> {
     let (path, names) = (arguments.output.as_deref(), kernel.outputs());
     let Some(reduce) = arguments.reduce else {
-        let mut sink = output::Sink::create(path, names)?;
-        let count = stream(kernel, call, source, audit, arguments, |_, results| Ok(sink.write(results)?))?;
+        let mut sink = output::Sink::create(path, &[&arguments.keep, names].concat(), source.rows())?;
+        let count = stream(kernel, call, source, audit, arguments, |block, results| sink.write(&block.texts, results))?;
         return count.map_or(Ok(Outcome::Interrupted), |_| sink.finish().map(|()| Outcome::Fine));
     };
-    let (mut sink, mut totals) = (output::Sink::create(path, names)?, Totals::new(names.len()));
-    let add = |inputs: ArrayView2<T>, _: ArrayView2<T>| Ok(call.add_to(inputs, &mut totals).map(drop)?);
+    let (mut sink, mut totals) = (output::Sink::create(path, names, Some(1))?, Totals::new(names.len()));
+    let add = |block: &Block<T>, results: ArrayView2<T>| {
+        Ok(call.add_to(block.values.slice(s![..results.nrows(), ..]), &mut totals).map(drop)?)
+    };
     let Some(count) = stream(kernel, call, source, audit, arguments, add)? else { return Ok(Outcome::Interrupted) };
     let divisor = if let Reduce::Mean = reduce { count as f64 } else { 1.0 };
-    sink.write(Array2::from_shape_vec((1, names.len()), totals.values().map(|sum| sum / divisor).collect())?.view())?;
+    sink.write(
+        &[],
+        Array2::from_shape_vec((1, names.len()), totals.values().map(|sum| sum / divisor).collect())?.view(),
+    )?;
     sink.finish().map(|()| Outcome::Fine)
 }
 
@@ -181,7 +208,7 @@ fn stream<T: Element>(
     mut source: Box<dyn Source<T>>,
     audit: &mut Audit,
     arguments: &Arguments,
-    mut take: impl FnMut(ArrayView2<T>, ArrayView2<T>) -> Result<()>,
+    mut take: impl FnMut(&Block<T>, ArrayView2<T>) -> Result<()>,
 ) -> Result<Option<usize>> {
     if arguments.output.is_some() {
         console::catch_interrupts()?;
@@ -189,13 +216,14 @@ fn stream<T: Element>(
     let unit = if arguments.reduce.is_some() { LEAF } else { 64 };
     let rows = BLOCK_FLOATS.div_ceil(kernel.variables().len() + kernel.outputs().len()).next_multiple_of(unit);
     let (mut block, mut outputs) = (Block::new(rows, kernel.variables().len())?, zeros(rows, kernel.outputs().len())?);
+    block.texts.resize(arguments.keep.len(), Vec::new());
     let (progress, mut done) = (console::progress(source.progress().1), 0);
     loop {
         let count = source.read(&mut block).with_context(|| arguments.describe_input())?;
         let (inputs, mut results) = (block.values.slice(s![..count, ..]), outputs.slice_mut(s![..count, ..]));
         call.eval_into(inputs, &mut results)?;
         audit.observe(&block, results.view())?;
-        progress.suspend(|| take(inputs, results.view()))?;
+        progress.suspend(|| take(&block, results.view()))?;
         done += count;
         if console::is_interrupted() || count < rows {
             return Ok((!console::is_interrupted()).then_some(done));
@@ -214,8 +242,8 @@ fn point<T: Element + AutoSerialize>(
     let values = call.eval_all(())?;
     audit.observe(&Block::new(1, 0)?, values.view())?;
     if output.is_some() {
-        let mut sink = output::Sink::create(output, kernel.outputs())?;
-        sink.write(values.view())?;
+        let mut sink = output::Sink::create(output, kernel.outputs(), Some(1))?;
+        sink.write(&[], values.view())?;
         sink.finish()?;
     } else {
         console::print(values.iter().map(|&value| format!("{}\n", Shortest(value))).collect::<String>())?;

@@ -1,12 +1,11 @@
 //! Results to CSV or `.npy`.
 
 use std::fs::File;
-use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
-use std::marker::PhantomData;
+use std::io::{self, Seek, Write};
 use std::path::Path;
 
 use anyhow::Result;
-use ndarray::ArrayView2;
+use ndarray::{ArrayView2, ArrayViewMut2};
 use npyz::{AutoSerialize, WriterBuilder};
 
 use crate::cli::files::destination::Destination;
@@ -14,72 +13,86 @@ use crate::cli::files::{self, sheet};
 use crate::math::{Real, Shortest};
 
 pub struct Sink<T> {
-    values: PhantomData<T>,
+    /// It waits for the first rows, so that an early error leaves standard output empty.
+    header: Vec<u8>,
+    by_rows: Vec<T>,
     destination: Destination,
     format: Format,
 }
 
 enum Format {
-    /// The header waits for the first rows, so that an early error leaves standard output empty.
-    Csv { header: Vec<u8> },
-    /// The header needs the number of rows, so the values wait in a nameless file.
-    Npy { spool: BufWriter<File>, shape: [u64; 2] },
+    Csv,
+    /// If the number of rows is not known for the header, the values wait in a nameless file.
+    Npy {
+        spool: Option<File>,
+        shape: [u64; 2],
+    },
 }
 
 impl<T: Real + AutoSerialize> Sink<T> {
-    pub fn create(path: Option<&Path>, names: &[String]) -> Result<Self> {
+    pub fn create(path: Option<&Path>, names: &[String], rows: Option<u64>) -> Result<Self> {
         let path = path.unwrap_or(Path::new(files::STANDARD_STREAM));
-        let destination = Destination::create(path)?;
-        let format = if files::has_extension(path, "npy") {
-            Format::Npy {
-                spool: BufWriter::new(tempfile::tempfile_in(files::folder(path))?),
-                shape: [0, names.len() as u64],
-            }
-        } else {
-            let mut header = csv::Writer::from_writer(Vec::new());
-            header.write_record(names.iter().map(|name| sheet::defused(name)))?;
-            Format::Csv { header: header.into_inner()? }
+        let (destination, columns) = (Destination::create(path)?, names.len() as u64);
+        let (format, header) = match (files::has_extension(path, "npy"), rows) {
+            (false, _) => (Format::Csv, csv_row(names.iter().map(|name| sheet::defused(name)))?),
+            (true, Some(rows)) => (Format::Npy { spool: None, shape: [0, columns] }, npy_header::<T>([rows, columns])?),
+            (true, None) => (
+                Format::Npy { spool: Some(tempfile::tempfile_in(files::folder(path))?), shape: [0, columns] },
+                Vec::new(),
+            ),
         };
-        Ok(Self { values: PhantomData, destination, format })
+        Ok(Self { by_rows: Vec::new(), header, destination, format })
     }
 
-    pub fn write(&mut self, block: ArrayView2<T>) -> io::Result<()> {
+    /// `texts` are columns that go in front, in a CSV file.
+    pub fn write(&mut self, texts: &[Vec<String>], block: ArrayView2<T>) -> Result<()> {
+        self.destination.write_all(&std::mem::take(&mut self.header))?;
         match &mut self.format {
-            Format::Csv { header } => {
-                self.destination.write_all(&std::mem::take(header))?;
-                for ((_, column), &value) in block.indexed_iter() {
-                    write!(
-                        self.destination,
-                        "{}{}",
-                        Shortest(value),
-                        if column + 1 < block.ncols() { ',' } else { '\n' }
-                    )?;
+            Format::Csv => {
+                for (row, values) in block.rows().into_iter().enumerate() {
+                    texts.iter().try_for_each(|column| write!(self.destination, "{},", csv_cell(&column[row])))?;
+                    for (column, &value) in values.iter().enumerate() {
+                        let end = if column + 1 < values.len() { ',' } else { '\n' };
+                        write!(self.destination, "{}{end}", Shortest(value))?;
+                    }
                 }
-                self.destination.flush()
+                self.destination.flush()?;
             }
             Format::Npy { spool, shape } => {
                 shape[0] += block.nrows() as u64;
-                spool.write_all(bytemuck::cast_slice(block.as_standard_layout().as_slice().expect("row-major")))
+                self.by_rows.resize(block.len(), T::default());
+                ArrayViewMut2::from_shape(block.dim(), &mut self.by_rows)?.assign(&block);
+                let to = spool.as_mut().map_or(&mut self.destination as &mut dyn Write, |spool| spool);
+                to.write_all(bytemuck::cast_slice(&self.by_rows))?;
             }
         }
+        Ok(())
     }
 
     pub fn finish(mut self) -> Result<()> {
-        if let Format::Npy { spool, shape } = self.format {
-            let mut spool = BufReader::new(spool.into_inner()?);
+        if let Format::Npy { spool: Some(mut spool), shape } = self.format {
+            self.destination.write_all(&npy_header::<T>(shape)?)?;
             spool.rewind()?;
-            let mut writer = npyz::WriteOptions::<T>::new()
-                .default_dtype()
-                .shape(&shape)
-                .writer(&mut self.destination)
-                .begin_nd()?;
-            let mut value = T::default();
-            for _ in 0..shape[0] * shape[1] {
-                spool.read_exact(bytemuck::bytes_of_mut(&mut value))?;
-                writer.push(&value)?;
-            }
-            writer.finish()?;
+            io::copy(&mut spool, &mut self.destination)?;
         }
         self.destination.commit()
     }
+}
+
+fn npy_header<T: AutoSerialize>(shape: [u64; 2]) -> io::Result<Vec<u8>> {
+    let mut header = Vec::new();
+    drop(npyz::WriteOptions::<T>::new().default_dtype().shape(&shape).writer(&mut header).begin_nd()?);
+    Ok(header)
+}
+
+fn csv_row(cells: impl Iterator<Item = String>) -> Result<Vec<u8>> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    writer.write_record(cells)?;
+    Ok(writer.into_inner()?)
+}
+
+/// A negative number is no formula to a spreadsheet.
+fn csv_cell(text: &str) -> String {
+    let text = if text.parse::<f64>().is_ok_and(f64::is_finite) { text.into() } else { sheet::defused(text) };
+    if text.contains([',', '"', '\r', '\n']) { format!("\"{}\"", text.replace('"', "\"\"")) } else { text }
 }

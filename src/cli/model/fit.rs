@@ -28,7 +28,8 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
 
 fn run_as<T: Element>(Arguments { job, start }: Arguments) -> Result<Outcome> {
     let start = flags::assignments(&start).context("in --start")?;
-    let Job { formulas, mut are_all_read, data } = job.load::<T>()?;
+    let Job { formulas, mut are_all_read, data } =
+        job.load::<T>(&Vec::from_iter(start.iter().map(|(name, _)| name.clone())))?;
     // A lone formula gets them all, and so says what is wrong with one.
     let applies = |name: &str, formula: &Formula| job.file.is_none() || formula.names().any(|own| own == name);
     if let Some((name, _)) = start.iter().find(|(name, _)| !formulas.iter().any(|(_, formula)| applies(name, formula)))

@@ -15,7 +15,7 @@ use super::files::formulas::{Formulas, Reading};
 use super::flags;
 use super::input::{self, Unnamed};
 use super::view::{self, terminal, units};
-use super::{console, files};
+use super::{binding, console, files};
 use crate::math::Precision;
 use crate::syntax::names;
 use crate::{Dataset, Element, Formula};
@@ -60,7 +60,8 @@ struct Job<T: Element> {
 }
 
 impl Arguments {
-    fn load<T: Element>(&self) -> Result<Job<T>> {
+    /// `started` are the names with starting values.
+    fn load<T: Element>(&self, started: &[String]) -> Result<Job<T>> {
         input::check_format(&self.input)?;
         self.csv.iter().try_for_each(|path| destination::check(path, [&self.input].into_iter().chain(&self.file)))?;
         let mut read = Formulas::new(&self.reading)?;
@@ -81,6 +82,9 @@ impl Arguments {
         let wanted: HashSet<_> = formulas.iter().flat_map(|(_, formula)| formula.names()).collect();
         let data =
             self.dataset(&names::in_natural_order(wanted.into_iter())).with_context(|| files::describe(&self.input))?;
+        binding::report_slips(formulas.iter().map(|(_, formula)| formula), |name| {
+            data.variables().iter().chain(started).any(|own| own == name)
+        });
         if data.dropped() > 0 {
             let (dropped, all) = (units::grouped(data.dropped()), units::grouped(data.dropped() + data.rows()));
             console::warn(format!("dropped {dropped} of {all} rows, for a missing value in a column that is used"));

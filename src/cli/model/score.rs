@@ -17,7 +17,7 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
 }
 
 fn run_as<T: Element>(arguments: Arguments) -> Result<Outcome> {
-    let Job { formulas, are_all_read, data } = arguments.load::<T>()?;
+    let Job { formulas, are_all_read, data } = arguments.load::<T>(&[])?;
     let population = Population::new(data.variables(), formulas.iter().map(|(_, formula)| formula))?;
     population.errors().for_each(|(index, error)| console::error(format!("in `{}`: {error}", formulas[index].0)));
     let (squared, absolute) = (population.score(&data, Loss::Squared)?, population.score(&data, Loss::Absolute)?);
