@@ -1,5 +1,7 @@
 //! A formula to measure, with all that is needed to build it and to draw its samples.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use crate::math::Precision;
@@ -13,15 +15,36 @@ pub struct Equation {
     /// The earlier formulas that it uses, in order.
     pub definitions: Vec<Definition>,
     pub variables: Vec<Variable>,
+    /// Where the samples come from, if they are not drawn.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub input: Option<Input>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Input {
+    pub file: String,
+    pub rows: usize,
+    /// For each variable. A record does not keep them.
+    #[serde(skip)]
+    pub columns: Vec<Arc<[f64]>>,
+}
+
+impl PartialEq for Input {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.file, self.rows) == (&other.file, other.rows)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Definition {
     pub name: String,
     pub text: String,
+    /// Whether the kernel gives it too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_output: bool,
 }
 
-/// Drawn uniformly from `low` up to `high`.
+/// Drawn uniformly from `low` up to `high`, or with these extremes in an input.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Variable {
     pub name: String,
@@ -35,10 +58,11 @@ impl Equation {
         let dialect = if self.gplearn { Dialect::Gplearn } else { Dialect::Standard };
         let names = self.variables.iter().map(|variable| &variable.name);
         let mut builder = Kernel::builder().variables(names.clone()).gradient(names.filter(|_| gradient));
-        for Definition { name, text } in &self.definitions {
-            builder = builder.define(name, Formula::parse_as(text, dialect)?);
+        for Definition { name, text, is_output } in &self.definitions {
+            let formula = Formula::parse_as(text, dialect)?;
+            builder = if *is_output { builder.named(name, formula) } else { builder.define(name, formula) };
         }
-        Ok(builder.formula(Formula::parse_as(&self.text, dialect)?))
+        Ok(builder.labelled(&self.name, &Formula::parse_as(&self.text, dialect)?))
     }
 
     /// Whether the records of the two can be compared. Some hold their ranges in float32.
@@ -54,6 +78,7 @@ impl Equation {
     }
 
     pub fn outputs(&self, gradient: bool) -> usize {
-        1 + if gradient { self.variables.len() } else { 0 }
+        let formulas = 1 + self.definitions.iter().filter(|definition| definition.is_output).count();
+        formulas * (1 + if gradient { self.variables.len() } else { 0 })
     }
 }

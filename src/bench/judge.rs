@@ -85,7 +85,7 @@ impl<'a, T: Element> Judge<'a, T> {
                 let error = (found.into() - reference).abs() / (scales[output].min(1.0) + reference.abs());
                 max_error = if error.is_finite() { max_error.max(error) } else { max_error };
                 if fault.is_none() && !expected.allows(found) {
-                    let (which, right) = (of_derivative(output), T::nearest(reference));
+                    let (which, right) = (of_output(output), T::nearest(reference));
                     fault = Some(format!("{which}sample {sample} is {found:?}, but should be {right:?}"));
                 }
             }
@@ -116,20 +116,20 @@ impl<'a, T: Element> Judge<'a, T> {
     }
 }
 
-fn of_derivative(output: usize) -> String {
-    if output > 0 { format!("derivative {output} of ") } else { String::new() }
+fn of_output(output: usize) -> String {
+    if output > 0 { format!("output {} of ", output + 1) } else { String::new() }
 }
 
 /// How float32 really differs from float64 on the comparison's first samples, if it does.
 pub fn float32_warning(comparison: &Comparison, seed: u64) -> Result<Option<String>> {
     let (builder, samples) = (comparison.builder()?.backend(Backend::Ndarray), comparison.samples.min(SPREAD));
-    let unrounded = Matrix::<f64>::draw(&comparison.equation.variables, samples, Layout::Columns, seed)?;
+    let unrounded = Matrix::<f64>::draw(comparison.equation, samples, Layout::Columns, seed)?;
     let narrow = builder.build()?.eval_all(unrounded.view().mapv(|value| value as f32))?;
     let wide = builder.build_as()?.eval_all(unrounded.view())?;
     let mut drift = Drift::new(wide.ncols());
     drift.observe(&Vec::from_iter(0..samples as u64), unrounded.view(), narrow.view(), wide.view());
     let findings = drift.findings(&builder.lower(Precision::F64)?.code.graph, &[]);
-    Ok(findings.first().map(|(output, found)| format!("for {}sample {}, {found}", of_derivative(*output), found.row)))
+    Ok(findings.first().map(|(output, found)| format!("for {}sample {}, {found}", of_output(*output), found.row)))
 }
 
 /// Any NaN equals any NaN.

@@ -76,7 +76,7 @@ fn measure_as<T: Measurable>(
     harness: &impl Harness,
 ) -> Result<Vec<Cell>> {
     let &Comparison { equation, samples, layout, .. } = comparison;
-    let inputs = Matrix::<T>::draw(&equation.variables, samples, layout, settings.seed)?;
+    let inputs = Matrix::<T>::draw(equation, samples, layout, settings.seed)?;
     let mut outputs = Matrix::zeros(samples, comparison.outputs(), false)?;
     let judge = Judge::new(comparison.builder()?, inputs.view())?;
     let mut track = Track { comparison, settings, harness, inputs: inputs.view(), outputs: outputs.view_mut(), judge };

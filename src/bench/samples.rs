@@ -3,7 +3,7 @@
 use rand::RngExt;
 use rand_pcg::Pcg64;
 
-use super::equation::Variable;
+use super::equation::Equation;
 use super::plan::Layout;
 use crate::Result;
 use crate::math::Real;
@@ -11,9 +11,20 @@ use crate::matrix::Matrix;
 
 impl<T: Real> Matrix<T> {
     /// Each variable has its own stream, so its values are the same in any layout and at any size.
-    /// Float64 has the same values, with more digits.
-    pub fn draw(variables: &[Variable], samples: usize, layout: Layout, seed: u64) -> Result<Self> {
+    /// Float64 has the same values, with more digits. An input's rows are repeated as needed.
+    pub fn draw(
+        Equation { variables, input, .. }: &Equation,
+        samples: usize,
+        layout: Layout,
+        seed: u64,
+    ) -> Result<Self> {
         let mut matrix = Self::zeros(samples, variables.len(), layout == Layout::Rows)?;
+        if let Some(input) = input {
+            for (mut column, rows) in matrix.view_mut().columns_mut().into_iter().zip(&input.columns) {
+                column.iter_mut().zip(rows.iter().cycle()).for_each(|(to, &from)| *to = T::nearest(from));
+            }
+            return Ok(matrix);
+        }
         let digits = 1 - T::PRECISION.epsilon().log2() as i32;
         let unit = 0.5_f64.powi(digits);
         for ((mut column, variable), stream) in matrix.view_mut().columns_mut().into_iter().zip(variables).zip(0..) {

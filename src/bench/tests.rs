@@ -38,7 +38,7 @@ impl Harness for Fake {
 
 pub fn equation(name: &str, text: &str) -> Equation {
     let variables = ["x", "y"].map(|name| Variable { name: name.into(), low: 0.0, high: 1.0 }).into();
-    Equation { name: name.into(), text: text.into(), gplearn: false, definitions: Vec::new(), variables }
+    Equation { name: name.into(), text: text.into(), gplearn: false, definitions: Vec::new(), variables, input: None }
 }
 
 pub fn settings() -> Settings {
@@ -98,7 +98,7 @@ fn a_formula_that_underflows_gets_a_warning_and_its_true_error() {
 fn a_wrong_gradient_is_caught() {
     let settings = Settings { modes: vec![Mode::Gradient], ..settings() };
     let cells = cells("floor(x) + y", Some("y + (x - floor(x*2**30)/2**30)"), &settings);
-    assert!(cells[1].cause.as_ref().unwrap().starts_with("derivative 1"), "{:?}", cells[1].cause);
+    assert!(cells[1].cause.as_ref().unwrap().starts_with("output 2"), "{:?}", cells[1].cause);
 }
 
 #[test]
@@ -110,7 +110,7 @@ fn a_failing_backend_does_not_stop_the_others() {
 #[test]
 fn an_unwritten_output_is_caught_even_where_nan_is_right() {
     let equation = equation("f", "log(-1 - x)");
-    let inputs = Matrix::draw(&equation.variables, 10_000, Layout::Rows, 0).unwrap();
+    let inputs = Matrix::draw(&equation, 10_000, Layout::Rows, 0).unwrap();
     let builder = equation.builder(false).unwrap();
     let mut outputs = builder.build().unwrap().eval_all(inputs.view()).unwrap();
     let judge = Judge::new(builder, inputs.view()).unwrap();
@@ -165,10 +165,11 @@ fn statistics_are_per_call() {
 fn samples_are_the_same_in_any_layout() {
     let variables =
         [Variable { name: "x".into(), low: -3.0, high: 5.0 }, Variable { name: "y".into(), low: -3.0, high: 5.0 }];
-    let draw = |layout, seed| Matrix::<f32>::draw(&variables, 10_000, layout, seed).unwrap().view().to_owned();
+    let equation = Equation { variables: variables.into(), ..equation("f", "x") };
+    let draw = |layout, seed| Matrix::<f32>::draw(&equation, 10_000, layout, seed).unwrap().view().to_owned();
     let samples = draw(Layout::Columns, 1);
     assert!(samples == draw(Layout::Rows, 1) && samples != draw(Layout::Columns, 2));
-    let unrounded = Matrix::<f64>::draw(&variables, 10_000, Layout::Rows, 1).unwrap();
+    let unrounded = Matrix::<f64>::draw(&equation, 10_000, Layout::Rows, 1).unwrap();
     assert!(
         unrounded
             .view()

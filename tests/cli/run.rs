@@ -128,3 +128,20 @@ fn where_no_thread_can_start_the_caller_works_alone() {
     alone("--debug --runs 1 --expr x --threads 1").fine();
     alone("--debug --runs 1 --expr x --threads 2").refused("--threads 1");
 }
+
+#[test]
+fn own_data_scalars_and_formulas_together() {
+    let desk = Desk::new();
+    desk.write("in.csv", "X0,e\n-1,2\n-2,3\n-3,4\n").write("f.txt", "r = k*x[0]\na = sqrt(r)\nb = gamma(r)*e\n");
+    let flags =
+        "--file f.txt --equations a,b --input in.csv --debug --runs 1 --mode value,gradient --backends ndarray,auto";
+    let ran = desk.run(flags, &["--together", "--set", "k=-2", "--json", "r.json"]).fine();
+    assert!(
+        ran.out.contains("k = -2") && ran.out.contains("on 3 rows of in.csv") && !ran.err.contains("NaN"),
+        "{ran:?}"
+    );
+    let rows = desk.run("report r.json --csv -", &[]).fine();
+    assert_eq!(rows.rows().iter().map(|row| [row[0], row[6]]).collect::<Vec<_>>(), [["a..b", "ok"]; 4]);
+    assert!(desk.run(flags, &["--set", "k=2"]).fine().err.contains("100% of the values of `a` are NaN"));
+    desk.run(flags, &[]).refused("no column `k`");
+}

@@ -37,6 +37,18 @@ pub struct Arguments {
     /// Your formula, written as a line of an equation file; may be repeated
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub expr: Vec<String>,
+    /// Time all the equations as one kernel
+    #[arg(long)]
+    pub together: bool,
+    /// Your samples, in place of random ones; their rows are repeated or cut to each size
+    #[arg(long, value_name = "FILE", conflicts_with = "range")]
+    pub input: Option<PathBuf>,
+    /// Names for the input's columns, such as a,b,x1..x9
+    #[arg(long, value_name = "NAMES", requires = "input")]
+    pub vars: Vec<String>,
+    /// A scalar; may be repeated
+    #[arg(long, value_name = "NAME=VALUE")]
+    pub set: Vec<String>,
     /// Samples per call
     #[arg(long, value_name = "N,M", value_delimiter = ',', value_parser = flags::count, default_value = "100,1e3,1e4,1e5,1e6")]
     sizes: Vec<usize>,
@@ -83,6 +95,10 @@ pub struct Arguments {
 }
 
 impl Arguments {
+    pub fn sizes(&self) -> Vec<usize> {
+        if self.debug { vec![DEBUG_SIZE] } else { distinct(self.sizes.clone()) }
+    }
+
     /// Also whether the user asked for them, which makes an unavailable one an error.
     pub fn contenders(&self) -> Result<(Vec<Contender>, bool)> {
         if self.backends.is_empty() {
@@ -109,7 +125,7 @@ impl Arguments {
         ensure!(uses_gpu || self.adapter.is_none(), "--adapter needs a GPU backend; add --gpu");
         Ok(Settings {
             backends: contenders.iter().map(|contender| contender.name().into()).collect(),
-            sizes: if self.debug { vec![DEBUG_SIZE] } else { distinct(self.sizes.clone()) },
+            sizes: self.sizes(),
             threads: if self.threads.is_empty() { vec![machine::cores()] } else { distinct(self.threads.clone()) },
             layouts: distinct(self.layout.clone()),
             modes: distinct(self.mode.clone()),

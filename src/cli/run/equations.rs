@@ -2,14 +2,17 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ops::RangeInclusive;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 
 use super::Arguments;
+use super::data::Data;
 use crate::bench::equation::{Definition, Equation, Variable};
 use crate::cli::files::formulas::{Entry, Formulas};
-use crate::cli::flags::{self, DialectFlag};
-use crate::math::Precision;
+use crate::cli::flags::{self, DialectFlag, Number};
+use crate::cli::{binding, files};
+use crate::math::{Precision, Shortest};
 use crate::syntax::names;
 use crate::{Dialect, Formula};
 
@@ -30,9 +33,26 @@ pub fn read(arguments: &Arguments) -> Result<Formulas> {
 
 pub fn chosen(formulas: &Formulas, arguments: &Arguments) -> Result<Vec<Equation>> {
     let ranges = Ranges::parse(&arguments.range).context("in --range")?;
-    let indices = formulas.choose(&arguments.equations)?;
-    let equations: Vec<_> =
-        indices.iter().map(|&index| equation(formulas, index, &ranges, arguments.reading.dialect)).collect();
+    let (indices, scalars) =
+        (formulas.choose(&arguments.equations)?, flags::assignments(&arguments.set).context("in --set")?);
+    let given: Vec<_> = scalars.iter().map(|(name, _)| name.clone()).collect();
+    binding::check_scalars(&given, formulas)?;
+    let (needed, given) = (formulas.needed_for(&indices), binding::set(&given));
+    let wanted = binding::wanted(needed.iter().map(|&index| &formulas.entries[index]), &given);
+    let read = |path: &PathBuf| Data::read(path, &wanted, arguments).with_context(|| files::describe(path));
+    let data = arguments.input.as_ref().map(read).transpose()?;
+
+    let context =
+        Surroundings { formulas, flagged: &ranges, scalars: &scalars, given, data, dialect: arguments.reading.dialect };
+    let groups = indices.chunks(if arguments.together { indices.len() } else { 1 });
+    let equations: Vec<_> = groups.map(|outputs| context.equation(outputs)).collect();
+    let bound: HashSet<_> = equations
+        .iter()
+        .flat_map(|one| {
+            one.variables.iter().map(|variable| &*variable.name).chain(one.definitions.iter().map(|part| &*part.name))
+        })
+        .collect();
+    binding::report_slips(needed.iter().map(|&index| &formulas.entries[index].formula), |name| bound.contains(name));
 
     let variables: HashSet<_> =
         equations.iter().flat_map(|equation| &equation.variables).map(|variable| &variable.name).collect();
@@ -76,36 +96,62 @@ impl Ranges {
     }
 }
 
-/// A name with a range is a variable, even if it spells a constant.
-fn equation(formulas: &Formulas, index: usize, flagged: &Ranges, dialect: Option<DialectFlag>) -> Equation {
-    let (entries, needed) = (&formulas.entries, formulas.needed_for(&[index]));
-    let parts = || needed.iter().map(|&index| &entries[index]);
-    // A later `for` overrides the one that came with a definition.
-    let written: HashMap<_, _> =
-        parts().flat_map(|entry| &entry.ranges).map(|(name, range)| (name.as_str(), range)).collect();
-    let has_range = |name: &str| flagged.named.contains_key(name) || written.contains_key(name);
-    let free = parts().flat_map(|entry| &entry.free).map(String::as_str);
-    let variables = names::in_natural_order(free.filter(|name| names::constant(name).is_none() || has_range(name)));
-    let variable = |name: &str| {
-        let range = flagged.named.get(name).or(flagged.others.as_ref()).or(written.get(name).copied());
-        let (low, high) = range.cloned().unwrap_or(0.0..=1.0).into_inner();
-        Variable { name: name.into(), low, high }
-    };
-    // A record knows two dialects, and none of the user's functions. Any other text is written out.
-    let is_gplearn = dialect == Some(DialectFlag::Gplearn);
-    let recorded = if is_gplearn { Dialect::Gplearn } else { Dialect::Standard };
-    let is_verbatim =
-        parts().all(|entry| Formula::parse_as(entry.formula.text(), recorded).as_ref() == Ok(&entry.formula));
-    let definition = |entry: &Entry| Definition {
-        name: entry.name.clone(),
-        text: if is_verbatim { entry.formula.text().into() } else { entry.formula.to_string() },
-    };
-    let Definition { name, text } = definition(&entries[index]);
-    Equation {
-        name,
-        text,
-        gplearn: is_gplearn && is_verbatim,
-        definitions: parts().take(needed.len() - 1).map(definition).collect(),
-        variables: variables.into_iter().map(variable).collect(),
+/// What gives the names in the formulas their values.
+struct Surroundings<'a> {
+    formulas: &'a Formulas,
+    flagged: &'a Ranges,
+    scalars: &'a [(String, Number)],
+    /// The scalars' names.
+    given: binding::Names<'a>,
+    data: Option<Data>,
+    dialect: Option<DialectFlag>,
+}
+
+impl Surroundings<'_> {
+    /// The one kernel that has these entries, which are in ascending order, as its outputs.
+    fn equation(&self, outputs: &[usize]) -> Equation {
+        let needed = self.formulas.needed_for(outputs);
+        let parts: Vec<_> = needed.iter().map(|&index| &self.formulas.entries[index]).collect();
+        let wanted = binding::wanted(parts.iter().copied(), &self.given);
+        let (variables, input) = self.data.as_ref().map(|data| data.select(&wanted)).unzip();
+
+        // A record knows two dialects, and none of the user's functions. Any other text is written out.
+        let is_gplearn = self.dialect == Some(DialectFlag::Gplearn);
+        let recorded = if is_gplearn { Dialect::Gplearn } else { Dialect::Standard };
+        let is_verbatim =
+            parts.iter().all(|entry| Formula::parse_as(entry.formula.text(), recorded).as_ref() == Ok(&entry.formula));
+        let definition = |(index, entry): (&usize, &&Entry)| Definition {
+            name: entry.name.clone(),
+            text: if is_verbatim { entry.formula.text().into() } else { entry.formula.to_string() },
+            is_output: outputs.binary_search(index).is_ok(),
+        };
+        let scalar = |(name, value): &(String, Number)| Definition {
+            name: name.clone(),
+            text: Shortest(value.wide).to_string(),
+            is_output: false,
+        };
+        let mut definitions: Vec<_> =
+            self.scalars.iter().map(scalar).chain(needed.iter().zip(&parts).map(definition)).collect();
+        let Definition { name, text, .. } = definitions.pop().expect("there is an output");
+        let variables = variables.unwrap_or_else(|| self.drawn(&parts, &wanted));
+        let name = if outputs.len() > 1 { format!("{}..{name}", self.formulas.entries[outputs[0]].name) } else { name };
+        Equation { name, text, gplearn: is_gplearn && is_verbatim, definitions, variables, input }
+    }
+
+    /// A name with a range is a variable, even if it spells a constant.
+    fn drawn(&self, parts: &[&Entry], wanted: &[&str]) -> Vec<Variable> {
+        // A later `for` overrides the one that came with a definition.
+        let written: HashMap<_, _> =
+            parts.iter().flat_map(|entry| &entry.ranges).map(|(name, range)| (name.as_str(), range)).collect();
+        let Ranges { named, others } = self.flagged;
+        let is_variable = |name: &&&str| {
+            names::constant(name).is_none() || named.contains_key(**name) || written.contains_key(**name)
+        };
+        let variable = |&name: &&str| {
+            let range = named.get(name).or(others.as_ref()).or(written.get(name).copied());
+            let (low, high) = range.cloned().unwrap_or(0.0..=1.0).into_inner();
+            Variable { name: name.into(), low, high }
+        };
+        wanted.iter().filter(is_variable).map(variable).collect()
     }
 }

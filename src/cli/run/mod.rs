@@ -1,6 +1,7 @@
 //! `exprbench`: the main job.
 
 mod arguments;
+mod data;
 mod equations;
 
 use std::collections::HashSet;
@@ -39,7 +40,7 @@ fn measure_equations(arguments: &Arguments, equations: Vec<Equation>) -> Result<
         console::note("this shard is empty, as there are more shards than comparisons");
     }
     let destinations = &arguments.destinations;
-    destinations.check(arguments.file.as_slice())?;
+    destinations.check(&Vec::from_iter(arguments.file.iter().chain(&arguments.input).cloned()))?;
     if cfg!(debug_assertions) {
         console::warn("this build is unoptimised, so its times mean nothing; build with --release");
     }

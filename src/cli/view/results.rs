@@ -56,11 +56,12 @@ pub fn header(record: &Record) -> Vec<Block> {
         let threads = settings.threads.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
         let precisions: Vec<_> =
             settings.precisions.iter().map(|precision| format!("float{}", precision.bits())).collect();
-        let precisions = precisions.join(" or ");
-        let line = format!(
-            "Samples: uniform {precisions}, seed {}, {layouts}. Threads: {threads}. Times are per call.",
-            settings.seed
-        );
+        let (precisions, seed) = (precisions.join(" or "), settings.seed);
+        let origin = match record.equations.iter().find_map(|equation| equation.input.as_ref()) {
+            Some(input) => format!("{} in {precisions}", input.file),
+            None => format!("uniform {precisions}, seed {seed}"),
+        };
+        let line = format!("Samples: {origin}, {layouts}. Threads: {threads}. Times are per call.");
         blocks.push(Block::Text(line));
     }
     if !record.startup.is_empty() {
@@ -110,6 +111,9 @@ fn shortened(text: &str) -> String {
 }
 
 fn ranges(equation: &Equation) -> Option<String> {
+    if let Some(input) = &equation.input {
+        return Some(format!("on {} rows of {}", units::grouped(input.rows), input.file));
+    }
     let range = |variable: &&Variable| format!("U({}, {})", Shortest(variable.low), Shortest(variable.high));
     let describe = |(range, variables): &(String, Vec<&Variable>)| {
         let names: Vec<_> = variables.iter().map(|variable| names::quoted(&variable.name)).collect();
