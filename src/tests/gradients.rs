@@ -24,7 +24,12 @@ fn in_float64(graph: &Graph, point: [f64; 3]) -> f64 {
 fn every_rule_matches_central_differences() {
     const STEP: f64 = 1e-7;
     for &function in Function::ALL {
-        let builder = Kernel::builder().formula(trees::call(function, &["x", "y", "z"])).variables(["x", "y", "z"]);
+        // Near their poles, float32's rounding of `x ± y` is magnified. The next test goes there.
+        let arguments = match function {
+            Function::Beta | Function::Binomial => ["abs(x) + abs(y)", "abs(y)", "z"],
+            _ => ["x", "y", "z"],
+        };
+        let builder = Kernel::builder().formula(trees::call(function, &arguments)).variables(["x", "y", "z"]);
         let graph = builder.lower(Precision::F64).unwrap().code.graph;
         let kernel = builder.gradient(["x", "y", "z"]).build().unwrap();
         let mut checked = 0;
@@ -61,7 +66,7 @@ fn every_rule_holds_to_eleven_digits_in_float64() {
         let graph = builder.lower(Precision::F64).unwrap().code.graph;
         let kernel = builder.gradient(["x", "y", "z"]).build_as::<f64>().unwrap();
         let mut checked = 0;
-        for (sample, variable) in (0..900).map(|k| (k as u64 / 3, k % 3)) {
+        for (sample, variable) in (0..2700).map(|k| (k as u64 / 3, k % 3)) {
             let point = [0, 1, 2].map(|k| f64::from((random_unit(3 * sample + k) - 0.4) * 6.0));
             let at =
                 |step| in_float64(&graph, std::array::from_fn(|k| point[k] + if k == variable { step } else { 0.0 }));

@@ -63,7 +63,7 @@ fn spellings() {
 #[test]
 fn a_subscript_binds_to_its_own_name_or_else_to_the_plain_one() {
     let kernel = Kernel::new("X[:,0] + 10*x[ 1 ] + 100*x₁₂").unwrap();
-    assert_eq!(kernel.variables(), ["X[:, 0]", "x[1]", "x₁₂"]);
+    assert_eq!(kernel.variables(), ["X[:, 0]", "x₁₂", "x[1]"]);
     assert_eq!(kernel.eval([("x0", [1.0]), ("X1", [2.0]), ("x12", [3.0])]).unwrap()[0], 321.0);
     assert_eq!(kernel.eval([("X0", [1.0]), ("x1", [2.0]), ("x[1]", [4.0]), ("x₁₂", [3.0])]).unwrap()[0], 341.0);
     let kernel = Kernel::builder().formula("p[0]*t").parameters(["p0"]).gradient(["p[0]"]).build().unwrap();

@@ -103,4 +103,7 @@ cases! {
     "asech(x)", Bound::Derived, |x, _| f_log1p(((1.0 - x) * (1.0 + x)).sqrt()) - f_log(x), Some(|x, _| wide(x).recip().acosh());
     "acsch(x)", Bound::Derived, |x, _| if x.is_subnormal() { (LN_2 - f_log(x.abs())).copysign(x) } else { f_asinh(1.0 / x) }, Some(|x, _| wide(x).recip().asinh());
     "sinc(x)", Bound::Derived, |x, _| if x == 0.0 { 1.0 } else { f_sin(x) / x }, Some(|x, _| wide(x).sin() / wide(x));
+    "expit(x)", Bound::Derived, |x, _| 1.0 / (1.0 + f_exp(-x)), Some(|x, _| (wide(1.0) + wide(-x.clamp(-800.0, 50.0)).exp()).recip());
+    "logit(x)", Bound::Derived, |x, _| if x < 0.25 { f_log(x / (1.0 - x)) } else { 2.0 * f_atanh(2.0 * x - 1.0) }, Some(|x, _| (wide(x) / (wide(1.0) - wide(x))).ln());
+    "softplus(x)", Bound::Derived, |x, _| if x > 50.0 { x } else { f_log1p(f_exp(x)) }, Some(|x, _| if x > 50.0 { wide(x) } else { wide(x.max(-800.0)).exp().log1p() });
 }
