@@ -38,9 +38,10 @@ impl Statistics {
         [self.mean_s, self.std_s, self.median_s, self.min_s, self.max_s, self.p95_s]
     }
 
-    /// The standard deviation, unless a few interrupted batches have inflated that.
+    /// The standard deviation, unless a few interrupted batches have inflated that. Among few batches the
+    /// 95th percentile is the maximum, so only the faster half is safe from them.
     pub fn spread(&self) -> f64 {
-        self.std_s.min((self.p95_s - self.min_s) / 2.0)
+        self.std_s.min((self.p95_s - self.min_s) / 2.0).min(self.median_s - self.min_s)
     }
 
     pub fn is_noisy(&self) -> bool {

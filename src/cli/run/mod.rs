@@ -74,6 +74,9 @@ fn measure_equations(arguments: &Arguments, equations: Vec<Equation>) -> Result<
     }
     results::warnings(&record).iter().for_each(console::warn);
     results::faults(&record).for_each(console::error);
+    if !destinations.take_stdout() {
+        console::print(terminal::render(&results::ending(&record)))?;
+    }
     Ok(Outcome::fault_if(record.has_faults()))
 }
 
@@ -173,5 +176,5 @@ fn measure_all(
         show(results::equation(record, &comparisons[0].equation.name))?;
     }
     progress.finish_and_clear();
-    Ok(show(results::summary(record))?)
+    Ok(())
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::results::{self, titled};
-use super::{Block, Table, charts, units};
+use super::{Block, Table, answer, charts, units};
 use crate::bench::record::Record;
 use crate::bench::summary::{Section, grouped};
 
@@ -22,14 +22,15 @@ pub fn render(record: &Record, notes: &[String]) -> Result<String> {
             }
             body {
                 h1 { "Which backend to use" }
-                @for section in &sections {
-                    (table(&answer(section)))
-                    @if let Some(points) = results::break_even_table(section) { (table(&points)) }
+                details open[record.equations.len() <= 10] {
+                    summary { "The formulas" }
+                    @for equation in &record.equations { (blocks(&results::formulas(equation))) }
                 }
-                @for note in notes.iter().cloned().chain(results::faults(record)) { p.warning { (note) } }
+                @for note in notes.iter().cloned().chain(results::faults(record)).chain(results::warnings(record)) { p.warning { (note) } }
+                (blocks(&answer::blocks(record)))
+                @for points in sections.iter().filter_map(results::break_even_table) { (table(&points)) }
                 @for figure in figures { (figure) }
                 (blocks(&results::header(record)))
-                @for warning in results::warnings(record) { p.warning { (warning) } }
                 (blocks(&results::summary(record)))
                 h2 { "Each equation" }
                 @for (name, _) in grouped(&record.cells, |cell| &cell.key.equation) {
@@ -39,27 +40,6 @@ pub fn render(record: &Record, notes: &[String]) -> Result<String> {
         }
     };
     Ok(page.into_string())
-}
-
-fn answer(section: &Section) -> Table {
-    let header = ["samples per call", "for many calls", "for one call, with setup", "runner-up for many calls"];
-    let mut table =
-        Table::new(titled(section, "The fastest, by geometric mean over the equations"), header).with_text_columns(4);
-    for &samples in &section.sizes {
-        let mut ranking = section.ranking(samples);
-        ranking.retain(|standing| standing.is_complete);
-        let totals =
-            ranking.iter().filter_map(|standing| Some((standing.time + standing.series.setup()?, standing.series)));
-        let once = totals
-            .min_by(|a, b| a.0.total_cmp(&b.0))
-            .map(|(time, series)| format!("{} ({})", series.label, units::time(time)));
-        let best = ranking.first().map(|best| format!("{} ({})", best.series.label, units::time(best.time)));
-        let next = ranking.get(1).map(|next| format!("{} ({} the time)", next.series.label, units::ratio(next.ratio)));
-        table
-            .rows
-            .push([Some(units::grouped(samples)), best, once, next].map(|text| text.unwrap_or("none".into())).into());
-    }
-    table
 }
 
 fn figures(section: &Section) -> Result<Markup> {

@@ -1,5 +1,6 @@
 //! Records as people see them. The content is built once, as blocks; each medium then escapes and draws it.
 
+mod answer;
 pub mod changes;
 mod charts;
 pub mod html;

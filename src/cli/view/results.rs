@@ -1,8 +1,7 @@
 //! The tables of one record.
 
-use super::{Block, Table, units};
+use super::{Block, Table, answer, units};
 use crate::bench::equation::{Equation, Variable};
-use crate::bench::merge::abridged;
 use crate::bench::plan::{Layout, Mode};
 use crate::bench::record::{Cell, Phases, Record, Status};
 use crate::bench::statistics::Statistics;
@@ -14,7 +13,7 @@ use crate::syntax::names;
 const LARGE_NAN_SHARE: f64 = 0.1;
 
 pub fn whole(record: &Record) -> Vec<Block> {
-    header(record).into_iter().chain(equations(record)).chain(summary(record)).collect()
+    header(record).into_iter().chain(equations(record)).chain(ending(record)).collect()
 }
 
 /// With the warnings in the page, for a medium that has no standard error.
@@ -83,12 +82,7 @@ pub fn equations(record: &Record) -> Vec<Block> {
 
 pub fn equation(record: &Record, name: &str) -> Vec<Block> {
     let mut blocks = vec![Block::Heading(name.into())];
-    if let Some(equation) = record.equations.iter().find(|equation| equation.name == name) {
-        let definitions = equation.definitions.iter().map(|definition| (&definition.name, &definition.text));
-        let formulas = definitions.chain([(&equation.name, &equation.text)]);
-        blocks.extend(formulas.map(|(name, text)| Block::Formula(format!("{name} = {}", shortened(text)))));
-        blocks.extend(ranges(equation).map(Block::Text));
-    }
+    blocks.extend(record.equations.iter().find(|equation| equation.name == name).into_iter().flat_map(formulas));
     let cells = record.cells.iter().filter(|cell| cell.key.equation == name);
     blocks.extend(float32_warning(cells.clone()).map(|warning| Block::Text(format!("Warning: {warning}"))));
     for section in Section::all(cells) {
@@ -100,6 +94,27 @@ pub fn equation(record: &Record, name: &str) -> Vec<Block> {
         }
     }
     blocks
+}
+
+/// With its definitions and its samples.
+pub fn formulas(equation: &Equation) -> Vec<Block> {
+    const SHOWN: usize = 30;
+    let line = |name: &str, text: &str| Block::Formula(format!("{name} = {}", shortened(text)));
+    let mut blocks: Vec<_> = equation.definitions.iter().take(SHOWN).map(|part| line(&part.name, &part.text)).collect();
+    if equation.definitions.len() > SHOWN {
+        blocks.push(Block::Text(format!("and {} more, then", equation.definitions.len() - SHOWN)));
+    }
+    blocks.extend([line(&equation.name, &equation.text)].into_iter().chain(ranges(equation).map(Block::Text)));
+    blocks
+}
+
+/// What follows the equations, down to the answer.
+pub fn ending(record: &Record) -> Vec<Block> {
+    summary(record)
+        .into_iter()
+        .chain([Block::Heading("Which backend to use".into())])
+        .chain(answer::blocks(record))
+        .collect()
 }
 
 fn float32_warning<'a>(cells: impl IntoIterator<Item = &'a Cell>) -> Option<&'a String> {
@@ -183,11 +198,14 @@ fn size_table(section: &Section, samples: usize) -> Table {
 
 pub fn summary(record: &Record) -> Vec<Block> {
     let count = grouped(&record.cells, |cell| &cell.key.equation).len();
-    let mut blocks = vec![Block::Heading(format!("Summary of {count} equation{}", if count == 1 { "" } else { "s" }))];
+    let mut blocks = Vec::from_iter((count > 1).then(|| Block::Heading(format!("Summary of {count} equations"))));
     let sections = Section::all(&record.cells);
     for section in &sections {
-        blocks.push(Block::Table(setup_table(section, "Average setup")));
-        blocks.extend(section.sizes.iter().map(|&samples| Block::Table(ranking_table(section, samples))));
+        // For one equation, these would only repeat its own tables.
+        if count > 1 {
+            blocks.push(Block::Table(setup_table(section, "Average setup")));
+            blocks.extend(section.sizes.iter().map(|&samples| Block::Table(ranking_table(section, samples))));
+        }
         blocks.extend(break_even_table(section).map(Block::Table));
     }
     blocks.extend(sections.iter().filter_map(|section| float64_cost_table(section, &sections)).map(Block::Table));
@@ -282,8 +300,11 @@ pub fn warnings(record: &Record) -> Vec<String> {
         .filter(|cell| cell.timing().is_some_and(Statistics::is_noisy))
         .map(|cell| &cell.key)
         .collect();
-    if !noisy.is_empty() {
-        warnings.push(format!("noisy times; close other programs, or raise --budget: {}", abridged(noisy.into_iter())));
+    if let Some(first) = noisy.first() {
+        let (count, all) = (noisy.len(), record.cells.len());
+        warnings.push(format!(
+            "noisy times in {count} of {all} cells, such as {first}; close other programs, or raise --budget"
+        ));
     }
     warnings
 }

@@ -68,11 +68,23 @@ fn comparison() {
 }
 
 #[test]
+fn one_slow_batch_among_few_does_not_turn_a_slowdown_into_noise() {
+    let timed = |batches: &[u64]| {
+        let mut record = record(1);
+        record.cells[0].statistics = Some(Statistics::of(batches, 1));
+        record
+    };
+    let (old, new) = (timed(&[100, 101, 99, 102, 900]), timed(&[189, 190, 187, 192, 188]));
+    assert!(pairs(&old, &new)[0].regressed_by_more_than(50.0));
+    assert!(!pairs(&old, &timed(&[101, 104, 99, 103, 102]))[0].regressed_by_more_than(0.0));
+}
+
+#[test]
 fn the_page_opens_with_the_answer_and_survives_an_empty_record() {
     let page = html::render(&record(1), &[]).unwrap();
     let opening = &page[..page.find("<svg").unwrap()];
     assert!(
-        ["llvm (100 µs)", "ndarray (210 µs)", "10.0 M vs ndarray", "wrong result in g meval"]
+        ["f = x*y", "llvm (100 µs)", "ndarray (210 µs)", "10.0 M vs ndarray", "wrong result in g meval"]
             .iter()
             .all(|text| opening.contains(text)),
         "{opening}"
