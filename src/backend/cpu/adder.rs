@@ -127,11 +127,18 @@ fn add_up<T: Real, const K: usize, const N: usize>(
 
 #[inline(always)]
 fn across<Sum: Lane, const LANES: usize>(mut lanes: [Sum; LANES]) -> Sum {
-    let mut half = LANES / 2;
-    while half > 0 {
-        lanes = std::array::from_fn(|lane| if lane < half { lanes[lane] + lanes[lane + half] } else { lanes[lane] });
-        half /= 2;
+    // Written out, so that each is a loop of fixed length.
+    macro_rules! halve {
+        ($($half:literal),*) => {$(
+            if $half < LANES {
+                let (low, high) = lanes.split_at_mut($half);
+                for lane in 0..$half {
+                    low[lane] = low[lane] + high[lane];
+                }
+            }
+        )*};
     }
+    halve!(16, 8, 4, 2, 1);
     lanes[0]
 }
 
@@ -160,9 +167,9 @@ fn multiply<T: Real, Sum: Lane, const LANES: usize>(results: Results<T>, product
         for left in (0..=top).step_by(TILE) {
             let sums = multiply_tile(tile(top), tile(left));
             for (row, sums) in (top..count).zip(sums) {
-                (left..=row)
-                    .zip(sums)
-                    .for_each(|(column, sum)| products[row * (row + 1) / 2 + column] = across(sum).into());
+                for (column, sum) in (left..row + 1).zip(sums) {
+                    products[row * (row + 1) / 2 + column] = across(sum).into();
+                }
             }
         }
     }
