@@ -32,7 +32,11 @@ impl CsvSource {
         let mut sheet = match names.len() {
             0 => Sheet::open(stream, |cell| wanted.contains(cell))?,
             count => Sheet::open_at_best(stream, |cells| {
-                usize::from(cells.len() >= count) + usize::from(cells.len() == count)
+                {
+                    // The commas of `1,5;2` mark decimals.
+                    let is_split = cells.iter().all(|cell| !cell.contains([';', '\t']));
+                    usize::from(is_split) * (usize::from(cells.len() >= count) + usize::from(cells.len() == count))
+                }
             })?,
         };
         sheet.allow_comments();
