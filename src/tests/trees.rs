@@ -16,10 +16,11 @@ pub fn call(function: Function, arguments: &[impl AsRef<str>; 3]) -> String {
     let arity = *function.row().arity.start().max(&(*function.row().arity.end()).min(2));
     match function {
         Function::Piecewise => format!("Piecewise(({a}, {b}), ({c}, {a}))"),
-        // An order or a branch is a small whole number.
+        // An order, a branch or a count of digits is a small whole number.
         Function::BesselJ | Function::BesselY | Function::BesselI | Function::BesselK | Function::Polygamma => {
             format!("{}(floor(min(abs({a}), 3)), {b})", function.name())
         }
+        Function::RoundTo => format!("round({a}, floor(clamp({b}, -1, 1)))"),
         Function::LambertW => format!("LambertW({a}, -(({b}) > 1))"),
         Function::Add | Function::Sub | Function::Mul | Function::Div => format!("({a}) {} ({b})", function.name()),
         _ => format!("{}({})", function.name(), [a, b, c][..arity].join(", ")),

@@ -17,7 +17,7 @@ fn each_is_within_its_documented_error() {
             let [x, expected] = [row[1], row[2]].map(|cell| cell.parse::<f64>().unwrap());
             let error = (wide.eval_point(&[x]).unwrap() - expected).abs()
                 / expected.abs().max(if has_zeros { 0.1 } else { 0.0 });
-            assert!(error < 2e-13, "{formula} at {x}: {error:e}");
+            assert!(error < 1e-14, "{formula} at {x}: {error:e}");
             worst = worst.max(error);
             let rounded = wide.eval_point(&[(x as f32).into()]).unwrap() as f32;
             assert!(crate::support::same_bits(narrow.eval_point(&[x as f32]).unwrap(), rounded));
