@@ -52,6 +52,7 @@ fn every_way_of_saving_a_file_gives_the_same_result() {
 #[test]
 fn labels_booleans_and_names_from_the_flag() {
     assert_eq!(sum_of(b"caf\xe9,x,y\ncaf\xe9,True,FALSE\n").fine().out, "expr1\n1\n");
+    Desk::new().write("in.txt", "1 000\n2 000\n").run("eval x --vars x --input in.txt", &[]).refused("name them all");
     let labelled = sum_of("colour,x,y\n#00ff00,1,2\n").fine();
     assert!(labelled.out == "expr1\n3\n" && labelled.err.contains("row 2 starts with `#`"));
     for file in

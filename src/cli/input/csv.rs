@@ -52,6 +52,11 @@ impl CsvSource {
                 names.len()
             );
             holds_row = header.iter().any(|cell| decimals::is_value(cell)) && !sheet.cell(0).starts_with("# ");
+            ensure!(
+                !holds_row || names.len() == header.len(),
+                "it has {} columns and no header, so --vars must name them all",
+                header.len()
+            );
             if holds_row
                 && header.len() > 1
                 && header.iter().zip(0..).all(|(cell, position)| *cell == position.to_string())
@@ -61,7 +66,7 @@ impl CsvSource {
                     sheet.row()
                 ));
             }
-            let others = header[names.len()..].iter().map(|name| if holds_row { String::new() } else { name.clone() });
+            let others = header[names.len()..].iter().cloned();
             sheet.set_header(names.into_iter().chain(others).collect());
         }
         let decimals = Decimals::new(sheet.delimiter());
