@@ -165,8 +165,11 @@ functions! {
     Polygamma ["polygamma"] 2..=2 => special(|[x, y, _]| scalar::polygamma(x, y), &[Flat, Is("polygamma(x + 1, y)")]);
     Beta ["beta"] 2..=2 => special(|[x, y, _]| xsf::beta(x, y),
         &[Is("f*(digamma(x) - digamma(x + y))"), Is("f*(digamma(y) - digamma(x + y))")]);
-    Binomial ["binomial", "binom", "comb"] 2..=2 => special(|[x, y, _]| xsf::binom(x, y),
+    Binomial ["binomial", "binom"] 2..=2 => special(|[x, y, _]| xsf::binom(x, y),
         &[Is("f*(digamma(x + 1) - digamma(x - y + 1))"), Is("f*(digamma(x - y + 1) - digamma(y + 1))")]);
+    // SciPy's two that count, and so give 0 where there is nothing to count.
+    Comb ["comb"] 2..=2 => short("where(y < 0 or x < y, 0, binomial(x, y))");
+    FactorialOrZero ["factorial_or_zero"] 1..=1 => short("where(x < 0, 0, factorial(x))");
     Erfinv ["erfinv"] 1..=1 => special(|[x, ..]| xsf::erfinv(x), &[Is("sqrt(pi)/2*exp(f*f)")]);
     PrincipalLambertW ["LambertW", "lambertw"] 1..=1 => short("LambertW(x, 0)");
     LambertW ["LambertW", "lambertw"] 2..=2 => special(|[x, y, _]| scalar::lambert_w(x, y),
@@ -211,8 +214,8 @@ functions! {
     LogAddExp2 ["logaddexp2"] 2..=2 =>
         short("where(x == y, x/2 + y/2 + 1, max(x, y) + log1p(exp2(-abs(x - y)))/log(2))");
     LogExpit ["log_expit"] 1..=1 => short("-softplus(-x)");
-    XLogY ["xlogy"] 2..=2 => short("where(x == 0 and y <= 0, 0, x*log(y))");
-    XLog1pY ["xlog1py"] 2..=2 => short("where(x == 0 and y <= -1, 0, x*log1p(y))");
+    XLogY ["xlogy"] 2..=2 => short("where(x == 0 and (y <= 0 or y == inf), 0, x*log(y))");
+    XLog1pY ["xlog1py"] 2..=2 => short("where(x == 0 and (y <= -1 or y == inf), 0, x*log1p(y))");
     Exp10 ["exp10"] 1..=1 => short("10**x");
     Ndtr ["ndtr"] 1..=1 => short("erfc(-x*sqrt(0.5))/2");
     NormalizedSinc ["normalized_sinc"] 1..=1 => short("sinc(pi*x)");

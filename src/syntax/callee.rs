@@ -57,6 +57,7 @@ fn numpy(name: &str) -> Option<&'static [Function]> {
         "add" => &[Function::Add],
         "sinc" => &[Function::NormalizedSinc],
         "log" => &[Function::Log],
+        "factorial" => &[Function::FactorialOrZero],
         // Without a prefix, these are more likely variables.
         "psi" => &[Function::Digamma],
         "y0" => &[Function::BesselY0],
