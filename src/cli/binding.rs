@@ -67,6 +67,12 @@ pub fn variables(wanted: &[&str], columns: &[String], has_input: bool) -> Result
         ));
         return Err(anyhow!("the input has no column `{name}`\nhint: {hint}"));
     }
+    let picks_row = |name: &&&str| {
+        !present.contains(**name) && name.split_once('[').is_some_and(|(stem, _)| present.contains(stem))
+    };
+    if let Some(name) = wanted.iter().find(picks_row) {
+        bail!("`{name}` would pick one row of a column, but a formula sees one sample at a time");
+    }
     Ok(flags::distinct(wanted.iter().filter_map(|name| column(name)).map(String::from)))
 }
 

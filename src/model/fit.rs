@@ -261,7 +261,11 @@ impl fmt::Display for Stop {
                 [others @ .., last] if !others.is_empty() => {
                     write!(f, "the data cannot tell `{}` and `{last}` apart", others.join("`, `"))
                 }
-                _ => write!(f, "the data does not determine `{}`, which has no effect here", names.concat()),
+                _ => write!(
+                    f,
+                    "the data does not determine `{}`, which has no effect here, or no derivative",
+                    names.concat()
+                ),
             },
         }
     }

@@ -109,8 +109,9 @@ impl<'a, T: Element> Problem<'a, T> {
                 break;
             }
         }
-        Ok(Error::usage(format!("the start is not finite: {cause}"))
-            .with_hint("give the parameters other starting values".to_owned()))
+        Ok(Error::usage(format!("the start is not finite: {cause}")).with_hint(
+            "give the parameters other starting values, or leave out the rows outside the domain".to_owned(),
+        ))
     }
 }
 

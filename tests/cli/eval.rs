@@ -53,6 +53,7 @@ fn every_way_of_saving_a_file_gives_the_same_result() {
 fn labels_booleans_and_names_from_the_flag() {
     assert_eq!(sum_of(b"caf\xe9,x,y\ncaf\xe9,True,FALSE\n").fine().out, "expr1\n1\n");
     Desk::new().write("in.txt", "1 000\n2 000\n").run("eval x --vars x --input in.txt", &[]).refused("name them all");
+    Desk::new().write("in.csv", "x,X1\n1,2\n").run("eval x[1] --input in.csv", &[]).refused("one row of a column");
     let labelled = sum_of("colour,x,y\n#00ff00,1,2\n").fine();
     assert!(labelled.out == "expr1\n3\n" && labelled.err.contains("row 2 starts with `#`"));
     for file in

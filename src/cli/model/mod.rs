@@ -85,6 +85,10 @@ impl Arguments {
         binding::report_slips(formulas.iter().map(|(_, formula)| formula), |name| {
             data.variables().iter().chain(started).any(|own| own == name)
         });
+        let target = flags::name(&self.target)?;
+        if data.variables().contains(&target) {
+            console::warn(format!("a formula uses `{target}`, which is the target"));
+        }
         if data.dropped() > 0 {
             let (dropped, all) = (units::grouped(data.dropped()), units::grouped(data.dropped() + data.rows()));
             console::warn(format!("dropped {dropped} of {all} rows, for a missing value in a column that is used"));

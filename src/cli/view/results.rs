@@ -104,7 +104,10 @@ pub fn formulas(equation: &Equation) -> Vec<Block> {
     if equation.definitions.len() > SHOWN {
         blocks.push(Block::Text(format!("and {} more, then", equation.definitions.len() - SHOWN)));
     }
-    blocks.extend([line(&equation.name, &equation.text)].into_iter().chain(ranges(equation).map(Block::Text)));
+    // Formulas that run together are named `first..last`.
+    let is_joint = equation.definitions.iter().any(|part| part.is_output);
+    let last = if is_joint { equation.name.rsplit("..").next().unwrap_or_default() } else { &equation.name };
+    blocks.extend([line(last, &equation.text)].into_iter().chain(ranges(equation).map(Block::Text)));
     blocks
 }
 
@@ -277,10 +280,9 @@ pub fn warnings(record: &Record) -> Vec<String> {
         warnings.extend(float32_warning(cells.iter().copied()).map(|warning| format!("in `{name}`, {warning}")));
         let nan = cells.iter().filter_map(|cell| cell.nan_share).fold(0.0, f64::max);
         if nan >= LARGE_NAN_SHARE {
-            warnings.push(format!(
-                "{:.0}% of the values of `{name}` are NaN; move the samples into its domain with --range",
-                nan * 100.0
-            ));
+            let is_drawn = record.equations.iter().all(|equation| equation.input.is_none());
+            let remedy = if is_drawn { "; move the samples into its domain with --range" } else { "" };
+            warnings.push(format!("{:.0}% of the values of `{name}` are NaN{remedy}", nan * 100.0));
         }
         for (precision, cells) in grouped(cells, |cell| cell.key.precision) {
             let share = 100.0 * cells.iter().filter_map(|cell| cell.unjudged_share).fold(0.0, f64::max);
