@@ -251,6 +251,7 @@ functions! {
     Log2Abs ["log2_abs"] 1..=1 => short("log2(abs(x))");
     Log10Abs ["log10_abs"] 1..=1 => short("log10(abs(x))");
     Log1pAbs ["log1p_abs"] 1..=1 => short("log1p(abs(x))");
-    AcoshAbs ["acosh_abs"] 1..=1 => short("acosh(abs(x) + 1)");
-    AtanhClip ["atanh_clip"] 1..=1 => short("atanh(mod(x + 1, 2) - 1)");
+    // `acosh(abs(x) + 1)` and `atanh(mod(x + 1, 2) - 1)`, without rounding the sums.
+    AcoshAbs ["acosh_abs"] 1..=1 => short("2*asinh(sqrt(abs(x)/2))");
+    AtanhClip ["atanh_clip"] 1..=1 => short("where(x - 2*round(x/2) == 1, -inf, atanh(x - 2*round(x/2)))");
 }
