@@ -29,6 +29,7 @@ pub struct KernelBuilder {
     pub(super) first_error: Option<Error>,
     pub(super) variables: Option<Arc<[String]>>,
     pub(super) parameters: Vec<String>,
+    pub(crate) values: Vec<f64>,
     pub(super) gradient: Vec<String>,
     pub(super) backend: Backend,
     pub(super) threads: Option<usize>,
@@ -116,6 +117,18 @@ impl KernelBuilder {
     /// Declares the scalars that each call passes with [`Kernel::with_parameters`].
     pub fn parameters(self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         Self { parameters: owned(names), ..self }
+    }
+
+    /// A value for each parameter, in their order, for the calls that pass none.
+    ///
+    /// ```
+    /// let kernel = exprbench::Kernel::builder().formula("k*x").parameters(["k"]).parameter_values([3.0]).build()?;
+    /// assert_eq!(kernel.eval_point(&[2.0])?, 6.0);
+    /// assert_eq!(kernel.with_parameters(&[4.0]).eval_point(&[2.0])?, 8.0);
+    /// # Ok::<(), exprbench::Error>(())
+    /// ```
+    pub fn parameter_values(self, values: impl IntoIterator<Item = f64>) -> Self {
+        Self { values: values.into_iter().collect(), ..self }
     }
 
     /// Follows each output with its derivatives with respect to these variables and parameters.

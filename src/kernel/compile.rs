@@ -5,6 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::builder::{Entry, KernelBuilder};
+use super::call::check_count;
 use super::{Compiled, Element, Kernel, Names};
 use crate::backend::{Code, Options};
 use crate::error::{Error, ErrorKind, Result};
@@ -63,11 +64,15 @@ impl KernelBuilder {
         if self.threads == Some(0) {
             return Err(Error::usage("a kernel needs at least one thread"));
         }
+        if !self.values.is_empty() {
+            check_count("parameter values", names.parameters.len(), self.values.len())?;
+        }
         let executable = T::compiler(self.backend)?.compile(&code, options)?;
         let prologue = prologue.map(|program| T::prologue(&program, options.isa));
         let threads = self.threads.unwrap_or(usize::MAX);
         Ok(Kernel(Arc::new(Compiled {
             names,
+            values: self.values.iter().map(|&value| T::nearest(value)).collect(),
             prologue,
             executable,
             adder: T::adder(options.isa),

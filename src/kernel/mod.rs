@@ -51,6 +51,8 @@ pub struct Kernel<T: Element = f32>(Arc<Compiled<T>>);
 
 struct Compiled<T: Element> {
     names: Names,
+    /// For each parameter, or for none.
+    values: Vec<T>,
     /// Computes what depends on the parameters alone.
     prologue: Option<Box<dyn Prologue<T>>>,
     executable: Box<dyn Executable<T>>,
@@ -82,6 +84,11 @@ impl<T: Element> Kernel<T> {
         &self.0.names.parameters
     }
 
+    /// The [values](KernelBuilder::parameter_values) that it was built or saved with. It may have none.
+    pub fn parameter_values(&self) -> &[T] {
+        &self.0.values
+    }
+
     /// The outputs' names: each formula's, followed by its derivatives as `d_NAME_d_VARIABLE`.
     pub fn outputs(&self) -> &[String] {
         &self.0.names.outputs
@@ -97,24 +104,24 @@ impl<T: Element> Kernel<T> {
         Call { kernel: &self.0, parameters: values }
     }
 
-    /// [`Call::eval`], for a kernel without parameters.
+    /// [`Call::eval`], with the kernel's own values for any parameters.
     pub fn eval(&self, inputs: impl Inputs<T>) -> Result<Array1<T>> {
-        self.with_parameters(&[]).eval(inputs)
+        self.with_parameters(self.parameter_values()).eval(inputs)
     }
 
-    /// [`Call::eval_all`], for a kernel without parameters.
+    /// [`Call::eval_all`], with the kernel's own values for any parameters.
     pub fn eval_all(&self, inputs: impl Inputs<T>) -> Result<Array2<T>> {
-        self.with_parameters(&[]).eval_all(inputs)
+        self.with_parameters(self.parameter_values()).eval_all(inputs)
     }
 
-    /// [`Call::eval_into`], for a kernel without parameters.
+    /// [`Call::eval_into`], with the kernel's own values for any parameters.
     pub fn eval_into(&self, inputs: impl Inputs<T>, outputs: impl Outputs<T>) -> Result<()> {
-        self.with_parameters(&[]).eval_into(inputs, outputs)
+        self.with_parameters(self.parameter_values()).eval_into(inputs, outputs)
     }
 
-    /// [`Call::eval_point`], for a kernel without parameters.
+    /// [`Call::eval_point`], with the kernel's own values for any parameters.
     pub fn eval_point(&self, point: &[T]) -> Result<T> {
-        self.with_parameters(&[]).eval_point(point)
+        self.with_parameters(self.parameter_values()).eval_point(point)
     }
 
     pub(crate) fn adder(&self) -> &'static dyn Adder<T> {

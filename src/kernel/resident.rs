@@ -53,9 +53,9 @@ impl Kernel {
         Ok(DeviceInputs { uploaded, positions: self.variables().iter().cloned().zip(0..).collect() })
     }
 
-    /// [`Call::eval_resident`], for a kernel without parameters.
+    /// [`Call::eval_resident`], with the kernel's own values for any parameters.
     pub fn eval_resident(&self, inputs: &DeviceInputs, outputs: &mut DeviceOutputs) -> Result<()> {
-        self.with_parameters(&[]).eval_resident(inputs, outputs)
+        self.with_parameters(self.parameter_values()).eval_resident(inputs, outputs)
     }
 }
 

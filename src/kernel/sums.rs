@@ -9,14 +9,14 @@ use crate::error::Result;
 use crate::math::Precision;
 
 impl<T: Element> Kernel<T> {
-    /// [`Call::sum`], for a kernel without parameters.
+    /// [`Call::sum`], with the kernel's own values for any parameters.
     pub fn sum(&self, inputs: impl Inputs<T>) -> Result<Array1<f64>> {
-        self.with_parameters(&[]).sum(inputs)
+        self.with_parameters(self.parameter_values()).sum(inputs)
     }
 
-    /// [`Call::mean`], for a kernel without parameters.
+    /// [`Call::mean`], with the kernel's own values for any parameters.
     pub fn mean(&self, inputs: impl Inputs<T>) -> Result<Array1<f64>> {
-        self.with_parameters(&[]).mean(inputs)
+        self.with_parameters(self.parameter_values()).mean(inputs)
     }
 }
 
