@@ -20,6 +20,26 @@ pub struct Names {
     pub constants: Vec<&'static str>,
 }
 
+impl Names {
+    pub(super) fn new(
+        variables: Arc<[String]>,
+        parameters: Vec<String>,
+        outputs: Vec<String>,
+        mut constants: Vec<&'static str>,
+    ) -> Result<Self> {
+        let count = variables.len() + parameters.len();
+        limits::NAMES.check(count)?;
+        let mut positions = FxHashMap::with_capacity_and_hasher(count, Default::default());
+        for (position, name) in variables.iter().chain(&parameters).enumerate() {
+            if positions.insert(SmolStr::new(name), position).is_some() {
+                return Err(ErrorKind::DuplicateName { name: name.clone() }.into());
+            }
+        }
+        constants.retain(|&name| !positions.contains_key(name));
+        Ok(Self { variables, parameters, outputs, positions, constants })
+    }
+}
+
 impl KernelBuilder {
     pub(super) fn names(&self) -> Result<Names> {
         // Names that no earlier formula and no parameter accounts for.
@@ -38,23 +58,14 @@ impl KernelBuilder {
             bound.extend(entry.name.as_deref());
         }
         let variables = self.variables.clone().unwrap_or_else(|| owned(names::in_natural_order(free.into_iter())));
-        let count = variables.len() + self.parameters.len();
-        limits::NAMES.check(count)?;
-        let mut positions = FxHashMap::with_capacity_and_hasher(count, Default::default());
-        for (position, name) in variables.iter().chain(&self.parameters).enumerate() {
-            if positions.insert(SmolStr::new(name), position).is_some() {
-                return Err(ErrorKind::DuplicateName { name: name.clone() }.into());
-            }
-        }
-        self.check_shadowing(&positions)?;
-        constants.retain(|&name| !positions.contains_key(name));
-        Ok(Names {
-            variables,
-            parameters: self.parameters.clone(),
-            outputs: self.output_names()?,
-            positions,
-            constants,
-        })
+        let titles = self
+            .entries
+            .iter()
+            .filter(|entry| entry.is_output)
+            .map(|entry| entry.label.as_ref().or(entry.name.as_ref()));
+        let names = Names::new(variables, self.parameters.clone(), output_names(titles, &self.gradient)?, constants)?;
+        self.check_shadowing(&names.positions)?;
+        Ok(names)
     }
 
     /// `x = x + 1` is fine, but a formula must not hide a declared name that nothing has yet used.
@@ -70,24 +81,28 @@ impl KernelBuilder {
         }
         Ok(())
     }
+}
 
-    fn output_names(&self) -> Result<Vec<String>> {
-        let outputs = self.entries.iter().filter(|entry| entry.is_output);
-        limits::OUTPUTS.check(outputs.clone().count().saturating_mul(1 + self.gradient.len()))?;
-        let mut names = Vec::new();
-        for (entry, number) in outputs.zip(1..) {
-            let name = entry.label.as_ref().or(entry.name.as_ref()).cloned().unwrap_or_else(|| format!("expr{number}"));
-            let derivatives: Vec<_> = self.gradient.iter().map(|variable| format!("d_{name}_d_{variable}")).collect();
-            names.push(name);
-            names.extend(derivatives);
-        }
-        let mut seen = FxHashSet::default();
-        if let Some(name) = names.iter().find(|&name| names.len() > 1 && !seen.insert(name)) {
-            return Err(ErrorKind::DuplicateName { name: name.clone() }.into());
-        }
-        if names.is_empty() {
-            return Err(Error::usage("a kernel needs at least one formula"));
-        }
-        Ok(names)
+/// `titles` has an entry for each formula that is an output.
+pub(super) fn output_names<'a>(
+    titles: impl Iterator<Item = Option<&'a String>> + Clone,
+    gradient: &[String],
+) -> Result<Vec<String>> {
+    limits::OUTPUTS.check(titles.clone().count().saturating_mul(1 + gradient.len()))?;
+    let (mut names, mut bytes) = (Vec::new(), 0);
+    for (title, number) in titles.zip(1..) {
+        let name = title.cloned().unwrap_or_else(|| format!("expr{number}"));
+        bytes += gradient.iter().map(|variable| name.len() + variable.len()).sum::<usize>();
+        limits::DERIVATIVE_NAMES.check(bytes)?;
+        names.push(name.clone());
+        names.extend(gradient.iter().map(|variable| ["d_", &name, "_d_", variable].concat()));
     }
+    let mut seen = FxHashSet::default();
+    if let Some(name) = names.iter().find(|&name| names.len() > 1 && !seen.insert(name)) {
+        return Err(ErrorKind::DuplicateName { name: name.clone() }.into());
+    }
+    if names.is_empty() {
+        return Err(Error::usage("a kernel needs at least one formula"));
+    }
+    Ok(names)
 }
