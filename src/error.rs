@@ -74,6 +74,10 @@ pub enum ErrorKind {
     #[error("too many {what}: the limit is {limit}")]
     #[non_exhaustive]
     Limit { what: &'static str, limit: usize },
+    /// The bytes are not a saved kernel that this release can read.
+    #[error("cannot load the kernel: {problem}")]
+    #[non_exhaustive]
+    Unreadable { problem: String },
     /// There is not enough memory for the result.
     #[error("not enough memory for {samples} samples of {outputs} outputs")]
     #[non_exhaustive]

@@ -30,7 +30,7 @@ mod verify;
 
 pub use backend::Backend;
 pub use error::{Error, ErrorKind, Result};
-pub use kernel::{Call, Element, Inputs, Kernel, KernelBuilder, Outputs};
+pub use kernel::{Call, Element, Inputs, Kernel, KernelBuilder, Outputs, SavedKernel};
 #[cfg(feature = "gpu")]
 pub use kernel::{DeviceInputs, DeviceOutputs};
 pub use model::{Dataset, Fit, Fitter, Loss, Population, Scaled, Stop};

@@ -16,6 +16,7 @@ pub const NAMES: Limit = Limit { what: "variables and parameters", most: 100_000
 pub const OUTPUTS: Limit = Limit { what: "outputs", most: 100_000 };
 /// Each repeats the names of a formula and a variable, so a short input could ask for gigabytes.
 pub const DERIVATIVE_NAMES: Limit = Limit { what: "bytes in the names of the derivatives", most: 256 << 20 };
+pub const SAVED_BYTES: Limit = Limit { what: "bytes in a saved kernel", most: 256 << 20 };
 /// The work for each row grows with their square.
 pub const FITTED: Limit = Limit { what: "parameters to fit", most: 1_000 };
 /// Reverse mode walks the shared terms again for each output.

@@ -25,7 +25,8 @@ use crate::syntax::{Formula, IntoFormula, Scope};
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct KernelBuilder {
-    pub(super) entries: Vec<Entry>,
+    /// Shared with the kernels, which keep them to be saved.
+    pub(super) entries: Arc<Vec<Entry>>,
     pub(super) first_error: Option<Error>,
     pub(super) variables: Option<Arc<[String]>>,
     pub(super) parameters: Vec<String>,
@@ -100,9 +101,10 @@ impl KernelBuilder {
         let patterns: Vec<String> = owned(patterns);
         let names: Vec<_> = self.entries.iter().map(|entry| entry.name.as_deref()).collect();
         match lines::choose(&patterns, &names) {
-            Ok(chosen) => {
-                self.entries.iter_mut().zip(chosen).for_each(|(entry, is_chosen)| entry.is_output = is_chosen)
-            }
+            Ok(chosen) => Arc::make_mut(&mut self.entries)
+                .iter_mut()
+                .zip(chosen)
+                .for_each(|(entry, is_chosen)| entry.is_output = is_chosen),
             Err(error) => self.first_error = self.first_error.or(Some(error)),
         }
         self
@@ -170,13 +172,23 @@ impl KernelBuilder {
     /// Adds an output whose name means nothing to later formulas.
     #[cfg(feature = "cli")]
     pub(crate) fn labelled(mut self, label: &str, formula: &Formula) -> Self {
-        self.entries.push(Entry { name: None, formula: formula.clone(), is_output: true, label: Some(label.into()) });
+        Arc::make_mut(&mut self.entries).push(Entry {
+            name: None,
+            formula: formula.clone(),
+            is_output: true,
+            label: Some(label.into()),
+        });
         self
     }
 
     fn add(mut self, name: Option<&str>, formula: impl IntoFormula, is_output: bool) -> Self {
         match formula.to_formula_in(&mut self.scope) {
-            Ok(formula) => self.entries.push(Entry { name: name.map(String::from), formula, is_output, label: None }),
+            Ok(formula) => Arc::make_mut(&mut self.entries).push(Entry {
+                name: name.map(String::from),
+                formula,
+                is_output,
+                label: None,
+            }),
             Err(error) => self.first_error = self.first_error.or(Some(error)),
         }
         self

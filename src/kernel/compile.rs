@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::builder::{Entry, KernelBuilder};
 use super::call::check_count;
+use super::saved::{Origin, Recipe};
 use super::{Compiled, Element, Kernel, Names};
 use crate::backend::{Code, Options};
 use crate::error::{Error, ErrorKind, Result};
@@ -14,8 +15,9 @@ use crate::program::{Binding, GraphBuilder, Program, Term};
 use crate::syntax::names;
 
 pub struct Lowered {
-    names: Names,
-    prologue: Option<Program>,
+    pub(super) names: Names,
+    pub(super) origin: Origin,
+    pub(super) prologue: Option<Program>,
     pub code: Code,
 }
 
@@ -32,7 +34,7 @@ impl KernelBuilder {
 
         let mut graph = GraphBuilder::default();
         let (mut defined, mut outputs) = (FxHashMap::default(), Vec::new());
-        for Entry { name, formula, is_output, .. } in &self.entries {
+        for Entry { name, formula, is_output, .. } in &*self.entries {
             let resolve = |name: &str| defined.get(name).copied().or_else(|| leaf(name).map(Binding::Leaf));
             let term = graph.add(formula, resolve).map_err(with_suggestion)?;
             outputs.extend(is_output.then_some(term));
@@ -52,12 +54,13 @@ impl KernelBuilder {
         let graph = graph.finish(outputs);
         let mut program = graph.lower(precision);
         let prologue = if self.parameters.is_empty() { None } else { program.hoist(self.parameters.len()) };
-        Ok(Lowered { names, prologue, code: Code { graph, program: program.into() } })
+        let origin = Origin::Parsed { entries: Arc::clone(&self.entries), gradient: self.gradient.clone() };
+        Ok(Lowered { names, origin, prologue, code: Code { graph, program: program.into() } })
     }
 
     pub(crate) fn compile<T: Element>(
         &self,
-        Lowered { names, prologue, code }: Lowered,
+        Lowered { names, origin, prologue, code }: Lowered,
         options: &Options,
     ) -> Result<Kernel<T>> {
         assert_eq!(code.program.precision, T::PRECISION);
@@ -68,12 +71,12 @@ impl KernelBuilder {
             check_count("parameter values", names.parameters.len(), self.values.len())?;
         }
         let executable = T::compiler(self.backend)?.compile(&code, options)?;
-        let prologue = prologue.map(|program| T::prologue(&program, options.isa));
         let threads = self.threads.unwrap_or(usize::MAX);
         Ok(Kernel(Arc::new(Compiled {
             names,
             values: self.values.iter().map(|&value| T::nearest(value)).collect(),
-            prologue,
+            prologue: prologue.as_ref().map(|program| T::prologue(program, options.isa)),
+            recipe: Recipe { origin, values: self.values.clone(), prologue, program: code.program },
             executable,
             adder: T::adder(options.isa),
             backend: self.backend,

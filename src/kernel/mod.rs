@@ -1,13 +1,17 @@
 //! The library's interface: build a kernel, then call it.
 
+#[cfg(feature = "cli")]
+mod blueprint;
 mod builder;
 mod call;
 mod compile;
+pub(crate) mod format;
 mod inputs;
 mod names;
 mod outputs;
 #[cfg(feature = "gpu")]
 mod resident;
+mod saved;
 mod sums;
 
 use std::fmt;
@@ -15,6 +19,8 @@ use std::sync::Arc;
 
 use ndarray::{Array1, Array2};
 
+#[cfg(feature = "cli")]
+pub use blueprint::Blueprint;
 pub use builder::KernelBuilder;
 pub use call::Call;
 pub(crate) use call::check_length;
@@ -26,6 +32,8 @@ use names::Names;
 pub use outputs::Outputs;
 #[cfg(feature = "gpu")]
 pub use resident::{DeviceInputs, DeviceOutputs};
+use saved::Recipe;
+pub use saved::SavedKernel;
 
 use crate::backend::{Adder, Backend, Evaluable, Executable, Prologue};
 use crate::error::Result;
@@ -59,6 +67,7 @@ struct Compiled<T: Element> {
     adder: &'static dyn Adder<T>,
     backend: Backend,
     threads: usize,
+    recipe: Recipe,
 }
 
 impl Kernel {

@@ -45,7 +45,7 @@ impl KernelBuilder {
         // Names that no earlier formula and no parameter accounts for.
         let mut bound: FxHashSet<&str> = self.parameters.iter().map(String::as_str).collect();
         let (mut free, mut constants) = (Vec::new(), Vec::new());
-        for entry in &self.entries {
+        for entry in &*self.entries {
             for name in
                 entry.formula.names().filter(|name| names::find(name, |name| bound.get(name).map(drop)).is_none())
             {

@@ -158,6 +158,11 @@ ops! {
 }
 
 impl Op {
+    /// The others are the backends' own: the copy, and the bodies of the routines.
+    pub fn is_lowered_to(self) -> bool {
+        Self::Copy < self && self < Self::SinOfHuge
+    }
+
     #[inline(always)]
     pub fn apply<L: Lanes>(self, lanes: L, [a, b, c]: [L::Float; 3]) -> L::Float {
         struct Apply<L: Lanes>([Float<L>; 3]);

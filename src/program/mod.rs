@@ -8,11 +8,13 @@ mod graph;
 mod hoist;
 mod lower;
 mod power;
+mod stored;
 mod template;
 
 use std::fmt;
 
 pub use graph::{Binding, Graph, GraphBuilder, Term};
+pub use stored::Stored;
 
 use crate::list::Id;
 use crate::math::{Op, Precision};

@@ -2,6 +2,7 @@
 
 mod conformance;
 mod gradients;
+mod saved;
 #[path = "../../tests/support/mod.rs"]
 pub mod support;
 mod syntax;

@@ -1,0 +1,231 @@
+//! From a kernel to bytes, and back.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::builder::Entry;
+use super::call::check_count;
+use super::compile::Lowered;
+use super::format::{self, Contents, Description, Shortcut, Text, unreadable};
+use super::names::{Names, output_names};
+use super::{Call, Compiled, Element, Kernel, KernelBuilder};
+use crate::backend::{Backend, Code, Kind, Options};
+use crate::error::{Error, Result};
+use crate::math::Precision;
+use crate::program::{Graph, Program, Stored};
+use crate::syntax::{Formula, names};
+
+/// The formulas that a kernel came from.
+#[derive(Clone)]
+pub(super) enum Origin {
+    Parsed { entries: Arc<Vec<Entry>>, gradient: Vec<String> },
+    Loaded(Arc<Description>),
+}
+
+/// What a kernel keeps so that it can be saved.
+pub(super) struct Recipe {
+    pub origin: Origin,
+    /// Before they were rounded.
+    pub values: Vec<f64>,
+    pub prologue: Option<Program>,
+    pub program: Arc<Program>,
+}
+
+impl<T: Element> Kernel<T> {
+    /// Its formulas, names, gradient, precision and parameter values, in a form that every later release reads.
+    ///
+    /// ```
+    /// use exprbench::Kernel;
+    ///
+    /// let bytes = Kernel::builder().formula("x**3").gradient(["x"]).build_as::<f64>()?.to_bytes()?;
+    /// let loaded = Kernel::<f64>::from_bytes(&bytes)?;
+    /// assert_eq!(loaded.eval_all([[2.0]])?.row(0).to_vec(), [8.0, 12.0]);
+    /// # Ok::<(), exprbench::Error>(())
+    /// ```
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        self.0.to_bytes(&self.0.recipe.values)
+    }
+
+    /// Loads a kernel that was saved in this precision, for [`Backend::Auto`]. [`SavedKernel`] has the other choices.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let saved = SavedKernel::from_bytes(bytes)?;
+        if saved.precision() != T::PRECISION {
+            let bits = saved.precision().bits();
+            let hint = format!("load it as a `Kernel<f{bits}>`, or convert it with `SavedKernel::build_as`");
+            return Err(Error::usage(format!("the kernel was saved in float{bits}")).with_hint(hint));
+        }
+        saved.build_as()
+    }
+}
+
+impl<T: Element> Call<'_, T> {
+    /// [`Kernel::to_bytes`], with these as the kernel's own values.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        check_count("parameter values", self.kernel.names.parameters.len(), self.parameters.len())?;
+        self.kernel.to_bytes(&Vec::from_iter(self.parameters.iter().map(|&value| value.into())))
+    }
+}
+
+impl<T: Element> Compiled<T> {
+    fn to_bytes(&self, values: &[f64]) -> Result<Vec<u8>> {
+        let Recipe { origin, prologue, program, .. } = &self.recipe;
+        let description = match origin {
+            Origin::Loaded(description) => description,
+            Origin::Parsed { entries, gradient } => &Description {
+                is_float64: T::PRECISION == Precision::F64,
+                variables: Arc::clone(&self.names.variables),
+                parameters: self.names.parameters.clone(),
+                gradient: gradient.clone(),
+                entries: entries.iter().map(printed).collect::<Result<_>>()?,
+            },
+        };
+        let shortcut = Shortcut {
+            constants: super::builder::owned(&self.names.constants),
+            prologue: prologue.as_ref().map(Stored::of),
+            program: Stored::of(program),
+        };
+        format::write(description, values, Some(&shortcut))
+    }
+}
+
+/// Other releases have only the text, so a formula that it would not bring back is refused now.
+fn printed(Entry { name, formula, is_output, label }: &Entry) -> Result<Text> {
+    let text = formula.to_string();
+    if Formula::parse(&text)? != *formula {
+        return Err(Error::usage("cannot save a formula that no text stands for"));
+    }
+    Ok(Text { name: name.clone(), label: label.clone(), is_output: *is_output, formula: text })
+}
+
+/// The contents of a saved kernel, to look at or to compile with other choices than the defaults.
+///
+/// ```
+/// use exprbench::{Backend, Kernel, SavedKernel};
+///
+/// let saved = SavedKernel::from_bytes(&Kernel::new("x/3")?.to_bytes()?)?;
+/// assert!(!saved.is_float64());
+/// let wide = saved.backend(Backend::Ndarray).threads(1).build_as::<f64>()?;
+/// assert_eq!(wide.eval_point(&[1.0])?, 1.0 / 3.0);
+/// # Ok::<(), exprbench::Error>(())
+/// ```
+#[must_use]
+pub struct SavedKernel {
+    description: Arc<Description>,
+    shortcut: Option<Shortcut>,
+    /// The values and the choices, with no formulas.
+    choices: KernelBuilder,
+}
+
+impl SavedKernel {
+    /// Refuses bytes that are cut, edited, too many or from a newer format.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let Contents { description, values, shortcut } = format::read(bytes)?;
+        if !values.is_empty() && values.len() != description.parameters.len() {
+            return Err(unreadable("it has values for some of its parameters only"));
+        }
+        Ok(Self { description: description.into(), shortcut, choices: Kernel::builder().parameter_values(values) })
+    }
+
+    /// Whether it was saved in float64, and not in float32.
+    pub fn is_float64(&self) -> bool {
+        self.description.is_float64
+    }
+
+    /// As [`Kernel::variables`].
+    pub fn variables(&self) -> &[String] {
+        &self.description.variables
+    }
+
+    /// As [`Kernel::parameters`].
+    pub fn parameters(&self) -> &[String] {
+        &self.description.parameters
+    }
+
+    /// As [`Kernel::parameter_values`], but not rounded to float32.
+    pub fn parameter_values(&self) -> &[f64] {
+        &self.choices.values
+    }
+
+    /// As [`KernelBuilder::backend`].
+    pub fn backend(self, backend: Backend) -> Self {
+        Self { choices: self.choices.backend(backend), ..self }
+    }
+
+    /// As [`KernelBuilder::threads`].
+    pub fn threads(self, most: usize) -> Self {
+        Self { choices: self.choices.threads(most), ..self }
+    }
+
+    /// Compiles it. In the release and the precision that saved it, nothing is parsed or differentiated.
+    pub fn build_as<T: Element>(&self) -> Result<Kernel<T>> {
+        self.compile(self.lower(T::PRECISION)?, &Options::new(None)?)
+    }
+
+    /// Parses its formulas, to add to them or to change the declarations.
+    pub fn builder(&self) -> Result<KernelBuilder> {
+        let Description { variables, parameters, gradient, entries, .. } = &*self.description;
+        let parsed = |Text { name, label, is_output, formula }: &Text| {
+            Ok(Entry {
+                name: name.clone(),
+                formula: Formula::parse(formula)?,
+                is_output: *is_output,
+                label: label.clone(),
+            })
+        };
+        let mut builder = self.choices.clone().variables(&**variables).parameters(parameters).gradient(gradient);
+        builder.entries = Arc::new(entries.iter().map(parsed).collect::<Result<_>>()?);
+        Ok(builder)
+    }
+
+    pub(crate) fn precision(&self) -> Precision {
+        if self.is_float64() { Precision::F64 } else { Precision::F32 }
+    }
+
+    pub(crate) fn description(&self) -> &Description {
+        &self.description
+    }
+
+    pub(crate) fn lower(&self, precision: Precision) -> Result<Lowered> {
+        // A baseline compiles the graph, which no file has.
+        let suits = precision == self.precision() && self.choices.backend.kind() != Kind::Baseline;
+        match &self.shortcut {
+            Some(shortcut) if suits => self.validated(shortcut),
+            _ => self.builder()?.lower(precision),
+        }
+    }
+
+    pub(crate) fn compile<T: Element>(&self, lowered: Lowered, options: &Options) -> Result<Kernel<T>> {
+        self.choices.compile(lowered, options)
+    }
+
+    fn validated(&self, Shortcut { constants, prologue, program }: &Shortcut) -> Result<Lowered> {
+        let Description { variables, parameters, gradient, entries, .. } = &*self.description;
+        let titles =
+            entries.iter().filter(|entry| entry.is_output).map(|entry| entry.label.as_ref().or(entry.name.as_ref()));
+        let constants = constants.iter().filter_map(|name| Some(names::constant(name)?.0)).collect();
+        let names = Names::new(Arc::clone(variables), parameters.clone(), output_names(titles, gradient)?, constants)?;
+
+        let invalid = || unreadable("its program is not valid");
+        let check = |stored: &Stored, inputs, uniforms| {
+            stored.validated(self.precision(), inputs, uniforms).ok_or_else(invalid)
+        };
+        let prologue = prologue.as_ref().map(|prologue| check(prologue, 0, parameters.len())).transpose()?;
+        let hoisted = prologue.as_ref().map_or(0, |prologue| prologue.outputs.len());
+        let program = check(program, variables.len(), parameters.len() + hoisted)?;
+        if program.outputs.len() != names.outputs.len() {
+            return Err(invalid());
+        }
+        let (origin, code) =
+            (Origin::Loaded(Arc::clone(&self.description)), Code { graph: Graph::default(), program: program.into() });
+        Ok(Lowered { names, origin, prologue, code })
+    }
+}
+
+impl fmt::Debug for SavedKernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SavedKernel")
+            .field("variables", &self.variables())
+            .field("parameters", &self.parameters())
+            .finish_non_exhaustive()
+    }
+}
