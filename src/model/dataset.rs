@@ -10,7 +10,7 @@ use crate::backend::Weighted;
 use crate::error::{Error, ErrorKind, Result};
 use crate::kernel::{Element, Inputs, Table, check_length};
 use crate::matrix::Matrix;
-use crate::syntax::names;
+use crate::syntax::{Formula, names};
 
 /// So that no vector code has a tail to deal with.
 pub const PADDING: usize = 64;
@@ -110,6 +110,11 @@ impl<T: Element> Dataset<T> {
 
     pub(super) fn has(&self, name: &str) -> bool {
         self.position(name).is_some()
+    }
+
+    /// The formula's names that stand for columns, in natural order.
+    pub(super) fn columns_of<'a>(&self, formula: &'a Formula) -> Vec<&'a str> {
+        names::in_natural_order(formula.names().filter(|name| self.has(name)))
     }
 
     fn position(&self, name: &str) -> Option<usize> {

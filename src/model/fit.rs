@@ -8,7 +8,7 @@ use super::Dataset;
 use super::levenberg::{Damping, Descent, descend};
 use super::problem::{Point, Problem};
 use crate::error::{Error, ErrorKind, Result};
-use crate::kernel::Element;
+use crate::kernel::{Element, Kernel, KernelBuilder};
 use crate::math::Precision;
 use crate::syntax::{Formula, IntoFormula, names};
 
@@ -60,6 +60,9 @@ pub struct Fit {
     steps: usize,
     stop: Stop,
     formula: Formula,
+    /// In terms of the parameters.
+    model: Formula,
+    variables: Vec<String>,
 }
 
 impl Fitter {
@@ -190,6 +193,8 @@ impl Fit {
             parameters.iter().zip(is_determined).filter(|(_, is)| !is).map(|(name, _)| name.clone()).collect();
         Self {
             formula: formula.with_literals(parameters.iter().zip(point.values.iter().map(|&value| T::nearest(value)))),
+            model: formula.clone(),
+            variables: data.columns_of(formula).into_iter().map(String::from).collect(),
             parameters: parameters.to_vec(),
             values: point.values.iter().map(|&value| T::PRECISION.shortest(value)).collect(),
             errors: covariance.diag().iter().map(|variance| variance.sqrt()).collect(),
@@ -248,6 +253,12 @@ impl Fit {
     /// With the values in the place of the parameters.
     pub fn formula(&self) -> &Formula {
         &self.formula
+    }
+
+    /// The fitted model, to predict with or to save. Its parameters keep their names, and have these values.
+    pub fn kernel(&self) -> KernelBuilder {
+        let builder = Kernel::builder().formula(&self.model).variables(&self.variables);
+        builder.parameters(&self.parameters).parameter_values(self.values.iter().copied())
     }
 }
 

@@ -48,7 +48,7 @@ impl<'a, T: Element> Problem<'a, T> {
         threads: usize,
     ) -> Result<Self> {
         limits::FITTED.check(parameters.len())?;
-        let mut variables = names::in_natural_order(formula.names().filter(|name| data.has(name)));
+        let mut variables = data.columns_of(formula);
         let mut columns =
             variables.iter().map(|name| Ok(&data.column(name)?[..data.rows()])).collect::<Result<Vec<_>>>()?;
         let mut residual = formula.combined(Function::Sub, TARGET);
