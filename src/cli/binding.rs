@@ -1,13 +1,14 @@
 //! What each name in the formulas stands for: a `--set` scalar, a column or a constant.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use anyhow::{Result, anyhow, bail, ensure};
 
-use crate::Formula;
 use crate::cli::files::formulas::{Entry, Formulas};
+use crate::cli::flags::Number;
 use crate::cli::{console, flags};
 use crate::syntax::names;
+use crate::{Formula, SavedKernel};
 
 pub type Names<'a> = HashSet<&'a str>;
 
@@ -55,17 +56,7 @@ pub fn variables(wanted: &[&str], columns: &[String], has_input: bool) -> Result
     let present = set(columns);
     let column = |name: &str| names::find(name, |name| present.get(name).copied());
     if let Some(name) = wanted.iter().find(|name| column(name).is_none() && names::constant(name).is_none()) {
-        let set = format!("--set {}=VALUE", names::quoted(name));
-        if !has_input {
-            bail!("the variable `{name}` has no value\nhint: pass {set}, or --input FILE");
-        }
-        let shown: Vec<_> = columns.iter().take(20).map(|column| names::quoted(column)).collect();
-        let hint = names::suggest(name, columns.iter().map(String::as_str));
-        let hint = hint.unwrap_or(format!(
-            "the columns start {}; name them with --vars, or for a scalar pass {set}",
-            shown.join(", ")
-        ));
-        return Err(anyhow!("the input has no column `{name}`\nhint: {hint}"));
+        return Err(no_column(name, columns, has_input));
     }
     let picks_row = |name: &&&str| {
         !present.contains(**name) && name.split_once('[').is_some_and(|(stem, _)| present.contains(stem))
@@ -74,6 +65,40 @@ pub fn variables(wanted: &[&str], columns: &[String], has_input: bool) -> Result
         bail!("`{name}` would pick one row of a column, but a formula sees one sample at a time");
     }
     Ok(flags::distinct(wanted.iter().filter_map(|name| column(name)).map(String::from)))
+}
+
+pub fn no_column(name: &str, columns: &[String], has_input: bool) -> anyhow::Error {
+    let set = format!("--set {}=VALUE", names::quoted(name));
+    if !has_input {
+        return anyhow!("the variable `{name}` has no value\nhint: pass {set}, or --input FILE");
+    }
+    let shown: Vec<_> = columns.iter().take(20).map(|column| names::quoted(column)).collect();
+    let hint = names::suggest(name, columns.iter().map(String::as_str));
+    let hint = hint.unwrap_or(format!(
+        "the columns start {}; name them with --vars, or for a scalar pass {set}",
+        shown.join(", ")
+    ));
+    anyhow!("the input has no column `{name}`\nhint: {hint}")
+}
+
+/// A saved kernel's parameters, then those of its variables that `--set` gives, each with its value.
+pub fn saved_scalars(saved: &SavedKernel, given: Vec<(String, Number)>) -> Result<Vec<(String, Number)>> {
+    let names = || saved.parameters().iter().chain(saved.variables());
+    let (known, mut values) = (names().collect::<HashSet<_>>(), HashMap::new());
+    for (name, value) in &given {
+        if !known.contains(name) {
+            let hint = names::suggest(name, names().map(String::as_str)).map(|hint| format!("\nhint: {hint}"));
+            bail!("--set gives `{name}`, which the kernel does not have{}", hint.unwrap_or_default());
+        }
+        ensure!(values.insert(name, *value).is_none(), "--set gives `{name}` twice");
+    }
+    let parameter = |(index, name): (usize, &String)| {
+        let value = values.get(name).copied().or(saved.parameter_values().get(index).map(|&value| value.into()));
+        let missing = || anyhow!("the parameter `{name}` has no value\nhint: pass --set {}=VALUE", names::quoted(name));
+        Ok((name.clone(), value.ok_or_else(missing)?))
+    };
+    let variables = saved.variables().iter().filter_map(|name| Some(Ok((name.clone(), *values.get(name)?))));
+    saved.parameters().iter().enumerate().map(parameter).chain(variables).collect()
 }
 
 /// Warns, once each, of what is valid and most likely not meant.

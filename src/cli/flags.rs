@@ -100,6 +100,11 @@ impl FromStr for Number {
 }
 
 impl Number {
+    /// The float64 that is nearest, unless that would round to another value in this precision.
+    pub fn for_saving(self, precision: Precision) -> f64 {
+        if precision == Precision::F64 || self.wide as f32 == self.narrow { self.wide } else { self.narrow.into() }
+    }
+
     pub fn get<T: Real>(self) -> T {
         T::nearest(if T::PRECISION == Precision::F32 { self.narrow.into() } else { self.wide })
     }

@@ -12,6 +12,7 @@ mod inspect;
 mod model;
 mod report;
 mod run;
+mod save;
 mod view;
 
 use std::io;
@@ -43,6 +44,8 @@ enum Command {
     Score(model::Arguments),
     /// Fit formulas to a column of data, by least squares
     Fit(model::fit::Arguments),
+    /// Save formulas as a kernel, for --kernel, Rust or Python to load
+    Save(save::Arguments),
     /// Show how two records differ
     Compare(compare::Arguments),
     /// Merge records, and show or convert them
@@ -83,6 +86,7 @@ pub fn main() -> ExitCode {
         Some(Command::Eval(arguments)) => eval::run(arguments),
         Some(Command::Score(arguments)) => model::score::run(arguments),
         Some(Command::Fit(arguments)) => model::fit::run(arguments),
+        Some(Command::Save(arguments)) => save::run(arguments),
         Some(Command::Compare(arguments)) => compare::run(arguments),
         Some(Command::Report(arguments)) => report::run(arguments),
         Some(Command::Inspect(arguments)) => inspect::run(arguments),

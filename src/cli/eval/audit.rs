@@ -7,10 +7,11 @@ use crate::backend::Options;
 use crate::cli::console;
 use crate::cli::input::Block;
 use crate::cli::view::units;
+use crate::kernel::Blueprint;
 use crate::math::{Precision, Real};
 use crate::program::Graph;
 use crate::verify::drift::Drift;
-use crate::{Backend, Kernel, KernelBuilder};
+use crate::{Backend, Kernel};
 
 /// As many of the first rows are checked as hold this many results, within the bounds that follow.
 const FIRST_RESULTS: u64 = 40_000;
@@ -35,15 +36,10 @@ struct SecondOpinion {
 }
 
 impl<'a> Audit<'a> {
-    pub fn new(
-        builder: &KernelBuilder,
-        precision: Precision,
-        names: &'a [String],
-        parameters: Vec<f64>,
-    ) -> Result<Self> {
+    pub fn new(blueprint: &Blueprint, precision: Precision, names: &'a [String], parameters: Vec<f64>) -> Result<Self> {
         let second_opinion = match precision {
             Precision::F32 => {
-                let builder = builder.clone().backend(Backend::Ndarray);
+                let builder = blueprint.builder()?.backend(Backend::Ndarray);
                 let lowered = builder.lower(Precision::F64)?;
                 let graph = lowered.code.graph.clone();
                 let kernel = builder.compile(lowered, &Options::new(None)?)?;

@@ -2,27 +2,28 @@
 
 mod audit;
 mod output;
+mod plan;
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
 use ndarray::{Array2, ArrayView2, s};
 use npyz::AutoSerialize;
 
 use self::audit::Audit;
-use super::files::formulas::{Entry, Formulas, Reading};
-use super::files::{self, destination};
+use self::plan::Plan;
+use super::files::formulas::Reading;
+use super::files::{self, destination, kernels};
 use super::flags;
-use super::input::{Block, Source, Unnamed, check_format, open};
+use super::input::{Block, Source, check_format};
 use super::view::units;
-use super::{Outcome, binding, console};
+use super::{Outcome, console};
 use crate::backend::reduce::{LEAF, Totals};
 use crate::backend::{Kind, Options};
-use crate::kernel::zeros;
+use crate::kernel::{Blueprint, zeros};
 use crate::math::{Precision, Shortest};
-use crate::{Backend, Call, Element, Kernel, KernelBuilder};
+use crate::{Backend, Call, Element, Kernel, SavedKernel};
 
 /// The inputs and outputs held at a time.
 const BLOCK_FLOATS: usize = 1 << 17;
@@ -30,11 +31,14 @@ const BLOCK_FLOATS: usize = 1 << 17;
 #[derive(Args)]
 pub struct Arguments {
     /// The formula
-    #[arg(allow_hyphen_values = true, required_unless_present = "file", conflicts_with = "file")]
+    #[arg(allow_hyphen_values = true, required_unless_present_any = ["file", "kernel"], conflicts_with = "file")]
     text: Option<String>,
     /// Formulas: one a line, or a CSV with a Formula or Equation column
     #[arg(long)]
     file: Option<PathBuf>,
+    /// A saved kernel, in place of formulas
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["text", "file", "equations", "grad", "define", "dialect"])]
+    kernel: Option<PathBuf>,
     /// Only these formulas are outputs, and the rest definitions; * stands for any text
     #[arg(long, value_name = "A,B")]
     equations: Vec<String>,
@@ -59,9 +63,9 @@ pub struct Arguments {
     /// Give only the sum or the mean of each output, added up in float64
     #[arg(long, value_enum, requires = "input")]
     reduce: Option<Reduce>,
-    /// The floats to compute in
-    #[arg(long, value_enum, default_value_t)]
-    precision: Precision,
+    /// The floats to compute in [default: f32, or the kernel's]
+    #[arg(long, value_enum)]
+    precision: Option<Precision>,
     /// One of auto, interpreter, ndarray, direct, cranelift, llvm, wgpu and meval
     #[arg(long, default_value = "auto", value_parser = backend)]
     backend: Backend,
@@ -87,7 +91,7 @@ impl Arguments {
             self.keep.is_empty() || !files::has_extension(output, "npy"),
             "--keep gives text, which needs a CSV output"
         );
-        destination::check(output, self.input.iter().chain(&self.file))
+        destination::check(output, self.input.iter().chain(&self.file).chain(&self.kernel))
     }
 
     fn describe_input(&self) -> String {
@@ -103,72 +107,36 @@ fn backend(name: &str) -> crate::Result<Backend> {
 pub fn run(mut arguments: Arguments) -> Result<Outcome> {
     arguments.keep = flags::distinct(flags::name_list(&arguments.keep).context("in --keep")?);
     arguments.check_files()?;
-    match arguments.precision {
-        Precision::F32 => run_as::<f32>(arguments),
-        Precision::F64 => run_as::<f64>(arguments),
+    let saved = arguments.kernel.as_deref().map(kernels::read).transpose()?;
+    match arguments.precision.or(saved.as_ref().map(SavedKernel::precision)).unwrap_or_default() {
+        Precision::F32 => run_as::<f32>(arguments, saved),
+        Precision::F64 => run_as::<f64>(arguments, saved),
     }
 }
 
-fn run_as<T: Element + AutoSerialize>(arguments: Arguments) -> Result<Outcome> {
-    let mut formulas = Formulas::new(&arguments.reading)?;
-    formulas.add_either(arguments.file.as_deref(), arguments.text.as_deref())?;
-    let (scalars, values): (Vec<_>, Vec<_>) =
-        flags::assignments(&arguments.set).context("in --set")?.into_iter().unzip();
-    let gradient = flags::name_list(&arguments.grad).context("in --grad")?;
-    let chosen = formulas.choose(&arguments.equations)?;
-    let (needed, given) = (formulas.needed_for(&chosen), binding::set(&scalars));
-    let entries = || needed.iter().map(|&index| &formulas.entries[index]);
-    let wanted = binding::wanted(entries(), &given);
-    binding::check_scalars(&scalars, &formulas)?;
-
-    let (in_input, open) =
-        (|| arguments.describe_input(), |path| open(path, &arguments.vars, &wanted, Unnamed::Wanted));
-    let mut source = arguments.input.as_deref().map(open).transpose().with_context(in_input)?;
-    let columns = source.as_ref().map_or(&[][..], |source| source.names());
-    let (present, mut variables) = (binding::set(columns), binding::variables(&wanted, columns, source.is_some())?);
-    binding::report_hidden_columns(&present, &scalars, &formulas);
-    let is_formula = |name: &str| entries().any(|entry| entry.is_usable && entry.name == name);
-    binding::report_slips(entries().map(|entry| &entry.formula), |name| {
-        present.contains(name) || given.contains(name) || is_formula(name)
-    });
-    if let Some(name) = arguments.keep.iter().find(|name| !present.contains(name.as_str())) {
-        bail!("--keep names `{name}`, which is no column of the input");
-    }
-    // A derivative by a column that no formula uses is zero.
-    let unused = gradient.iter().filter(|name| present.contains(name.as_str()) && !given.contains(name.as_str()));
-    variables = flags::distinct(variables.into_iter().chain(unused.cloned()));
-    source.iter_mut().try_for_each(|source| source.choose(&variables, &arguments.keep)).with_context(in_input)?;
-
-    let builder = describe(&formulas, &needed, &chosen).variables(variables).parameters(scalars).gradient(gradient);
-    let kernel = build::<T>(&builder, &arguments)?;
+fn run_as<T: Element + AutoSerialize>(arguments: Arguments, saved: Option<SavedKernel>) -> Result<Outcome> {
+    let Plan { blueprint, values, source, outcome: read } = match saved {
+        Some(saved) => Plan::of_saved(saved, &arguments)?,
+        None => Plan::of_formulas(&arguments)?,
+    };
+    let blueprint = blueprint.on(arguments.backend, usize::MAX);
+    let kernel = build::<T>(&blueprint, &arguments)?;
     let (rounded, unrounded): (Vec<T>, _) = values.iter().map(|value| (value.get::<T>(), value.wide)).unzip();
     let (call, mut audit) =
-        (kernel.with_parameters(&rounded), Audit::new(&builder, T::PRECISION, kernel.outputs(), unrounded)?);
+        (kernel.with_parameters(&rounded), Audit::new(&blueprint, T::PRECISION, kernel.outputs(), unrounded)?);
     let outcome = match source {
         Some(source) => over_file(&kernel, call, source, &mut audit, &arguments)?,
         None => point(&kernel, call, &mut audit, arguments.output.as_deref())?,
     };
     audit.report(arguments.input.is_some());
-    Ok(formulas.outcome(outcome))
+    Ok(if outcome == Outcome::Fine { read } else { outcome })
 }
 
-/// `chosen` is in ascending order.
-fn describe(formulas: &Formulas, needed: &BTreeSet<usize>, chosen: &[usize]) -> KernelBuilder {
-    needed.iter().fold(Kernel::builder(), |builder, index| {
-        let Entry { name, formula, is_usable, .. } = &formulas.entries[*index];
-        match (chosen.binary_search(index).is_ok(), is_usable) {
-            (false, _) => builder.define(name, formula),
-            (true, true) => builder.named(name, formula),
-            (true, false) => builder.labelled(name, formula),
-        }
-    })
-}
-
-fn build<T: Element>(builder: &KernelBuilder, arguments: &Arguments) -> Result<Kernel<T>> {
-    let (builder, is_gpu) = (builder.clone().backend(arguments.backend), arguments.backend.kind() == Kind::Gpu);
+fn build<T: Element>(blueprint: &Blueprint, arguments: &Arguments) -> Result<Kernel<T>> {
+    let is_gpu = arguments.backend.kind() == Kind::Gpu;
     ensure!(is_gpu || arguments.adapter.is_none(), "--adapter needs --backend wgpu");
     let options = Options::new(arguments.adapter.as_deref())?;
-    let kernel = builder.compile(builder.lower(T::PRECISION)?, &options)?;
+    let kernel = blueprint.compile(blueprint.lower(T::PRECISION)?, &options)?;
     if is_gpu {
         console::note(format!("on {}", arguments.backend.engine()?.start(&options)?));
     }

@@ -13,7 +13,7 @@ use crate::cli::flags::{self, DialectFlag};
 use crate::cli::{Outcome, console};
 use crate::syntax::lines::{self, Line, split_at_word};
 use crate::syntax::{Scope, names};
-use crate::{Dialect, Formula};
+use crate::{Dialect, Formula, Kernel, KernelBuilder};
 
 type Ranges = Vec<(String, RangeInclusive<f64>)>;
 
@@ -100,6 +100,18 @@ impl Formulas {
             }
         }
         needed
+    }
+
+    /// A kernel whose outputs are the chosen entries, which are in ascending order.
+    pub fn builder(&self, chosen: &[usize]) -> KernelBuilder {
+        self.needed_for(chosen).iter().fold(Kernel::builder(), |builder, index| {
+            let Entry { name, formula, is_usable, .. } = &self.entries[*index];
+            match (chosen.binary_search(index).is_ok(), is_usable) {
+                (false, _) => builder.define(name, formula),
+                (true, true) => builder.named(name, formula),
+                (true, false) => builder.labelled(name, formula),
+            }
+        })
     }
 
     /// The outcome of a command that otherwise ended so.

@@ -2,6 +2,7 @@
 
 pub mod destination;
 pub mod formulas;
+pub mod kernels;
 pub mod records;
 pub mod sheet;
 
@@ -12,7 +13,7 @@ use std::path::Path;
 use anyhow::{Result, anyhow, ensure};
 
 pub const STANDARD_STREAM: &str = "-";
-/// Of a file that is read whole: formulas or a record.
+/// Of a file that is read whole: formulas, a record or a kernel.
 const MOST_BYTES: u64 = 256 << 20;
 
 pub fn is_standard_stream(path: &Path) -> bool {
@@ -36,11 +37,15 @@ pub fn open(path: &Path) -> io::Result<Box<dyn Read>> {
     Ok(if is_standard_stream(path) { Box::new(io::stdin()) } else { Box::new(File::open(path)?) })
 }
 
-pub fn read_text(path: &Path) -> Result<String> {
+fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     open(path)?.take(MOST_BYTES + 1).read_to_end(&mut bytes)?;
     ensure!(bytes.len() as u64 <= MOST_BYTES, "it is larger than the limit of {} MiB", MOST_BYTES >> 20);
-    let text = String::from_utf8(bytes).map_err(|error| {
+    Ok(bytes)
+}
+
+pub fn read_text(path: &Path) -> Result<String> {
+    let text = String::from_utf8(read_bytes(path)?).map_err(|error| {
         let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
         anyhow!("line {} is not UTF-8; save the file as UTF-8", valid.split(|&byte| byte == b'\n').count())
     })?;

@@ -1,10 +1,12 @@
 //! `exprbench fit`: fits each formula to a data set.
 
-use anyhow::{Context, Result, bail};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 
 use super::{Job, figure, formula_cell};
-use crate::cli::files::sheet;
+use crate::cli::files::{destination, kernels, sheet};
 use crate::cli::view::{Block, Table, units};
 use crate::cli::{Outcome, console, flags};
 use crate::math::{Precision, Shortest};
@@ -17,6 +19,9 @@ pub struct Arguments {
     /// Where parameters start, such as a=2,b=-1e3 [default: 1]
     #[arg(long, value_name = "NAME=VALUE")]
     start: Vec<String>,
+    /// Save the fitted formula as a kernel
+    #[arg(long, value_name = "FILE")]
+    save: Option<PathBuf>,
 }
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {
@@ -26,10 +31,15 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     }
 }
 
-fn run_as<T: Element>(Arguments { job, start }: Arguments) -> Result<Outcome> {
+fn run_as<T: Element>(Arguments { job, start, save }: Arguments) -> Result<Outcome> {
+    if let Some(path) = &save {
+        ensure!(!destination::is_stream(path), "--save needs the name of a file");
+        destination::check(path, [&job.input].into_iter().chain(&job.file).chain(&job.csv))?;
+    }
     let start = flags::assignments(&start).context("in --start")?;
     let Job { formulas, mut are_all_read, data } =
         job.load::<T>(&Vec::from_iter(start.iter().map(|(name, _)| name.clone())))?;
+    ensure!(save.is_none() || formulas.len() == 1, "--save takes one formula, but there are {}", formulas.len());
     // A lone formula gets them all, and so says what is wrong with one.
     let applies = |name: &str, formula: &Formula| job.file.is_none() || formula.names().any(|own| own == name);
     if let Some((name, _)) = start.iter().find(|(name, _)| !formulas.iter().any(|(_, formula)| applies(name, formula)))
@@ -60,6 +70,9 @@ fn run_as<T: Element>(Arguments { job, start }: Arguments) -> Result<Outcome> {
         } else if fit.parameters().len() == data.rows() {
             console::warn(format!("`{name}` has as many parameters as there are rows, so their errors are unknown"));
         }
+    }
+    if let (Some(path), [(_, fit)]) = (&save, &fits[..]) {
+        kernels::write(path, &fit.kernel(), T::PRECISION)?;
     }
     Ok(if are_all_read { Outcome::fault_if(fits.iter().any(|(_, fit)| !fit.converged())) } else { Outcome::BadInput })
 }

@@ -1,0 +1,25 @@
+//! Saved kernels on disk.
+
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use super::destination::Destination;
+use crate::math::Precision;
+use crate::{KernelBuilder, SavedKernel};
+
+pub fn read(path: &Path) -> Result<SavedKernel> {
+    let saved = super::read_bytes(path).and_then(|bytes| Ok(SavedKernel::from_bytes(&bytes)?));
+    saved.with_context(|| super::describe(path))
+}
+
+pub fn write(path: &Path, builder: &KernelBuilder, precision: Precision) -> Result<()> {
+    let bytes = match precision {
+        Precision::F32 => builder.build()?.to_bytes()?,
+        Precision::F64 => builder.build_as::<f64>()?.to_bytes()?,
+    };
+    let mut destination = Destination::create(path)?;
+    destination.write_all(&bytes)?;
+    destination.commit()
+}

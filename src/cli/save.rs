@@ -1,0 +1,71 @@
+//! `exprbench save`: formulas to a file that loads as a kernel.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+
+use super::files::formulas::{Formulas, Reading};
+use super::files::{destination, kernels};
+use super::{Outcome, binding, flags};
+use crate::math::Precision;
+use crate::syntax::names;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The formula
+    #[arg(allow_hyphen_values = true, required_unless_present = "file", conflicts_with = "file")]
+    text: Option<String>,
+    /// Formulas: one a line, or a CSV with a Formula or Equation column
+    #[arg(long)]
+    file: Option<PathBuf>,
+    /// Only these formulas are outputs, and the rest definitions; * stands for any text
+    #[arg(long, value_name = "A,B")]
+    equations: Vec<String>,
+    /// A parameter and its value; may be repeated
+    #[arg(long, value_name = "NAME=VALUE")]
+    set: Vec<String>,
+    /// The first variables, in order; one named e or pi is then no constant
+    #[arg(long, value_name = "NAMES")]
+    vars: Vec<String>,
+    /// Follow each formula with its derivatives by these variables and parameters
+    #[arg(long, value_name = "NAMES")]
+    grad: Vec<String>,
+    /// The floats to compute in
+    #[arg(long, value_enum, default_value_t)]
+    precision: Precision,
+    /// The file to write
+    #[arg(long, value_name = "FILE")]
+    output: PathBuf,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+pub fn run(arguments: Arguments) -> Result<Outcome> {
+    destination::check(&arguments.output, &arguments.file)?;
+    let mut formulas = Formulas::new(&arguments.reading)?;
+    formulas.add_either(arguments.file.as_deref(), arguments.text.as_deref())?;
+    ensure!(formulas.failures == 0, "nothing was saved, as some formulas could not be read");
+    let (parameters, values): (Vec<_>, Vec<_>) =
+        flags::assignments(&arguments.set).context("in --set")?.into_iter().unzip();
+    binding::check_scalars(&parameters, &formulas)?;
+    let declared = flags::name_list(&arguments.vars).context("in --vars")?;
+    let gradient = flags::name_list(&arguments.grad).context("in --grad")?;
+
+    let chosen = formulas.choose(&arguments.equations)?;
+    let entries: Vec<_> = formulas.needed_for(&chosen).into_iter().map(|index| &formulas.entries[index]).collect();
+    let given: binding::Names = parameters.iter().chain(&declared).map(String::as_str).collect();
+    binding::report_slips(entries.iter().map(|entry| &entry.formula), |name| {
+        given.contains(name) || entries.iter().any(|entry| entry.is_usable && entry.name == name)
+    });
+    let others =
+        binding::wanted(entries.into_iter(), &given).into_iter().filter(|name| names::constant(name).is_none());
+    let builder = formulas
+        .builder(&chosen)
+        .variables(declared.iter().map(String::as_str).chain(others))
+        .parameters(&parameters)
+        .parameter_values(values.iter().map(|value| value.for_saving(arguments.precision)))
+        .gradient(gradient);
+    kernels::write(&arguments.output, &builder, arguments.precision)?;
+    Ok(Outcome::Fine)
+}
