@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::math::Precision;
 use crate::{Dialect, Formula, Kernel, KernelBuilder, Result};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Equation {
     pub name: String,
     pub text: String,
@@ -18,6 +18,19 @@ pub struct Equation {
     /// Where the samples come from, if they are not drawn.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub input: Option<Input>,
+    /// Those of a saved kernel.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parameters: Vec<Parameter>,
+    /// What a saved kernel differentiates by, in any mode.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub gradient: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Parameter {
+    pub name: String,
+    /// As text, since JSON has no infinity.
+    pub value: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -56,8 +69,11 @@ impl Equation {
     /// Parses it. With `gradient`, its derivative by each variable is an output too.
     pub fn builder(&self, gradient: bool) -> Result<KernelBuilder> {
         let dialect = if self.gplearn { Dialect::Gplearn } else { Dialect::Standard };
-        let names = self.variables.iter().map(|variable| &variable.name);
-        let mut builder = Kernel::builder().variables(names.clone()).gradient(names.filter(|_| gradient));
+        let mut builder = Kernel::builder()
+            .variables(self.variables.iter().map(|variable| &variable.name))
+            .parameters(self.parameters.iter().map(|parameter| &parameter.name))
+            .parameter_values(self.parameters.iter().map(|parameter| parameter.value.parse().unwrap_or(f64::NAN)))
+            .gradient(self.differentiated(gradient));
         for Definition { name, text, is_output } in &self.definitions {
             let formula = Formula::parse_as(text, dialect)?;
             builder = if *is_output { builder.named(name, formula) } else { builder.define(name, formula) };
@@ -79,6 +95,13 @@ impl Equation {
 
     pub fn outputs(&self, gradient: bool) -> usize {
         let formulas = 1 + self.definitions.iter().filter(|definition| definition.is_output).count();
-        formulas * (1 + if gradient { self.variables.len() } else { 0 })
+        formulas * (1 + self.differentiated(gradient).count())
+    }
+
+    fn differentiated(&self, by_variables: bool) -> impl Iterator<Item = &String> {
+        let variables = if by_variables { &self.variables[..] } else { &[] };
+        self.gradient
+            .iter()
+            .chain(variables.iter().map(|variable| &variable.name).filter(|name| !self.gradient.contains(name)))
     }
 }

@@ -72,7 +72,8 @@ impl<'a, T: Element> Judge<'a, T> {
             let tail = inputs.nrows().saturating_sub(TAIL);
             // An odd step visits every lane of a vector.
             let samples: Vec<_> = (0..tail).step_by((tail / SPREAD) | 1).chain(tail..inputs.nrows()).collect();
-            let verifier = Verifier { graph, precision: T::PRECISION, hardware, parameters: &[] };
+            let parameters = &Vec::from_iter(self.builder.values.iter().map(|&value| T::PRECISION.round(value)));
+            let verifier = Verifier { graph, precision: T::PRECISION, hardware, parameters };
             let expect = |sample| (sample, verifier.expect(|input| inputs[[sample, input]].into()));
             samples.into_par_iter().map(expect).collect()
         });
@@ -128,12 +129,12 @@ pub fn float32_warning(comparison: &Comparison, seed: u64) -> Result<Option<Stri
     let wide = builder.build_as()?.eval_all(unrounded.view())?;
     let mut drift = Drift::new(wide.ncols());
     drift.observe(&Vec::from_iter(0..samples as u64), unrounded.view(), narrow.view(), wide.view());
-    let findings = drift.findings(&builder.lower(Precision::F64)?.code.graph, &[]);
+    let findings = drift.findings(&builder.lower(Precision::F64)?.code.graph, &builder.values);
     Ok(findings.first().map(|(output, found)| format!("for {}sample {}, {found}", of_output(*output), found.row)))
 }
 
 /// Any NaN equals any NaN.
-fn digest<T: Element>(values: ArrayView2<T>) -> u64 {
+pub fn digest<T: Element>(values: ArrayView2<T>) -> u64 {
     let mut hasher = FxHasher::default();
     for column in values.columns() {
         for value in column.iter().map(|&value| value.into()) {

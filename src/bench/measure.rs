@@ -2,11 +2,12 @@
 
 use std::time::Instant;
 
-use ndarray::{Array2, ArrayView2, ArrayViewMut2, s};
+use ndarray::{ArrayView2, ArrayViewMut2, s};
 
 use super::judge::{Judge, float32_warning, sentinel};
 use super::plan::{Comparison, Contender, Settings};
-use super::record::{Cell, Phases, Status};
+use super::record::{Cell, Status};
+use super::setup::Setup;
 use super::statistics::Statistics;
 use super::subject::{Measurable, Subject};
 use crate::backend::{Kind, Options};
@@ -144,25 +145,11 @@ impl<T: Measurable, H: Harness> Track<'_, T, H> {
         Ok((self.harness.now() - start).max(1))
     }
 
-    /// From text to the first result.
-    fn set_up(&self, (contender, threads): (Contender, usize)) -> Result<(Kernel<T>, Phases)> {
-        let options = Options::new(self.settings.adapter.as_deref())?;
-        let (point, mut result) = (self.inputs.slice(s![..1, ..]), Array2::default((1, self.outputs.ncols())));
-        let mut last = self.harness.now();
-        let mut lap = || {
-            let now = self.harness.now();
-            now - std::mem::replace(&mut last, now)
-        };
-        let (builder, parse_ns) = (self.harness.parse(self.comparison, contender)?, lap());
-        let builder = builder.backend(contender.backend).threads(threads);
-        let (lowered, lower_ns) = (builder.lower(T::PRECISION)?, lap());
-        let (kernel, compile_ns) = (builder.compile(lowered, &options)?, lap());
-        kernel.eval_into(point, &mut result)?;
-        Ok((kernel, Phases { parse_ns, lower_ns, compile_ns, first_call_ns: lap() }))
-    }
-
     fn enter(&mut self, entrant: (Contender, usize)) -> Result<Runner<T>> {
-        let (kernel, phases) = self.set_up(entrant)?;
+        let options = Options::new(self.settings.adapter.as_deref())?;
+        let setup = Setup { comparison: self.comparison, entrant, options, harness: self.harness, inputs: self.inputs };
+        let (kernel, phases) = setup.build()?;
+        let loading = self.settings.load.then(|| setup.compare_loading(&kernel)).transpose()?;
         let samples = self.inputs.nrows();
         let slice = s![..samples.min(WARM_UP_SAMPLES), ..];
         let start = self.harness.now();
@@ -180,8 +167,9 @@ impl<T: Measurable, H: Harness> Track<'_, T, H> {
         }
         let (batches, calls_per_batch) = schedule(samples, call_ns, self.settings.runs);
         let cell = Cell {
-            setup_s: Some(phases.seconds().iter().sum()),
+            setup_s: Some(phases.total_s()),
             setup: Some(phases),
+            loading,
             bytes: Some(self.comparison.bytes()),
             calls_per_batch,
             batches_ns: Vec::with_capacity(batches),
@@ -215,7 +203,10 @@ impl<T: Measurable, H: Harness> Track<'_, T, H> {
         }
         if is_last {
             cell.kernel_ns = subject.finish(&mut self.outputs)?;
-            let verdict = self.judge.verdict(*backend, self.outputs.view())?;
+            let mut verdict = self.judge.verdict(*backend, self.outputs.view())?;
+            if cell.loading.is_some_and(|loading| !loading.same_bits) {
+                verdict.fault.get_or_insert("its bits change when it is saved and loaded".into());
+            }
             cell.status = if verdict.fault.is_some() { Status::Wrong } else { Status::Ok };
             (cell.cause, cell.max_error) = (verdict.fault, Some(verdict.max_error));
             (cell.nan_share, cell.unjudged_share) = (Some(verdict.nan_share), Some(verdict.unjudged_share));

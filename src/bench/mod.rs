@@ -9,6 +9,7 @@ pub mod merge;
 pub mod plan;
 pub mod record;
 mod samples;
+mod setup;
 pub mod statistics;
 mod subject;
 pub mod summary;

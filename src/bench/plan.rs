@@ -107,6 +107,9 @@ pub struct Settings {
     pub budget_s: f64,
     pub adapter: Option<String>,
     pub shard: Option<Shard>,
+    /// Whether each cell also times loading its kernel from bytes.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub load: bool,
 }
 
 fn only_float32() -> Vec<Precision> {
@@ -232,6 +235,7 @@ impl Settings {
             ("budget", if self.budget_s > 0.0 { format!("{} s", self.budget_s) } else { "none".into() }),
             ("adapter", self.adapter.clone().unwrap_or("the best".into())),
             ("shard", self.shard.map_or("whole".into(), |Shard { index, count }| format!("{index}/{count}"))),
+            ("loading", if self.load { "timed" } else { "not timed" }.into()),
         ]
     }
 }

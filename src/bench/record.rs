@@ -84,6 +84,25 @@ impl Phases {
     pub fn seconds(&self) -> [f64; 4] {
         [self.parse_ns, self.lower_ns, self.compile_ns, self.first_call_ns].map(|time| time as f64 / 1e9)
     }
+
+    pub fn total_s(&self) -> f64 {
+        self.seconds().iter().sum()
+    }
+
+    /// The one whose total is in the middle.
+    pub fn typical(mut all: Vec<Self>) -> Option<Self> {
+        all.sort_by(|a, b| a.total_s().total_cmp(&b.total_s()));
+        all.get(all.len() / 2).copied()
+    }
+}
+
+/// Building a kernel from text beside loading it from bytes, for which `parse` is reading and `lower` is validating.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Loading {
+    pub build: Phases,
+    pub load: Phases,
+    pub file_bytes: usize,
+    pub same_bits: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -97,6 +116,8 @@ pub struct Cell {
     pub adapter: Option<String>,
     pub setup_s: Option<f64>,
     pub setup: Option<Phases>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub loading: Option<Loading>,
     pub statistics: Option<Statistics>,
     pub max_error: Option<f64>,
     /// Of the checked samples, those whose value is NaN, and those too ill-conditioned to judge.
@@ -121,6 +142,7 @@ impl Cell {
             adapter: None,
             setup_s: None,
             setup: None,
+            loading: None,
             statistics: None,
             max_error: None,
             nan_share: None,

@@ -38,7 +38,7 @@ impl Harness for Fake {
 
 pub fn equation(name: &str, text: &str) -> Equation {
     let variables = ["x", "y"].map(|name| Variable { name: name.into(), low: 0.0, high: 1.0 }).into();
-    Equation { name: name.into(), text: text.into(), gplearn: false, definitions: Vec::new(), variables, input: None }
+    Equation { name: name.into(), text: text.into(), variables, ..Equation::default() }
 }
 
 pub fn settings() -> Settings {
@@ -54,6 +54,7 @@ pub fn settings() -> Settings {
         budget_s: 0.02,
         adapter: None,
         shard: None,
+        load: false,
     }
 }
 

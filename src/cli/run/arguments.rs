@@ -37,6 +37,12 @@ pub struct Arguments {
     /// Your formula, written as a line of an equation file; may be repeated
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub expr: Vec<String>,
+    /// A saved kernel, in place of equations; implies --load
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["file", "expr", "equations", "define", "dialect"])]
+    pub kernel: Option<PathBuf>,
+    /// Also time loading each kernel from its saved form, beside building it
+    #[arg(long)]
+    load: bool,
     /// Time all the equations as one kernel
     #[arg(long)]
     pub together: bool,
@@ -61,8 +67,8 @@ pub struct Arguments {
     /// What to compute
     #[arg(long, value_enum, value_delimiter = ',', default_value = "value")]
     mode: Vec<Mode>,
-    /// The floats to compute in
-    #[arg(long, value_enum, value_delimiter = ',', default_value = "f32")]
+    /// The floats to compute in [default: f32, or the kernel's]
+    #[arg(long, value_enum, value_delimiter = ',')]
     pub precision: Vec<Precision>,
     /// Where to draw one variable, or all; may be repeated [default: 0..1]
     #[arg(long, value_name = "[NAME=]LO..HI", allow_hyphen_values = true)]
@@ -135,6 +141,7 @@ impl Arguments {
             budget_s: self.budget,
             adapter: self.adapter.clone(),
             shard: self.shard,
+            load: self.load || self.kernel.is_some(),
         })
     }
 }

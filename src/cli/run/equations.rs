@@ -1,13 +1,13 @@
 //! From the flags to the equations that are measured, each with its definitions and ranges.
 
 use std::collections::{HashMap, HashSet};
-use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 
 use super::Arguments;
 use super::data::Data;
+use super::ranges::Ranges;
 use crate::bench::equation::{Definition, Equation, Variable};
 use crate::cli::files::formulas::{Entry, Formulas};
 use crate::cli::flags::{self, DialectFlag, Number};
@@ -54,18 +54,14 @@ pub fn chosen(formulas: &Formulas, arguments: &Arguments) -> Result<Vec<Equation
         .collect();
     binding::report_slips(needed.iter().map(|&index| &formulas.entries[index].formula), |name| bound.contains(name));
 
-    let variables: HashSet<_> =
-        equations.iter().flat_map(|equation| &equation.variables).map(|variable| &variable.name).collect();
-    if let Some(unknown) = ranges.named.keys().find(|name| !variables.contains(name)) {
-        bail!("--range names `{unknown}`, which is no variable of these equations");
-    }
+    ranges.check_names(&equations)?;
     for equation in &equations {
         check(equation, &arguments.precision).with_context(|| format!("in `{}`", equation.name))?;
     }
     Ok(equations)
 }
 
-fn check(equation: &Equation, precisions: &[Precision]) -> Result<()> {
+pub fn check(equation: &Equation, precisions: &[Precision]) -> Result<()> {
     for &precision in precisions {
         equation.builder(false)?.lower(precision)?;
         let overflows =
@@ -75,25 +71,6 @@ fn check(equation: &Equation, precisions: &[Precision]) -> Result<()> {
         }
     }
     Ok(())
-}
-
-#[derive(Default)]
-struct Ranges {
-    named: HashMap<String, RangeInclusive<f64>>,
-    others: Option<RangeInclusive<f64>>,
-}
-
-impl Ranges {
-    fn parse(texts: &[String]) -> Result<Self> {
-        let mut ranges = Self::default();
-        for text in texts.iter().flat_map(|text| flags::list(text)) {
-            match flags::assignment(text) {
-                Some((name, range)) => drop(ranges.named.insert(flags::name(name)?, flags::range(range)?)),
-                None => ranges.others = Some(flags::range(text)?),
-            }
-        }
-        Ok(ranges)
-    }
 }
 
 /// What gives the names in the formulas their values.
@@ -135,7 +112,15 @@ impl Surroundings<'_> {
         let Definition { name, text, .. } = definitions.pop().expect("there is an output");
         let variables = variables.unwrap_or_else(|| self.drawn(&parts, &wanted));
         let name = if outputs.len() > 1 { format!("{}..{name}", self.formulas.entries[outputs[0]].name) } else { name };
-        Equation { name, text, gplearn: is_gplearn && is_verbatim, definitions, variables, input }
+        Equation {
+            name,
+            text,
+            gplearn: is_gplearn && is_verbatim,
+            definitions,
+            variables,
+            input,
+            ..Equation::default()
+        }
     }
 
     /// A name with a range is a variable, even if it spells a constant.
@@ -143,15 +128,8 @@ impl Surroundings<'_> {
         // A later `for` overrides the one that came with a definition.
         let written: HashMap<_, _> =
             parts.iter().flat_map(|entry| &entry.ranges).map(|(name, range)| (name.as_str(), range)).collect();
-        let Ranges { named, others } = self.flagged;
-        let is_variable = |name: &&&str| {
-            names::constant(name).is_none() || named.contains_key(**name) || written.contains_key(**name)
-        };
-        let variable = |&name: &&str| {
-            let range = named.get(name).or(others.as_ref()).or(written.get(name).copied());
-            let (low, high) = range.cloned().unwrap_or(0.0..=1.0).into_inner();
-            Variable { name: name.into(), low, high }
-        };
-        wanted.iter().filter(is_variable).map(variable).collect()
+        let is_variable =
+            |name: &&&str| names::constant(name).is_none() || self.flagged.names(name) || written.contains_key(**name);
+        wanted.iter().filter(is_variable).map(|name| self.flagged.variable(name, written.get(name).copied())).collect()
     }
 }

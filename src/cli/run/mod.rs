@@ -3,6 +3,8 @@
 mod arguments;
 mod data;
 mod equations;
+mod ranges;
+mod saved;
 
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
@@ -11,16 +13,25 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 
 pub use arguments::Arguments;
 
+use super::files::kernels;
 use super::files::records::{self, Destinations};
 use super::view::{results, terminal, units};
 use super::{Outcome, console};
+use crate::SavedKernel;
 use crate::bench::equation::Equation;
 use crate::bench::machine::{self, Machine};
 use crate::bench::measure::{self, Real};
 use crate::bench::plan::{Comparison, Contender, Settings};
 use crate::bench::record::{Record, Startup};
 
-pub fn run(arguments: Arguments) -> Result<Outcome> {
+pub fn run(mut arguments: Arguments) -> Result<Outcome> {
+    let saved = arguments.kernel.as_deref().map(kernels::read).transpose()?;
+    if arguments.precision.is_empty() {
+        arguments.precision.push(saved.as_ref().map(SavedKernel::precision).unwrap_or_default());
+    }
+    if let Some(saved) = saved {
+        return measure_equations(&arguments, vec![saved::equation(&saved, &arguments)?]);
+    }
     let formulas = equations::read(&arguments)?;
     let equations = equations::chosen(&formulas, &arguments)?;
     Ok(formulas.outcome(measure_equations(&arguments, equations)?))
@@ -40,7 +51,8 @@ fn measure_equations(arguments: &Arguments, equations: Vec<Equation>) -> Result<
         console::note("this shard is empty, as there are more shards than comparisons");
     }
     let destinations = &arguments.destinations;
-    destinations.check(&Vec::from_iter(arguments.file.iter().chain(&arguments.input).cloned()))?;
+    destinations
+        .check(&Vec::from_iter(arguments.file.iter().chain(&arguments.kernel).chain(&arguments.input).cloned()))?;
     if cfg!(debug_assertions) {
         console::warn("this build is unoptimised, so its times mean nothing; build with --release");
     }

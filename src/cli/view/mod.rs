@@ -4,6 +4,7 @@ mod answer;
 pub mod changes;
 mod charts;
 pub mod html;
+mod loading;
 pub mod markdown;
 pub mod results;
 pub mod terminal;

@@ -1,6 +1,6 @@
 //! The tables of one record.
 
-use super::{Block, Table, answer, units};
+use super::{Block, Table, answer, loading, units};
 use crate::bench::equation::{Equation, Variable};
 use crate::bench::plan::{Layout, Mode};
 use crate::bench::record::{Cell, Phases, Record, Status};
@@ -87,6 +87,7 @@ pub fn equation(record: &Record, name: &str) -> Vec<Block> {
     blocks.extend(float32_warning(cells.clone()).map(|warning| Block::Text(format!("Warning: {warning}"))));
     for section in Section::all(cells) {
         blocks.push(Block::Table(setup_table(&section, "Setup, from text to the first result")));
+        blocks.extend(loading::table(&section).map(Block::Table));
         blocks.extend(section.sizes.iter().map(|&samples| Block::Table(size_table(&section, samples))));
         for series in &section.series {
             let problem = series.cells.iter().find_map(|cell| Some((cell.status.name(), cell.cause.as_ref()?)));
@@ -108,6 +109,12 @@ pub fn formulas(equation: &Equation) -> Vec<Block> {
     let is_joint = equation.definitions.iter().any(|part| part.is_output);
     let last = if is_joint { equation.name.rsplit("..").next().unwrap_or_default() } else { &equation.name };
     blocks.extend([line(last, &equation.text)].into_iter().chain(ranges(equation).map(Block::Text)));
+    let values = equation.parameters.iter().map(|one| format!("{} = {}", names::quoted(&one.name), one.value));
+    for (words, items) in [("at", values.collect()), ("and the derivatives by", equation.gradient.clone())] {
+        if !items.is_empty() {
+            blocks.push(Block::Text(shortened(&format!("{words} {}", items.join(", ")))));
+        }
+    }
     blocks
 }
 

@@ -1,0 +1,48 @@
+//! Where `--range` says that samples are drawn.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::RangeInclusive;
+
+use anyhow::{Result, bail};
+
+use crate::bench::equation::{Equation, Variable};
+use crate::cli::flags;
+
+#[derive(Default)]
+pub struct Ranges {
+    named: HashMap<String, RangeInclusive<f64>>,
+    others: Option<RangeInclusive<f64>>,
+}
+
+impl Ranges {
+    pub fn parse(texts: &[String]) -> Result<Self> {
+        let mut ranges = Self::default();
+        for text in texts.iter().flat_map(|text| flags::list(text)) {
+            match flags::assignment(text) {
+                Some((name, range)) => drop(ranges.named.insert(flags::name(name)?, flags::range(range)?)),
+                None => ranges.others = Some(flags::range(text)?),
+            }
+        }
+        Ok(ranges)
+    }
+
+    pub fn names(&self, name: &str) -> bool {
+        self.named.contains_key(name)
+    }
+
+    /// `written` is its range in an equation file.
+    pub fn variable(&self, name: &str, written: Option<&RangeInclusive<f64>>) -> Variable {
+        let range = self.named.get(name).or(self.others.as_ref()).or(written);
+        let (low, high) = range.cloned().unwrap_or(0.0..=1.0).into_inner();
+        Variable { name: name.into(), low, high }
+    }
+
+    pub fn check_names(&self, equations: &[Equation]) -> Result<()> {
+        let variables: HashSet<_> =
+            equations.iter().flat_map(|equation| &equation.variables).map(|variable| &variable.name).collect();
+        if let Some(unknown) = self.named.keys().find(|name| !variables.contains(name)) {
+            bail!("--range names `{unknown}`, which is no variable of these equations");
+        }
+        Ok(())
+    }
+}
