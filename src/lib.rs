@@ -28,7 +28,7 @@ mod tests;
 #[cfg(any(test, feature = "cli"))]
 mod verify;
 
-pub use backend::Backend;
+pub use backend::{Backend, set_max_threads};
 pub use error::{Error, ErrorKind, Result};
 pub use kernel::{Call, Element, Inputs, Kernel, KernelBuilder, Outputs, SavedKernel};
 #[cfg(feature = "gpu")]

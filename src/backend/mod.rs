@@ -30,7 +30,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 pub use batch::{Batch, Results, Window};
-pub use cpu::{Adder, Isa, Line, Weighted, threads};
+pub use cpu::{Adder, Isa, Line, Weighted, set_max_threads, threads};
 pub use interpreter::Prologue;
 
 use crate::error::{Error, ErrorKind, Result};

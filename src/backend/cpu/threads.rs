@@ -7,13 +7,13 @@
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
-use std::error::Error;
 use std::ops::Range;
-use std::panic;
+use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
+
+use super::pool;
 
 /// The vector instructions, some 40 µs of them, that make waking one more thread worth its cost.
 const WORK_TO_WAKE: usize = 250_000;
@@ -57,18 +57,8 @@ pub fn split(len: usize, alignment: usize, work: usize, most_threads: usize, tas
 pub fn worth_waking(work: usize, most: usize) -> usize {
     match most.min(work / WORK_TO_WAKE) {
         0 | 1 => 1,
-        worthwhile => worthwhile.min(pool_size()),
+        worthwhile => worthwhile.min(pool::size()),
     }
-}
-
-/// The threads of the caller's pool, or 1 if the system refuses to start them, where rayon would panic.
-fn pool_size() -> usize {
-    static GLOBAL: LazyLock<usize> = LazyLock::new(|| match rayon::ThreadPoolBuilder::new().build_global() {
-        Err(error) if error.source().is_some() => 1,
-        // Rayon gives one error for a pool that the program has built and for one that it failed to build.
-        _ => panic::catch_unwind(rayon::current_num_threads).unwrap_or(1),
-    });
-    if rayon::current_thread_index().is_some() { rayon::current_num_threads() } else { *GLOBAL }
 }
 
 /// Calls that follow one another at once wake the helpers only once, so `call` gets their total work.
@@ -90,10 +80,8 @@ fn share(len: usize, alignment: usize, work: usize, threads: usize, task: &Task)
     let shortest = (len / (work / WORK_PER_PART)).max(1);
     let job = Arc::new(Job { task, len, alignment, threads, shortest, claimed: 0.into(), finished: 0.into() });
     let _wait = Wait(&job);
-    for _ in 1..threads {
-        let job = Arc::clone(&job);
-        rayon::spawn(move || job.work());
-    }
+    let shared = Arc::clone(&job);
+    pool::spawn(threads - 1, move || shared.work());
     job.work();
 }
 
