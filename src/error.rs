@@ -78,6 +78,9 @@ pub enum ErrorKind {
     #[error("cannot load the kernel: {problem}")]
     #[non_exhaustive]
     Unreadable { problem: String },
+    /// The data set's [`stop_when`](crate::Dataset::stop_when) said to stop.
+    #[error("interrupted")]
+    Interrupted,
     /// There is not enough memory for the result.
     #[error("not enough memory for {samples} samples of {outputs} outputs")]
     #[non_exhaustive]

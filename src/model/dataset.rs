@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::ops::Range;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 
 use ndarray::{ArrayView1, AsArray, s};
 use rustc_hash::FxHashMap;
@@ -27,6 +28,7 @@ pub struct Dataset<T: Element = f64> {
     rows: usize,
     dropped: usize,
     is_weighted: bool,
+    should_stop: Option<Box<dyn Fn() -> bool + Send + Sync + RefUnwindSafe + UnwindSafe>>,
 }
 
 impl<T: Element> Dataset<T> {
@@ -90,7 +92,21 @@ impl<T: Element> Dataset<T> {
             let last = to[rows - 1];
             to.slice_mut(s![rows..]).fill(last);
         }
-        Ok(Self { names, positions, matrix, rows, dropped, is_weighted })
+        Ok(Self { names, positions, matrix, rows, dropped, is_weighted, should_stop: None })
+    }
+
+    /// Makes fits and scores on this data end early with [`ErrorKind::Interrupted`], and change nothing. Any of
+    /// their threads may ask at any time, and once the answer is `true` it must stay so.
+    #[must_use]
+    pub fn stop_when(
+        self,
+        should_stop: impl Fn() -> bool + Send + Sync + RefUnwindSafe + UnwindSafe + 'static,
+    ) -> Self {
+        Self { should_stop: Some(Box::new(should_stop)), ..self }
+    }
+
+    pub(super) fn check_interrupt(&self) -> Result<()> {
+        if self.should_stop.as_ref().is_some_and(|ask| ask()) { Err(ErrorKind::Interrupted.into()) } else { Ok(()) }
     }
 
     /// The names of its columns.

@@ -130,6 +130,7 @@ impl<T: Element> Population<T> {
             if members.len() < 4 * threads::worth_waking(usize::MAX, workshop.threads) { workshop.threads } else { 1 };
         let weight = data.total_weight();
         let refit = |member: &Member<T>| -> Result<_> {
+            data.check_interrupt()?;
             let (formula, parameters, values) = literals(&member.formula, data);
             // A few damped steps need no exact curvature.
             let problem = Problem::new(&formula, &parameters, data, T::PRECISION, threads)?;
@@ -145,6 +146,7 @@ impl<T: Element> Population<T> {
         let work =
             data.rows().saturating_mul(20).saturating_mul(steps.saturating_add(1)).saturating_add(10 * WORK_TO_BUILD);
         let results = workshop.map(members.len(), work, |index| refit(members[index].as_ref().ok()?).ok());
+        data.check_interrupt()?;
         let update = |(member, result): (&mut Result<Member<T>>, Option<(Option<_>, f64)>)| {
             let (fitted, squares) = result.unwrap_or((None, f64::INFINITY));
             fitted.into_iter().for_each(|fitted| *member = Ok(fitted));

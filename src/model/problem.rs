@@ -17,6 +17,7 @@ const ROOT_WEIGHT: &str = "\0weight";
 pub struct Problem<'a, T: Element> {
     /// Gives the residual and its derivatives.
     kernel: Kernel<T>,
+    data: &'a Dataset<T>,
     columns: Vec<&'a [T]>,
     /// In which the derivatives are multiplied, a leaf at a time.
     products: Precision,
@@ -63,11 +64,12 @@ impl<'a, T: Element> Problem<'a, T> {
             Kernel::builder().formula(residual).variables(variables).parameters(parameters).gradient(parameters);
         let kernel = builder.threads(threads).build_as()?;
         let magnitude = kernel.adder().squared_error(data.targets(), Line { slope: 0.0, intercept: 0.0 });
-        Ok(Self { kernel, columns, products, rows: data.rows(), magnitude })
+        Ok(Self { kernel, data, columns, products, rows: data.rows(), magnitude })
     }
 
     /// One pass over the data, which stores no Jacobian. The values are first rounded to `T`.
     pub fn at(&self, values: &[f64]) -> Result<Point> {
+        self.data.check_interrupt()?;
         let rounded: Vec<_> = values.iter().map(|&value| T::nearest(value)).collect();
         let products = self.kernel.with_parameters(&rounded).products(&self.columns, self.products)?;
         let rows = (1..=values.len()).map(|output| Symmetric(&products).row(output));

@@ -103,6 +103,7 @@ impl<T: Element> Population<T> {
         }
         let (readable, targets, chunks) = (batch.readable(), data.targets(), rows.div_ceil(CHUNK));
         let chunk_sums = |window: &mut Window<T>, index: usize, chunk: usize| {
+            data.check_interrupt().ok()?;
             let (member, mut sums) = (self.members[index].as_ref().ok()?, [0.0; N]);
             for part in ranges(chunk * CHUNK..rows.min((chunk + 1) * CHUNK), WINDOW) {
                 let results =
@@ -140,6 +141,7 @@ impl<T: Element> Population<T> {
                     cells.set(N * tile, &sums.unwrap_or([f64::NAN; N]));
                 }
             });
+            data.check_interrupt()?;
             let total = |member: usize, term: usize| {
                 (0..chunks).map(|chunk| cells.get(N * (chunk * count + member) + term)).sum()
             };
