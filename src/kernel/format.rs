@@ -40,6 +40,7 @@ pub struct Text {
 #[derive(BorshSerialize, BorshDeserialize)]
 pub struct Shortcut {
     pub constants: Vec<String>,
+    pub conditions: Vec<usize>,
     pub prologue: Option<Stored>,
     pub program: Stored,
 }

@@ -103,6 +103,11 @@ impl<T: Element> Kernel<T> {
         &self.0.names.outputs
     }
 
+    /// Whether that output is a comparison, a test or logic, whose 1 and 0 stand for true and false.
+    pub fn is_condition(&self, output: usize) -> bool {
+        self.0.names.conditions.binary_search(&output).is_ok()
+    }
+
     /// The backend that it was built for.
     pub fn backend(&self) -> Backend {
         self.0.backend

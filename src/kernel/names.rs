@@ -14,6 +14,8 @@ pub struct Names {
     pub variables: Arc<[String]>,
     pub parameters: Vec<String>,
     pub outputs: Vec<String>,
+    /// The outputs that are true or false, in ascending order.
+    pub conditions: Vec<usize>,
     /// Of the variables, then the parameters.
     pub positions: FxHashMap<SmolStr, usize>,
     /// Those that the formulas use, unshadowed.
@@ -25,6 +27,7 @@ impl Names {
         variables: Arc<[String]>,
         parameters: Vec<String>,
         outputs: Vec<String>,
+        conditions: Vec<usize>,
         mut constants: Vec<&'static str>,
     ) -> Result<Self> {
         let count = variables.len() + parameters.len();
@@ -36,7 +39,7 @@ impl Names {
             }
         }
         constants.retain(|&name| !positions.contains_key(name));
-        Ok(Self { variables, parameters, outputs, positions, constants })
+        Ok(Self { variables, parameters, outputs, conditions, positions, constants })
     }
 }
 
@@ -58,12 +61,12 @@ impl KernelBuilder {
             bound.extend(entry.name.as_deref());
         }
         let variables = self.variables.clone().unwrap_or_else(|| owned(names::in_natural_order(free.into_iter())));
-        let titles = self
-            .entries
-            .iter()
-            .filter(|entry| entry.is_output)
-            .map(|entry| entry.label.as_ref().or(entry.name.as_ref()));
-        let names = Names::new(variables, self.parameters.clone(), output_names(titles, &self.gradient)?, constants)?;
+        let outputs = self.entries.iter().filter(|entry| entry.is_output);
+        let titles = outputs.clone().map(|entry| entry.label.as_ref().or(entry.name.as_ref()));
+        let places = outputs.zip((0..).step_by(1 + self.gradient.len()));
+        let conditions = places.filter_map(|(entry, place)| entry.formula.is_condition().then_some(place)).collect();
+        let outputs = output_names(titles, &self.gradient)?;
+        let names = Names::new(variables, self.parameters.clone(), outputs, conditions, constants)?;
         self.check_shadowing(&names.positions)?;
         Ok(names)
     }

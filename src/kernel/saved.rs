@@ -81,6 +81,7 @@ impl<T: Element> Compiled<T> {
         };
         let shortcut = Shortcut {
             constants: super::builder::owned(&self.names.constants),
+            conditions: self.names.conditions.clone(),
             prologue: prologue.as_ref().map(Stored::of),
             program: Stored::of(program),
         };
@@ -198,12 +199,18 @@ impl SavedKernel {
         self.choices.compile(lowered, options)
     }
 
-    fn validated(&self, Shortcut { constants, prologue, program }: &Shortcut) -> Result<Lowered> {
+    fn validated(&self, Shortcut { constants, conditions, prologue, program }: &Shortcut) -> Result<Lowered> {
         let Description { variables, parameters, gradient, entries, .. } = &*self.description;
         let titles =
             entries.iter().filter(|entry| entry.is_output).map(|entry| entry.label.as_ref().or(entry.name.as_ref()));
         let constants = constants.iter().filter_map(|name| Some(names::constant(name)?.0)).collect();
-        let names = Names::new(Arc::clone(variables), parameters.clone(), output_names(titles, gradient)?, constants)?;
+        let names = Names::new(
+            Arc::clone(variables),
+            parameters.clone(),
+            output_names(titles, gradient)?,
+            conditions.clone(),
+            constants,
+        )?;
 
         let invalid = || unreadable("its program is not valid");
         let check = |stored: &Stored, inputs, uniforms| {

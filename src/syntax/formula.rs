@@ -7,6 +7,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 use smol_str::SmolStr;
 
+use super::operator::{Precedence, precedence};
 use super::{Scope, names};
 use crate::error::{Error, Result};
 use crate::function::Function;
@@ -93,6 +94,16 @@ impl Formula {
             Node::Name(name) => Some(&*name.text),
             _ => None,
         })
+    }
+
+    /// Whether its last operation is a comparison, a test or logic, and so gives 1 or 0.
+    pub(crate) fn is_condition(&self) -> bool {
+        use Function::{IsFinite, IsInf, IsNan, SignBit, Xor};
+        match self.nodes.last() {
+            Some(Node::Chain { .. } | Node::Call(IsFinite | IsInf | IsNan | SignBit | Xor, _)) => true,
+            Some(&Node::Call(function, _)) => precedence(function) <= Precedence::Comparison,
+            _ => false,
+        }
     }
 
     pub(crate) fn nodes(&self) -> &[Node] {
