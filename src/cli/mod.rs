@@ -15,6 +15,7 @@ mod run;
 mod save;
 mod view;
 
+use std::ffi::OsString;
 use std::io;
 use std::process::ExitCode;
 
@@ -80,7 +81,20 @@ impl Outcome {
 
 /// Runs the `exprbench` command.
 pub fn main() -> ExitCode {
-    let arguments = CommandLine::parse();
+    run_with(std::env::args_os()).into()
+}
+
+/// A record's verdict as plain text, and its report as a page.
+pub fn views(json: String) -> anyhow::Result<(String, String)> {
+    let record = files::records::parse(json)?;
+    let notes = view::results::faults(&record).chain(view::results::warnings(&record));
+    let blocks: Vec<_> = view::results::ending(&record).into_iter().chain(notes.map(view::Block::Text)).collect();
+    Ok((anstream::adapter::strip_str(&view::terminal::render(&blocks)).to_string(), view::html::render(&record, &[])?))
+}
+
+/// The command, for a host that has its own arguments. Gives the exit status.
+pub fn run_with(words: impl IntoIterator<Item = OsString>) -> u8 {
+    let arguments = CommandLine::parse_from(words);
     let result = match arguments.command {
         None => run::run(arguments.run),
         Some(Command::Eval(arguments)) => eval::run(arguments),
@@ -99,5 +113,5 @@ pub fn main() -> ExitCode {
         console::error(format!("{error:#}"));
         Outcome::of(&error)
     });
-    ExitCode::from(outcome as u8)
+    outcome as u8
 }
