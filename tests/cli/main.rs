@@ -8,6 +8,7 @@ mod models;
 mod precision;
 mod records;
 mod run;
+mod saved;
 #[path = "../support/mod.rs"]
 mod support;
 
