@@ -209,3 +209,24 @@ fn one_kernel_serves_many_threads_and_any_pool() {
         });
     }
 }
+
+#[test]
+fn a_point_has_the_bits_of_a_batch() {
+    for terms in [1, 300] {
+        let text = Vec::from_iter((1..=terms).map(|k| format!("sin({k}*x + a*a)/y"))).join(" + ");
+        let builder = Kernel::builder().formula(text).formula("y > x").formula("a").variables(["unused", "y", "x"]);
+        for backend in support::cpu_backends() {
+            let kernel = builder.clone().parameters(["a"]).backend(backend).build_as::<f64>().unwrap();
+            let (call, mut results) = (kernel.with_parameters(&[0.3]), [0.0; 3]);
+            // Enough for `auto` to change tier. The last are huge angles.
+            for x in (0..300).map(|power| 1.1_f64.powi(power)) {
+                call.eval_point_into(&[9.0, 2.0, x], &mut results).unwrap();
+                assert_eq!(call.eval_all([[9.0], [2.0], [x]]).unwrap().row(0).to_vec(), results, "{backend}");
+            }
+            assert!(call.eval_point_into(&[9.0, 2.0], &mut results).is_err());
+            assert!(call.eval_point_into(&[9.0, 2.0, 1.0], &mut results[..2]).is_err());
+            assert!(kernel.eval_point_into(&[9.0, 2.0, 1.0], &mut results).is_err());
+            assert_eq!([0, 1, 2].map(|output| kernel.is_condition(output)), [false, true, false]);
+        }
+    }
+}

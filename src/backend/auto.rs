@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::blockwise::Passes;
 use super::cpu::Driver;
+use super::interpreter::Interpreted;
 use super::{Backend, Batch, Code, Compiler, Engine, Evaluable, Executable, Isa, Options, direct};
 use crate::error::Result;
 use crate::program::{Graph, Program};
@@ -38,6 +39,9 @@ static TIERS: [Tier; 3] = [
 const SAVED_PER_VECTOR: f64 = 0.6;
 const SAVED_PER_CALL: f64 = 10.0;
 
+/// The ops up to which one point is quicker to interpret than to spread over whole vectors.
+const MOST_INTERPRETED: f64 = 40.0;
+
 fn tiers(isa: &Isa) -> impl Iterator<Item = &'static Tier> {
     TIERS.iter().filter(|tier| (tier.suits)(isa))
 }
@@ -60,13 +64,15 @@ impl<T: Evaluable> Compiler<T> for Auto {
         let (ops, cost) = (program.ops().count() as f64, program.cost() as f64);
         let (first, second, forgone, is_settled) =
             (Passes::driver(&program, isa), OnceLock::new(), 0.into(), false.into());
-        Ok(Box::new(Tiered { first, second, forgone, is_settled, ops, cost, program, isa }))
+        Ok(Box::new(Tiered { first, second, scalar: OnceLock::new(), forgone, is_settled, ops, cost, program, isa }))
     }
 }
 
 pub struct Tiered<T: Evaluable> {
     first: Driver<Passes<T>>,
     second: OnceLock<Box<dyn Executable<T>>>,
+    /// For single points of a short program.
+    scalar: OnceLock<Interpreted<T>>,
     /// The nanoseconds that a JIT would have saved so far.
     forgone: AtomicU64,
     /// Whether a caller has taken on the compiling. The others go on with the first tier meanwhile.
@@ -78,6 +84,13 @@ pub struct Tiered<T: Evaluable> {
 }
 
 impl<T: Evaluable> Tiered<T> {
+    fn tier_for(&self, samples: usize, threads: usize) -> &dyn Executable<T> {
+        if !self.is_settled.load(Relaxed) {
+            self.promote_if_due(samples, threads);
+        }
+        self.second.get().map_or(&self.first, Box::as_ref)
+    }
+
     /// A tier that refuses is passed over for good.
     fn promote_if_due(&self, samples: usize, threads: usize) {
         let vectors =
@@ -102,14 +115,16 @@ impl<T: Evaluable> Executable<T> for Tiered<T> {
         self.second.get().map_or_else(|| self.first.work(samples), |compiled| compiled.work(samples))
     }
 
+    fn run_point(&self, inputs: &[T], uniforms: &[T], outputs: &mut [T]) -> bool {
+        if self.ops <= MOST_INTERPRETED {
+            let scalar = self.scalar.get_or_init(|| Interpreted::new(&self.program, self.isa));
+            return scalar.run_point(inputs, uniforms, outputs);
+        }
+        self.tier_for(1, 1).run_point(inputs, uniforms, outputs)
+    }
+
     fn run(&self, batch: &Batch<T>, threads: usize) -> Result<()> {
-        if !self.is_settled.load(Relaxed) {
-            self.promote_if_due(batch.len(), threads);
-        }
-        match self.second.get() {
-            Some(compiled) => compiled.run(batch, threads),
-            None => self.first.run(batch, threads),
-        }
+        self.tier_for(batch.len(), threads).run(batch, threads)
     }
 }
 

@@ -88,6 +88,14 @@ impl<T: Real> Executable<T> for Interpreted<T> {
         dispatch!(self.isa.level, simd => self.execute_all(simd, &mut registers.0, batch));
         Ok(())
     }
+
+    fn run_point(&self, inputs: &[T], uniforms: &[T], outputs: &mut [T]) -> bool {
+        let registers = &mut self.registers(uniforms).0[..];
+        self.inputs.iter().for_each(|&(register, input)| registers[register.index()] = inputs[input]);
+        dispatch!(self.isa.level, simd => self.execute(simd, registers));
+        outputs.iter_mut().zip(&self.outputs).for_each(|(output, register)| *output = registers[register.index()]);
+        true
+    }
 }
 
 /// A program that has no inputs.

@@ -201,6 +201,11 @@ pub trait Executable<T: Real>: Any + Send + Sync {
     /// column and uniform that the program names.
     fn run(&self, batch: &Batch<T>, threads: usize) -> Result<()>;
 
+    /// Evaluates one sample, if it has a quicker way than a batch, and says whether it did.
+    fn run_point(&self, _inputs: &[T], _uniforms: &[T], _outputs: &mut [T]) -> bool {
+        false
+    }
+
     /// Roughly, the vector instructions for so many samples. Zero keeps them on one thread.
     fn work(&self, _samples: usize) -> usize {
         0

@@ -1,6 +1,6 @@
 //! Checks a call's arguments and hands them to the backend.
 
-use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut1, ShapeBuilder};
+use ndarray::{Array1, Array2, Axis, ShapeBuilder, aview_mut1, aview1};
 
 use super::{Compiled, Element, Inputs, Outputs, inputs};
 use crate::backend::Batch;
@@ -18,7 +18,7 @@ impl<T: Element> Call<'_, T> {
     /// Evaluates a kernel that has one output, giving one value per sample.
     pub fn eval(&self, inputs: impl Inputs<T>) -> Result<Array1<T>> {
         self.expect_one_output()?;
-        Ok(self.eval_all(inputs)?.index_axis_move(ndarray::Axis(1), 0))
+        Ok(self.eval_all(inputs)?.index_axis_move(Axis(1), 0))
     }
 
     /// Evaluates every output, giving samples × outputs. Each column is contiguous.
@@ -48,9 +48,26 @@ impl<T: Element> Call<'_, T> {
     pub fn eval_point(&self, point: &[T]) -> Result<T> {
         self.expect_one_output()?;
         let mut value = [T::default()];
-        let row = ArrayView2::from_shape((1, point.len()), point).expect("the shape is the slice's");
-        self.eval_into(row, ArrayViewMut1::from(&mut value))?;
+        self.eval_point_into(point, &mut value)?;
         Ok(value[0])
+    }
+
+    /// Evaluates every output at one point, as an ODE solver needs it.
+    pub fn eval_point_into(&self, point: &[T], results: &mut [T]) -> Result<()> {
+        let Compiled { names, prologue, executable, .. } = self.kernel;
+        if (point.len(), results.len()) == (names.variables.len(), names.outputs.len()) {
+            let is_done = if prologue.is_none() && self.parameters.len() == names.parameters.len() {
+                executable.run_point(point, self.parameters, results)
+            } else {
+                let mut batch = Batch::new(0);
+                self.fill_uniforms(batch.uniforms_mut())?;
+                executable.run_point(point, batch.uniforms(), results)
+            };
+            if is_done {
+                return Ok(());
+            }
+        }
+        self.eval_into(aview1(point).insert_axis(Axis(0)), aview_mut1(results).insert_axis(Axis(0)))
     }
 
     fn expect_one_output(&self) -> Result<()> {

@@ -138,6 +138,11 @@ impl<T: Element> Kernel<T> {
         self.with_parameters(self.parameter_values()).eval_point(point)
     }
 
+    /// [`Call::eval_point_into`], with the kernel's own values for any parameters.
+    pub fn eval_point_into(&self, point: &[T], results: &mut [T]) -> Result<()> {
+        self.with_parameters(self.parameter_values()).eval_point_into(point, results)
+    }
+
     pub(crate) fn adder(&self) -> &'static dyn Adder<T> {
         self.0.adder
     }

@@ -106,6 +106,13 @@ impl<C: VectorCode> Executable<C::Real> for Driver<C> {
         (samples / C::Real::PER_LINE).saturating_mul(self.cost + uncached * WORK_TO_FETCH_A_LINE)
     }
 
+    fn run_point(&self, inputs: &[C::Real], uniforms: &[C::Real], outputs: &mut [C::Real]) -> bool {
+        assert!(outputs.len() == self.outputs && uniforms.len() >= self.uniforms);
+        // SAFETY: the counts are checked above.
+        unsafe { pipeline::run_point(self, inputs, uniforms, outputs) };
+        true
+    }
+
     fn run(&self, batch: &Batch<C::Real>, threads: usize) -> Result<()> {
         let arrays =
             Arrays { inputs: batch.inputs(), outputs: batch.outputs(), uniforms: batch.uniforms(), ahead: None };

@@ -93,3 +93,30 @@ pub unsafe fn run<T: Real>(driver: &Driver<impl VectorCode<Real = T>>, arrays: A
         }
     }
 }
+
+/// One sample, repeated in every lane of a granule.
+///
+/// # Safety
+/// The uniforms and the results are all that the program names.
+pub unsafe fn run_point<T: Real>(
+    driver: &Driver<impl VectorCode<Real = T>>,
+    point: &[T],
+    uniforms: &[T],
+    results: &mut [T],
+) {
+    let (len, used) = (driver.code.granule().samples(), &driver.used[..]);
+    let mut stage = Recycled::<Stage<T>>::take();
+    let Stage { buffer, inputs, outputs } = &mut *stage;
+    let floats = buffer.floats((used.len() + results.len()) * len);
+    floats.chunks_exact_mut(len).zip(used).for_each(|(slot, &input)| slot.fill(point[input]));
+
+    let slots = Slots { start: floats.as_mut_ptr(), len };
+    inputs.clear();
+    inputs.resize(point.len(), Column::contiguous(slots.start));
+    used.iter().enumerate().for_each(|(slot, &input)| inputs[input] = Column::contiguous(slots.get(slot)));
+    outputs.clear();
+    outputs.extend((0..results.len()).map(|output| Column::contiguous(slots.get(used.len() + output))));
+    // SAFETY: each column in use is a slot of its own, one granule long.
+    unsafe { driver.code.run(Arrays { inputs, outputs, uniforms, ahead: None }, 0..len) };
+    results.iter_mut().zip(floats.chunks_exact(len).skip(used.len())).for_each(|(result, slot)| *result = slot[0]);
+}
