@@ -7,6 +7,7 @@ mod console;
 mod eval;
 mod files;
 mod flags;
+pub mod hosted;
 mod input;
 mod inspect;
 mod model;
@@ -82,14 +83,6 @@ impl Outcome {
 /// Runs the `exprbench` command.
 pub fn main() -> ExitCode {
     run_with(std::env::args_os()).into()
-}
-
-/// A record's verdict as plain text, and its report as a page.
-pub fn views(json: String) -> anyhow::Result<(String, String)> {
-    let record = files::records::parse(json)?;
-    let notes = view::results::faults(&record).chain(view::results::warnings(&record));
-    let blocks: Vec<_> = view::results::ending(&record).into_iter().chain(notes.map(view::Block::Text)).collect();
-    Ok((anstream::adapter::strip_str(&view::terminal::render(&blocks)).to_string(), view::html::render(&record, &[])?))
 }
 
 /// The command, for a host that has its own arguments. Gives the exit status.

@@ -88,6 +88,11 @@ impl Formula {
         names::in_natural_order(self.names().filter(|name| names::constant(name).is_none()))
     }
 
+    /// Whether an input of this name would stand for any of its names, as `x0` does for `x[0]` and `e` for `e`.
+    pub fn uses(&self, input: &str) -> bool {
+        self.names().any(|name| names::find(name, |name| (name == input).then_some(())).is_some())
+    }
+
     /// Every use of a name, constants included.
     pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
         self.nodes.iter().filter_map(|node| match node {
