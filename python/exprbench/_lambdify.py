@@ -1,0 +1,196 @@
+"""SymPy's `lambdify`, on one fused kernel."""
+
+from __future__ import annotations
+
+import contextlib
+import pickle
+import warnings
+from collections.abc import Callable, Sequence
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import _arrays, _labels
+from ._arrays import NotReal, Operand, Shape
+from ._core import Function, Program
+from ._sympy import Unsupported
+from ._translation import Translation, translate
+
+if TYPE_CHECKING:
+    import inspect
+
+_OUR_MODULES = {"numpy", "scipy", "scipy.special", "math", "numexpr"}
+
+
+class FallbackWarning(UserWarning):
+    """`lambdify` left a function, or a call of one, to SymPy. The message names the cause."""
+
+
+def lambdify(
+    args: Any,
+    expr: Any,
+    modules: Any = None,
+    printer: Any = None,
+    use_imps: bool = True,
+    dummify: bool = False,
+    cse: Any = False,
+    docstring_limit: int | None = 1000,
+    *,
+    strict: bool = False,
+    backend: str = "auto",
+) -> Callable[..., Any]:
+    """Turn SymPy expressions into a function of numbers and NumPy arrays, as `sympy.lambdify` does.
+
+    `expr` may be a list, tuple, dict or matrix of expressions, which then share one pass over the data. Float32 arrays
+    give float32, and all else float64. Common subexpressions are always shared, whatever `cse` says.
+
+    What exprbench cannot do, such as complex numbers or mpmath, goes to SymPy's own with one `FallbackWarning`.
+    With `strict=True` it raises `NotImplementedError` instead.
+
+    >>> from sympy.abc import x, y
+    >>> lambdify([x, y], x * y + 1)(np.arange(3.0), 2)
+    array([1., 3., 5.])
+    """
+    options = dict(printer=printer, use_imps=use_imps, dummify=dummify, cse=cse, docstring_limit=docstring_limit)
+    try:
+        names = _module_names(modules)
+        if printer is not None:
+            raise Unsupported("a printer of your own")
+        translation = translate(args, expr)
+    except Unsupported as cause:
+        return _Fallback((args, expr, modules, options), strict).take_over(str(cause), 3)
+    fallback = _Fallback((args, expr, names or None, options), strict)
+    return Lambdified(translation, fallback, backend, names == ["math"] or not translation.variables)
+
+
+def _module_names(modules: Any) -> list[str]:
+    listed = [] if modules is None else modules if isinstance(modules, list | tuple) else [modules]
+    names = [one.__name__ if isinstance(one, ModuleType) else one for one in listed if one != {}]
+    for name in names:
+        if not isinstance(name, str):
+            raise Unsupported("functions of your own in `modules`")
+        if name not in _OUR_MODULES:
+            raise Unsupported(f"the module {name}")
+    return ["scipy" if name == "scipy.special" else name for name in names]
+
+
+class _Fallback:
+    """SymPy's function for the same arguments, made on first use."""
+
+    def __init__(self, request: tuple[Any, ...] | bytes | None, is_strict: bool) -> None:
+        self._request, self._is_strict = request, is_strict
+        self._function: Callable[..., Any] | None = None
+
+    def take_over(self, cause: str, stacklevel: int) -> Callable[..., Any]:
+        if self._is_strict or self._request is None:
+            raise Unsupported(f"exprbench cannot evaluate {cause}") from None
+        if self._function is None:
+            import sympy
+
+            request = pickle.loads(self._request) if isinstance(self._request, bytes) else self._request
+            args, expr, modules, options = request
+            function = sympy.lambdify(args, expr, modules, **options)
+            warnings.warn(f"exprbench cannot evaluate {cause}, so SymPy's lambdify does", FallbackWarning, stacklevel)
+            self._function = function
+        return self._function
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The expression stays bytes until it is needed, so that a worker need not import SymPy."""
+        request = self._request if isinstance(self._request, bytes) else None
+        if isinstance(self._request, tuple):
+            with contextlib.suppress(pickle.PicklingError, AttributeError, TypeError, RecursionError):
+                request = pickle.dumps(self._request)
+        return _Fallback, (request, self._is_strict)
+
+
+class Lambdified(Function):
+    """A function that `exprbench.lambdify` made."""
+
+    _recipe: tuple[Translation, _Fallback, str, bool]
+    __name__: str
+
+    def __new__(cls, translation: Translation, fallback: _Fallback, backend: str, is_plain: bool) -> Lambdified:
+        program = Program("", translation.entries, translation.variables, [], [], [], backend)
+        self = super().__new__(cls, program, translation.patterns, translation.groups, translation.pack(), is_plain)
+        self._recipe, self.__name__ = (translation, fallback, backend, is_plain), "_lambdifygenerated"
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Lambdified, self._recipe, {"__name__": self.__name__}
+
+    def __repr__(self) -> str:
+        return f"<exprbench function {self.__name__}{self.__signature__}>"
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        from inspect import Parameter, Signature
+
+        return Signature([Parameter(name, Parameter.POSITIONAL_OR_KEYWORD) for name in self._recipe[0].identifiers()])
+
+    def _call(self, args: tuple[Any, ...], named: dict[str, Any] | None) -> Any:
+        translation, fallback, _, _ = self._recipe
+        if named or len(args) != len(translation.names):
+            args = self._positional(args, named or {})
+            if (result := self._quickly(args)) is not None:
+                return result
+        try:
+            inputs = self._flatten(args)
+        except (LookupError, AttributeError, TypeError) as error:
+            if not _has_indices(translation.patterns):
+                raise
+            return fallback.take_over(f"an argument that it cannot index ({error})", 3)(*args)
+        try:
+            return self._over_arrays(inputs)
+        except NotReal as cause:
+            return fallback.take_over(str(cause), 3)(*args)
+
+    def _positional(self, args: tuple[Any, ...], named: dict[str, Any]) -> tuple[Any, ...]:
+        """A keyword is a symbol's name, even one that is no identifier."""
+        translation = self._recipe[0]
+        spellings = dict(zip(reversed(translation.names), reversed(translation.identifiers()), strict=True))
+        return self.__signature__.bind(*args, **{spellings.get(name, name): one for name, one in named.items()}).args
+
+    def _over_arrays(self, inputs: list[Any]) -> Any:
+        translation, _, _, is_plain = self._recipe
+        is_used = translation.is_used
+        if not all(is_used):
+            inputs = _without_misfits(inputs, is_used)
+        bare, restore = _labels.take_off(inputs)
+        operands = list(map(_operand, bare))
+        used = [one if is_read else 0.0 for one, is_read in zip(operands, is_used, strict=True)]
+        dtype, shape = _arrays.precision(used) or _arrays.precision(operands), _arrays.common_shape(operands)
+        arrays = _arrays.results(self._program, used, translation.groups, shape, dtype or _arrays.FLOAT64)
+        results = [array.item() if is_plain and array.ndim == 0 else restore(array) for array in arrays]
+        pack = translation.pack()
+        return pack(results) if pack else results[0]
+
+
+def _has_indices(patterns: Sequence[object]) -> bool:
+    return any(_has_indices(one) if isinstance(one, list) else one is not None for one in patterns)
+
+
+def _operand(value: Any) -> Operand:
+    """An array of another library has its own arithmetic, such as units or laziness, which SymPy's function keeps."""
+    is_numpys = type(value) is np.ndarray or isinstance(value, np.generic | np.memmap)
+    if not is_numpys and (hasattr(value, "__array_ufunc__") or hasattr(value, "__array_priority__")):
+        raise NotReal(f"an input of type {type(value).__name__}")
+    return _arrays.operand(value)
+
+
+def _without_misfits(inputs: list[Any], is_used: list[bool]) -> list[Any]:
+    """An unused argument shapes the result, if it is an array that broadcasts with the others. Else it is ignored."""
+    shapes: list[Shape] = [np.shape(one) for one, is_read in zip(inputs, is_used, strict=True) if is_read]
+
+    def fitting(value: Any) -> Any:
+        try:
+            shape = np.shape(_operand(_labels.take_off([value])[0][0]))
+            np.broadcast_shapes(shape, *shapes)
+        except (TypeError, ValueError):
+            return 0.0
+        shapes.append(shape)
+        return value
+
+    return [
+        one if is_read or type(one) is float else fitting(one) for one, is_read in zip(inputs, is_used, strict=True)
+    ]

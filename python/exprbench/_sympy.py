@@ -1,0 +1,210 @@
+"""From SymPy's trees to formulas. Its printed text would not do: that rounds floats, and trusts names."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeAlias
+
+Node: TypeAlias = Any
+
+# A longer text gets a name, so that a tree which shares its parts is not written out.
+LONGEST_TEXT = 200
+MOST_SUMMED_TERMS = 10_000
+
+_SAME_NAME = """
+    sin cos tan cot sec csc asin acos atan acot asec acsc atan2 sinc sinh cosh tanh coth sech csch asinh acosh atanh
+    acoth asech acsch exp log Abs sign floor ceiling frac Mod Min Max Heaviside DiracDelta re im conjugate erf erfc
+    erfinv gamma digamma beta binomial besselj bessely besseli besselk And Or Not ITE expm1 log1p exp2 log2 log10 fma
+    hypot logaddexp logaddexp2 isnan isinf
+"""
+# As SymPy's `lambdify` has them on SciPy.
+_CALLS = {name: name for name in _SAME_NAME.split()} | {
+    "Equality": "Eq",
+    "Unequality": "Ne",
+    "StrictLessThan": "Lt",
+    "LessThan": "Le",
+    "StrictGreaterThan": "Gt",
+    "GreaterThan": "Ge",
+    "KroneckerDelta": "Eq",
+    "loggamma": "gammaln",
+    "factorial": "factorial_or_zero",
+    "Sqrt": "sqrt",
+    "Cbrt": "cbrt",
+    "UnevaluatedExpr": "positive",
+    "maximum": "max",
+    "minimum": "min",
+}
+_TEMPLATES = {
+    "BooleanTrue": "1",
+    "BooleanFalse": "0",
+    "Implies": "Or(Not({0}), {1})",
+    "arg": "atan2(0, {0})",
+    "cosm1": "(-(2*sin({0}/2)**2))",
+}
+
+
+class Unsupported(NotImplementedError):
+    """Something that only SymPy can evaluate. The message names it."""
+
+
+def number(value: float) -> str:
+    text = repr(abs(value)) if math.isfinite(value) else f"np.{abs(value)}"
+    return f"(-{text})" if math.copysign(1, value) < 0 else text
+
+
+class Walker:
+    """Each text that it gives can stand as an operand of any operator. One that starts with `(-` is a negation."""
+
+    def __init__(
+        self, leaf: Callable[[Node, Walker], str], known: dict[Node, str], longest: float = LONGEST_TEXT
+    ) -> None:
+        self.definitions: list[tuple[str, str]] = []
+        self._leaf, self._texts, self._longest = leaf, known, longest
+
+    def text(self, node: Node) -> str:
+        text = self._texts.get(node)
+        if text is None:
+            text = self._translate(node)
+            if len(text) > self._longest:
+                self.definitions.append((f"t{len(self.definitions)}", text))
+                text = self.definitions[-1][0]
+            self._texts[node] = text
+        return text
+
+    def _translate(self, node: Node) -> str:
+        if node.is_Matrix:
+            raise Unsupported(f"a matrix inside an expression, `{shortened(node)}`")
+        if node.is_Symbol or node.is_Indexed:
+            return self._leaf(node, self)
+        if node.is_Number or node.is_NumberSymbol:
+            return number(float(node))
+        if node.is_Add:
+            return self._sum(node.args)
+        if node.is_Mul:
+            return self._product(node.args)
+        if node.is_Pow:
+            return self._power(*node.args)
+        name = type(node).__name__
+        # A class of the user's may have any name.
+        if str(type(node).__module__).startswith("sympy."):
+            if name in _CALLS:
+                return f"{_CALLS[name]}({', '.join(map(self.text, node.args))})"
+            if name in _TEMPLATES:
+                return _TEMPLATES[name].format(*map(self.text, node.args))
+            if text := self._special(name, node):
+                return text
+        raise Unsupported("complex numbers" if name == "ImaginaryUnit" else f"`{shortened(node)}`")
+
+    def _sum(self, terms: Sequence[Node]) -> str:
+        first, *rest = sorted(map(self.text, terms), key=lambda text: text.startswith("(-"))
+        return f"({first}{''.join(f' - {text[2:-1]}' if text.startswith('(-') else f' + {text}' for text in rest)})"
+
+    def _product(self, factors: Sequence[Node]) -> str:
+        """A sign or a small whole coefficient comes last, so that products which differ only in that are shared."""
+        above, below, scale = [], [], 1
+        for factor in factors:
+            if factor.is_Integer and 0 < abs(scale * factor.p) <= 16:
+                scale *= factor.p
+            elif factor.is_Pow and factor.exp.is_Rational and factor.exp.p < 0 and factor not in self._texts:
+                below.append(self._power(factor.base, -factor.exp))
+            else:
+                above.append(self.text(factor))
+        text = "*".join(above or ["1"]) + (f"/({'*'.join(below)})" if below else "")
+        text = f"({text})" if abs(scale) == 1 else f"({text}*{abs(scale)})"
+        return text if scale > 0 else f"(-{text})"
+
+    def _power(self, base: Node, exponent: Node) -> str:
+        text = self.text(base)
+        if exponent.is_Rational:
+            if template := {(1, 1): "{}", (-1, 1): "(1/{})", (1, 2): "sqrt({})", (-1, 2): "(1/sqrt({}))"}.get(
+                (exponent.p, exponent.q)
+            ):
+                return template.format(text)
+            if exponent.q > 1 and base.is_number and base.is_negative:
+                raise Unsupported("complex numbers")
+        return f"({text}**{self.text(exponent)})"
+
+    def _special(self, name: str, node: Node) -> str | None:
+        args = node.args
+        match name:
+            case "Piecewise":
+                return f"Piecewise({', '.join(f'({self.text(value)}, {self.text(test)})' for value, test in args)})"
+            case "Xor":
+                return f"(({' + '.join(f'Ne({self.text(one)}, 0)' for one in args)}) % 2)"
+            case "Equivalent":
+                return self.text(node.to_nnf(False))
+            case "Contains" if type(args[1]).__name__ in ("Interval", "Union", "FiniteSet"):
+                return self.text(args[1].as_relational(args[0]))
+            case "LambertW" if len(args) == 1 or args[1] in (0, -1):
+                return f"LambertW({', '.join(map(self.text, args))})"
+            case "polygamma" if args[0].is_Integer and 0 <= args[0] <= 200:
+                return f"polygamma({args[0]}, {self.text(args[1])})"
+            case "Sum" | "Product":
+                symbol, nothing = (" + ", "0") if name == "Sum" else ("*", "1")
+                return f"({symbol.join(map(self.text, _terms(node))) or nothing})"
+            case "MatrixElement" if node.parent.is_symbol:
+                return self._leaf(node, self)
+            case "MatrixElement":
+                return self.text(explicit(node.parent)[node.i, node.j])
+            case "Trace":
+                return self.text(explicit(args[0]).trace())
+        return None
+
+
+def _terms(node: Node) -> Iterator[Node]:
+    """Of a sum or a product, over its outermost index."""
+    import sympy
+
+    *inner, (index, low, high) = node.limits
+    counts = [last - first + 1 for _, first, last in node.limits]
+    if not (low.is_Integer and high.is_Integer):
+        raise Unsupported(f"a sum or product whose limits are not fixed, `{shortened(node)}`")
+    if math.prod(int(count) if count.is_Integer else int(counts[-1]) for count in counts) > MOST_SUMMED_TERMS:
+        raise Unsupported(f"a sum or product of more than {MOST_SUMMED_TERMS:,} terms")
+    term = type(node)(node.function, *inner) if inner else node.function
+    # Only `subs` knows of an inner sum that has the same index, but it is slow.
+    is_nested = term.has(sympy.Sum, sympy.Product)
+    for value in map(sympy.Integer, range(int(low), int(high) + 1)):
+        yield term.subs(index, value) if is_nested else term.xreplace({index: value})
+
+
+def explicit(matrix: Node) -> Node:
+    """With an expression for each entry."""
+    import sympy
+
+    if isinstance(matrix, sympy.MatrixBase):
+        return matrix
+    for part in sympy.preorder_traversal(matrix):
+        if isinstance(part, sympy.MatrixExpr):
+            is_inverse = isinstance(part, sympy.MatPow) and not (part.exp.is_Integer and part.exp >= 0)
+            # For large ones, NumPy's own products are better than one expression for each entry.
+            if is_inverse or not all(sympy.S(length).is_Integer and length <= 12 for length in part.shape):
+                raise Unsupported(f"the matrix `{shortened(part)}`, which is inverted, large or of no fixed size")
+    return matrix.as_explicit()
+
+
+def shortened(node: object) -> str:
+    text = str(node)
+    return text if len(text) <= 60 else text[:60] + "…"
+
+
+def is_expression(value: object) -> bool:
+    return "sympy" in sys.modules and isinstance(value, sys.modules["sympy"].Basic)
+
+
+def text_of(formula: object) -> str:
+    """A text as it is, or a SymPy expression with its symbols' own names."""
+    if isinstance(formula, str):
+        return formula
+    if not is_expression(formula):
+        raise TypeError(f"a formula is a text or a SymPy expression, not {type(formula).__name__}")
+    return Walker(lambda leaf, _: "`{}`".format(str(leaf).replace("`", "``")), {}, math.inf).text(formula)
+
+
+def symbols_of(formula: Node) -> set[str]:
+    """The names that `text_of` gives it."""
+    names: set[str] = set()
+    Walker(lambda leaf, _: names.add(str(leaf)) or "0", {}).text(formula)  # type: ignore[func-returns-value]
+    return names

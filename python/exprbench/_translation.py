@@ -1,0 +1,202 @@
+"""What `lambdify` makes of its arguments and its expression: a program, and how values get in and out of it."""
+
+from __future__ import annotations
+
+import keyword
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+from ._arrays import Shape
+from ._sympy import Node, Unsupported, Walker, explicit, number, shortened
+
+# How results nest: None for one of them, else a type, its parts, and for a dict its keys.
+Nesting = tuple[type, list[Any], list[Any]] | None
+
+
+class Translation(NamedTuple):
+    """It holds nothing of SymPy's but the keys of a dict, and so unpickles quickly."""
+
+    names: list[str]
+    patterns: list[object]
+    variables: list[str]
+    is_used: list[bool]
+    entries: list[tuple[str | None, str, bool]]
+    groups: list[tuple[Shape, bool]]
+    nesting: Nesting
+
+    def identifiers(self) -> list[str]:
+        """A name for each argument that Python allows."""
+        taken: dict[str, None] = {}
+        for place, name in enumerate(self.names):
+            chosen = name if name.isidentifier() and not keyword.iskeyword(name) else f"_arg{place}"
+            while chosen in taken:
+                chosen += "_"
+            taken[chosen] = None
+        return list(taken)
+
+    def pack(self) -> Callable[[list[Any]], Any] | None:
+        """Makes the return value of the groups' results, unless that is the only one."""
+        if self.nesting is None:
+            return None
+        kind, parts, _ = self.nesting
+        return kind if kind is not dict and not any(parts) else partial(_packed, self.nesting)
+
+
+def _packed(nesting: Nesting, results: list[Any]) -> Any:
+    def build(nesting: Nesting, rest: Iterator[Any]) -> Any:
+        if nesting is None:
+            return next(rest)
+        kind, parts, keys = nesting
+        values = [build(part, rest) for part in parts]
+        return dict(zip(keys, values, strict=True)) if kind is dict else kind(values)
+
+    return build(nesting, iter(results))
+
+
+class _Slot:
+    """An argument, or a part of one, that is not unpacked further."""
+
+    def __init__(self, node: Node, place: int) -> None:
+        self.node, self.name = node, f"v{place}"
+        self.keys: dict[object, str] = {}
+        self.shape: list[int] = []
+
+    def item(self, key: object) -> str:
+        return self.keys.setdefault(key, f"{self.name}_{len(self.keys)}")
+
+
+class _Arguments:
+    def __init__(self, args: Any) -> None:
+        import sympy
+
+        self._is_sequence = sympy.utilities.iterables.iterable
+        if isinstance(args, set | frozenset):
+            raise Unsupported("a set of arguments, which has no order")
+        if isinstance(args, str):
+            args = args.replace(",", " ").split()
+        self.top = list(args) if self._is_sequence(args) else [args]
+        self.slots: list[_Slot] = []
+        self._tree = [self._nested(arg) for arg in self.top]
+        self.known = {slot.node: slot.name for slot in self.slots}
+        if len(self.known) < len(self.slots):
+            raise Unsupported("an argument that is given twice")
+        self._by_node = {slot.node: slot for slot in self.slots}
+        # As in SymPy, where symbols of one name but other assumptions print alike.
+        named = (slot for slot in self.slots if isinstance(slot.node, str) or slot.node.is_Atom or slot.node.is_symbol)
+        self._by_name = {str(getattr(slot.node, "name", slot.node)): slot for slot in named if not _is_dummy(slot.node)}
+
+    def _nested(self, arg: Node) -> Any:
+        if self._is_sequence(arg):
+            return [self._nested(part) for part in arg]
+        if not isinstance(arg, str) and (getattr(arg, "is_Number", True) or isinstance(arg, type)):
+            raise Unsupported(f"the argument `{shortened(arg)}`, which is no symbol")
+        self.slots.append(_Slot(arg, len(self.slots)))
+        return self.slots[-1]
+
+    def _slot(self, node: Node, name: str) -> _Slot:
+        slot = self._by_node.get(node) or (None if _is_dummy(node) else self._by_name.get(name))
+        if slot is None:
+            raise Unsupported(f"the symbol `{shortened(node)}`, which is no argument")
+        return slot
+
+    def leaf(self, node: Node, _: Walker) -> str:
+        if node.is_Indexed:
+            base, indices = node.base, node.indices
+        elif not node.is_Symbol:
+            base, indices = node.parent, (node.i, node.j)
+        elif node.name not in self._by_name and (deferred := re.fullmatch(r"(.*)\[(\d+)\]", node.name)):
+            return self._slot(node, deferred[1]).item(int(deferred[2]))
+        else:
+            return self._slot(node, node.name).name
+        if not all(index.is_Integer for index in indices):
+            raise Unsupported(f"the index in `{shortened(node)}`, which is not fixed")
+        key = tuple(map(int, indices))
+        return self._slot(base, str(base)).item(key if len(key) > 1 else key[0])
+
+    def fix_shapes(self, expr: Node) -> None:
+        """Its matrix symbols are written out, which holds only for the shapes that they were declared with."""
+        import sympy
+
+        for matrix in expr.atoms(sympy.MatrixSymbol):
+            if all(sympy.S(length).is_Integer for length in matrix.shape):
+                self._slot(matrix, matrix.name).shape = list(map(int, matrix.shape))
+
+    def patterns(self) -> list[object]:
+        def pattern(part: Any) -> object:
+            if isinstance(part, list):
+                return list(map(pattern, part))
+            return (part.shape, list(part.keys)) if part.keys else None
+
+        return list(map(pattern, self._tree))
+
+
+def _is_dummy(node: Node) -> bool:
+    return bool(getattr(node, "is_Dummy", False))
+
+
+def _is_condition(node: Node) -> bool:
+    import sympy
+
+    if isinstance(node, sympy.ITE):
+        return all(map(_is_condition, node.args[1:]))
+    return isinstance(node, sympy.logic.boolalg.Boolean) and not isinstance(node, sympy.Expr)
+
+
+class _Results:
+    def __init__(self, arguments: _Arguments) -> None:
+        self._arguments = arguments
+        self.walker = Walker(arguments.leaf, dict(arguments.known))
+        self.texts: list[str] = []
+        self.groups: list[tuple[Shape, bool]] = []
+
+    def add(self, expr: Any) -> Nesting:
+        import sympy
+
+        if isinstance(expr, list | tuple | sympy.Tuple):
+            return list if isinstance(expr, list) else tuple, list(map(self.add, expr)), []
+        if isinstance(expr, dict | sympy.Dict):
+            return dict, [self.add(expr[key]) for key in expr], list(expr)
+        if isinstance(expr, sympy.matrices.sparse.SparseRepMatrix):
+            raise Unsupported("a sparse matrix")
+        if isinstance(expr, sympy.MatrixBase | sympy.MatrixExpr | sympy.NDimArray):
+            self._add_matrix(expr)
+        elif isinstance(expr, sympy.Basic):
+            if any(getattr(slot.node, "is_Matrix", False) for slot in self._arguments.slots) and expr.has(sympy.Trace):
+                self._arguments.fix_shapes(expr)
+            self.texts.append(self.walker.text(expr))
+            self.groups.append(((), _is_condition(expr)))
+        elif isinstance(expr, int | float):
+            self.texts.append(number(float(expr)))
+            self.groups.append(((), isinstance(expr, bool)))
+        else:
+            raise Unsupported(f"a result of type {type(expr).__name__}")
+        return None
+
+    def _add_matrix(self, matrix: Node) -> None:
+        import sympy
+
+        if not isinstance(matrix, sympy.MatrixBase | sympy.NDimArray):
+            self._arguments.fix_shapes(matrix)
+            matrix = explicit(matrix)
+        self.texts += map(self.walker.text, sympy.flatten(matrix.tolist()) if matrix.shape else [matrix[()]])
+        self.groups.append((tuple(map(int, matrix.shape)), False))
+
+
+def translate(args: Any, expr: Any) -> Translation:
+    arguments = _Arguments(args)
+    results = _Results(arguments)
+    nesting = results.add(expr)
+    if not results.texts:
+        raise Unsupported("a result with no values")
+    entries: list[tuple[str | None, str, bool]] = [(name, text, False) for name, text in results.walker.definitions]
+    entries += ((None, text, True) for text in results.texts)
+    used = set(re.findall(r"v[\d_]+", " ".join(text for _, text, _ in entries)))
+    for slot in arguments.slots:
+        if slot.keys and slot.name in used:
+            raise Unsupported(f"`{shortened(slot.node)}`, which is used both whole and by index")
+    variables = [name for slot in arguments.slots for name in list(slot.keys.values()) or [slot.name]]
+    names = [arg if isinstance(arg, str) else str(getattr(arg, "name", "")) for arg in arguments.top]
+    is_used = [name in used for name in variables]
+    return Translation(names, arguments.patterns(), variables, is_used, entries, results.groups, nesting)
