@@ -1,0 +1,118 @@
+"""`Kernel`, its files, fits and populations."""
+
+import math
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import sympy as sp
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.optimize import curve_fit
+
+import exprbench as eb
+
+X = np.array([1.0, 2.0, 3.0])
+
+
+def command(*words):
+    return subprocess.run(
+        [sys.executable, "-m", "exprbench", *map(str, words)], check=True, capture_output=True, text=True
+    ).stdout
+
+
+def test_inputs_go_by_position_or_name():
+    kernel = eb.Kernel({"r": "x10 - x2", "far": "k*r > 1"}, parameters={"k": 1}, gradient=["x2"])
+    assert (kernel.variables, kernel.outputs) == (["x2", "x10"], ["r", "d_r_d_x2", "far", "d_far_d_x2"])
+    r, slope, far, _ = kernel(1, X)
+    assert (r.tolist(), slope.tolist(), far.dtype, far.tolist()) == ([0, 1, 2], [-1] * 3, bool, [False, False, True])
+    assert kernel(x10=X, k=X, x2=1)[2].tolist() == [False, True, True]
+    assert kernel(1, X, out=np.empty((4, 3)))[0].tolist() == [0, 1, 2]
+    for named, cause in [
+        ({}, "no value for `x10`"),
+        ({"x2": 1}, "twice"),
+        ({"q": 1}, "`q` is none"),
+        ({"x10": 1j}, "complex"),
+    ]:
+        with pytest.raises(TypeError, match=cause):
+            kernel(1, **named)
+
+
+def test_formulas_may_be_files_or_sympys():
+    assert eb.Kernel("twice(u) = 2*u\n# A comment.\ntwice(x) + e")(1) == 2 + math.e
+    assert eb.Kernel(sp.Symbol("e") * sp.E + sp.Symbol("a b"))(e=2, **{"a b": 1}) == 2 * math.e + 1
+    with pytest.raises(ValueError, match=r"\^\^\^\nhint: did you mean `sqrt`"):
+        eb.Kernel("1 + sqr(x)")
+    with pytest.raises(ValueError, match="unknown backend"):
+        eb.Kernel("x", backend="cuda")
+
+
+def test_every_choice_of_scalars_and_backend_gives_the_same_bits():
+    text = "sin(a*b) + c**d/hypot(a, f)"
+    expected = eb.Kernel(text, backend="interpreter")(*[X] * 5)[2]
+    for backend in ("auto", "ndarray", "direct", "cranelift"):
+        kernel = eb.Kernel(text, backend=backend)
+        for choice in range(32):
+            assert np.ravel(kernel(*(X if choice >> place & 1 else 3.0 for place in range(5))))[-1] == expected
+
+
+def test_sums_are_in_float64_and_the_same_for_any_layout():
+    kernel = eb.Kernel("(x - mu)**2", parameters=["mu"], gradient=["mu"])
+    assert kernel.sum(X, mu=0).tolist() == [14, -12] and kernel.mean(X, 2).tolist() == [2 / 3, 0]
+    identity, values = eb.Kernel("x"), np.random.default_rng(0).random((1_500, 1_001), "f4")
+    assert identity.sum(values) == identity.sum(np.asfortranarray(values))
+    assert identity.sum(values) == pytest.approx(values.sum(dtype=float), 1e-13)
+    assert identity.sum([]) == 0 and math.isnan(identity.mean([])) and identity.sum(2) == 2
+    assert identity.mean(np.ma.array(X, mask=[1, 0, 0])) == 2.5
+
+
+def test_files_go_between_python_and_the_command(tmp_path):
+    path, kernel = tmp_path / "k", eb.Kernel(["k*exp(x)", "x > 1"], parameters={"k": 0.1}, gradient=["k"])
+    kernel.save(path)
+    for loaded in (eb.load(path), pickle.loads(pickle.dumps(kernel))):
+        assert loaded.defaults == {"k": 0.1} and loaded(X)[2].dtype == bool
+        assert_array_equal(loaded(X), kernel(X))
+    assert float(command("eval", "--kernel", path, "--set", "x=2").split()[0]) == kernel(2)[0]
+    command("save", "a*x", "--set", "a=3", "--output", path)
+    assert eb.load(path)(X).tolist() == [3, 6, 9]
+    path.write_bytes(path.read_bytes()[:-1])
+    with pytest.raises(ValueError, match="cut short"):
+        eb.load(path)
+    assert [one.name for one in tmp_path.iterdir()] == ["k"]
+
+
+@pytest.mark.parametrize("frame", [dict, pd.DataFrame, pl.DataFrame])
+def test_a_fit_agrees_with_scipy(frame):
+    t = np.linspace(0, 4, 50)
+    y, sigma = 5 * np.exp(-0.7 * t) + np.random.default_rng(0).normal(0, 0.05, 50), 1 + t
+    data = frame({"t": t, "y": y, "w": sigma**-2, "note": ["text"] * 50, "gaps": t * np.nan})
+    fit = eb.fit("a*exp(-k*t)", data, "y", {"a": 4}, "w")
+    values, covariance = curve_fit(lambda t, a, k: a * np.exp(-k * t), t, y, sigma=sigma, xtol=1e-14, ftol=1e-14)
+    assert fit.converged and list(fit.parameters) == list(fit.errors) == ["a", "k"]
+    assert_allclose(list(fit.parameters.values()), values, 1e-7)
+    assert_allclose(fit.covariance, covariance, 1e-5)
+    assert_allclose(fit.kernel(t), eb.Kernel(fit.formula)(t), 1e-15)
+
+
+def test_a_fit_says_what_it_dropped_and_what_is_wrong():
+    with pytest.warns(UserWarning, match="dropped 1 of 4"):
+        fit = eb.fit(sp.Symbol("e") * sp.Symbol("x"), {"x": [1, 2, np.nan, 3]}, [2, 4, 0, 6])
+    assert fit.parameters == {"e": pytest.approx(2)}
+    assert not eb.fit("a*b*x", {"x": X}, X).converged
+    with pytest.raises(KeyError, match="no column `y`"):
+        eb.fit("a*x", {"x": X}, "y")
+    with pytest.raises(ValueError, match="has 3 samples"):
+        eb.fit("a*x", {"x": X}, [1, 2])
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_a_population_scores_and_fits(dtype):
+    data, target = np.column_stack([X, X * np.nan]).astype(dtype), (2 * X).astype(dtype)
+    population = eb.Population(["X[:, 0]", "1.5*x0", "log(-x0)", "x0 +", "q"])
+    assert population.score(data, target, "mae").tolist() == [2, 1, *[math.inf] * 3]
+    assert population.score(data, target, weights=[1, 0, 0])[0] == 1 and list(population.errors) == [3, 4]
+    assert population.fit(data, target)[1] < 1e-9 and population.formulas[3] == "x0 +"
+    assert pickle.loads(pickle.dumps(population)).score({"x0": X}, 2 * X)[1] < 1e-9
