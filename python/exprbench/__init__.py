@@ -1,0 +1,24 @@
+"""Formulas over NumPy arrays, fast: SymPy's `lambdify`, NumExpr's `evaluate`, kernels, fits and a benchmark."""
+
+from . import _core
+from ._compare import Comparison, compare
+from ._evaluate import evaluate
+from ._kernel import Kernel, load
+from ._lambdify import FallbackWarning, lambdify
+from ._models import Fit, Population, fit
+from ._threads import set_num_threads
+
+__all__ = [
+    "Comparison",
+    "FallbackWarning",
+    "Fit",
+    "Kernel",
+    "Population",
+    "compare",
+    "evaluate",
+    "fit",
+    "lambdify",
+    "load",
+    "set_num_threads",
+]
+__version__ = _core.VERSION

@@ -1,0 +1,16 @@
+"""The `exprbench` command."""
+
+import signal
+import sys
+
+from . import _core
+
+
+def main() -> int:
+    # Python's own handler would wait until the command has ended.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    return _core.run_command(["exprbench", *sys.argv[1:]])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

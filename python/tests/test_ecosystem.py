@@ -1,0 +1,68 @@
+"""Dask, xarray, Polars, pandas, SciPy and lmfit, and the examples in the manual."""
+
+import doctest
+import re
+from pathlib import Path
+
+import dask
+import dask.array as da
+import lmfit
+import numpy as np
+import pandas as pd
+import pytest
+import sympy as sp
+import xarray as xr
+from dask.distributed import Client, LocalCluster
+from numpy.testing import assert_allclose
+from sympy.abc import a, k, t
+
+import exprbench as eb
+
+ROOT = Path(__file__).parents[2]
+DECAY = eb.lambdify([t, a, k], a * sp.exp(-k * t))
+
+
+def test_a_cluster_of_processes_maps_blocks_and_sums_a_loss():
+    times, loss = np.linspace(0, 1, 10_001), eb.Kernel("(t - k)**2", parameters=["k"], gradient=["k"])
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=2, dashboard_address=None, host="127.0.0.1") as cluster,
+        Client(cluster),
+    ):
+        blocks = da.from_array(times, chunks=1_000)
+        assert_allclose(blocks.map_blocks(DECAY, 2.0, k=3.0).compute(), 2 * np.exp(-3 * times))
+        parts = dask.compute(*(dask.delayed(loss.sum)(block, k=0.25) for block in blocks.to_delayed()))
+    assert_allclose(sum(parts), [((times - 0.25) ** 2).sum(), -2 * (times - 0.25).sum()])
+
+
+def test_xarray_broadcasts_over_an_unused_argument():
+    times, rates = xr.DataArray([0.0, 1.0], dims="t"), xr.DataArray([1.0, 2.0, 3.0], dims="k")
+    assert xr.apply_ufunc(eb.lambdify([t, k], 2 * t), times, rates).values.tolist() == [[0] * 3, [2] * 3]
+    with pytest.warns(eb.FallbackWarning, match="DataArray"):
+        assert eb.lambdify([t, k], t * k)(times, rates).sizes == {"t": 2, "k": 3}
+
+
+def test_lmfit_reads_the_signature():
+    times = np.linspace(0, 2, 20)
+    assert lmfit.Model(DECAY).fit(DECAY(times, 2, 3), t=times, a=1, k=1).best_values == pytest.approx({"a": 2, "k": 3})
+
+
+def test_pandas_can_call_evaluate_in_numexprs_place(monkeypatch):
+    monkeypatch.setattr("numexpr.evaluate", eb.evaluate)
+    frame = pd.DataFrame({"u": [1.0, 2.0], "n": [3, 4]})
+    assert frame.eval("u*n + 1", engine="numexpr").tolist() == [4, 9]
+    assert len(frame.query("u > 1 and n > 0", engine="numexpr")) == 1
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_the_manuals_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    examples, scope = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL), {}
+    assert examples
+    for example in examples:
+        exec(example, scope)
+
+
+@pytest.mark.parametrize("module", [eb._evaluate, eb._kernel, eb._lambdify, eb._models])
+def test_the_docstrings_examples_run(module):
+    failed, attempted = doctest.testmod(module)
+    assert attempted and not failed
