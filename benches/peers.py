@@ -1,48 +1,30 @@
 #!/usr/bin/env python3
-"""Time the evaluators that a user would pick instead of exprbench, on the same work.
+"""Time the evaluators that a user would pick instead of exprbench, and two yardsticks in C.
 
-Every peer gets U(0, 1) samples in columns, a reused output where it takes one, and all
-cores. `c` is gcc -Ofast -march=native with glibc's vector math and OpenMP. `floor` only adds up the
-columns that the equation reads. Times are medians per call and include Python's call overhead.
+The peers and the method are those of `exprbench.compare`, with a reused output for each peer that takes one. `c` is
+gcc -Ofast -march=native with glibc's vector math and OpenMP. `floor` only adds up the columns that the equation reads.
+Times are medians per call and include Python's call overhead. Needs gcc and `pip install '.[peers]'`.
 """
 
 import argparse
-import ast
 import ctypes
-import math
-import re
 import statistics
 import subprocess
 import tempfile
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Column = NDArray[np.floating[Any]]
-Call = Callable[[], Any]
-Bind = Callable[[Sequence[Column], Column], Call]
-"""Takes the inputs and the output, and gives the call to time."""
+import exprbench as eb
+from exprbench import _peers
+from exprbench._arrays import Array, Dtype
+from exprbench._peers import THREADED_FROM, Bind, Call, Equation, Peer
 
 EQUATIONS = Path(__file__).parent.parent / "equations/tsang.txt"
-NUMPY_NAMES = {"asin": "arcsin", "acos": "arccos", "atan": "arctan", "max": "maximum", "min": "minimum"}
+PRECISIONS = {"f32": np.float32, "f64": np.float64}
 C_NAMES = {"abs": "fabs", "max": "fmax", "min": "fmin"}
-OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**"}
-THREADED_FROM = 20_000
-
-
-@dataclass(frozen=True)
-class Precision:
-    real: type[np.floating[Any]]
-    c_type: str
-    c_suffix: str
-
-
-PRECISIONS = {"f32": Precision(np.float32, "float", "f"), "f64": Precision(np.float64, "double", "")}
 
 
 @dataclass(frozen=True)
@@ -59,100 +41,20 @@ def read_equations(path: Path) -> dict[str, str]:
     return {name.strip(): text.strip() for name, _, text in lines if text}
 
 
-def variables(text: str) -> list[str]:
-    return sorted(set(re.findall(r"\bx\d+\b", text)), key=lambda name: int(name[1:]))
+def in_c(equation: Equation, dtype: Dtype) -> Bind:
+    real, suffix = ("float", "f") if dtype == np.float32 else ("double", "")
 
+    def call(function: str, operands: list[str]) -> str:
+        if function in ("+", "-", "*", "/", "neg"):
+            return _peers.python_call(function, operands)
+        return f"{C_NAMES.get(function, function)}{suffix}({','.join(operands)})"
 
-def in_numpy(text: str) -> str:
-    return re.sub(r"\w+(?=\()", lambda name: NUMPY_NAMES.get(name[0], name[0]), text)
-
-
-def typed(node: ast.expr, precision: Precision, module: str | None, subscript: str = "") -> str:
-    """Spell it for a NumPy-like module, or else in C, so that no literal widens it."""
-
-    def spell(child: ast.expr) -> str:
-        return typed(child, precision, module, subscript)
-
-    match node:
-        case ast.BinOp(left, ast.Pow(), right) if module is None:
-            return f"pow{precision.c_suffix}({spell(left)},{spell(right)})"
-        case ast.BinOp(left, ast.Pow(), ast.Constant(int() as count)):
-            return f"({'*'.join([spell(left)] * count)})"
-        case ast.BinOp(left, operator, right):
-            return f"({spell(left)}{OPERATORS[type(operator)]}{spell(right)})"
-        case ast.UnaryOp(ast.USub(), operand):
-            return f"(-{spell(operand)})"
-        case ast.Call(ast.Name(name), arguments):
-            function = (
-                f"{module}.{NUMPY_NAMES.get(name, name)}"
-                if module
-                else f"{C_NAMES.get(name, name)}{precision.c_suffix}"
-            )
-            return f"{function}({','.join(map(spell, arguments))})"
-        case ast.Name("pi"):
-            return spell(ast.Constant(math.pi))
-        case ast.Name(name):
-            return name + subscript
-        case ast.Constant(int() | float() as value):
-            return f"real({value})" if module else f"{float(value)}{precision.c_suffix}"
-    raise ValueError(f"cannot translate {ast.unparse(node)}")
-
-
-def tree(text: str) -> ast.expr:
-    return ast.parse(text, mode="eval").body
-
-
-def peer_numpy(text: str, names: list[str], precision: Precision) -> Bind:
-    function = eval(f"lambda {','.join(names)}: {in_numpy(text)}", vars(np).copy())
-    return lambda columns, _: lambda: function(*columns)
-
-
-def peer_numexpr(text: str, names: list[str], precision: Precision) -> Bind:
-    import numexpr
-
-    literals: dict[str, str] = {}
-    body = re.sub(r"\bpi\b|\b\d+\.\d+", lambda m: literals.setdefault(m[0], f"c{len(literals)}"), in_numpy(text))
-    values = [precision.real(math.pi if literal == "pi" else literal) for literal in literals]
-    kind = float if precision.real is np.float32 else np.float64  # To NumExpr, `float` is float32.
-    program = numexpr.NumExpr(body, [(name, kind) for name in [*names, *literals.values()]])
-    return lambda columns, out: lambda: program(*columns, *values, out=out, casting="same_kind", ex_uses_vml=False)
-
-
-def peer_numba(text: str, names: list[str], precision: Precision) -> Bind:
-    import numba
-
-    scope: dict[str, Any] = {"np": np, "real": precision.real, "prange": numba.prange}
-    body = typed(tree(text), precision, "np", "[i]")
-    exec(f"def f(out,{','.join(names)}):\n for i in prange(len(out)): out[i] = {body}\n return out", scope)
-    serial, parallel = (numba.njit(fastmath=True, parallel=threaded)(scope["f"]) for threaded in (False, True))
-
-    def bind(columns: Sequence[Column], out: Column) -> Call:
-        function = parallel if len(out) >= THREADED_FROM else serial
-        return lambda: function(out, *columns)
-
-    return bind
-
-
-def peer_jax(text: str, names: list[str], precision: Precision) -> Bind:
-    """On JAX's default device, with the data already there."""
-    import jax
-
-    jax.config.update("jax_enable_x64", precision.real is np.float64)
-    source = f"lambda {','.join(names)}: {typed(tree(text), precision, 'jnp')}"
-    function = jax.jit(eval(source, {"jnp": jax.numpy, "real": precision.real}))
-
-    def bind(columns: Sequence[Column], _: Column) -> Call:
-        resident = [jax.device_put(column) for column in columns]
-        return lambda: function(*resident).block_until_ready()
-
-    return bind
-
-
-def peer_c(text: str, names: list[str], precision: Precision) -> Bind:
-    loop = f"for (long i = 0; i < n; i++) out[i] = {typed(tree(text), precision, None, '[i]')};"
-    inputs = "".join(f"const {precision.c_type} *restrict {name} = x[{k}];" for k, name in enumerate(names))
+    loads = "".join(f"{real} {name} = {name}s[i];" for name in equation.arguments)
+    value = equation.source(lambda number: f"{float(number)}{suffix}", call)
+    loop = f"for (long i = 0; i < n; i++) {{ {loads} out[i] = {value}; }}"
+    inputs = "".join(f"const {real} *restrict {name}s = x[{k}];" for k, name in enumerate(equation.arguments))
     source = f"""#include <math.h>
-void f(long n, {precision.c_type} *restrict out, const {precision.c_type} **x) {{ {inputs}
+void f(long n, {real} *restrict out, const {real} **x) {{ {inputs}
 if (n < {THREADED_FROM}) {{
 #pragma omp simd
 {loop} }} else {{
@@ -165,7 +67,8 @@ if (n < {THREADED_FROM}) {{
         subprocess.run(["gcc", "-shared", "-fopenmp", "f.o", "-lmvec", "-lm", "-o", "f.so"], cwd=folder, check=True)
         function = ctypes.CDLL(f"{folder}/f.so").f
 
-    def bind(columns: Sequence[Column], out: Column) -> Call:
+    def bind(columns: Sequence[Array], reused: Array | None) -> Call:
+        out = np.empty_like(columns[0]) if reused is None else reused
         pointers = (ctypes.c_void_p * len(columns))(*(column.ctypes.data for column in columns))
         count, target = ctypes.c_long(len(out)), ctypes.c_void_p(out.ctypes.data)
         return lambda: (function(count, target, pointers), out)[1]
@@ -173,68 +76,32 @@ if (n < {THREADED_FROM}) {{
     return bind
 
 
-def peer_floor(_: str, names: list[str], precision: Precision) -> Bind:
-    return peer_c("+".join(names), names, precision)
+def floor(equation: Equation, dtype: Dtype) -> Bind:
+    return in_c(Equation("+".join(equation.variables), [], equation.variables), dtype)
 
 
-PEERS: dict[str, Callable[[str, list[str], Precision], Bind]] = {
-    "c": peer_c,
-    "numpy": peer_numpy,
-    "jax": peer_jax,
-    "numba": peer_numba,
-    "numexpr": peer_numexpr,
-    "floor": peer_floor,
-}
-
-
-def zeros(count: int, precision: Precision) -> Column:
-    raw = np.zeros(count + 16, precision.real)
-    start = -raw.ctypes.data % 64 // raw.itemsize
-    return raw[start : start + count]
-
-
-def median_seconds(call: Call, budget: float) -> float:
-    times: list[float] = []
-    deadline = time.perf_counter() + budget
-    while len(times) < 5 or time.perf_counter() < deadline:
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
+PEERS = {"c": Peer(in_c), **_peers.PEERS, "floor": Peer(floor)}
 
 
 def measure(
-    equation: str,
-    text: str,
-    sizes: Sequence[int],
-    peers: Sequence[str],
-    budget: float,
-    precision: Precision = PRECISIONS["f32"],
+    equation: str, text: str, sizes: Sequence[int], peers: Sequence[str], budget: float, precision: str = "f32"
 ) -> Iterator[Timing]:
-    def aligned(count: int) -> Column:
-        return zeros(count, precision)
-
-    def uniform(count: int) -> Column:
-        column = aligned(count)
-        column[:] = random.random(count)
-        return column
-
-    names, random = variables(text), np.random.default_rng(0)
-    data = {n: [uniform(n) for _ in names] for n in sizes}
-    for peer in peers:
-        # Keeps imports and one-time costs out of the setup time.
-        PEERS[peer]("x1 + x2", ["x1", "x2"], precision)([aligned(1), aligned(1)], aligned(1))()
-        start = time.perf_counter()
-        bind = PEERS[peer](text, names, precision)
-        bind([np.full(1, 0.5, precision.real) for _ in names], aligned(1))()
-        setup = time.perf_counter() - start
-        for samples, columns in data.items():
-            call = bind(columns, aligned(samples))
-            expected = peer_numpy(text, names, precision)([column[:1000] for column in columns], aligned(0))()
-            if peer != "floor" and not np.allclose(np.asarray(call())[:1000], expected, 1e-3, 1e-3, equal_nan=True):
-                raise ValueError(f"{peer} is wrong on {equation}")
-            yield Timing(equation, peer, samples, setup, median_seconds(call, budget))
-        time.sleep(0.02)  # Lets this peer's spinning workers go to sleep.
+    chosen = {name: PEERS[name] for name in peers}
+    found = eb.compare(
+        text,
+        sizes=sizes,
+        dtype=PRECISIONS[precision],
+        backends=[],
+        peers=chosen,
+        budget=budget,
+        reuse_output=True,
+        quiet=True,
+    )
+    for cell in found.record["cells"]:
+        if cell["status"] == "wrong" and cell["backend"] != "floor":
+            raise ValueError(f"{cell['backend']} is wrong on {equation}: {cell['cause']}")
+        if "statistics" in cell:
+            yield Timing(equation, cell["backend"], cell["samples"], cell["setup_s"], cell["statistics"]["median_s"])
 
 
 def table(timings: Sequence[Timing]) -> str:
@@ -259,16 +126,7 @@ def main() -> None:
     args = parser.parse_args()
     sizes, peers = [int(float(n)) for n in args.sizes.split(",")], args.peers.split(",")
     equations = read_equations(args.equations).items()
-    with np.errstate(all="ignore"):
-        print(
-            table(
-                [
-                    timing
-                    for pair in equations
-                    for timing in measure(*pair, sizes, peers, args.budget, PRECISIONS[args.precision])
-                ]
-            )
-        )
+    print(table([one for pair in equations for one in measure(*pair, sizes, peers, args.budget, args.precision)]))
 
 
 if __name__ == "__main__":

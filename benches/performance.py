@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Print the tables of docs/performance.md, or with --gpu make the measurement of docs/gpu.md.
 
-Needs gcc and `pip install numpy numexpr numba jax`; for --gpu, a JAX built for the card.
+Needs gcc and `pip install '.[peers]'`; for --gpu, a JAX built for the card.
 """
 
 import argparse
@@ -55,7 +55,7 @@ def field(
     for name, text in peers.read_equations(equations).items():
         chosen = f"--file {equations} --equations {name} {SIZE_FLAG} --budget {BUDGET} --precision {precision}"
         yield from timings(exprbench(f"{chosen} --backends {backends}"))
-        yield from peers.measure(name, text, SIZES, rivals, BUDGET, peers.PRECISIONS[precision])
+        yield from peers.measure(name, text, SIZES, rivals, BUDGET, precision)
         if on_avx2:
             yield from timings(exprbench(f"{chosen} --backends direct,llvm,ndarray", EXPRBENCH_SIMD="avx2"), " on AVX2")
 
