@@ -1,7 +1,14 @@
 #![doc = include_str!("../docs/library.md")]
 #![cfg_attr(
-    not(all(feature = "cli", feature = "cranelift", feature = "llvm", feature = "gpu", feature = "meval")),
-    allow(dead_code, reason = "what the features share is checked in the full build")
+    not(all(
+        feature = "cli",
+        feature = "cranelift",
+        feature = "llvm",
+        feature = "gpu",
+        feature = "meval",
+        not(windows)
+    )),
+    allow(dead_code, reason = "what the backends share is checked in the full build")
 )]
 
 mod backend;

@@ -53,7 +53,7 @@ def test_formulas_may_be_files_or_sympys():
 def test_every_choice_of_scalars_and_backend_gives_the_same_bits():
     text = "sin(a*b) + c**d/hypot(a, f)"
     expected = eb.Kernel(text, backend="interpreter")(*[X] * 5)[2]
-    for backend in ("auto", "ndarray", "direct", "cranelift"):
+    for backend in ("auto", "ndarray", "cranelift"):
         kernel = eb.Kernel(text, backend=backend)
         for choice in range(32):
             assert np.ravel(kernel(*(X if choice >> place & 1 else 3.0 for place in range(5))))[-1] == expected

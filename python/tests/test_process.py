@@ -83,6 +83,7 @@ os.wait()
     assert python(script).split() == ["True", "False", "True", "True"]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no llvm backend")
 def test_llvm_lives_beside_numba_and_jax():
     script = """
 import numba, jax, numpy as np, exprbench as eb

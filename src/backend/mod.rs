@@ -14,6 +14,7 @@ pub mod gpu;
 mod interpreter;
 mod jit;
 #[cfg(feature = "llvm")]
+#[cfg_attr(windows, path = "llvm/windows.rs")]
 pub mod llvm;
 #[cfg(feature = "meval")]
 mod meval;

@@ -66,9 +66,9 @@ pub fn run(Arguments { text, emit, mode, precision, reading }: Arguments) -> Res
         Stage::Direct => crate::backend::direct::listing::text(&code, &options)?,
         #[cfg(feature = "cranelift")]
         Stage::Clif => crate::backend::cranelift::clif(&code, &options)?,
-        #[cfg(feature = "llvm")]
+        #[cfg(all(feature = "llvm", not(windows)))]
         Stage::Llvm => crate::backend::llvm::ir(&code, &options)?,
-        #[cfg(feature = "llvm")]
+        #[cfg(all(feature = "llvm", not(windows)))]
         Stage::Asm => crate::backend::llvm::assembly(&code, &options)?,
         #[cfg(feature = "gpu")]
         Stage::Wgsl => crate::backend::gpu::wgsl::source(&code.program)?.text,
