@@ -75,6 +75,12 @@ pub trait Lanes: Copy {
         self.mul_add(a, b, c)
     }
 
+    /// Whether `mul_add` may round its product, and flush that to zero if it is subnormal.
+    #[inline(always)]
+    fn may_flush(self) -> bool {
+        false
+    }
+
     /// Like the other float comparisons, false when either side is NaN.
     fn less(self, a: Self::Float, b: Self::Float) -> Self::Mask;
     fn less_or_equal(self, a: Self::Float, b: Self::Float) -> Self::Mask;

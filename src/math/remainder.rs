@@ -14,8 +14,9 @@ pub fn floored<L: Lanes>(x: Float<L>, y: Float<L>, long: Mask<L>) -> Float<L> {
     let (a, b) = (x.abs(), y.abs());
     let rest = centred_remainder(a, b);
     let short = a.lt(b).select(a, rest.lt(0.0).select(rest + b, rest));
+    let sides = x.bits() ^ y.bits();
+    let short = (sides.is_negative() & short.gt(0.0)).select(b - short, short);
     let defined = b.gt(0.0) & b.le(a) & a.lt(f64::INFINITY);
-    let rest = short.unless(long & defined, Routine::LongRemainder, a, b);
-    let opposite = (x.bits() ^ y.bits()).is_negative() & rest.gt(0.0);
-    opposite.select(b - rest, rest).abs().flip_sign(y.bits())
+    // The routine changes sides itself, before it scales down to where a GPU would flush the remainder.
+    short.unless(long & defined, Routine::LongRemainder, a.flip_sign(sides), b).abs().flip_sign(y.bits())
 }

@@ -110,9 +110,15 @@ pub enum Integer {
 pub struct Tracer {
     steps: RefCell<SharedList<Step>>,
     has_exponent_instructions: bool,
+    may_flush: bool,
 }
 
 impl Tracer {
+    #[cfg(feature = "gpu")]
+    pub fn for_gpu() -> Self {
+        Self { may_flush: true, ..Self::default() }
+    }
+
     pub fn with_exponent_instructions(self, has_exponent_instructions: bool) -> Self {
         Self { has_exponent_instructions, ..self }
     }
@@ -194,6 +200,10 @@ impl<T: Real> Lanes for Recording<'_, T> {
 
     fn int(self, value: i64) -> Value {
         self.0.record(Step::Int(value))
+    }
+
+    fn may_flush(self) -> bool {
+        self.0.may_flush
     }
 
     fn round(self, a: Value, rounding: Rounding) -> Value {

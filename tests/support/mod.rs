@@ -18,7 +18,8 @@ fn usable(what: &str, is_built: bool, started: Result<()>) -> bool {
 pub fn available(backend: Backend) -> bool {
     let started = backend.start();
     let is_left_out = started.as_ref().is_err_and(|error| error.to_string().contains("this build leaves it out"));
-    usable(backend.name(), !is_left_out, started)
+    let is_for_other_cpus = backend == Backend::Direct && !cfg!(target_arch = "x86_64");
+    usable(backend.name(), !is_left_out && !is_for_other_cpus, started)
 }
 
 /// Those that promise the same bits: any new one does, until it is listed here.
@@ -27,14 +28,16 @@ pub fn cpu_backends() -> Vec<Backend> {
     Backend::ALL.iter().copied().filter(is_cpu).filter(|&backend| available(backend)).collect()
 }
 
-/// Mesa's two software adapters, and the best hardware if there is any.
+/// Mesa's two software adapters, SwiftShader, which flushes subnormals as cards do, and the best hardware if there is any.
 pub fn adapters() -> Vec<&'static str> {
     let start = |adapter| Kernel::builder().formula("1").backend(Backend::Wgpu).adapter(adapter).build().map(drop);
     let is_expected = cfg!(all(feature = "gpu", target_os = "linux"));
-    let software =
-        ["vulkan, software", "gl, software"].into_iter().filter(|adapter| usable(adapter, is_expected, start(adapter)));
+    let software = ["bits) via vulkan, software", "gl, software", SWIFTSHADER];
+    let software = software.into_iter().filter(|adapter| usable(adapter, is_expected, start(adapter)));
     software.chain(start("hardware").is_ok().then_some("hardware")).collect()
 }
+
+pub const SWIFTSHADER: &str = "swiftshader";
 
 /// Any NaN equals any NaN.
 pub fn same_bits<T: Into<f64>>(a: T, b: T) -> bool {

@@ -83,7 +83,7 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {{
 fn straight_line(program: &Program, functions: &mut BTreeMap<Op, String>) -> String {
     let used = program.inputs();
     body(
-        &steps::of(&Segments::new(program, usize::MAX), 0, trace::Tracer::default(), |op| {
+        &steps::of(&Segments::new(program, usize::MAX), 0, trace::Tracer::for_gpu(), |op| {
             op.cost(Precision::F32) > SHORT_OP
         }),
         functions,
@@ -99,7 +99,7 @@ fn straight_line(program: &Program, functions: &mut BTreeMap<Op, String>) -> Str
 fn define(op: Op, functions: &mut BTreeMap<Op, String>) {
     if !functions.contains_key(&op) {
         let body =
-            body(&trace::of(op, Precision::F32, trace::Tracer::default()), functions, &|transfer| match transfer {
+            body(&trace::of(op, Precision::F32, trace::Tracer::for_gpu()), functions, &|transfer| match transfer {
                 Step::Input(position) => ["x", "y", "z"][position].into(),
                 Step::Output(_, value) => format!("return {value:?}"),
                 _ => unreachable!("an op has no {transfer:?}"),

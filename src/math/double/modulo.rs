@@ -21,11 +21,11 @@ fn product_modulo<L: Double>(a: Float<L>, b: Float<L>, divisor: Float<L>) -> Flo
     centred_remainder(product, divisor) + error
 }
 
-/// `a mod b` for finite `a ≥ b > 0`. Two to the gap between their exponents, modulo `b`, comes from six
+/// `a mod b` for finite `|a| ≥ b > 0`. Two to the gap between their exponents, modulo `b`, comes from six
 /// squarings, where long division would take over forty steps.
 #[inline(always)]
 pub fn long_remainder<L: Double>(a: Float<L>, b: Float<L>) -> Float<L> {
-    let ((dividend, exponent), (divisor, unit)) = (digits(a), digits(b));
+    let ((dividend, exponent), (divisor, unit)) = (digits(a.abs()), digits(b));
     let gap = exponent - unit;
     let leading = (gap * two_to(-6)).round(Rounding::Down);
     let mut power = ((leading + (ROUNDER + 1023.0)).bits() << 52).as_float();
@@ -34,6 +34,7 @@ pub fn long_remainder<L: Double>(a: Float<L>, b: Float<L>) -> Float<L> {
         power = centred_remainder(product_modulo(power, power, divisor) * is_set.select(2.0, 1.0), divisor);
     }
     let rest = centred_remainder(product_modulo(centred_remainder(dividend, divisor), power, divisor), divisor);
+    let rest = rest.flip_sign(a.bits());
     scale(rest.lt(0.0).select(rest + divisor, rest), unit + TWO_FACTOR_ROUNDER)
 }
 

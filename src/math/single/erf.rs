@@ -9,7 +9,9 @@ use crate::math::{Float, Single};
 #[inline(always)]
 pub fn erf<L: Single>(x: Float<L>) -> Float<L> {
     let a = x.abs().at_most(4.0);
-    let near = (a * a).polynomial(ERF_NEAR).mul_add(a, a);
+    let excess = (a * a).polynomial(ERF_NEAR);
+    // Near the smallest numbers, `excess·a` is subnormal.
+    let near = if x.0.may_flush() { (excess + 1.0) * a } else { excess.mul_add(a, a) };
     let exponent = (a - 1.0).polynomial(ERF_FAR);
     let rounded = exponent + (ROUNDER + 127.0);
     let fraction = exp2_reduced(exponent - (rounded - (ROUNDER + 127.0)));

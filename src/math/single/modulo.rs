@@ -9,10 +9,10 @@ use crate::math::{Float, Single};
 /// How many bits of a quotient one division finds, with room for a GPU's division error.
 const QUOTIENT_BITS: i32 = 20;
 
-/// `a mod b` for finite `a ≥ b > 0`, by long division across the widest gap between exponents.
+/// `a mod b` for finite `|a| ≥ b > 0`, by long division across the widest gap between exponents.
 #[inline(always)]
 pub fn long_remainder<L: Single>(a: Float<L>, b: Float<L>) -> Float<L> {
-    let (mut rest, exponent) = split(a);
+    let (mut rest, exponent) = split(a.abs());
     let (divisor, unit) = split(b);
     let mut gap = exponent - unit;
     for _ in 0..280 / QUOTIENT_BITS {
@@ -21,6 +21,7 @@ pub fn long_remainder<L: Single>(a: Float<L>, b: Float<L>) -> Float<L> {
         rest = centred_remainder(rest * power, divisor);
         gap = gap - bits;
     }
+    let rest = rest.flip_sign(a.bits());
     scale(rest.lt(0.0).select(rest + divisor, rest), unit + TWO_FACTOR_ROUNDER)
 }
 
