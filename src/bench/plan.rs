@@ -235,7 +235,6 @@ impl Settings {
             ("budget", if self.budget_s > 0.0 { format!("{} s", self.budget_s) } else { "none".into() }),
             ("adapter", self.adapter.clone().unwrap_or("the best".into())),
             ("shard", self.shard.map_or("whole".into(), |Shard { index, count }| format!("{index}/{count}"))),
-            ("loading", if self.load { "timed" } else { "not timed" }.into()),
         ]
     }
 }

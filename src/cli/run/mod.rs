@@ -137,6 +137,7 @@ fn check_resumable(earlier: &Record, now: &Record) -> Result<()> {
     if let Some(((name, old), (_, new))) = old.facts().into_iter().zip(new.facts()).find(|(old, new)| old != new) {
         bail!("it was made with other settings ({name}: {old} there, {new} now)");
     }
+    ensure!(old.load == new.load, "it was made with other settings (--load)");
     let are_alike = earlier.equations.len() == now.equations.len()
         && earlier.equations.iter().zip(&now.equations).all(|(old, new)| old.matches(new));
     ensure!(are_alike, "it was made with other settings (the equations or their ranges)");
