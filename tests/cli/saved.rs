@@ -30,6 +30,8 @@ fn flags_change_a_saved_kernels_values_and_precision() {
     desk.run("save k*e/3 --vars e --set k=2 --output k", &[]).fine();
     assert_eq!(desk.run("eval --kernel k --set e=1", &[]).fine().out, "0.6666667\n");
     assert_eq!(desk.run("eval --kernel k --set e=1,k=1 --precision f64", &[]).fine().out, "0.3333333333333333\n");
+    desk.write("e.csv", "E\n1\n").run("save E --output constant", &[]).fine();
+    assert!(desk.run("eval --kernel constant --input e.csv", &[]).fine().err.contains("`E` is a constant"));
     desk.run("eval --kernel k", &[]).refused("the variable `e` has no value");
     desk.run("eval --kernel k --input in.csv", &[]).refused("no column `e`");
     desk.run("eval --kernel k --set e=1,q=1", &[]).refused("`q`, which the kernel does not have");

@@ -9,7 +9,7 @@ use crate::cli::input::{self, Source, Unnamed};
 use crate::cli::{Outcome, binding, console};
 use crate::kernel::Blueprint;
 use crate::syntax::names;
-use crate::{Element, SavedKernel};
+use crate::{Element, Formula, SavedKernel};
 
 pub struct Plan<T> {
     pub blueprint: Blueprint,
@@ -62,6 +62,17 @@ impl<T: Element> Plan<T> {
         let present = binding::set(columns);
         for name in scalars.iter().filter(|name| present.contains(name.as_str())) {
             console::note(format!("`{name}` is a scalar, so its column is not used"));
+        }
+        let is_constant = |name: &&String| {
+            names::constant(name).is_some() && !saved.variables().contains(name) && !scalars.contains(name)
+        };
+        for name in columns.iter().filter(is_constant) {
+            let uses = |text: &str| Formula::parse(text).is_ok_and(|formula| formula.uses(name));
+            if saved.description().entries.iter().any(|entry| uses(&entry.formula)) {
+                console::warn(format!(
+                    "in the kernel `{name}` is a constant, and not the column; save it with --vars {name}"
+                ));
+            }
         }
         let column = |name: &&str| {
             let found = names::find(name, |name| present.get(name).map(|&column| column.to_owned()));
