@@ -12,6 +12,7 @@ mod outputs;
 #[cfg(feature = "gpu")]
 mod resident;
 mod saved;
+mod split;
 mod sums;
 
 use std::fmt;

@@ -18,8 +18,13 @@ use crate::syntax::{Formula, names};
 /// The formulas that a kernel came from.
 #[derive(Clone)]
 pub(super) enum Origin {
-    Parsed { entries: Arc<Vec<Entry>>, gradient: Vec<String> },
+    Parsed {
+        entries: Arc<Vec<Entry>>,
+        gradient: Vec<String>,
+    },
     Loaded(Arc<Description>),
+    /// None: it is one part of a split kernel.
+    Part,
 }
 
 /// What a kernel keeps so that it can be saved.
@@ -70,6 +75,7 @@ impl<T: Element> Compiled<T> {
     fn to_bytes(&self, values: &[f64]) -> Result<Vec<u8>> {
         let Recipe { origin, prologue, program, .. } = &self.recipe;
         let description = match origin {
+            Origin::Part => return Err(Error::usage("cannot save one part of a kernel")),
             Origin::Loaded(description) => description,
             Origin::Parsed { entries, gradient } => &Description {
                 is_float64: T::PRECISION == Precision::F64,

@@ -1,6 +1,6 @@
 //! Takes work that is the same for every sample out of the loop.
 
-use super::{Instruction, Program};
+use super::{Graph, Instruction, Program, Term};
 use crate::list::Id;
 
 impl Program {
@@ -33,5 +33,28 @@ impl Program {
         }
         *self = Self::pruned(self.precision, &self.instructions, &self.outputs);
         Some(prologue)
+    }
+}
+
+impl Graph {
+    /// The same before lowering, so that the two parts may have different precisions.
+    pub fn hoist(&mut self, parameters: usize) -> Option<Self> {
+        let (mut varies, mut crossing) = (Vec::<bool>::with_capacity(self.terms.len()), self.outputs.clone());
+        for term in &self.terms {
+            let arguments = if let Term::Apply(_, arguments) = term { &arguments[..] } else { &[] };
+            let has_input = matches!(term, Term::Input(_)) || arguments.iter().any(|id| varies[id.index()]);
+            crossing.extend(if has_input { arguments } else { &[] });
+            varies.push(has_input);
+        }
+        crossing.retain(|id| !varies[id.index()] && matches!(self.terms[id.index()], Term::Apply(..)));
+        crossing.sort_by_key(|id| id.index());
+        crossing.dedup();
+        let hoisted = Self { terms: self.terms.clone(), outputs: crossing };
+        hoisted
+            .outputs
+            .iter()
+            .zip(parameters..)
+            .for_each(|(id, index)| self.terms[id.index()] = Term::Parameter(index));
+        (!hoisted.outputs.is_empty()).then_some(hoisted)
     }
 }
