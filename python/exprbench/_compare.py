@@ -12,7 +12,7 @@ import numpy as np
 from . import _core, _files, _threads
 from ._arrays import FLOAT32, FLOAT64, Array, Dtype
 from ._models import Table
-from ._sympy import is_expression, symbols_of, text_of
+from ._sympy import CONSTANTS, listed, quoted, read
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -129,28 +129,25 @@ def _described(formulas: Any, table: Table | None, precision: str) -> dict[str, 
     import json
     import subprocess
 
+    parts = (
+        []
+        if formulas is None
+        else list(map(read, formulas.values() if isinstance(formulas, Mapping) else listed(formulas)))
+    )
+    lines = [text for text, _ in parts]
     if isinstance(formulas, Mapping):
-        parts, lines = list(formulas.values()), [f"{_quoted(name)} = {text_of(one)}" for name, one in formulas.items()]
-    else:
-        parts = (
-            []
-            if formulas is None
-            else [formulas]
-            if isinstance(formulas, str) or is_expression(formulas)
-            else list(formulas)
-        )
-        lines = list(map(text_of, parts))
+        lines = [f"{quoted(name)} = {text}" for name, text in zip(formulas, lines, strict=True)]
     flags = [] if formulas is None else ["--file", "-"]
-    symbols = {name for part in parts if is_expression(part) for name in symbols_of(part)}
+    symbols = {name for _, names in parts for name in names}
     columns = (
         []
         if table is None
         else _core.used_columns([_formula(line) for text in lines for line in text.splitlines()], table.names)
     )
     for name in {*columns, *symbols}:
-        if table is not None and name in columns and (values := table.column(name)).ndim == 0:
-            flags.append(f"--set={_quoted(name)}={float(values)!r}")
-        elif name in ("e", "E", "pi", "π"):
+        if table is not None and name in columns and (values := table.columns([name])[0]).ndim == 0:
+            flags.append(f"--set={quoted(name)}={float(values)!r}")
+        elif name in CONSTANTS:
             flags.append(f"--range={name}=0..1")
     flags += f"--backends interpreter --sizes 1000 --runs 1 --precision {precision} --json -".split()
     ran = subprocess.run(
@@ -161,10 +158,6 @@ def _described(formulas: Any, table: Table | None, precision: str) -> dict[str, 
             ran.stderr.strip().replace("error: standard input: ", "")
         )
     return dict(json.loads(ran.stdout)) | {"cells": [], "startup": []}
-
-
-def _quoted(name: object) -> str:
-    return "`{}`".format(str(name).replace("`", "``"))
 
 
 def _formula(line: str) -> str:
@@ -181,9 +174,7 @@ def _samples(equation: dict[str, Any], table: Table | None, count: int, dtype: D
         if table is None:
             columns.append(np.random.default_rng(place).uniform(variable["low"], variable["high"], count).astype(dtype))
             continue
-        values = table.column(
-            next(iter(_core.used_columns([_quoted(variable["name"])], table.names)), variable["name"])
-        )
+        [values] = table.columns(_core.used_columns([quoted(variable["name"])], table.names)[:1] or [variable["name"]])
         if values.size == 0:
             raise ValueError("the data has no rows")
         finite = values[np.isfinite(values)]

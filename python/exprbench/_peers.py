@@ -22,6 +22,8 @@ THREADED_FROM = 20_000
 _LONGEST_SOURCE = 1_000_000
 
 _OPERATORS = {"+": "+", "-": "-", "*": "*", "/": "/", "pow": "**", "mod": "%", "And": "&", "Or": "|"} | {
+    "Eq": "==",
+    "Ne": "!=",
     "Lt": "<",
     "Le": "<=",
     "Gt": ">",
@@ -33,6 +35,10 @@ _NUMPY_NAMES = (
     | {f"a{name}": f"arc{name}" for name in "sin cos tan tan2 sinh cosh tanh".split()}
     | {"min": "minimum", "max": "maximum"}
 )
+_SYMPY_ONLY = {"heaviside": "Heaviside", "gammaln": "loggamma", "Eq": "Eq", "Ne": "Ne"} | {
+    name: name
+    for name in "cot sec csc coth sech csch sinc erf erfc erfinv gamma besselj bessely besseli besselk".split()
+}
 
 
 class Equation(NamedTuple):
@@ -87,7 +93,13 @@ class Equation(NamedTuple):
             for ours, theirs in _NUMPY_NAMES.items()
         }
         names |= {"where": lambda test, yes, no: sympy.Piecewise((yes, test), (no, True)), "S": sympy.S}
-        return symbols, eval(self.source("S({!r})".format), names | dict(zip(self.arguments, symbols, strict=True)))
+        scope = names | dict(zip(self.arguments, symbols, strict=True)) | {"sympy": sympy}
+        return symbols, eval(self.source("S({!r})".format, _sympy_call), scope)
+
+
+def _sympy_call(function: str, operands: list[str]) -> str:
+    name = _SYMPY_ONLY.get(function)
+    return f"sympy.{name}({','.join(operands)})" if name else python_call(function, operands)
 
 
 def python_call(function: str, operands: list[str]) -> str:
@@ -95,6 +107,9 @@ def python_call(function: str, operands: list[str]) -> str:
         return f"({_OPERATORS[function].join(operands)})"
     if function in ("neg", "Not"):
         return f"({'-' if function == 'neg' else '~'}{operands[0]})"
+    if function == "Piecewise" and operands[-1] in ("1", "S(1)", "real(1)"):
+        pairs = list(zip(operands[:-2:2], operands[1:-2:2], strict=True))
+        return reduce(lambda rest, pair: f"where({pair[1]},{pair[0]},{rest})", reversed(pairs), operands[-2])
     if function in ("min", "max"):
         return reduce(f"{_NUMPY_NAMES[function]}({{}},{{}})".format, operands)
     if function not in _NUMPY_NAMES or (function == "log" and len(operands) > 1):
@@ -113,7 +128,7 @@ def _numpy(equation: Equation, _: Dtype) -> Bind:
 def _lambdify(equation: Equation, _: Dtype) -> Bind:
     import sympy
 
-    return _allocating(sympy.lambdify(*equation.in_sympy(), "numpy"))
+    return _allocating(sympy.lambdify(*equation.in_sympy()))
 
 
 def _numexpr(equation: Equation, dtype: Dtype) -> Bind:

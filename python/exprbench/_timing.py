@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ._arrays import FLOAT32, FLOAT64, Array, Dtype
+from ._core import Program
 from ._kernel import Kernel
 from ._peers import Bind, Call, Equation, Peer
 
@@ -25,8 +26,6 @@ Cell = dict[str, Any]
 
 
 def kernel(equation: Equation, backend: str) -> Kernel:
-    from ._core import Program
-
     entries = [*((name, text, False) for name, text in equation.definitions), (None, equation.text, True)]
     return Kernel._of(Program("", entries, equation.variables, [], [], [], backend), backend)
 

@@ -26,22 +26,23 @@ class Translation(NamedTuple):
     groups: list[tuple[Shape, bool]]
     nesting: Nesting
 
-    def identifiers(self) -> list[str]:
-        """A name for each argument that Python allows."""
-        taken: dict[str, None] = {}
-        for place, name in enumerate(self.names):
-            chosen = name if name.isidentifier() and not keyword.iskeyword(name) else f"_arg{place}"
-            while chosen in taken:
-                chosen += "_"
-            taken[chosen] = None
-        return list(taken)
-
     def pack(self) -> Callable[[list[Any]], Any] | None:
         """Makes the return value of the groups' results, unless that is the only one."""
         if self.nesting is None:
             return None
         kind, parts, _ = self.nesting
         return kind if kind is not dict and not any(parts) else partial(_packed, self.nesting)
+
+
+def identifiers(names: list[str]) -> list[str]:
+    """For a signature: each name, or else one that Python allows."""
+    taken: dict[str, None] = {}
+    for place, name in enumerate(names):
+        chosen = name if name.isidentifier() and not keyword.iskeyword(name) else f"_arg{place}"
+        while chosen in taken:
+            chosen += "_"
+        taken[chosen] = None
+    return list(taken)
 
 
 def _packed(nesting: Nesting, results: list[Any]) -> Any:
@@ -101,7 +102,7 @@ class _Arguments:
             raise Unsupported(f"the symbol `{shortened(node)}`, which is no argument")
         return slot
 
-    def leaf(self, node: Node, _: Walker) -> str:
+    def leaf(self, node: Node) -> str:
         if node.is_Indexed:
             base, indices = node.base, node.indices
         elif not node.is_Symbol:

@@ -16,11 +16,16 @@ def statuses(comparison, equation):
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 def test_every_peer_is_timed_and_checked_and_the_record_opens(dtype, tmp_path, capsys):
-    formulas = {"r": "sqrt(x**2 + 1)", "<b>": "pi**x*max(r, y)**3 - asin(y/2)", "special": "gamma(x)"}
+    formulas = {
+        "r": "sqrt(x**2 + 1)",
+        "<b>": "pi**x*max(r, y)**3 - asin(y/2)",
+        "special": "gamma(Piecewise((x, x > 0.5), (y, 1)))",
+    }
     comparison = eb.compare(formulas, sizes=[1_000], dtype=dtype, budget=0.001, record=tmp_path / "r.json")
     expected = dict.fromkeys([*PEERS, "ndarray"], "ok") | ({"symjit": "unsupported"} if dtype == "f4" else {})
     assert statuses(comparison, "<b>").items() >= expected.items()
     assert statuses(comparison, "special")["numexpr"] == "unsupported"
+    assert statuses(comparison, "special")["lambdify"] == "ok"
     assert "Which backend to use" in capsys.readouterr().out and "&amp;lt;b&amp;gt;" in comparison._repr_html_()
     report = subprocess.run(
         [sys.executable, "-m", "exprbench", "report", tmp_path / "r.json"], capture_output=True, text=True
