@@ -13,7 +13,8 @@ import numpy as np
 from . import _arrays, _files, _labels
 from ._arrays import BOOL, FLOAT32, FLOAT64, Operand
 from ._core import Function, Program
-from ._sympy import is_expression, symbols_of, text_of
+from ._sympy import CONSTANTS, listed, read
+from ._translation import identifiers
 
 if TYPE_CHECKING:
     import inspect
@@ -27,13 +28,14 @@ _MOST_BYTES = (256 << 20) + 1
 class Kernel(Function):
     """One or more formulas, compiled for arrays.
 
-    `formulas` is a text, which may be a whole equation file, or a SymPy expression; a list of those; or a dict of them
-    by name, where later ones may use earlier ones. `variables` fixes the order of the arguments, which by default is
-    natural: `x2` before `x10`. `parameters` are names of scalars, or a dict with their default values. `gradient`
-    follows each formula with its derivatives by these names.
+    `formulas` is a text, which may be a whole equation file, or a SymPy expression; a list or matrix of those; or a
+    dict of them by name, where later ones may use earlier ones. `variables` fixes the order of the arguments, which by
+    default is natural: `x2` before `x10`. `parameters` are names of scalars, or a dict with their default values.
+    `gradient` follows each formula with its derivatives by these names.
 
-    A call takes the variables, then the parameters, by position or by name, and gives an array, or a tuple of them if
-    there are several `outputs`. `out=` takes the same. Float32 arrays give float32, and all else float64.
+    A call takes the variables, then the parameters, by position, by name or as one data frame, and gives an array, or a
+    tuple of them if there are several `outputs`. `out=` takes the same. Float32 arrays give float32, and all else
+    float64.
 
     >>> kernel = Kernel("a*x**2", parameters={"a": 3}, gradient=["x"])
     >>> kernel(np.array([1.0, 2.0]))
@@ -53,21 +55,26 @@ class Kernel(Function):
         gradient: Iterable[Any] = (),
         backend: str = "auto",
     ) -> Kernel:
-        named: list[tuple[str | None, Any]]
-        if isinstance(formulas, Mapping):
-            named = [(str(name), formula) for name, formula in formulas.items()]
-        else:
-            is_single = isinstance(formulas, str) or not isinstance(formulas, Iterable)
-            named = [(None, formula) for formula in ([formulas] if is_single else formulas)]
-        scalars, declared = _names(parameters), None if variables is None else _names(variables)
-        if declared is None and all(is_expression(formula) for _, formula in named):
-            # Declared, so that a symbol named `e` is not taken for the constant.
-            free = {name for _, formula in named for name in symbols_of(formula)}
-            declared = sorted(free - {*scalars, *(name for name, _ in named)}, key=_natural)
-        values = list(map(float, parameters.values())) if isinstance(parameters, Mapping) else []
+        is_named = isinstance(formulas, Mapping)
+        parts = list(map(read, formulas.values() if is_named else listed(formulas)))
+        names = list(map(str, formulas)) if is_named else []
+        entries = [(name, text, True) for name, (text, _) in zip(names, parts, strict=False)]
         # Texts without names are lines of an equation file, and so may define names and functions.
-        lines = "\n".join(text_of(formula) for name, formula in named if name is None)
-        entries = [(name, text_of(formula), True) for name, formula in named if name is not None]
+        lines = "" if is_named else "\n".join(text for text, _ in parts)
+        scalars = _names(parameters)
+        values = list(map(float, parameters.values())) if isinstance(parameters, Mapping) else []
+
+        declared = None if variables is None else _names(variables)
+        if captured := {name for _, symbols in parts for name in symbols} & CONSTANTS - {
+            *scalars,
+            *names,
+            *(declared or ()),
+        }:
+            if declared is not None:
+                raise ValueError(f"the symbol `{min(captured)}` is none of the variables and parameters")
+            declared = sorted(
+                [*captured, *Program(lines, entries, None, scalars, [], [], "auto").variables], key=_natural
+            )
         return cls._of(Program(lines, entries, declared, scalars, values, _names(gradient), backend), backend)
 
     @classmethod
@@ -129,10 +136,13 @@ class Kernel(Function):
         from inspect import Parameter, Signature
 
         kind, none = Parameter.POSITIONAL_OR_KEYWORD, Parameter.empty
-        return Signature([Parameter(name, kind, default=self._defaults.get(name, none)) for name in self._inputs])
+        spelled = zip(identifiers(self._inputs), self._inputs, strict=True)
+        return Signature([Parameter(shown, kind, default=self._defaults.get(name, none)) for shown, name in spelled])
 
     def _bound(self, arrays: tuple[Any, ...], named: dict[str, Any]) -> tuple[Any, ...]:
         names = self._inputs
+        if len(arrays) == 1 and _is_table(table := arrays[0], self.variables):
+            arrays, named = (), {name: table[name] for name in self.variables if name in table} | named
         if len(arrays) > len(names):
             raise TypeError(f"got {len(arrays)} arguments, for the inputs {names}")
         rest = names[len(arrays) :]
@@ -192,7 +202,14 @@ class Kernel(Function):
         return totals if len(totals) > 1 else totals[0], count
 
 
-def _operands(inputs: Iterable[Any]) -> list[Operand]:
+def _is_table(value: Any, variables: list[str]) -> bool:
+    """A frame without the variables' names is one input, like any array."""
+    return isinstance(value, Mapping) or (hasattr(value, "columns") and {*variables} <= {*value.columns})
+
+
+def _operands(inputs: list[Any]) -> list[Operand]:
+    if len({one.dims for one in inputs if getattr(one, "dims", None)}) > 1:
+        raise TypeError("a kernel does not match dimensions by name; call it through `xarray.apply_ufunc`")
     try:
         return list(map(_arrays.operand, inputs))
     except _arrays.NotReal as cause:

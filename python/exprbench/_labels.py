@@ -33,9 +33,16 @@ def _masked(ma: Any, inputs: list[Any]) -> Restore | None:
     if not places:
         return None
     mask = reduce(np.logical_or, (ma.getmask(inputs[place]) for place in places))
+    first = inputs[places[0]]
+    filler = first.fill_value if first.dtype.kind == "f" and first is not ma.masked else None
     for place in places:
         inputs[place] = np.asarray(inputs[place])
-    return lambda result: ma.MaskedArray(result, mask=np.broadcast_to(mask, result.shape).copy())
+
+    def restore(result: Array) -> Any:
+        own = np.broadcast_to(mask, result.shape).copy()
+        return ma.MaskedArray(result, own, fill_value=None if result.dtype == bool else filler)
+
+    return restore
 
 
 def _pandas(pandas: Any, inputs: list[Any]) -> Restore | None:

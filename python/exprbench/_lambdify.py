@@ -15,7 +15,7 @@ from . import _arrays, _labels
 from ._arrays import NotReal, Operand, Shape
 from ._core import Function, Program
 from ._sympy import Unsupported
-from ._translation import Translation, translate
+from ._translation import Translation, identifiers, translate
 
 if TYPE_CHECKING:
     import inspect
@@ -126,7 +126,9 @@ class Lambdified(Function):
     def __signature__(self) -> inspect.Signature:
         from inspect import Parameter, Signature
 
-        return Signature([Parameter(name, Parameter.POSITIONAL_OR_KEYWORD) for name in self._recipe[0].identifiers()])
+        return Signature(
+            [Parameter(name, Parameter.POSITIONAL_OR_KEYWORD) for name in identifiers(self._recipe[0].names)]
+        )
 
     def _call(self, args: tuple[Any, ...], named: dict[str, Any] | None) -> Any:
         translation, fallback, _, _ = self._recipe
@@ -148,7 +150,7 @@ class Lambdified(Function):
     def _positional(self, args: tuple[Any, ...], named: dict[str, Any]) -> tuple[Any, ...]:
         """A keyword is a symbol's name, even one that is no identifier."""
         translation = self._recipe[0]
-        spellings = dict(zip(reversed(translation.names), reversed(translation.identifiers()), strict=True))
+        spellings = dict(zip(reversed(translation.names), reversed(identifiers(translation.names)), strict=True))
         return self.__signature__.bind(*args, **{spellings.get(name, name): one for name, one in named.items()}).args
 
     def _over_arrays(self, inputs: list[Any]) -> Any:
@@ -159,7 +161,13 @@ class Lambdified(Function):
         bare, restore = _labels.take_off(inputs)
         operands = list(map(_operand, bare))
         used = [one if is_read else 0.0 for one, is_read in zip(operands, is_used, strict=True)]
-        dtype, shape = _arrays.precision(used) or _arrays.precision(operands), _arrays.common_shape(operands)
+        dtype = _arrays.precision(used) or _arrays.precision(operands)
+        try:
+            shape = _arrays.common_shape(operands)
+        except ValueError:
+            if len(translation.groups) == 1:
+                raise
+            raise NotReal("several results from arrays that do not broadcast together") from None
         arrays = _arrays.results(self._program, used, translation.groups, shape, dtype or _arrays.FLOAT64)
         results = [array.item() if is_plain and array.ndim == 0 else restore(array) for array in arrays]
         pack = translation.pack()
@@ -181,15 +189,17 @@ def _operand(value: Any) -> Operand:
 def _without_misfits(inputs: list[Any], is_used: list[bool]) -> list[Any]:
     """An unused argument shapes the result, if it is an array that broadcasts with the others. Else it is ignored."""
     shapes: list[Shape] = [np.shape(one) for one, is_read in zip(inputs, is_used, strict=True) if is_read]
+    # Its index or mask counts only where nothing else has any rows.
+    keeps_labels = not any(shapes)
 
     def fitting(value: Any) -> Any:
         try:
-            shape = np.shape(_operand(_labels.take_off([value])[0][0]))
-            np.broadcast_shapes(shape, *shapes)
+            bare = _operand(_labels.take_off([value])[0][0])
+            np.broadcast_shapes(np.shape(bare), *shapes)
         except (TypeError, ValueError):
             return 0.0
-        shapes.append(shape)
-        return value
+        shapes.append(np.shape(bare))
+        return value if keeps_labels else bare
 
     return [
         one if is_read or type(one) is float else fitting(one) for one, is_read in zip(inputs, is_used, strict=True)

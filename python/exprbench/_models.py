@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from . import _arrays, _core
+from . import _arrays, _core, _labels
 from ._arrays import FLOAT64, Array, Dtype
 from ._kernel import Kernel, from_bytes
-from ._sympy import is_expression, symbols_of, text_of
+from ._sympy import CONSTANTS, Unsupported, quoted, read
 
 
 class Table:
@@ -22,37 +22,47 @@ class Table:
         if isinstance(data, np.ndarray) and data.dtype.names is None and data.ndim == 2:
             data = {f"x{place}": column for place, column in enumerate(data.T)}
         keys = data.keys() if hasattr(data, "keys") else getattr(data, "columns", None)
+        # Those of xarray's Dataset leave out its coordinates.
+        keys = data.variables if hasattr(type(data), "data_vars") else keys
         keys = data.dtype.names if isinstance(data, np.ndarray) else keys
         if keys is None:
             raise TypeError(f"the data must be a dict, a data frame or a 2-D array, not {type(data).__name__}")
         self._data, self._keys = data, {str(key): key for key in keys}
         self.names = list(self._keys)
 
-    def column(self, source: Any) -> Array:
-        """By its name, or given whole. A masked or missing value is NaN."""
-        if isinstance(source, str) and source not in self._keys:
-            raise KeyError(f"the data has no column `{source}`; it has {self.names[:20]}")
-        values = self._data[self._keys[source]] if isinstance(source, str) else source
-        if isinstance(values, np.ndarray) and hasattr(values, "mask"):
-            values = np.ma.filled(values.astype(float), np.nan)
-        array, what = np.asarray(values), f"the column `{source}`" if isinstance(source, str) else "a column"
-        if array.dtype.kind not in "biuf":
-            raise TypeError(f"{what} holds {array.dtype}, and not real numbers")
-        if array.ndim > 1:
-            raise ValueError(f"{what} must have one dimension, but has shape {array.shape}")
-        return array
+    def columns(self, sources: Sequence[Any]) -> list[Array]:
+        """Each by its name, or given whole. Series pair up by their labels, and a masked or missing value is NaN."""
+        for source in sources:
+            if isinstance(source, str) and source not in self._keys:
+                raise KeyError(f"the data has no column `{source}`; it has {self.names[:20]}")
+        given = [self._data[self._keys[source]] if isinstance(source, str) else source for source in sources]
+        filled = [
+            np.ma.filled(one.astype(float), np.nan) if isinstance(one, np.ndarray) and hasattr(one, "mask") else one
+            for one in given
+        ]
+        return list(map(_column, _labels.take_off(filled)[0], sources))
 
     def dataset(self, names: Sequence[str], target: Any, weights: Any, dtype: Dtype | None) -> tuple[_core.Data, Dtype]:
         """By default it is in float32 if the columns and the target all are."""
-        columns = [self.column(source) for source in [*names, target]]
-        dtype = dtype or _arrays.precision(column for column in columns if column.ndim) or FLOAT64
-        rows = columns[-1].size
-        columns += [] if weights is None else [self.column(weights)]
+        columns = self.columns([*names, target, *([] if weights is None else [weights])])
+        dtype = dtype or _arrays.precision(column for column in columns[: len(names) + 1] if column.ndim) or FLOAT64
+        rows = columns[len(names)].size
         arrays = [np.require(column if column.ndim else np.full(rows, column), dtype, ("A", "C")) for column in columns]
         data = _core.Data(names, arrays)
         if data.dropped:
             warnings.warn(f"dropped {data.dropped:,} of {rows:,} rows, for a missing value", stacklevel=4)
         return data, dtype
+
+
+def _column(values: Any, source: Any) -> Array:
+    array, what = np.asarray(values), f"the column `{source}`" if isinstance(source, str) else "a column"
+    if array.dtype == object and all(one is None or isinstance(one, int | float) for one in array.flat):
+        array = array.astype(float)
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"{what} holds {array.dtype}, and not real numbers")
+    if array.ndim > 1:
+        raise ValueError(f"{what} must have one dimension, but has shape {array.shape}")
+    return array
 
 
 class Fit:
@@ -102,19 +112,24 @@ def fit(formula: Any, data: Any, target: Any, start: Mapping[Any, float] | None 
     >>> round(fit("a*x + b", {"x": [0, 1, 2]}, [1, 3, 5]).parameters["a"], 6)
     2.0
     """
-    text, table = text_of(formula), Table(data)
-    names, values = _core.used_columns([text], table.names), {str(name): one for name, one in (start or {}).items()}
-    # A symbol named `e` is a parameter by having a start.
-    for name in symbols_of(formula) & {"e", "E", "pi", "π"} - {*names} if is_expression(formula) else ():
-        values.setdefault(name, 1.0)
+    if start is not None and not hasattr(start, "items"):
+        raise TypeError("`start` maps the parameters' names to values, as a dict does")
+    (text, symbols), table = read(formula), Table(data)
+    names = _core.used_columns([text], table.names)
+    # A name that spells a constant is a parameter by having a start.
+    values = dict.fromkeys(symbols & CONSTANTS - {*names}, 1.0)
+    values |= {} if start is None else {str(name): value for name, value in start.items()}
+    for slip in _core.slips(text, [*names, *values]):
+        warnings.warn(slip.replace("; write", "; give it a `start` to fit it, or write"), stacklevel=2)
     return Fit(_core.fit(text, table.dataset(names, target, weights, FLOAT64)[0], list(values.items())))
 
 
 class Population:
     """Many formulas, as texts or SymPy expressions, to be scored or fitted together as in symbolic regression.
 
-    A formula that cannot be read or is not finite scores infinity, and spoils no other. `data`, `target` and `weights`
-    are as for `fit`, but float32 data is evaluated in float32.
+    A formula that cannot be read or is not finite scores infinity, and spoils no other. A row with NaN in a column that
+    any of them uses is dropped for all. `data`, `target` and `weights` are as for `fit`, but float32 data is evaluated
+    in float32.
 
     >>> Population(["x", "2*x", "log(-x)"]).score({"x": [1.0, 2.0]}, [2.0, 4.0])
     array([2.5, 0. , inf])
@@ -123,14 +138,14 @@ class Population:
     def __init__(self, formulas: Iterable[Any]) -> None:
         if isinstance(formulas, str):
             raise TypeError("a population takes a list of formulas, and not one text")
-        self._texts = list(map(text_of, formulas))
+        self._members = list(map(_member, formulas))
         self._used: tuple[list[str], list[str]] | None = None
         self._built: tuple[object, _core.Members] | None = None
 
     @property
     def formulas(self) -> list[str]:
         """The texts as they now stand: after `fit`, with the new literals."""
-        return list(self._texts)
+        return [text for text, _ in self._members]
 
     @property
     def errors(self) -> dict[int, str]:
@@ -151,14 +166,16 @@ class Population:
             raise ValueError(f"the steps must be at least 0, not {steps}")
         members, rows = self._prepare(data, target, weights)
         scores = np.array(members.fit(rows, steps))
-        self._texts = [new or old for new, old in zip(members.formulas(), self._texts, strict=True)]
+        self._members = [
+            (new or old, symbols) for new, (old, symbols) in zip(members.formulas(), self._members, strict=True)
+        ]
         return scores
 
     def __len__(self) -> int:
-        return len(self._texts)
+        return len(self._members)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Population, (self._texts,)
+        return Population, ([],), {"_members": self._members}
 
     def __repr__(self) -> str:
         return f"<Population of {len(self):,} formulas>"
@@ -166,8 +183,24 @@ class Population:
     def _prepare(self, data: Any, target: Any, weights: Any) -> tuple[_core.Members, _core.Data]:
         table, used, built = Table(data), self._used, self._built
         if used is None or used[0] != table.names:
-            used = self._used = table.names, _core.used_columns(self._texts, table.names)
+            used = self._used = table.names, _core.used_columns(self.formulas, table.names)
         rows, dtype = table.dataset(used[1], target, weights, None)
         if built is None or built[0] != (used[1], dtype):
-            built = self._built = (used[1], dtype), _core.Members(used[1], self._texts, dtype == FLOAT64)
+            texts = [
+                _unknown(f"symbol {min(lacks)}") if (lacks := symbols & CONSTANTS - {*used[1]}) else text
+                for text, symbols in self._members
+            ]
+            built = self._built = (used[1], dtype), _core.Members(used[1], texts, dtype == FLOAT64)
         return built[1], rows
+
+
+def _member(formula: Any) -> tuple[str, set[str]]:
+    try:
+        return read(formula)
+    except Unsupported as cause:
+        return _unknown(str(cause)), set()
+
+
+def _unknown(why: str) -> str:
+    """A formula that keeps its place and fails alone, as an unknown variable that says why."""
+    return quoted(f"({why})")

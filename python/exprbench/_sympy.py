@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 Node: TypeAlias = Any
@@ -12,6 +12,8 @@ Node: TypeAlias = Any
 # A longer text gets a name, so that a tree which shares its parts is not written out.
 LONGEST_TEXT = 200
 MOST_SUMMED_TERMS = 10_000
+# In a text these are constants, unless they are declared. A symbol of such a name never is.
+CONSTANTS = {"pi", "π", "e", "E", "oo", "inf", "nan", "True", "False"}
 
 _SAME_NAME = """
     sin cos tan cot sec csc asin acos atan acot asec acsc atan2 sinc sinh cosh tanh coth sech csch asinh acosh atanh
@@ -57,9 +59,7 @@ def number(value: float) -> str:
 class Walker:
     """Each text that it gives can stand as an operand of any operator. One that starts with `(-` is a negation."""
 
-    def __init__(
-        self, leaf: Callable[[Node, Walker], str], known: dict[Node, str], longest: float = LONGEST_TEXT
-    ) -> None:
+    def __init__(self, leaf: Callable[[Node], str], known: dict[Node, str], longest: float = LONGEST_TEXT) -> None:
         self.definitions: list[tuple[str, str]] = []
         self._leaf, self._texts, self._longest = leaf, known, longest
 
@@ -77,7 +77,7 @@ class Walker:
         if node.is_Matrix:
             raise Unsupported(f"a matrix inside an expression, `{shortened(node)}`")
         if node.is_Symbol or node.is_Indexed:
-            return self._leaf(node, self)
+            return self._leaf(node)
         if node.is_Number or node.is_NumberSymbol:
             return number(float(node))
         if node.is_Add:
@@ -145,7 +145,7 @@ class Walker:
                 symbol, nothing = (" + ", "0") if name == "Sum" else ("*", "1")
                 return f"({symbol.join(map(self.text, _terms(node))) or nothing})"
             case "MatrixElement" if node.parent.is_symbol:
-                return self._leaf(node, self)
+                return self._leaf(node)
             case "MatrixElement":
                 return self.text(explicit(node.parent)[node.i, node.j])
             case "Trace":
@@ -194,17 +194,49 @@ def is_expression(value: object) -> bool:
     return "sympy" in sys.modules and isinstance(value, sys.modules["sympy"].Basic)
 
 
-def text_of(formula: object) -> str:
-    """A text as it is, or a SymPy expression with its symbols' own names."""
+def quoted(name: object) -> str:
+    return "`{}`".format(str(name).replace("`", "``"))
+
+
+class _Named(Walker):
+    """For a formula that keeps its symbols' names. `q(t)` and its derivatives count as symbols."""
+
+    def __init__(self) -> None:
+        self.symbols: dict[str, Node] = {}
+        super().__init__(self._name, {}, math.inf)
+
+    def _name(self, node: Node) -> str:
+        if self.symbols.setdefault(str(node), node) != node and getattr(node, "is_Dummy", False):
+            raise Unsupported(f"two symbols that are both named `{node}`")
+        return quoted(node)
+
+    def _translate(self, node: Node) -> str:
+        function = node.expr if node.is_Derivative else node
+        is_unknown = isinstance(function, sys.modules["sympy.core.function"].AppliedUndef) and not hasattr(
+            function, "_imp_"
+        )
+        return (
+            self._name(node) if is_unknown and all(one.is_Symbol for one in function.args) else super()._translate(node)
+        )
+
+
+def read(formula: object) -> tuple[str, set[str]]:
+    """A text as it is, or a SymPy expression as a text, with its symbols' names."""
     if isinstance(formula, str):
-        return formula
+        return formula, set()
+    if isinstance(formula, int | float):
+        return number(float(formula)), set()
     if not is_expression(formula):
         raise TypeError(f"a formula is a text or a SymPy expression, not {type(formula).__name__}")
-    return Walker(lambda leaf, _: "`{}`".format(str(leaf).replace("`", "``")), {}, math.inf).text(formula)
+    walker = _Named()
+    try:
+        return walker.text(formula), set(walker.symbols)
+    except Unsupported as cause:
+        raise Unsupported(f"exprbench cannot evaluate {cause}") from None
 
 
-def symbols_of(formula: Node) -> set[str]:
-    """The names that `text_of` gives it."""
-    names: set[str] = set()
-    Walker(lambda leaf, _: names.add(str(leaf)) or "0", {}).text(formula)  # type: ignore[func-returns-value]
-    return names
+def listed(formulas: Any) -> list[Any]:
+    """One formula, or a list or a matrix of them."""
+    if hasattr(formulas, "flat") and getattr(formulas, "is_Matrix", False):
+        return list(formulas.flat())
+    return list(formulas) if isinstance(formulas, Iterable) and not isinstance(formulas, str) else [formulas]

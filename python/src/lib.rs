@@ -50,6 +50,11 @@ mod _core {
     }
 
     #[pyfunction]
+    fn slips(text: &str, bound: Vec<String>) -> PyResult<Vec<String>> {
+        Ok(hosted::slips(&text.parse().map_err(super::error::raised)?, &bound))
+    }
+
+    #[pyfunction]
     fn tree(text: &str) -> PyResult<Vec<hosted::Part>> {
         Ok(hosted::tree(&text.parse().map_err(super::error::raised)?))
     }

@@ -13,7 +13,7 @@ pub enum Pattern {
     Whole,
     /// It is unpacked.
     Sequence(Vec<Pattern>),
-    /// Its shape starts with these lengths, and the inputs are its items at these keys.
+    /// Its shape is these lengths, if there are any, and the inputs are its items at these keys.
     Indexed(Vec<usize>, Vec<Py<PyAny>>),
 }
 
@@ -60,7 +60,7 @@ impl Pattern {
                 parts.iter().zip(argument.try_iter()?).map(|(part, item)| part.visit(&item?, take)).find(is_last)
             }
             Self::Indexed(lengths, keys) => {
-                if !lengths.is_empty() && !argument.getattr("shape")?.extract::<Vec<usize>>()?.starts_with(lengths) {
+                if !lengths.is_empty() && argument.getattr("shape")?.extract::<Vec<usize>>()? != *lengths {
                     return Err(PyIndexError::new_err(format!("expected a matrix of shape {lengths:?}")));
                 }
                 keys.iter().map(|key| Ok(take(&argument.get_item(key)?))).find(is_last)

@@ -25,12 +25,15 @@ enum Source {
     Saved(SavedKernel),
 }
 
+/// What computes the terms of scalars alone, in float64, and the kernel that takes those after the scalars.
+type Split<T> = (Option<Kernel<f64>>, Kernel<T>);
+
 #[derive(Default)]
 pub struct Kernels<T: Real> {
     /// With the declared parameters as its scalars.
     declared: OnceLock<Kernel<T>>,
     /// By whether each input is a scalar. It is locked only under the GIL, so never across a `fork`.
-    others: Mutex<Vec<(List<bool>, Kernel<T>)>>,
+    others: Mutex<Vec<(List<bool>, Split<T>)>>,
 }
 
 pub trait Compiled: Real {
@@ -180,10 +183,10 @@ impl Program {
     }
 
     /// The kernel whose parameters are the scalars among these, so that their part is computed once.
-    fn kernel_for<T: Compiled>(&self, operands: &[Operand]) -> PyResult<Kernel<T>> {
+    fn kernel_for<T: Compiled>(&self, operands: &[Operand]) -> PyResult<Split<T>> {
         let is_scalar: List<_> = operands.iter().map(|operand| operand.scalar().is_some()).collect();
         if is_scalar.iter().enumerate().all(|(input, &is_scalar)| is_scalar == (input >= self.variables.len())) {
-            return self.declared().cloned();
+            return Ok((None, self.declared()?.clone()));
         }
         let mut others = T::kernels(self).others.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, kernel)) = others.iter().find(|(known, _)| *known == is_scalar) {
@@ -197,13 +200,24 @@ impl Program {
             let inputs = self.variables.iter().chain(&self.parameters).zip(&is_scalar);
             inputs.filter_map(move |(name, &is_scalar)| (is_scalar == scalars).then_some(name))
         };
-        let kernel =
-            builder.variables(names(false)).parameters(names(true)).parameter_values([]).build_as().map_err(raised)?;
+        let kernel = builder.variables(names(false)).parameters(names(true)).build_split().map_err(raised)?;
         if others.len() == MOST_VARIANTS {
             others.remove(0);
         }
         others.push((is_scalar, kernel.clone()));
         Ok(kernel)
+    }
+
+    /// The kernel for these operands, and the values of its parameters.
+    fn prepare<T: Compiled>(&self, operands: &[Operand]) -> PyResult<(Kernel<T>, List<T>)> {
+        let ((first, kernel), given) =
+            (self.kernel_for::<T>(operands)?, List::from_iter(operands.iter().filter_map(Operand::scalar)));
+        let mut derived = List::from_elem(0.0, kernel.parameters().len().saturating_sub(given.len()));
+        first
+            .iter()
+            .try_for_each(|first| first.with_parameters(&given).eval_point_into(&[], &mut derived))
+            .map_err(raised)?;
+        Ok((kernel, given.into_iter().chain(derived).map(T::rounded).collect()))
     }
 
     /// The outputs at one value of each input.
@@ -219,7 +233,7 @@ impl Program {
         operands: &[Operand],
         mut outputs: List<ArrayViewMut1<T>>,
     ) -> PyResult<()> {
-        let (kernel, (scalars, inputs)) = (self.kernel_for::<T>(operands)?, split(operands));
+        let ((kernel, scalars), inputs) = (self.prepare::<T>(operands)?, views(operands));
         let (call, samples) = (kernel.with_parameters(&scalars), outputs.first().map_or(0, |output| output.len()));
         if samples.saturating_mul(self.weight) < WORK_TO_DETACH {
             return T::eval_into(call, &inputs, &mut outputs).map_err(raised);
@@ -238,14 +252,11 @@ impl Program {
     }
 
     fn add_up<T: Compiled>(&self, py: Python, operands: &[Operand]) -> PyResult<Vec<f64>> {
-        let (kernel, (scalars, inputs)) = (self.kernel_for::<T>(operands)?, split(operands));
+        let ((kernel, scalars), inputs) = (self.prepare::<T>(operands)?, views::<T>(operands));
         py.detach(|| kernel.with_parameters(&scalars).sum(&inputs[..])).map(|sums| sums.to_vec()).map_err(raised)
     }
 }
 
-fn split<'a, T: Real>(operands: &'a [Operand]) -> (List<T>, List<ArrayView1<'a, T>>) {
-    (
-        operands.iter().filter_map(Operand::scalar).map(T::rounded).collect(),
-        Operand::columns(operands).map(Column::view).collect(),
-    )
+fn views<'a, T: Real>(operands: &'a [Operand]) -> List<ArrayView1<'a, T>> {
+    Operand::columns(operands).map(Column::view).collect()
 }

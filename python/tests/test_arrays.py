@@ -130,3 +130,11 @@ def test_labels_are_kept(way):
     assert function(pl.Series("n", [1, None]), 1).to_list() == [-1, None]
     masked = function(np.ma.array([1.0, 2.0, 3.0], mask=[1, 0, 0]), np.ma.array([[1], [2]], mask=[[0], [1]]))
     assert masked.tolist() == [[None, 0, 1], [None] * 3]
+
+
+def test_an_unused_arguments_labels_change_no_value():
+    first, function = pd.Series([1.0, 2.0], ["b", "a"]), eb.lambdify([x, y], 2 * x)
+    for unused in (pd.Series([1.0, 2.0], ["a", "c"]), np.ma.array([1.0, 2.0], mask=[0, 1]), pl.Series([1, None])):
+        pd.testing.assert_series_equal(function(first, unused), 2 * first)
+    pd.testing.assert_series_equal(function(1, first), 0 * first + 2)
+    assert function(np.ma.masked_values([1, -999.0], -999), 0).filled().tolist() == [2, -999]

@@ -1,5 +1,6 @@
 """`Kernel`, its files, fits and populations."""
 
+import inspect
 import math
 import pickle
 import subprocess
@@ -10,6 +11,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import sympy as sp
+import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import curve_fit
 
@@ -99,7 +101,7 @@ def test_a_fit_agrees_with_scipy(frame):
 
 def test_a_fit_says_what_it_dropped_and_what_is_wrong():
     with pytest.warns(UserWarning, match="dropped 1 of 4"):
-        fit = eb.fit(sp.Symbol("e") * sp.Symbol("x"), {"x": [1, 2, np.nan, 3]}, [2, 4, 0, 6])
+        fit = eb.fit(sp.Symbol("e") * sp.Symbol("x"), {"x": [1, 2, None, 3]}, [2, 4, 0, 6])
     assert fit.parameters == {"e": pytest.approx(2)}
     assert not eb.fit("a*b*x", {"x": X}, X).converged
     with pytest.raises(KeyError, match="no column `y`"):
@@ -116,3 +118,32 @@ def test_a_population_scores_and_fits(dtype):
     assert population.score(data, target, weights=[1, 0, 0])[0] == 1 and list(population.errors) == [3, 4]
     assert population.fit(data, target)[1] < 1e-9 and population.formulas[3] == "x0 +"
     assert pickle.loads(pickle.dumps(population)).score({"x0": X}, 2 * X)[1] < 1e-9
+
+
+def test_a_symbol_is_never_a_constant_and_a_text_that_may_mistake_one_is_warned_of():
+    e, x = sp.symbols("e x")
+    assert eb.Kernel([e * x, "x + 1"]).variables == ["e", "x"]
+    assert eb.Population([e * x, x / 0, x]).score({"x": X}, X).tolist() == [math.inf, math.inf, 0]
+    with pytest.raises(ValueError, match="`e` is none"):
+        eb.Kernel(e * x, variables=[x])
+    with pytest.raises(NotImplementedError, match="both named"):
+        eb.Kernel(sp.Dummy("u") - sp.Dummy("u"))
+    with pytest.warns(UserWarning, match="Euler's number"):
+        eb.fit("a*x + e", {"x": X}, X)
+
+
+def test_a_mechanics_model_is_a_kernel():
+    q = sp.Function("q")(sp.Symbol("t"))
+    kernel = eb.Kernel(sp.Matrix([[q * q.diff(), 1], [0, q]]), variables=[q, q.diff()])
+    assert pickle.loads(pickle.dumps(kernel))(2, 3) == (6, 1, 0, 2)
+    assert str(inspect.signature(kernel)) == "(_arg0, _arg1)"
+
+
+def test_labelled_data_pairs_up_by_its_labels():
+    frame = pd.DataFrame({"t": X, "y": 2 * X, "note": "text"})
+    for data, target in [(frame[::-1], frame.y), (xr.Dataset({"y": ("t", 2 * X)}, {"t": X}), "y")]:
+        fit = eb.fit("a*t", data, target, pd.Series({"a": 3}))
+        assert fit.parameters == {"a": pytest.approx(2)} and np.allclose(fit.kernel(frame), frame.y)
+    matrix = xr.DataArray(np.eye(2), dims=["a", "b"])
+    with pytest.raises(TypeError, match="apply_ufunc"):
+        eb.Kernel("x - y")(matrix, matrix.T)

@@ -174,3 +174,19 @@ def test_complex_arguments_go_to_sympy_even_after_pickling():
     assert [warning.filename for warning in caught] == [__file__]
     with pytest.raises(NotImplementedError, match="complex"):
         eb.lambdify(x, x, strict=True)(1j)
+
+
+def test_pythons_numbers_meet_in_float64_beside_float32():
+    function = eb.lambdify([x, y, z], [x * (y - z), sp.exp(y - z) / y])
+    for samples in (np.ones(3, "f4"), np.ones((3, 2), "f4")[::-1]):
+        span, scalar = function(samples, 1.7e9 + 30, 1.7e9)
+        assert_array_equal(span, 30 * samples, strict=True)
+        assert_allclose(scalar, math.exp(30) / 1.7e9, 1e-6)
+
+
+def test_stacked_matrices_and_results_of_different_lengths_go_to_sympy():
+    matrix, stack = sp.MatrixSymbol("M", 2, 2), np.arange(8.0).reshape(2, 2, 2)
+    with pytest.warns(eb.FallbackWarning, match="shape"):
+        assert_array_equal(eb.lambdify([matrix], matrix**2)(stack), stack @ stack)
+    with pytest.warns(eb.FallbackWarning, match="broadcast"):
+        assert list(map(len, eb.lambdify([x, y], [x, y])(np.ones(2), np.ones(3)))) == [2, 3]

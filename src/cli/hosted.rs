@@ -31,3 +31,8 @@ pub fn tree(formula: &Formula) -> Vec<Part> {
     };
     formula.nodes().iter().map(part).collect()
 }
+
+/// What is valid in the formula, and most likely not meant, where these names have values.
+pub fn slips(formula: &Formula, bound: &[String]) -> Vec<String> {
+    super::flags::distinct(formula.slips(|name| bound.iter().any(|other| other == name)))
+}
