@@ -6,6 +6,7 @@
 mod adapters;
 mod bytecode;
 mod device;
+mod hiding;
 mod resident;
 mod sums;
 mod transfer;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use super::bytecode::{self, Bytecode};
+use super::hiding::{Hiding, is_plain};
 use super::pitch;
 use crate::backend::segments::Segments;
 use crate::backend::{Backend, steps};
@@ -73,7 +74,7 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {{
     let i = id.x;
     if i >= table[3] {{ return; }}
     let pitch = table[4];
-    zeros = vec3(table[0], table[1], table[2]);
+    zeros = vec4(table[0], table[1], table[2], table[0] | table[1]);
 {main}}}
 "
     );
@@ -109,52 +110,47 @@ fn define(op: Op, functions: &mut BTreeMap<Op, String>) {
 }
 
 fn body(steps: &[Step], functions: &mut BTreeMap<Op, String>, transfer: &dyn Fn(Step) -> String) -> String {
-    let mut text = String::new();
+    let (mut text, hiding) = (String::new(), Hiding::new(steps));
+    let mut call = |op: Op, arguments: [Value; 3]| {
+        define(op, functions);
+        let argument = |position: usize| match arguments[position] {
+            _ if position >= op.arity() => "0.0".into(),
+            value if hiding.is_constant(value) && !arguments[..position].contains(&value) => format!("hide({value:?})"),
+            value => hiding.apart(value, &arguments[..position]),
+        };
+        format!("op_{op:?}({})", [0, 1, 2].map(argument).join(", "))
+    };
     for (index, &step) in steps.iter().enumerate() {
         let _ = match step {
             Step::Output(..) => writeln!(text, "    {};", transfer(step)),
             Step::Input(_) | Step::Parameter(_) => writeln!(text, "    let v{index} = {};", transfer(step)),
-            Step::Call(op, [a, b, c]) => {
-                define(op, functions);
-                writeln!(text, "    let v{index} = op_{op:?}({a:?}, {b:?}, {c:?});")
-            }
+            Step::Call(op, arguments) => writeln!(text, "    let v{index} = {};", call(op, arguments)),
             Step::Rarely { mask, routine, arguments: [a, b], usual } => {
-                let op = routine.op();
-                define(op, functions);
-                writeln!(
-                    text,
-                    "    var v{index} = {usual:?};\n    if {mask:?} {{ v{index} = op_{op:?}({a:?}, {b:?}, {a:?}); }}"
-                )
+                let slow = call(routine.op(), [a, b, a]);
+                writeln!(text, "    var v{index} = {usual:?};\n    if {mask:?} {{ v{index} = {slow}; }}")
             }
-            _ => writeln!(text, "    let v{index} = {};", expression(step, steps)),
+            _ => writeln!(text, "    let v{index} = {};", expression(step, &hiding)),
         };
     }
     text
 }
 
-/// Whether a constant invites no rewrite, and so need not be hidden from the shader compiler.
-fn is_plain(bits: u64) -> bool {
-    let magnitude = f32::from_bits(bits as u32).abs();
-    magnitude.is_normal() && magnitude != 1.0 && magnitude < 1e30
-}
-
-fn expression(step: Step, steps: &[Step]) -> String {
-    let hide = |side: char, value: Value| match steps[value.index()] {
-        Step::Float(bits) if is_plain(bits) => format!("{value:?}"),
-        _ => format!("{side}({value:?})"),
-    };
-    let between = |a, symbol: &str, b| format!("{} {symbol} {}", hide('l', a), hide('r', b));
+fn expression(step: Step, hiding: &Hiding) -> String {
+    let operand = |value| hiding.operand(value);
     match step {
         Step::Float(bits) if is_plain(bits) => format!("{:e}f", f32::from_bits(bits as u32)),
         Step::Float(bits) => format!("hidden({bits:#x}u)"),
         Step::Int(value) => format!("i32({value})"),
-        Step::Arithmetic(Arithmetic::Add, a, b) => between(a, "+", b),
-        Step::Arithmetic(Arithmetic::Sub, a, b) => between(a, "-", b),
-        Step::Arithmetic(Arithmetic::Mul, a, b) => between(a, "*", b),
+        Step::Arithmetic(Arithmetic::Add, a, b) => format!("{} + {}", operand(a), operand(b)),
+        Step::Arithmetic(Arithmetic::Sub, a, b) => format!("{} - {}", operand(a), hiding.apart(b, &[a])),
+        Step::Arithmetic(Arithmetic::Mul, a, b) => format!("{} * {}", operand(a), operand(b)),
         // A division by a known value would become a product with its rounded reciprocal.
-        Step::Arithmetic(Arithmetic::Div, a, b) => format!("{} / r({b:?})", hide('l', a)),
+        Step::Arithmetic(Arithmetic::Div, a, b) if hiding.is_constant(b) => {
+            format!("quotient({}, hide({b:?}))", operand(a))
+        }
+        Step::Arithmetic(Arithmetic::Div, a, b) => format!("divide({}, {})", operand(a), hiding.apart(b, &[a])),
         Step::Neg(a) => format!("negated({a:?})"),
-        Step::Sqrt(a) => format!("sqrt(l({a:?}))"),
+        Step::Sqrt(a) => format!("sqrt({})", operand(a)),
         Step::Round(rounding, a) => {
             let name = match rounding {
                 Rounding::Down => "floor",
@@ -162,13 +158,15 @@ fn expression(step: Step, steps: &[Step]) -> String {
                 Rounding::TowardZero => "trunc",
                 Rounding::HalfToEven => "round",
             };
-            format!("{name}(l({a:?}))")
+            format!("{name}({})", operand(a))
         }
-        Step::MulAdd([a, b, c]) => format!("fma({}, {}, {})", hide('l', a), hide('r', b), hide('l', c)),
-        Step::ExactMulAdd([a, b, c]) => format!("exact_mul_add({a:?}, {b:?}, {c:?})"),
-        Step::Compare(Comparison::Less, a, b) => between(a, "<", b),
-        Step::Compare(Comparison::LessOrEqual, a, b) => between(a, "<=", b),
-        Step::Compare(Comparison::Equal, a, b) => between(a, "==", b),
+        Step::MulAdd([a, b, c]) => {
+            format!("fma({}, {}, {})", hiding.factor(a, b), operand(b), hiding.apart(c, &[a, b]))
+        }
+        Step::ExactMulAdd([a, b, c]) => format!("exact_mul_add({}, {}, {})", operand(a), operand(b), operand(c)),
+        Step::Compare(Comparison::Less, a, b) => hiding.compared(a, b).join(" < "),
+        Step::Compare(Comparison::LessOrEqual, a, b) => hiding.compared(a, b).join(" <= "),
+        Step::Compare(Comparison::Equal, a, b) => hiding.compared(a, b).join(" == "),
         Step::IntLess(a, b) => format!("{a:?} < {b:?}"),
         Step::Both(a, b) | Step::Integer(Integer::And, a, b) => format!("{a:?} & {b:?}"),
         Step::Either(a, b) | Step::Integer(Integer::Or, a, b) => format!("{a:?} | {b:?}"),
