@@ -36,6 +36,16 @@ fn a_software_adapter_is_named_as_such_in_every_output() {
 }
 
 #[test]
+fn wgpus_variables_choose_the_adapter() {
+    let with = |name, value| Ran::of(Desk::new().command("eval 1 --backend wgpu", &[]).env(name, value));
+    if support::adapters().contains(&"gl, software") {
+        assert!(with("WGPU_BACKEND", "gl").fine().err.contains("via gl"));
+        assert!(with("WGPU_ADAPTER_NAME", "LLVMpipe").fine().err.contains("llvmpipe"));
+        with("WGPU_ADAPTER_NAME", "no such card").refused("which WGPU_ADAPTER_NAME gives");
+    }
+}
+
+#[test]
 fn an_unavailable_backend_is_an_error_only_when_asked_for() {
     let without_llvm = |words| Ran::of(Desk::new().command(words, &[]).env("EXPRBENCH_LLVM", "no-such-library"));
     assert!(without_llvm("--debug --runs 1 --expr x").fine().err.contains("llvm is unavailable"));

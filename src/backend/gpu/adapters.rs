@@ -1,9 +1,9 @@
 //! The adapters that can run a compute shader, and the choice among them.
 
-use std::fmt;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
+use std::{env, fmt, process};
 
-use wgpu::{DeviceType, DownlevelFlags};
+use wgpu::{DeviceType, DownlevelFlags, PowerPreference};
 
 use crate::backend::Backend;
 use crate::error::{Error, Result};
@@ -11,9 +11,15 @@ use crate::error::{Error, Result};
 pub struct Adapter {
     pub(super) handle: wgpu::Adapter,
     info: wgpu::AdapterInfo,
+    /// Why it did not open.
+    pub(super) refusal: OnceLock<String>,
 }
 
 impl Adapter {
+    pub(super) fn new(handle: wgpu::Adapter) -> Self {
+        Self { info: handle.get_info(), handle, refusal: OnceLock::new() }
+    }
+
     pub fn is_software(&self) -> bool {
         self.info.device_type == DeviceType::Cpu
     }
@@ -26,37 +32,59 @@ impl fmt::Display for Adapter {
     }
 }
 
+/// A child of `fork` has the drivers' state without their threads, and would wait for them for ever.
+pub fn check_process() -> Result<()> {
+    static FIRST: LazyLock<u32> = LazyLock::new(process::id);
+    if *FIRST == process::id() {
+        return Ok(());
+    }
+    let remedy = "use a CPU backend here, or start the process afresh, as Python's `spawn` does";
+    Err(Backend::Wgpu.unavailable("this process was forked from one that had used the GPU", remedy))
+}
+
 /// Best first: hardware before software, and GL last among equals.
 pub fn all() -> &'static [Adapter] {
     static ALL: LazyLock<Vec<Adapter>> = LazyLock::new(|| {
-        let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
-            flags: wgpu::InstanceFlags::empty(),
-            ..wgpu::InstanceDescriptor::new_without_display_handle()
-        });
+        let defaults = wgpu::InstanceDescriptor::new_without_display_handle();
+        let instance = wgpu::Instance::new(
+            wgpu::InstanceDescriptor { flags: wgpu::InstanceFlags::empty(), ..defaults }.with_env(),
+        );
         let mut adapters: Vec<_> = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()))
             .into_iter()
             .filter(|handle| handle.get_downlevel_capabilities().flags.contains(DownlevelFlags::COMPUTE_SHADERS))
-            .map(|handle| Adapter { info: handle.get_info(), handle })
+            .map(Adapter::new)
             .collect();
+        let is_frugal = PowerPreference::from_env() == Some(PowerPreference::LowPower);
+        let preferred = if is_frugal { DeviceType::IntegratedGpu } else { DeviceType::DiscreteGpu };
         adapters.sort_by_key(|adapter @ Adapter { info, .. }| {
-            (adapter.is_software(), info.device_type != DeviceType::DiscreteGpu, info.backend == wgpu::Backend::Gl)
+            (adapter.is_software(), info.device_type != preferred, info.backend == wgpu::Backend::Gl)
         });
         adapters
     });
     &ALL
 }
 
-/// The best adapter whose description contains `wanted`, in any case.
-pub fn find(wanted: Option<&str>) -> Result<&'static Adapter> {
+/// Those whose descriptions contain `wanted`, or else `WGPU_ADAPTER_NAME`, in any case. There is at least one.
+pub fn matching(wanted: Option<&str>) -> Result<Vec<&'static Adapter>> {
+    check_process()?;
     if all().is_empty() {
-        let remedy = "install your GPU's Vulkan, Metal, DX12 or GL driver; with no GPU, Mesa's software \
-                      Vulkan will do (Debian and Ubuntu: `apt install mesa-vulkan-drivers`)";
+        let remedy = match env::var_os("WGPU_BACKEND") {
+            Some(_) => "unset WGPU_BACKEND, or name an API that has a driver here",
+            None => {
+                "install your GPU's Vulkan, Metal, DX12 or GL driver; with no GPU, Mesa's software \
+                     Vulkan will do (Debian and Ubuntu: `apt install mesa-vulkan-drivers`)"
+            }
+        };
         return Err(Backend::Wgpu.unavailable("no adapter can run compute shaders", remedy));
     }
-    let Some(wanted) = wanted else { return Ok(&all()[0]) };
-    all().iter().find(|adapter| adapter.to_string().to_lowercase().contains(&wanted.to_lowercase())).ok_or_else(|| {
+    let source = if wanted.is_some() { "" } else { ", which WGPU_ADAPTER_NAME gives" };
+    let wanted = wanted.map_or_else(|| env::var("WGPU_ADAPTER_NAME").unwrap_or_default(), String::from);
+    let is_wanted = |adapter: &&Adapter| adapter.to_string().to_lowercase().contains(&wanted.to_lowercase());
+    let found: Vec<_> = all().iter().filter(is_wanted).collect();
+    if found.is_empty() {
         let known: Vec<_> = all().iter().map(Adapter::to_string).collect();
-        Error::usage(format!("no adapter matches `{wanted}`"))
-            .with_hint(format!("the adapters are: {}", known.join("; ")))
-    })
+        let error = Error::usage(format!("no adapter matches `{wanted}`{source}"));
+        return Err(error.with_hint(format!("the adapters are: {}", known.join("; "))));
+    }
+    Ok(found)
 }

@@ -1,25 +1,27 @@
 //! An open adapter, shared by all kernels, with every failure turned into an error.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError, mpsc};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use wgpu::{BufferUsages, ErrorFilter};
 
 use super::adapters::{self, Adapter};
+use super::submission::Ledger;
 use super::transfer::Slot;
 use super::{COLUMN_ALIGNMENT, FLOAT_BYTES, sums, wgsl};
 use crate::backend::Backend;
 use crate::error::{Error, Result};
 
-/// Far longer than any one submission takes, so that a stuck driver is an error and not a hang.
-const PATIENCE: Duration = Duration::from_secs(600);
+/// In vector instructions × samples: a fifth of a second on a slow card, where watchdogs allow two seconds.
+const WORK_PER_SUBMISSION: u64 = 1 << 33;
 
 pub struct Device {
     pub adapter: &'static Adapter,
     pub handle: wgpu::Device,
     pub queue: wgpu::Queue,
+    pub ledger: Ledger,
     layout: wgpu::BindGroupLayout,
+    pipeline_layout: wgpu::PipelineLayout,
     summing: OnceLock<wgpu::ComputePipeline>,
     lost: Arc<OnceLock<String>>,
     /// Also lets one thread use the device at a time: wgpu's GL backend panics when kept waiting.
@@ -31,25 +33,42 @@ pub fn failure(cause: impl ToString) -> Error {
 }
 
 impl Device {
-    /// The process's device on that adapter. A lost one is replaced.
+    /// The process's device on the best adapter of that name that opens. A lost one is replaced.
     pub fn shared(adapter: Option<&str>) -> Result<Arc<Self>> {
         static OPEN: Mutex<Vec<Arc<Device>>> = Mutex::new(Vec::new());
-        let adapter = adapters::find(adapter)?;
+        let candidates = adapters::matching(adapter)?;
         let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
         open.retain(|device| device.lost.get().is_none());
-        match open.iter().find(|device| std::ptr::eq(device.adapter, adapter)) {
-            Some(device) => Ok(Arc::clone(device)),
-            None => Ok(Arc::clone(open.push_mut(Self::open(adapter)?))),
-        }
+        Self::first_of(&candidates, &mut open, Self::open)
     }
 
-    pub fn open(adapter: &'static Adapter) -> Result<Arc<Self>> {
+    /// One that refuses is not asked again, so that kernels and their data stay together.
+    pub fn first_of(
+        candidates: &[&'static Adapter],
+        open: &mut Vec<Arc<Self>>,
+        try_open: impl Fn(&'static Adapter) -> Result<Arc<Self>, String>,
+    ) -> Result<Arc<Self>> {
+        let mut causes = Vec::new();
+        for &adapter in candidates {
+            if let Some(device) = open.iter().find(|device| std::ptr::eq(device.adapter, adapter)) {
+                return Ok(Arc::clone(device));
+            }
+            match adapter.refusal.get().cloned().map_or_else(|| try_open(adapter), Err) {
+                Ok(device) => return Ok(Arc::clone(open.push_mut(device))),
+                Err(cause) => causes.push(format!("{adapter}: {}", adapter.refusal.get_or_init(|| cause))),
+            }
+        }
+        Err(Backend::Wgpu.unavailable(format!("no adapter opens ({})", causes.join("; ")), "update the GPU's driver"))
+    }
+
+    pub fn open(adapter: &'static Adapter) -> Result<Arc<Self>, String> {
         let descriptor = wgpu::DeviceDescriptor {
             required_features: adapter.handle.features() & wgpu::Features::TIMESTAMP_QUERY,
             required_limits: adapter.handle.limits(),
             ..Default::default()
         };
-        let (handle, queue) = pollster::block_on(adapter.handle.request_device(&descriptor)).map_err(failure)?;
+        let (handle, queue) =
+            pollster::block_on(adapter.handle.request_device(&descriptor)).map_err(|error| error.to_string())?;
         let lost = Arc::new(OnceLock::new());
         let reason = Arc::clone(&lost);
         handle.set_device_lost_callback(move |kind, detail| drop(reason.set(format!("{kind:?} {detail}"))));
@@ -65,14 +84,18 @@ impl Device {
             },
             count: None,
         };
-        let entries = &[storage(0, true), storage(1, false), storage(2, true)];
+        let entries = &[storage(0, true), storage(1, false), storage(2, true), storage(3, false)];
         let layout = handle.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries });
-        Ok(Arc::new(Self { adapter, handle, queue, layout, summing: OnceLock::new(), lost, slots: Mutex::default() }))
+        let descriptor = wgpu::PipelineLayoutDescriptor { bind_group_layouts: &[Some(&layout)], ..Default::default() };
+        let (pipeline_layout, ledger) = (handle.create_pipeline_layout(&descriptor), Ledger::new(&handle));
+        let (summing, slots) = Default::default();
+        Ok(Arc::new(Self { adapter, handle, queue, ledger, layout, pipeline_layout, summing, lost, slots }))
     }
 
     /// Runs `work` with the device to itself, and reports whatever went wrong on the device meanwhile.
     pub fn guarded<T>(&self, work: impl FnOnce(&mut Vec<Slot>) -> Result<T>) -> Result<T> {
         let check_alive = || self.lost.get().map_or(Ok(()), |why| Err(failure(format!("the device was lost: {why}"))));
+        adapters::check_process()?;
         let mut slots = self.slots.lock().unwrap_or_else(PoisonError::into_inner);
         check_alive()?;
         let filters = [ErrorFilter::Validation, ErrorFilter::Internal, ErrorFilter::OutOfMemory];
@@ -87,6 +110,7 @@ impl Device {
         });
         if result.is_err() {
             slots.clear();
+            self.ledger.reset();
         }
         result
     }
@@ -95,13 +119,9 @@ impl Device {
         self.guarded(|_| {
             let source = wgpu::ShaderSource::Wgsl(source.into());
             let module = self.handle.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
-            let layout = self.handle.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
-                bind_group_layouts: &[Some(&self.layout)],
-                ..Default::default()
-            });
             Ok(self.handle.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
                 label: None,
-                layout: Some(&layout),
+                layout: Some(&self.pipeline_layout),
                 module: &module,
                 entry_point: None,
                 compilation_options: Default::default(),
@@ -118,12 +138,14 @@ impl Device {
         }
     }
 
-    /// The most samples of so many columns that fit `bytes`, one binding and one dispatch.
-    pub fn chunk_len(&self, columns: usize, bytes: usize) -> usize {
+    /// The most samples of so many columns that fit `bytes`, one binding and, at this cost each, one submission.
+    pub fn chunk_len(&self, columns: usize, bytes: usize, cost: usize) -> usize {
         let limits = self.handle.limits();
         let bytes = (bytes as u64).min(limits.max_storage_buffer_binding_size).min(limits.max_buffer_size) as usize;
         let dispatch = limits.max_compute_workgroups_per_dimension as usize * wgsl::WORKGROUP;
-        let samples = dispatch.min(bytes / FLOAT_BYTES / columns.max(1));
+        let samples = dispatch
+            .min(bytes / FLOAT_BYTES / columns.max(1))
+            .min((WORK_PER_SUBMISSION / cost.max(1) as u64).try_into().unwrap_or(usize::MAX));
         (samples / COLUMN_ALIGNMENT).max(1) * COLUMN_ALIGNMENT
     }
 
@@ -134,41 +156,15 @@ impl Device {
     }
 
     /// The inputs, the outputs and the table, as the shader numbers them.
-    pub fn bind(&self, buffers: [&wgpu::Buffer; 3]) -> wgpu::BindGroup {
+    pub fn bind(&self, [inputs, outputs, table]: [&wgpu::Buffer; 3]) -> wgpu::BindGroup {
+        let buffers = [inputs, outputs, table, &self.ledger.finished];
         let entry = |binding: usize| wgpu::BindGroupEntry {
             binding: binding as u32,
             resource: buffers[binding].as_entire_binding(),
         };
-        let entries = &[0, 1, 2].map(entry);
+        let entries = &[0, 1, 2, 3].map(entry);
         self.handle.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout: &self.layout, entries })
     }
-
-    /// Submits what `record` encodes, and maps the first floats of some buffers once it has run.
-    pub fn submit(&self, maps: &[(&wgpu::Buffer, usize)], record: impl FnOnce(&mut wgpu::CommandEncoder)) -> Pending {
-        let mut encoder = self.handle.create_command_encoder(&Default::default());
-        record(&mut encoder);
-        let submission = self.queue.submit([encoder.finish()]);
-        let (sender, mapped) = mpsc::channel();
-        for &(buffer, floats) in maps {
-            let writes = buffer.usage().contains(BufferUsages::MAP_WRITE);
-            let (mode, sender) = (if writes { wgpu::MapMode::Write } else { wgpu::MapMode::Read }, sender.clone());
-            buffer.map_async(mode, ..bytes(floats), move |result| drop(sender.send(result)));
-        }
-        Pending { submission, mapped, maps: maps.len() }
-    }
-
-    pub fn wait(&self, Pending { submission, mapped, maps }: Pending) -> Result<()> {
-        let wait = wgpu::PollType::Wait { submission_index: submission, timeout: Some(PATIENCE) };
-        self.handle.poll(wait).map_err(failure)?;
-        (0..maps).try_for_each(|_| mapped.try_recv().map_err(failure)?.map_err(failure))
-    }
-}
-
-#[must_use]
-pub struct Pending {
-    submission: Option<wgpu::SubmissionIndex>,
-    mapped: mpsc::Receiver<Result<(), wgpu::BufferAsyncError>>,
-    maps: usize,
 }
 
 pub fn bytes(floats: usize) -> u64 {

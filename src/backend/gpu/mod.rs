@@ -8,7 +8,10 @@ mod bytecode;
 mod device;
 mod hiding;
 mod resident;
+mod submission;
 mod sums;
+#[cfg(test)]
+mod tests;
 mod transfer;
 pub mod wgsl;
 
@@ -23,9 +26,12 @@ use transfer::Wanted;
 use super::reduce::Totals;
 use super::{Batch, Code, Compiler, Engine, Executable, Options};
 use crate::error::Result;
+use crate::program::Program;
 
 /// Columns start on a multiple of this many floats.
 const COLUMN_ALIGNMENT: usize = 64;
+/// In instructions, for each word that a sample reads or writes.
+const COST_PER_WORD: usize = 10;
 const FLOAT_BYTES: usize = size_of::<f32>();
 
 pub struct Wgpu;
@@ -44,7 +50,8 @@ impl Compiler<f64> for Wgpu {
 
 impl Compiler<f32> for Wgpu {
     fn compile(&self, code: &Code, options: &Options) -> Result<Box<dyn Executable<f32>>> {
-        Ok(Box::new(Shader::new(code, Device::shared(options.adapter)?)?))
+        let device = Device::shared(options.adapter)?;
+        Ok(Box::new(Shader::new(&code.program, wgsl::source(&code.program)?, device)?))
     }
 }
 
@@ -56,14 +63,16 @@ pub struct Shader {
     outputs: usize,
     /// The columns that it writes: the outputs, then any temporaries.
     written: usize,
+    /// Of one sample.
+    cost: usize,
 }
 
 impl Shader {
-    fn new(code: &Code, device: Arc<Device>) -> Result<Self> {
-        let wgsl::Source { text, bytecode, temporaries } = wgsl::source(&code.program)?;
-        let pipeline = device.pipeline(text)?;
-        let (used, outputs) = (code.program.inputs(), code.program.outputs.len());
-        Ok(Self { device, pipeline, bytecode, used, outputs, written: outputs + temporaries })
+    fn new(program: &Program, source: wgsl::Source, device: Arc<Device>) -> Result<Self> {
+        let wgsl::Source { text, bytecode, temporaries } = source;
+        let (pipeline, used, outputs) = (device.pipeline(text)?, program.inputs(), program.outputs.len());
+        let cost = program.cost() + COST_PER_WORD * (used.len() + outputs + bytecode.len());
+        Ok(Self { device, pipeline, bytecode, used, outputs, written: outputs + temporaries, cost })
     }
 
     /// The inputs that it reads, in ascending order.
@@ -84,55 +93,7 @@ impl Executable<f32> for Shader {
     }
 }
 
-fn dispatch(
-    pass: &mut wgpu::ComputePass,
-    pipeline: &wgpu::ComputePipeline,
-    bindings: &wgpu::BindGroup,
-    samples: usize,
-) {
-    pass.set_pipeline(pipeline);
-    pass.set_bind_group(0, bindings, &[]);
-    pass.dispatch_workgroups(samples.div_ceil(wgsl::WORKGROUP) as u32, 1, 1);
-}
-
 /// The floats from one column of a chunk to the next.
 fn pitch(samples: usize) -> usize {
     samples.next_multiple_of(COLUMN_ALIGNMENT)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::math::Precision;
-    use crate::tests::support::available;
-    use crate::{Backend, ErrorKind, Kernel};
-
-    fn private_device() -> Option<Arc<Device>> {
-        available(Backend::Wgpu).then(|| Device::open(adapters::find(None).unwrap()).unwrap())
-    }
-
-    fn assert_fails<T>(result: Result<T>) {
-        assert!(matches!(result.err().expect("an error").kind(), ErrorKind::Backend { backend: "wgpu", .. }));
-    }
-
-    #[test]
-    fn a_rejected_shader_or_an_impossible_buffer_is_an_error_and_the_device_lives_on() {
-        let Some(device) = private_device() else { return };
-        assert_fails(device.pipeline("fn main( {".into()));
-        assert_fails(device.guarded(|_| Ok(device.buffer(1 << 50, wgpu::BufferUsages::STORAGE))));
-        Shader::new(&Kernel::builder().formula("x").lower(Precision::F32).unwrap().code, device).unwrap();
-    }
-
-    #[test]
-    fn a_lost_device_is_an_error() {
-        let Some(device) = private_device() else { return };
-        let shader = Shader::new(&Kernel::builder().formula("1").lower(Precision::F32).unwrap().code, device).unwrap();
-        let mut values = [0.0; 8];
-        let mut batch = Batch::new(8);
-        batch.push_output((&mut values).into());
-        shader.run(&batch, 1).unwrap();
-        shader.device.handle.destroy();
-        assert_fails(shader.run(&batch, 1));
-        assert_fails(shader.run(&batch, 1));
-    }
 }

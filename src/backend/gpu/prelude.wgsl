@@ -2,6 +2,8 @@
 @group(0) @binding(1) var<storage, read_write> outputs: array<f32>;
 // Three zeros, the samples, the outputs' pitch, where each input starts, any bytecode, then the parameters.
 @group(0) @binding(2) var<storage, read> table: array<u32>;
+// Counts the workgroups that have run to their end.
+@group(0) @binding(3) var<storage, read_write> finished: atomic<u32>;
 
 // An XOR with a zero that the shader compiler cannot see keeps it from rewriting the arithmetic. Each purpose has its
 // own zero, so that two operands stay apart and two XORs do not cancel.

@@ -5,7 +5,8 @@ use std::sync::{Arc, Weak};
 
 use wgpu::{Buffer, BufferUsages};
 
-use super::device::{Device, bytes, failure};
+use super::device::{Device, failure};
+use super::submission::{Commands, Pending};
 use super::sums::{Partials, Shape};
 use super::{Shader, pitch, transfer, wgsl};
 use crate::backend::Batch;
@@ -39,7 +40,7 @@ struct Layout {
     pipeline: wgpu::ComputePipeline,
 }
 
-/// One dispatch: a chunk of the inputs, or a part of one if there are many outputs.
+/// One submission: a chunk of the inputs, or a part of one if there are many outputs or much work.
 struct Piece {
     samples: Range<usize>,
     chunk: Range<usize>,
@@ -58,10 +59,10 @@ impl Shader {
             let buffer = device.buffer(floats, BufferUsages::STORAGE | BufferUsages::COPY_DST);
             transfer::pack(batch, 0..columns, samples.clone(), &mut staging.get_mapped_range_mut(..).map_err(failure)?);
             staging.unmap();
-            device.wait(device.submit(&[], |encoder| encoder.copy_buffer_to_buffer(&staging, 0, &buffer, 0, None)))?;
+            device.wait(device.submit(&[], |commands| commands.copy(&staging, 0, &buffer, floats)))?;
             Ok((samples, buffer))
         };
-        let chunks = ranges(0..batch.len(), device.chunk_len(columns, CHUNK_BYTES));
+        let chunks = ranges(0..batch.len(), device.chunk_len(columns, CHUNK_BYTES, 1));
         let buffers = chunks.map(|samples| device.guarded(|_| copy(samples))).collect::<Result<_>>()?;
         Ok(Uploaded(Arc::new(Chunks { device: Arc::clone(device), buffers, samples: batch.len() })))
     }
@@ -83,6 +84,7 @@ impl Shader {
             layout.inputs.as_ptr() == Arc::as_ptr(inputs)
                 && (layout.outputs, layout.written) == (self.outputs, self.written)
                 && layout.table_len >= table_len
+                && layout.pieces.iter().all(|piece| piece.samples.len() <= self.longest_piece())
         };
         let layout = device.guarded(|_| {
             let mut layout = results.0.take().filter(fits).unwrap_or_else(|| self.layout(inputs, table_len));
@@ -95,18 +97,23 @@ impl Shader {
                     *table_words = words;
                 }
             }
-            device.wait(device.submit(&[], |encoder| layout.dispatch(encoder, None)))?;
+            let pending: Vec<_> = layout.pieces.iter().map(|piece| layout.start(piece, None)).collect();
+            pending.into_iter().try_for_each(|pending| device.wait(pending))?;
             Ok(layout)
         })?;
         results.0 = Some(layout);
         Ok(())
     }
 
+    fn longest_piece(&self) -> usize {
+        self.device.chunk_len(self.written, CHUNK_BYTES, self.cost)
+    }
+
     fn layout(&self, inputs: &Arc<Chunks>, table_len: usize) -> Layout {
         let (device, outputs, written) = (Arc::clone(&self.device), self.outputs, self.written);
         let mut pieces = Vec::new();
         for (chunk, buffer) in &inputs.buffers {
-            pieces.extend(ranges(chunk.clone(), device.chunk_len(written, CHUNK_BYTES)).map(|samples| {
+            pieces.extend(ranges(chunk.clone(), self.longest_piece()).map(|samples| {
                 let outputs =
                     device.buffer(written * pitch(samples.len()), BufferUsages::STORAGE | BufferUsages::COPY_SRC);
                 let table = device.buffer(table_len, BufferUsages::STORAGE | BufferUsages::COPY_DST);
@@ -120,11 +127,10 @@ impl Shader {
 }
 
 impl Layout {
-    fn dispatch(&self, encoder: &mut wgpu::CommandEncoder, timestamp_writes: Option<wgpu::ComputePassTimestampWrites>) {
-        let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes });
-        for piece in &self.pieces {
-            super::dispatch(&mut pass, &self.pipeline, &piece.bindings, piece.samples.len());
-        }
+    fn start(&self, piece: &Piece, timestamps: Option<&wgpu::QuerySet>) -> Pending {
+        self.device.submit(&[], |commands| {
+            commands.dispatch(&self.pipeline, &piece.bindings, [piece.samples.len(), 1], timestamps)
+        })
     }
 }
 
@@ -142,9 +148,7 @@ impl Results {
             let longest = pieces.iter().map(floats).max().unwrap_or(0);
             let download = device.buffer(longest, BufferUsages::MAP_READ | BufferUsages::COPY_DST);
             pieces.iter().try_for_each(|piece| {
-                let copy = |encoder: &mut wgpu::CommandEncoder| {
-                    encoder.copy_buffer_to_buffer(&piece.outputs, 0, &download, 0, bytes(floats(piece)));
-                };
+                let copy = |commands: &mut Commands| commands.copy(&piece.outputs, 0, &download, floats(piece));
                 device.wait(device.submit(&[(&download, floats(piece))], copy))?;
                 transfer::unpack(&download, piece.samples.clone(), batch)
             })
@@ -160,8 +164,8 @@ impl Results {
                 Partials::new(device, &piece.outputs, &piece.table),
             );
             let download = device.buffer(shape.words(), BufferUsages::MAP_READ | BufferUsages::COPY_DST);
-            device.wait(device.submit(&[(&download, shape.words())], |encoder| {
-                partials.compute(encoder, pipeline, shape, &download)
+            device.wait(device.submit(&[(&download, shape.words())], |commands| {
+                partials.compute(commands, pipeline, shape, &download)
             }))?;
             shape.add(&download, totals)
         };
@@ -174,24 +178,21 @@ impl Results {
         const WORDS: usize = 4;
         let timed = |layout: &&Layout| layout.device.handle.features().contains(wgpu::Features::TIMESTAMP_QUERY);
         let Some(layout @ Layout { device, .. }) = self.0.as_ref().filter(timed) else { return Ok(None) };
-        device.guarded(|_| {
+        let ticks = |piece| {
             let descriptor = wgpu::QuerySetDescriptor { label: None, ty: wgpu::QueryType::Timestamp, count: 2 };
-            let query_set = &device.handle.create_query_set(&descriptor);
+            let timestamps = &device.handle.create_query_set(&descriptor);
             let resolved = device.buffer(WORDS, BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC);
             let download = device.buffer(WORDS, BufferUsages::MAP_READ | BufferUsages::COPY_DST);
-            device.wait(device.submit(&[(&download, WORDS)], |encoder| {
-                let (beginning_of_pass_write_index, end_of_pass_write_index) = (Some(0), Some(1));
-                let writes = wgpu::ComputePassTimestampWrites {
-                    query_set,
-                    beginning_of_pass_write_index,
-                    end_of_pass_write_index,
-                };
-                layout.dispatch(encoder, Some(writes));
-                encoder.resolve_query_set(query_set, 0..2, &resolved, 0);
-                encoder.copy_buffer_to_buffer(&resolved, 0, &download, 0, None);
+            device.wait(layout.start(piece, Some(timestamps)))?;
+            // In a later submission, as Metal may otherwise resolve them before the pass has ended.
+            device.wait(device.submit(&[(&download, WORDS)], |commands| {
+                commands.resolve(timestamps, &resolved);
+                commands.copy(&resolved, 0, &download, WORDS);
             }))?;
             let [start, end]: [u64; 2] = bytemuck::pod_read_unaligned(&download.get_mapped_range(..).map_err(failure)?);
-            Ok((end > start).then(|| (end - start) as f64 * f64::from(device.queue.get_timestamp_period())))
-        })
+            Ok((end > start).then(|| end - start))
+        };
+        let total: Option<u64> = device.guarded(|_| layout.pieces.iter().map(ticks).sum())?;
+        Ok(total.map(|ticks| ticks as f64 * f64::from(device.queue.get_timestamp_period())))
     }
 }

@@ -3,6 +3,7 @@
 use wgpu::{Buffer, BufferUsages};
 
 use super::device::{Device, bytes, failure};
+use super::submission::Commands;
 use super::{COLUMN_ALIGNMENT, wgsl};
 use crate::backend::reduce::Totals;
 use crate::error::Result;
@@ -63,18 +64,8 @@ impl Partials {
         Self { bindings: device.bind([outputs, &buffer, table]), buffer }
     }
 
-    pub fn compute(
-        &self,
-        encoder: &mut wgpu::CommandEncoder,
-        pipeline: &wgpu::ComputePipeline,
-        shape: Shape,
-        download: &Buffer,
-    ) {
-        let mut pass = encoder.begin_compute_pass(&Default::default());
-        pass.set_pipeline(pipeline);
-        pass.set_bind_group(0, &self.bindings, &[]);
-        pass.dispatch_workgroups(shape.sums_per_output().div_ceil(wgsl::WORKGROUP) as u32, shape.outputs as u32, 1);
-        drop(pass);
-        encoder.copy_buffer_to_buffer(&self.buffer, 0, download, 0, bytes(shape.words()));
+    pub fn compute(&self, commands: &mut Commands, pipeline: &wgpu::ComputePipeline, shape: Shape, download: &Buffer) {
+        commands.dispatch(pipeline, &self.bindings, [shape.sums_per_output(), shape.outputs], None);
+        commands.copy(&self.buffer, 0, download, shape.words());
     }
 }

@@ -4,6 +4,7 @@
 @group(0) @binding(0) var<storage, read> values: array<u32>;
 @group(0) @binding(1) var<storage, read_write> sums: array<u32>;
 @group(0) @binding(2) var<storage, read> table: array<u32>;
+@group(0) @binding(3) var<storage, read_write> finished: atomic<u32>;
 
 @compute @workgroup_size(WORKGROUP)
 fn main(@builtin(global_invocation_id) id: vec3<u32>) {
@@ -44,4 +45,5 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {
     sums[at] = top | (special << 8u);
     sums[at + 1u] = low;
     sums[at + 2u] = high;
+    if id.x % WORKGROUP == 0u { atomicAdd(&finished, 1u); }
 }

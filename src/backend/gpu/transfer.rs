@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use wgpu::{Buffer, BufferUsages};
 
-use super::device::{Device, Pending, bytes, failure};
+use super::device::{Device, bytes, failure};
+use super::submission::Pending;
 use super::sums::{Partials, Shape};
-use super::{FLOAT_BYTES, Shader, dispatch, pitch, wgsl};
+use super::{FLOAT_BYTES, Shader, pitch, wgsl};
 use crate::backend::Batch;
 use crate::backend::reduce::Totals;
 use crate::error::Result;
@@ -62,18 +63,13 @@ impl Slot {
         let shape = Shape { samples: samples.len(), outputs: shader.outputs };
         let returned = if let Wanted::Results = wanted { outputs } else { shape.words() };
         let maps = [(&self.upload, self.capacity[0] + self.capacity[2]), (&self.download, returned)];
-        let pending = shader.device.submit(&maps, |encoder| {
-            encoder.copy_buffer_to_buffer(&self.upload, 0, &self.inputs, 0, bytes(inputs));
-            encoder.copy_buffer_to_buffer(&self.upload, bytes(inputs), &self.table, 0, bytes(table.len()));
-            dispatch(
-                &mut encoder.begin_compute_pass(&Default::default()),
-                &shader.pipeline,
-                &self.bindings,
-                samples.len(),
-            );
+        let pending = shader.device.submit(&maps, |commands| {
+            commands.copy(&self.upload, 0, &self.inputs, inputs);
+            commands.copy(&self.upload, inputs, &self.table, table.len());
+            commands.dispatch(&shader.pipeline, &self.bindings, [samples.len(), 1], None);
             match wanted {
-                Wanted::Results => encoder.copy_buffer_to_buffer(&self.outputs, 0, &self.download, 0, bytes(outputs)),
-                Wanted::Sums(pipeline, _) => self.partials.compute(encoder, pipeline, shape, &self.download),
+                Wanted::Results => commands.copy(&self.outputs, 0, &self.download, outputs),
+                Wanted::Sums(pipeline, _) => self.partials.compute(commands, pipeline, shape, &self.download),
             }
         });
         self.in_flight = Some((pending, samples));
@@ -94,7 +90,8 @@ impl Slot {
 
 pub fn run(shader: &Shader, slots: &mut Vec<Slot>, batch: &Batch<f32>, mut wanted: Wanted) -> Result<()> {
     let device = &shader.device;
-    let chunk = device.chunk_len(shader.used.len().max(shader.written), CHUNK_BYTES).min(pitch(batch.len()));
+    let chunk =
+        device.chunk_len(shader.used.len().max(shader.written), CHUNK_BYTES, shader.cost).min(pitch(batch.len()));
     let table = wgsl::table_len(shader.used.len(), &shader.bytecode, batch.uniforms());
     let needed = [shader.used.len() * chunk, shader.written * chunk, table];
     for (first, turn) in (0..batch.len()).step_by(chunk).zip((0..SLOTS).cycle()) {

@@ -75,7 +75,8 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {{
     if i >= table[3] {{ return; }}
     let pitch = table[4];
     zeros = vec4(table[0], table[1], table[2], table[0] | table[1]);
-{main}}}
+{main}    if i % {WORKGROUP}u == 0u {{ atomicAdd(&finished, 1u); }}
+}}
 "
     );
     Ok(Source { text, bytecode, temporaries })

@@ -1,0 +1,135 @@
+//! Sending work to the device, and making sure that it ran.
+//!
+//! On Metal, a submission that the watchdog killed looks like a success, and its buffers keep an earlier call's
+//! results. So every workgroup adds to a count on the device, which each submission reads back last.
+
+use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
+use std::time::Duration;
+
+use wgpu::{Buffer, BufferUsages};
+
+use super::device::{Device, bytes, failure};
+use super::wgsl::WORKGROUP;
+use crate::error::Result;
+
+/// Far longer than any one submission takes, so that a stuck driver is an error and not a hang.
+const PATIENCE: Duration = Duration::from_secs(600);
+
+pub struct Ledger {
+    /// The workgroups that have finished. It only grows, so no stale copy of it can pass for a new one.
+    pub finished: Buffer,
+    books: Mutex<Books>,
+}
+
+#[derive(Default)]
+struct Books {
+    /// The workgroups that have been dispatched. None until the device's count has been cleared.
+    dispatched: Option<u32>,
+    spare_receipts: Vec<Buffer>,
+}
+
+impl Ledger {
+    pub fn new(device: &wgpu::Device) -> Self {
+        let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
+        let descriptor = wgpu::BufferDescriptor { label: None, size: bytes(1), usage, mapped_at_creation: false };
+        Self { finished: device.create_buffer(&descriptor), books: Mutex::default() }
+    }
+
+    fn books(&self) -> MutexGuard<'_, Books> {
+        self.books.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// After a failure, nobody knows what ran.
+    pub fn reset(&self) {
+        *self.books() = Books::default();
+    }
+}
+
+/// The commands of one submission.
+pub struct Commands {
+    encoder: wgpu::CommandEncoder,
+    workgroups: u32,
+}
+
+impl Commands {
+    pub fn copy(&mut self, from: &Buffer, first: usize, to: &Buffer, floats: usize) {
+        self.encoder.copy_buffer_to_buffer(from, bytes(first), to, 0, bytes(floats));
+    }
+
+    /// At least so many invocations, for each of so many columns. `timestamps` gets the pass's start and end.
+    pub fn dispatch(
+        &mut self,
+        pipeline: &wgpu::ComputePipeline,
+        bindings: &wgpu::BindGroup,
+        [invocations, columns]: [usize; 2],
+        timestamps: Option<&wgpu::QuerySet>,
+    ) {
+        let timestamp_writes = timestamps.map(|query_set| wgpu::ComputePassTimestampWrites {
+            query_set,
+            beginning_of_pass_write_index: Some(0),
+            end_of_pass_write_index: Some(1),
+        });
+        let mut pass = self.encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes });
+        let [across, down] = [invocations.div_ceil(WORKGROUP), columns].map(|count| count as u32);
+        pass.set_pipeline(pipeline);
+        pass.set_bind_group(0, bindings, &[]);
+        pass.dispatch_workgroups(across, down, 1);
+        self.workgroups = self.workgroups.wrapping_add(across * down);
+    }
+
+    #[cfg(feature = "cli")]
+    pub fn resolve(&mut self, timestamps: &wgpu::QuerySet, to: &Buffer) {
+        self.encoder.resolve_query_set(timestamps, 0..2, to, 0);
+    }
+}
+
+#[must_use]
+pub struct Pending {
+    submission: Option<wgpu::SubmissionIndex>,
+    mapped: mpsc::Receiver<Result<(), wgpu::BufferAsyncError>>,
+    maps: usize,
+    /// A copy of the device's count, and what that should be.
+    receipt: (Buffer, u32),
+}
+
+impl Device {
+    /// Submits what `record` encodes, and maps the first floats of some buffers once it has run.
+    pub fn submit(&self, maps: &[(&Buffer, usize)], record: impl FnOnce(&mut Commands)) -> Pending {
+        let (mut books, finished) = (self.ledger.books(), &self.ledger.finished);
+        let mut commands = Commands { encoder: self.handle.create_command_encoder(&Default::default()), workgroups: 0 };
+        if books.dispatched.is_none() {
+            commands.encoder.clear_buffer(finished, 0, None);
+        }
+        record(&mut commands);
+        let expected = books.dispatched.unwrap_or(0).wrapping_add(commands.workgroups);
+        books.dispatched = Some(expected);
+        let receipt = books
+            .spare_receipts
+            .pop()
+            .unwrap_or_else(|| self.buffer(1, BufferUsages::MAP_READ | BufferUsages::COPY_DST));
+        commands.copy(finished, 0, &receipt, 1);
+
+        let submission = self.queue.submit([commands.encoder.finish()]);
+        let (sender, mapped) = mpsc::channel();
+        for &(buffer, floats) in maps.iter().chain(&[(&receipt, 1)]) {
+            let writes = buffer.usage().contains(BufferUsages::MAP_WRITE);
+            let (mode, sender) = (if writes { wgpu::MapMode::Write } else { wgpu::MapMode::Read }, sender.clone());
+            buffer.map_async(mode, ..bytes(floats), move |result| drop(sender.send(result)));
+        }
+        Pending { submission, mapped, maps: maps.len() + 1, receipt: (receipt, expected) }
+    }
+
+    pub fn wait(&self, Pending { submission, mapped, maps, receipt: (receipt, expected) }: Pending) -> Result<()> {
+        let wait = wgpu::PollType::Wait { submission_index: submission, timeout: Some(PATIENCE) };
+        self.handle.poll(wait).map_err(failure)?;
+        (0..maps).try_for_each(|_| mapped.try_recv().map_err(failure)?.map_err(failure))?;
+        let finished: u32 = bytemuck::pod_read_unaligned(&receipt.get_mapped_range(..).map_err(failure)?);
+        receipt.unmap();
+        self.ledger.books().spare_receipts.push(receipt);
+        if finished == expected {
+            Ok(())
+        } else {
+            Err(failure("the device did not finish its work; the system may have stopped it"))
+        }
+    }
+}
