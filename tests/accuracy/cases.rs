@@ -42,8 +42,8 @@ pub const ROUNDED: Bound = Bound::Ulps(0.5);
 pub const TIGHT: Bound = Bound::Ulps(3.5);
 
 macro_rules! cases {
-    ($($formula:literal, $bound:expr, $parity:ident, |$x:pat_param, $y:pat_param| $reference:expr;)*) => {
-        pub const CASES: &[Case] = &[$(
+    ($table:ident: $($formula:literal, $bound:expr, $parity:ident, |$x:pat_param, $y:pat_param| $reference:expr;)*) => {
+        pub const $table: &[Case] = &[$(
             Case { formula: $formula, bound: $bound, parity: Parity::$parity, reference: |$x: f64, $y: f64| $reference }
         ),*];
     };
@@ -81,7 +81,14 @@ pub fn modulo(x: f64, y: f64) -> f64 {
     }
 }
 
-cases! {
+// A CPU has these in hardware. Rounding to float64 first changes none of them.
+cases! { ARITHMETIC:
+    "subtract(x, y)", ROUNDED, Neither, |x, y| x - y;
+    "multiply(x, y)", ROUNDED, Neither, |x, y| x * y;
+    "divide(x, y)", ROUNDED, Neither, |x, y| x / y;
+}
+
+cases! { CASES:
     "sqrt(x)", ROUNDED, Neither, |x, _| x.sqrt();
     "abs(x)", ROUNDED, Even, |x, _| x.abs();
     "sign(x)", ROUNDED, Neither, |x, _| if x == 0.0 { 0.0 } else { x.signum() };

@@ -11,7 +11,7 @@ mod special;
 #[path = "../support/mod.rs"]
 mod support;
 
-use cases::{Bound, CASES, Case, Parity, is_binary};
+use cases::{ARITHMETIC, Bound, CASES, Case, Parity, ROUNDED, is_binary};
 use exprbench::{Backend, Kernel, KernelBuilder};
 use rayon::prelude::*;
 
@@ -106,7 +106,7 @@ fn each_documented_worst_input_gives_its_documented_error() {
 fn the_gpu_is_within_its_bounds() {
     let mut failures = Vec::new();
     for adapter in support::adapters() {
-        for case in CASES {
+        for case in CASES.iter().chain(ARITHMETIC) {
             let kernel = builder(case).backend(Backend::Wgpu).adapter(adapter).build().unwrap();
             let worst = worst(&kernel, case, &quick_points(case), |(x, y), found, exact| {
                 let is_special = !(x.is_normal() && y.is_normal() && (exact as f32).is_normal());
@@ -122,11 +122,27 @@ fn the_gpu_is_within_its_bounds() {
                 }
             });
             println!("{adapter}: {} {worst:?}", case.formula);
-            let bound = if case.bound == Bound::Derived { 32.0 } else { 16.0 };
+            let bound = match case.bound {
+                _ if ["sqrt(x)", "divide(x, y)"].contains(&case.formula) => 4.0,
+                ROUNDED => 0.5,
+                Bound::Ulps(_) => 16.0,
+                Bound::Derived => 32.0,
+            };
             failures.extend((worst.ulps > bound).then(|| format!("{adapter}: {} {worst:?}", case.formula)));
         }
     }
     assert_eq!(failures, [""; 0]);
+}
+
+#[test]
+fn normal_results_survive_subnormal_steps_on_the_gpu() {
+    for adapter in support::adapters() {
+        for (formula, point) in [("erf(x)", &[9e-38][..]), ("x % y", &[2.4555206e-08, -2.3504862e-38])] {
+            let on_gpu = Kernel::builder().formula(formula).backend(Backend::Wgpu).adapter(adapter).build().unwrap();
+            let ratio = on_gpu.eval_point(point).unwrap() / Kernel::new(formula).unwrap().eval_point(point).unwrap();
+            assert!((ratio - 1.0).abs() < 3e-7, "{adapter}: {formula}");
+        }
+    }
 }
 
 #[test]

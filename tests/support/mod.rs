@@ -32,12 +32,11 @@ pub fn cpu_backends() -> Vec<Backend> {
 pub fn adapters() -> Vec<&'static str> {
     let start = |adapter| Kernel::builder().formula("1").backend(Backend::Wgpu).adapter(adapter).build().map(drop);
     let is_expected = cfg!(all(feature = "gpu", target_os = "linux"));
-    let software = ["bits) via vulkan, software", "gl, software", SWIFTSHADER];
+    // Mesa's name ends in its vector width.
+    let software = ["bits) via vulkan, software", "gl, software", "swiftshader"];
     let software = software.into_iter().filter(|adapter| usable(adapter, is_expected, start(adapter)));
     software.chain(start("hardware").is_ok().then_some("hardware")).collect()
 }
-
-pub const SWIFTSHADER: &str = "swiftshader";
 
 /// Any NaN equals any NaN.
 pub fn same_bits<T: Into<f64>>(a: T, b: T) -> bool {
