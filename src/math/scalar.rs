@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use fearless_simd::Simd;
+use fearless_simd::{Simd, SimdBase};
 
 use super::{Lanes, Rounding, Routine};
 
@@ -17,6 +17,11 @@ impl<S, T> Scalar<S, T> {
     }
 }
 
+/// Without the instruction, the standard library calls the C library's `fma`, which MinGW rounds wrongly.
+pub const fn has_fma<S: Simd>() -> bool {
+    cfg!(target_arch = "aarch64") || <S::f64s as SimdBase<S>>::LEN > 2
+}
+
 macro_rules! primitives {
     ($($name:ident($($argument:ident: $type:ty),*) -> $result:ty = $body:expr;)*) => {$(
         #[inline(always)]
@@ -27,7 +32,7 @@ macro_rules! primitives {
 }
 
 macro_rules! lanes {
-    ($real:ty, $int:ty, $bits:ty) => {
+    ($real:ty, $int:ty, $bits:ty, $fma:ident) => {
         impl<S: Simd> Lanes for Scalar<S, $real> {
             type Real = $real;
             type Float = $real;
@@ -42,7 +47,8 @@ macro_rules! lanes {
                 div(a: $real, b: $real) -> $real = a / b;
                 neg(a: $real) -> $real = -a;
                 sqrt(a: $real) -> $real = a.sqrt();
-                mul_add(a: $real, b: $real, c: $real) -> $real = a.mul_add(b, c);
+                mul_add(a: $real, b: $real, c: $real) -> $real =
+                    if const { has_fma::<S>() } { a.mul_add(b, c) } else { libm::$fma(a, b, c) };
                 round(a: $real, rounding: Rounding) -> $real = match rounding {
                     Rounding::Down => a.floor(),
                     Rounding::Up => a.ceil(),
@@ -93,5 +99,5 @@ macro_rules! lanes {
         }
     };
 }
-lanes!(f32, i32, u32);
-lanes!(f64, i64, u64);
+lanes!(f32, i32, u32, fmaf);
+lanes!(f64, i64, u64, fma);

@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 
 use fearless_simd::prelude::*;
 
+use super::scalar::has_fma;
 use super::{Lanes, Rounding, Routine, Vectors};
 
 #[derive(Clone, Copy)]
@@ -17,16 +18,26 @@ impl<S, T> VectorPair<S, T> {
 }
 
 /// Without the instruction, a float64 fma takes dozens: too many to inline at each use.
+#[inline(never)]
+fn emulated_fma<S: Simd>(a: S::f64s, b: S::f64s, c: S::f64s) -> S::f64s {
+    a.token().vectorize(
+        #[inline(always)]
+        || match cfg!(windows) {
+            // The packed form hands extreme values to the C library.
+            true => S::f64s::from_fn(a.token(), |i| libm::fma(a[i], b[i], c[i])),
+            false => a.mul_add_precise(b, c),
+        },
+    )
+}
+
 #[inline(always)]
-fn mul_add<S: Simd, V: SimdFloat<S>>(a: V, b: V, c: V) -> V {
-    #[inline(never)]
-    fn emulated<S: Simd, V: SimdFloat<S>>(a: V, b: V, c: V) -> V {
-        a.token().vectorize(
-            #[inline(always)]
-            || a.mul_add_precise(b, c),
-        )
-    }
-    if const { V::LEN == 2 && !cfg!(target_arch = "aarch64") } { emulated(a, b, c) } else { a.mul_add_precise(b, c) }
+fn fma_of_f64s<S: Simd>(a: S::f64s, b: S::f64s, c: S::f64s) -> S::f64s {
+    if const { has_fma::<S>() } { a.mul_add_precise(b, c) } else { emulated_fma::<S>(a, b, c) }
+}
+
+#[inline(always)]
+fn fma_of_f32s<S: Simd>(a: S::f32s, b: S::f32s, c: S::f32s) -> S::f32s {
+    a.mul_add_precise(b, c)
 }
 
 macro_rules! primitives {
@@ -39,7 +50,7 @@ macro_rules! primitives {
 }
 
 macro_rules! lanes {
-    ($real:ty, $floats:ident, $ints:ident, $bits:ident, $masks:ident) => {
+    ($real:ty, $floats:ident, $ints:ident, $bits:ident, $masks:ident, $fma:ident) => {
         impl<S: Simd> Lanes for VectorPair<S, $real> {
             type Real = $real;
             type Float = [S::$floats; 2];
@@ -53,7 +64,7 @@ macro_rules! lanes {
                 div(a: Float, b: Float) -> Float = a / b;
                 neg(a: Float) -> Float = -a;
                 sqrt(a: Float) -> Float = a.sqrt();
-                mul_add(a: Float, b: Float, c: Float) -> Float = mul_add(a, b, c);
+                mul_add(a: Float, b: Float, c: Float) -> Float = $fma::<S>(a, b, c);
                 less(a: Float, b: Float) -> Mask = a.simd_lt(b);
                 less_or_equal(a: Float, b: Float) -> Mask = a.simd_le(b);
                 equal(a: Float, b: Float) -> Mask = a.simd_eq(b);
@@ -160,5 +171,5 @@ macro_rules! lanes {
         }
     };
 }
-lanes!(f32, f32s, i32s, u32s, mask32s);
-lanes!(f64, f64s, i64s, u64s, mask64s);
+lanes!(f32, f32s, i32s, u32s, mask32s, fma_of_f32s);
+lanes!(f64, f64s, i64s, u64s, mask64s, fma_of_f64s);
