@@ -75,7 +75,7 @@ pub trait Lanes: Copy {
         self.mul_add(a, b, c)
     }
 
-    /// Whether `mul_add` may round its product, and flush that to zero if it is subnormal.
+    /// Whether subnormals may count as zero, the product within a `mul_add` included.
     #[inline(always)]
     fn may_flush(self) -> bool {
         false

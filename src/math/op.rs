@@ -139,8 +139,8 @@ ops! {
     Scalar 1000/500 |x, y, function| Float(x.0, x.0.call([x.1, y.1, function.1]));
 
     // Special cases that lowering picks.
-    AtLeast 1 |x, low| x.at_least(low);
-    AtMost 1 |x, high| x.at_most(high);
+    AtLeast 1 |x, low| piecewise::flushed(x.at_least(low));
+    AtMost 1 |x, high| piecewise::flushed(x.at_most(high));
     Clip 2 |x, low, high| x.at_least(low).at_most(high);
     PowOfFixedBase 16/27 |x, high, low| pow::pow_of_fixed_base(x, high, low);
     LogOfNormal 18/28 |x| log::log_of_normal(x);
