@@ -1,3 +1,5 @@
+// Where a link is defined twice the first counts, so these replace the pages' own links to files.
+#![doc = "[the language]: language\n[the error bounds]: accuracy\n"]
 #![doc = include_str!("../docs/library.md")]
 #![cfg_attr(
     not(all(
@@ -34,6 +36,20 @@ extern crate self as exprbench;
 mod tests;
 #[cfg(any(test, feature = "cli"))]
 mod verify;
+
+#[cfg(doc)]
+#[doc = "[their own errors]: crate::accuracy#special-functions\n"]
+#[doc = include_str!("../docs/language.md")]
+pub mod language {}
+
+#[cfg(doc)]
+#[doc = "[the language]: crate::language#values\n[The GPU]: crate::gpu\n"]
+#[doc = include_str!("../docs/accuracy.md")]
+pub mod accuracy {}
+
+#[cfg(doc)]
+#[doc = include_str!("../docs/gpu.md")]
+pub mod gpu {}
 
 pub use backend::{Backend, set_max_threads};
 pub use error::{Error, ErrorKind, Result};

@@ -31,7 +31,7 @@ impl<T: Element> Call<'_, T> {
     }
 
     /// Evaluates every output into the caller's memory. On one thread, a CPU backend allocates
-    /// only for a thread's first calls, a first huge angle, and when `auto` compiles.
+    /// only while the thread's scratch memory grows, for a first huge angle, and when `auto` compiles.
     pub fn eval_into(&self, inputs: impl Inputs<T>, mut outputs: impl Outputs<T>) -> Result<()> {
         let names = &self.kernel.names;
         check_count("outputs", names.outputs.len(), outputs.count())?;
