@@ -24,7 +24,7 @@ macro_rules! opcodes {
         pub enum Opcode { $($name),* }
 
         impl Opcode {
-            #[cfg(test)]
+            #[cfg(all(test, target_arch = "x86_64"))]
             pub const ALL: &[Self] = &[$(Self::$name),*];
 
             #[inline]
@@ -35,7 +35,7 @@ macro_rules! opcodes {
             }
 
             /// With AVX-512, the bitwise ones get a last letter for the width of their lanes.
-            #[cfg(test)]
+            #[cfg(all(test, target_arch = "x86_64"))]
             pub fn mnemonic(self, precision: Precision) -> &'static str {
                 [$([$($mnemonic),+]),*][self as usize][precision as usize]
             }
