@@ -6,10 +6,13 @@ gcc -Ofast -march=native with glibc's vector math and OpenMP. `floor` only adds 
 Times are medians per call and include Python's call overhead. Needs gcc and `pip install '.[peers]'`.
 """
 
+from __future__ import annotations
+
 import argparse
 import ctypes
 import statistics
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -102,6 +105,8 @@ def measure(
             raise ValueError(f"{cell['backend']} is wrong on {equation}: {cell['cause']}")
         if "statistics" in cell:
             yield Timing(equation, cell["backend"], cell["samples"], cell["setup_s"], cell["statistics"]["median_s"])
+        else:
+            print(f"{cell['backend']} is left out of {equation}: {cell['cause']}", file=sys.stderr)
 
 
 def table(timings: Sequence[Timing]) -> str:

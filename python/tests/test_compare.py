@@ -2,6 +2,8 @@
 
 import subprocess
 import sys
+import sysconfig
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -52,3 +54,13 @@ def test_the_default_equations_and_data_of_ones_own():
     assert equation["variables"] == [{"name": "e", "low": 2, "high": 5}]
     with pytest.raises(ValueError, match="did you mean `sqrt`"):
         eb.compare("sqr(x)", **quick)
+
+
+@pytest.mark.skipif(sysconfig.get_platform() != "linux-x86_64", reason="they need gcc and glibc for x86-64")
+@pytest.mark.parametrize("precision", ["f32", "f64"])
+def test_the_benchmark_script_times_its_yardsticks_in_c(precision):
+    script = Path(__file__).parents[2] / "benches/peers.py"
+    flags = f"--peers c,floor --sizes 100 --budget 0.001 --precision {precision}".split()
+    ran = subprocess.run([sys.executable, script, *flags], capture_output=True, encoding="utf-8", check=True)
+    assert ran.stderr == ""
+    assert [row.split("`")[1] for row in ran.stdout.splitlines()[2:]] == ["c", "floor"]
