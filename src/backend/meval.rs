@@ -84,11 +84,12 @@ fn spelling(function: Function) -> Result<[&'static str; 2]> {
     use Function::*;
     Ok(match function {
         Add | Sub | Mul | Div => ["", function.name()],
+        _ if is_replaced(function) => [function.name(), ","],
         Pow => ["", "^"],
         Neg => ["(-", ""],
         Log => ["ln", ""],
-        Sqrt | Exp | Abs | Floor | Ceil | Min | Max | Atan2 => [function.name(), ","],
-        Sin | Cos | Tan | Asin | Acos | Atan | Sinh | Cosh | Tanh | Asinh | Acosh | Atanh => [function.name(), ""],
+        Sqrt | Exp | Abs | Floor | Ceil | Atan2 => [function.name(), ","],
+        Sin | Cos | Tan | Asin | Acos | Atan | Sinh | Cosh | Tanh => [function.name(), ""],
         _ => return Err(unsupported(format!("`{}`", function.name()))),
     })
 }
@@ -120,16 +121,29 @@ impl<T: Real> Executable<T> for Parsed {
     }
 }
 
+/// Whether the function's definition stands in for meval's own.
+fn is_replaced(function: Function) -> bool {
+    use Function::*;
+    match function {
+        // meval's drop NaN.
+        Min | Max => true,
+        // The standard library's lose digits near the ends of their domains.
+        Asinh | Acosh | Atanh => true,
+        // MinGW's C library loses digits on large arguments.
+        Pow | Exp | Sin | Cos | Tan | Sinh | Cosh => cfg!(all(windows, target_env = "gnu")),
+        _ => false,
+    }
+}
+
 thread_local! {
-    /// meval's functions, with a `min` and a `max` that pass NaN on, and inverse hyperbolic functions that
-    /// keep their digits near the ends of their domains.
     static CONTEXT: Context<'static> = {
         let mut context = Context::new();
-        for function in [Function::Min, Function::Max] {
-            context.func2(function.name(), move |x, y| (function.core().exact)([x, y, x]));
-        }
-        for function in [Function::Asinh, Function::Acosh, Function::Atanh] {
-            context.func(function.name(), move |x| (function.core().exact)([x; 3]));
+        for function in Function::ALL.iter().filter(|&&function| is_replaced(function)) {
+            let core = function.core();
+            match core.slopes.len() {
+                1 => context.func(function.name(), move |x| (core.exact)([x; 3])),
+                _ => context.func2(function.name(), move |x, y| (core.exact)([x, y, x])),
+            };
         }
         context
     };
