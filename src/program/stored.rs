@@ -31,7 +31,8 @@ impl Stored {
         }
     }
 
-    /// None unless it keeps every rule that the backends rely on, with so many inputs and parameters.
+    /// None unless it keeps every rule that the backends rely on to run, with so many inputs and parameters.
+    /// It may still apply an op outside its domain, where the value is arbitrary and differs between backends.
     pub fn validated(&self, precision: Precision, inputs: usize, parameters: usize) -> Option<Program> {
         let records: &[Record] = bytemuck::try_cast_slice(&self.records).ok()?;
         let (mut is_loaded, mut is_used) = (vec![false; inputs], vec![false; records.len()]);
@@ -40,7 +41,11 @@ impl Stored {
             let [tag, words @ ..] = record.map(u32::from_le_bytes);
             let operands @ [x, y, z] = words.map(|word| word as usize);
             instructions.push(match tag {
-                CONSTANT => Instruction::Constant(u64::from(words[0]) | u64::from(words[1]) << 32),
+                CONSTANT => {
+                    let value = f64::from_bits(u64::from(words[0]) | u64::from(words[1]) << 32);
+                    (value.is_nan() || precision.round(value) == value)
+                        .then_some(Instruction::Constant(value.to_bits()))?
+                }
                 INPUT if !std::mem::replace(is_loaded.get_mut(x)?, true) => Instruction::Input(x),
                 PARAMETER if x < parameters => Instruction::Parameter(x),
                 _ => {

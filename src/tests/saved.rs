@@ -77,6 +77,16 @@ proptest! {
 }
 
 #[test]
+fn a_constant_that_the_precision_cannot_hold_is_refused() {
+    let bytes = Kernel::new("x + 0.1").unwrap().to_bytes().unwrap();
+    let mut body = format::unsealed(&bytes).unwrap().to_vec();
+    let place = body.windows(8).position(|bytes| bytes == f64::from(0.1_f32).to_le_bytes()).unwrap();
+    body[place..][..8].copy_from_slice(&0.1_f64.to_le_bytes());
+    let error = Kernel::<f32>::from_bytes(&format::sealed(&body)).unwrap_err();
+    assert!(error.to_string().contains("its program is not valid"), "{error}");
+}
+
+#[test]
 fn every_cpu_backend_loads_the_same_bits() {
     let builder = describe("exp(-a*x)*sin(b*y) + z**2.5", "hypot(x, a*b) % 0.7");
     survives_saving::<f32>(&builder, &cpu_backends());
