@@ -62,6 +62,8 @@ pub enum Lowering {
 pub enum Slope {
     Flat,
     Is(&'static str),
+    /// The slope times the adjoint `g`, in an order that keeps the product in range where the slope alone is not.
+    Times(&'static str),
     /// In float32 and in float64, for a series.
     ByPrecision([&'static str; 2]),
     /// 1 where this condition holds. Elsewhere the argument is unselected: not even NaN gets through.

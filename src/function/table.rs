@@ -1,7 +1,7 @@
 //! The one table of functions. A new function is a row here and, unless it is derived, its math.
 
 use super::Bound::{Rounded, Ulps};
-use super::Slope::{ByPrecision, Flat, Is, Passes};
+use super::Slope::{ByPrecision, Flat, Is, Passes, Times};
 use super::exact::{self, truth};
 use super::{Bound, Core, Lowering, Meaning, Row, Slope, special as scalar};
 use crate::math::Op;
@@ -49,7 +49,7 @@ functions! {
     Add ["+"] 2..=2 => native(Op::Add, Rounded, |[x, y, _]| x + y, &[Is("1"), Is("1")]);
     Sub ["-", "subtract"] 2..=2 => native(Op::Sub, Rounded, |[x, y, _]| x - y, &[Is("1"), Is("-1")]);
     Mul ["*", "multiply"] 2..=2 => native(Op::Mul, Rounded, |[x, y, _]| x * y, &[Is("y"), Is("x")]);
-    Div ["/", "divide", "true_divide"] 2..=2 => native(Op::Div, Rounded, |[x, y, _]| x / y, &[Is("1/y"), Is("-f/y")]);
+    Div ["/", "divide", "true_divide"] 2..=2 => native(Op::Div, Rounded, |[x, y, _]| x / y, &[Is("1/y"), Times("-(g*f)/y")]);
     Neg ["neg", "negative"] 1..=1 => native(Op::Neg, Rounded, |[x, ..]| -x, &[Is("-1")]);
     Mod ["mod", "Mod", "remainder"] 2..=2 => native(Op::Mod, Rounded, |[x, y, _]| exact::modulo(x, y),
         &[Is("1"), Is("round((f - x)/y)")]);

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashSet;
-
+use super::pins::Leaves;
 use super::{GraphBuilder, Term, template};
 use crate::error::Result;
 use crate::function::{Function, Slope};
@@ -20,6 +19,8 @@ struct Adjoint {
     value: Id<Term>,
     /// Where the value counts; everywhere if `None`.
     live: Option<Id<Term>>,
+    /// Whether every term on the way from the output is [tame](GraphBuilder::is_tame).
+    is_tame: bool,
 }
 
 impl GraphBuilder {
@@ -31,13 +32,12 @@ impl GraphBuilder {
         precision: Precision,
     ) -> Result<Vec<Vec<Id<Term>>>> {
         let leaves: Vec<_> = leaves.iter().map(|&leaf| self.leaf(leaf)).collect();
-        let chosen: FxHashSet<_> = leaves.iter().copied().collect();
-        let mut varies: Vec<bool> = Vec::with_capacity(self.terms.items().len());
+        let mut varies: Vec<Leaves> = vec![0; self.terms.items().len()];
+        leaves.iter().zip(0..).for_each(|(leaf, place)| varies[leaf.index()] = 1 << (place % Leaves::BITS));
         for (index, term) in self.terms.items().iter().enumerate() {
-            varies.push(match term {
-                Term::Apply(_, arguments) => arguments.iter().any(|argument| varies[argument.index()]),
-                _ => chosen.contains(&Id::new(index)),
-            });
+            if let Term::Apply(_, arguments) = term {
+                varies[index] = arguments.iter().fold(0, |all, argument| all | varies[argument.index()]);
+            }
         }
         let mut steps = 0;
         outputs.iter().map(|&output| self.gradient(output, &leaves, &varies, precision, &mut steps)).collect()
@@ -47,25 +47,37 @@ impl GraphBuilder {
         &mut self,
         output: Id<Term>,
         leaves: &[Id<Term>],
-        varies: &[bool],
+        varies: &[Leaves],
         precision: Precision,
         steps: &mut usize,
     ) -> Result<Vec<Id<Term>>> {
         // By position, so that the last one has heard from all its users.
-        let mut waiting = BTreeMap::from([(output.index(), Adjoint { value: self.constant(1.0), live: None })]);
+        let seed = Adjoint { value: self.constant(1.0), live: None, is_tame: true };
+        let mut waiting = BTreeMap::from([(output.index(), seed)]);
         let mut reached = BTreeMap::new();
         while let Some((index, adjoint)) = waiting.pop_last() {
             let Term::Apply(function, arguments @ [x, y, z]) = self.terms.items()[index] else {
                 reached.insert(index, self.settle(adjoint));
                 continue;
             };
-            for (&slope, argument) in function.core().slopes.iter().zip(arguments) {
-                if varies[argument.index()]
-                    && let Some(share) = self.pass_back(adjoint, slope, precision, &[x, y, z, Id::new(index)])
-                {
-                    let earlier = waiting.get(&argument.index()).copied();
-                    waiting.insert(argument.index(), earlier.map_or(share, |earlier| self.sum(earlier, share)));
+            let term = Id::new(index);
+            for (position, (&slope, argument)) in function.core().slopes.iter().zip(arguments).enumerate() {
+                if varies[argument.index()] == 0 {
+                    continue;
                 }
+                let Some(mut share) = self.pass_back(adjoint, slope, precision, &[x, y, z, term, adjoint.value]) else {
+                    continue;
+                };
+                if !adjoint.is_tame
+                    && let Some(pin) = self.pin(term, position, varies)
+                {
+                    // An output that is not finite has no slope, so this is NaN there, and else 0.
+                    let nothing = self.call(Function::Sub, &[output, output]);
+                    share.value = self.call(Function::Where, &[pin, nothing, share.value]);
+                }
+                share.is_tame &= self.is_tame(function, arguments, position);
+                let earlier = waiting.get(&argument.index()).copied();
+                waiting.insert(argument.index(), earlier.map_or(share, |earlier| self.sum(earlier, share)));
             }
             *steps += 1;
             limits::GRADIENT_STEPS.check(*steps)?;
@@ -80,7 +92,7 @@ impl GraphBuilder {
         adjoint: Adjoint,
         slope: Slope,
         precision: Precision,
-        inputs: &[Id<Term>; 4],
+        inputs: &[Id<Term>; 5],
     ) -> Option<Adjoint> {
         match slope {
             Slope::Flat => None,
@@ -96,6 +108,7 @@ impl GraphBuilder {
                 };
                 Some(Adjoint { value, ..adjoint })
             }
+            Slope::Times(text) => Some(Adjoint { value: self.splice(&template::graph(text), inputs), ..adjoint }),
             Slope::Passes(text) => {
                 let selected = self.splice(&template::graph(text), inputs);
                 let live = adjoint.live.map_or(selected, |live| self.call(Function::And, &[live, selected]));
@@ -105,12 +118,13 @@ impl GraphBuilder {
     }
 
     fn sum(&mut self, a: Adjoint, b: Adjoint) -> Adjoint {
+        let is_tame = a.is_tame && b.is_tame;
         if a.live == b.live {
-            return Adjoint { value: self.call(Function::Add, &[a.value, b.value]), ..a };
+            return Adjoint { value: self.call(Function::Add, &[a.value, b.value]), is_tame, ..a };
         }
         let values = [self.settle(a), self.settle(b)];
         let live = a.live.zip(b.live).map(|(a, b)| self.call(Function::Or, &[a, b]));
-        Adjoint { value: self.call(Function::Add, &values), live }
+        Adjoint { value: self.call(Function::Add, &values), live, is_tame }
     }
 
     fn settle(&mut self, adjoint: Adjoint) -> Id<Term> {

@@ -7,6 +7,7 @@ mod gradient;
 mod graph;
 mod hoist;
 mod lower;
+mod pins;
 mod power;
 mod stored;
 mod template;

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::{Binding, Graph, GraphBuilder, Term};
 use crate::syntax::Formula;
 
-/// The graph of a formula from the table. Its inputs are `x`, `y`, `z` and `f`, in that order.
+/// The graph of a formula from the table. Its inputs are `x`, `y`, `z`, `f` and `g`, in that order.
 pub fn graph(text: &'static str) -> Rc<Graph> {
     thread_local! {
         /// By the text's address. A lock that is held during a `fork` would never be released in the child.
@@ -24,7 +24,7 @@ pub fn graph(text: &'static str) -> Rc<Graph> {
 }
 
 fn parse(text: &str) -> Graph {
-    let input = |name: &str| ["x", "y", "z", "f"].iter().position(|&known| known == name);
+    let input = |name: &str| ["x", "y", "z", "f", "g"].iter().position(|&known| known == name);
     let mut builder = GraphBuilder::default();
     let output = Formula::parse(text)
         .and_then(|formula| builder.add(&formula, |name| Some(Binding::Leaf(Term::Input(input(name)?)))))

@@ -113,3 +113,57 @@ fn conventions() {
         assert!((found - expected).abs() <= 1e-6 * f32::abs(expected), "{formula}: {found}");
     }
 }
+
+fn slopes(formula: &str, point: &[(&str, f64)]) -> Vec<f64> {
+    let (names, values): (Vec<_>, Vec<_>) = point.iter().copied().unzip();
+    let kernel = Kernel::builder().formula(formula).variables(&names).gradient(&names).build_as::<f64>().unwrap();
+    let mut results = vec![0.0; 1 + names.len()];
+    kernel.eval_point_into(&values, &mut results).unwrap();
+    results.split_off(1)
+}
+
+/// The slopes are by the first variables. The last is the one that sits at the edge.
+#[test]
+fn a_term_that_is_pinned_at_zero_or_infinity_has_its_true_slope() {
+    type Case<'a> = (&'a str, &'a [(&'a str, f64)], &'a [f64]);
+    let cases: &[Case] = &[
+        ("sqrt(D*t)", &[("D", 2.0), ("t", 0.0)], &[0.0, f64::INFINITY]),
+        ("sqrt(4*D*t/(1 + D)) + D", &[("D", 2.0), ("t", 0.0)], &[1.0]),
+        ("(dose/K)**0.5", &[("K", 2.0), ("dose", 0.0)], &[0.0]),
+        ("exp(-sqrt(t/tau))/tau", &[("tau", 2.0), ("t", 0.0)], &[-0.25]),
+        ("exp(-(t/tau)**beta)", &[("tau", 2.0), ("beta", 0.5), ("t", 0.0)], &[0.0, 0.0]),
+        ("sqrt(1 - exp(-k*t))", &[("k", 2.0), ("t", 0.0)], &[0.0]),
+        ("sqrt(1 - x**n)", &[("n", 2.0), ("x", 1.0)], &[0.0]),
+        ("a/(1 + (K/x)**n)", &[("a", 3.0), ("K", 2.0), ("n", 1.5), ("x", 0.0)], &[0.0, 0.0, 0.0]),
+        ("1/(1 + exp(b*(log(x) - log(c))))", &[("b", -2.0), ("c", 3.0), ("x", 0.0)], &[0.0, 0.0]),
+        ("1/(1 + exp(b*(log(x) - log(c))))", &[("b", 2.0), ("c", 3.0), ("x", 0.0)], &[0.0, 0.0]),
+        ("exp(-q/(k*T))", &[("q", 2.0), ("k", 3.0), ("T", 0.0)], &[0.0, 0.0]),
+        ("1/(1 + exp(-k*x))", &[("k", 1.0), ("x", -800.0)], &[0.0, 0.0]),
+        ("1/(1 + 10**(k*x)) + 1/cosh(k*x)**2 + k", &[("k", 1.0), ("x", 800.0)], &[1.0, 0.0]),
+        ("log(1/(1 + exp(-k*x)))", &[("k", 1.0), ("x", -500.0)], &[-500.0, 1.0]),
+    ];
+    for &(formula, point, expected) in cases {
+        let found = slopes(formula, point);
+        let is_right = |(found, expected): (&f64, &f64)| found == expected || (found / expected - 1.0).abs() < 1e-14;
+        assert!(found.iter().zip(expected).all(is_right), "{formula}: {found:?}");
+    }
+}
+
+#[test]
+fn a_slope_that_is_not_found_is_never_a_wrong_number() {
+    let cases = [
+        ("cbrt(x)**3", 0.0, 1.0),
+        ("sqrt(x)*sqrt(x)", 0.0, 1.0),
+        ("sqrt(x*x*x*x) + x", 0.0, 1.0),
+        ("1/(1/x)", 0.0, 1.0),
+        ("1/(1 + 2/x)", 0.0, 0.5),
+        ("1/x**-1", 0.0, 1.0),
+        ("1/exp(-log(x))", 0.0, 1.0),
+        ("log(1 + exp(x))", 800.0, 1.0),
+        ("log(1/(1 + exp(-x)))", -800.0, 1.0),
+    ];
+    for (formula, x, expected) in cases {
+        let found = slopes(formula, &[("x", x)])[0];
+        assert!(found.is_nan() || found == expected, "{formula}: {found}");
+    }
+}
