@@ -6,11 +6,13 @@
 
 #![allow(unsafe_code)]
 
+use std::any::Any;
 use std::cell::Cell;
 use std::ops::Range;
-use std::sync::Arc;
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::pool;
@@ -34,6 +36,8 @@ struct Job {
     shortest: usize,
     claimed: AtomicUsize,
     finished: AtomicUsize,
+    /// The first, on any thread. Rayon would abort the process for one on a helper.
+    panic: Mutex<Option<Box<dyn Any + Send>>>,
 }
 
 // SAFETY: the task is `Sync`, and is only called while `split` waits for it.
@@ -42,7 +46,7 @@ unsafe impl Send for Job {}
 unsafe impl Sync for Job {}
 
 /// Calls `task` on disjoint parts that cover `0..len` and start on multiples of `alignment`. `work`
-/// estimates its vector instructions.
+/// estimates its vector instructions. A panic in any part goes on in the caller.
 #[inline]
 pub fn split(len: usize, alignment: usize, work: usize, most_threads: usize, task: &Task) {
     match most_threads.min(work / WORK_TO_SHARE) {
@@ -78,11 +82,15 @@ fn share(len: usize, alignment: usize, work: usize, threads: usize, task: &Task)
     // claimed, and this function returns only when all parts are finished.
     let task = unsafe { std::mem::transmute::<*const Task, *const Task<'static>>(task) };
     let shortest = (len / (work / WORK_PER_PART)).max(1);
-    let job = Arc::new(Job { task, len, alignment, threads, shortest, claimed: 0.into(), finished: 0.into() });
-    let _wait = Wait(&job);
-    let shared = Arc::clone(&job);
+    let (claimed, finished, panic) = Default::default();
+    let job = Arc::new(Job { task, len, alignment, threads, shortest, claimed, finished, panic });
+    let (wait, shared) = (Wait(&job), Arc::clone(&job));
     pool::spawn(threads - 1, move || shared.work());
     job.work();
+    drop(wait);
+    if let Some(payload) = job.panic.lock().unwrap_or_else(PoisonError::into_inner).take() {
+        panic::resume_unwind(payload);
+    }
 }
 
 impl Job {
@@ -98,19 +106,13 @@ impl Job {
 
     fn work(&self) {
         while let Some(part) = self.claim() {
-            let _finish = Finish(self, part.len());
+            let len = part.len();
             // SAFETY: `share` is still waiting, as this part is not finished.
-            unsafe { (*self.task)(part) };
+            if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(|| unsafe { (*self.task)(part) })) {
+                self.panic.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(payload);
+            }
+            self.finished.fetch_add(len, Release);
         }
-    }
-}
-
-/// Counts a part as finished, even in a panic.
-struct Finish<'a>(&'a Job, usize);
-
-impl Drop for Finish<'_> {
-    fn drop(&mut self) {
-        self.0.finished.fetch_add(self.1, Release);
     }
 }
 
@@ -123,5 +125,29 @@ impl Drop for Wait<'_> {
         while self.0.finished.load(Acquire) < claimed {
             std::thread::yield_now();
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_on_a_helper_goes_on_in_the_caller() {
+        let (pool, has_helped) = (rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap(), AtomicUsize::new(0));
+        let outcome = pool.install(|| {
+            let caller = std::thread::current().id();
+            let task = |_| {
+                if std::thread::current().id() != caller {
+                    has_helped.store(1, Relaxed);
+                    panic!("on a helper");
+                }
+                while has_helped.load(Relaxed) == 0 {
+                    std::thread::yield_now();
+                }
+            };
+            panic::catch_unwind(AssertUnwindSafe(|| share(1_000, 1, usize::MAX, 2, &task)))
+        });
+        assert_eq!(outcome.unwrap_err().downcast_ref(), Some(&"on a helper"));
     }
 }
