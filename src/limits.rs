@@ -12,6 +12,16 @@ pub struct Limit {
 pub const TEXT_BYTES: Limit = Limit { what: "bytes of text in a formula", most: 16 << 20 };
 pub const TERMS: Limit = Limit { what: "numbers, names and operations", most: 2_000_000 };
 pub const EXPANDED: Limit = Limit { what: "terms in the calls of your functions, written out", most: 2_000_000 };
+#[cfg(feature = "cli")]
+pub const INLINED: Limit = Limit { what: "terms in the definitions that formulas use, written out", most: 2_000_000 };
+#[cfg(feature = "cli")]
+pub const FILE_LINES: Limit = Limit { what: "formulas in a file", most: 500_000 };
+#[cfg(feature = "cli")]
+pub const FILE_TERMS: Limit = Limit { what: "numbers, names and operations in a file", most: 8_000_000 };
+#[cfg(feature = "cli")]
+pub const ROW_BYTES: Limit = Limit { what: "bytes in one row", most: 16 << 20 };
+#[cfg(feature = "cli")]
+pub const COLUMNS: Limit = Limit { what: "columns", most: 1_000_000 };
 pub const NAMES: Limit = Limit { what: "variables and parameters", most: 100_000 };
 pub const OUTPUTS: Limit = Limit { what: "outputs", most: 100_000 };
 /// Each repeats the names of a formula and a variable, so a short input could ask for gigabytes.

@@ -6,6 +6,9 @@ use std::thread::LocalKey;
 
 use crate::math::Real;
 
+/// A larger spare is freed. The call that needs one is long enough not to notice.
+const MOST_KEPT_BYTES: usize = 4 << 20;
+
 pub type Spare<T> = LocalKey<Cell<Option<Box<Link<T>>>>>;
 
 /// A thread's spares are a stack, so that one may be taken while another is in use.
@@ -17,14 +20,39 @@ pub struct Link<T> {
 
 pub trait Recyclable: Default + 'static {
     fn spare() -> &'static Spare<Self>;
+    fn bytes(&self) -> usize;
 }
 
+/// What holds memory on the heap.
+pub trait Buffer {
+    fn bytes(&self) -> usize;
+}
+
+impl<T> Buffer for Vec<T> {
+    fn bytes(&self) -> usize {
+        self.capacity() * size_of::<T>()
+    }
+}
+
+impl<T> Buffer for Lines<T> {
+    fn bytes(&self) -> usize {
+        self.0.bytes()
+    }
+}
+
+/// Takes a type, and its fields that are buffers.
 macro_rules! recyclable {
+    (@bytes $($field:tt),*) => {
+        #[inline(always)]
+        fn bytes(&self) -> usize {
+            0 $(+ $crate::scratch::Buffer::bytes(&self.$field))*
+        }
+    };
     (@spare $type:ty) => {{
         thread_local!(static SPARE: std::cell::Cell<Option<Box<$crate::scratch::Link<$type>>>> = const { std::cell::Cell::new(None) });
         &SPARE
     }};
-    ($type:ident<T>) => {
+    ($type:ident<T>: $($field:tt),*) => {
         impl<T: $crate::math::Real> $crate::scratch::Recyclable for $type<T> {
             #[inline(always)]
             fn spare() -> &'static $crate::scratch::Spare<Self> {
@@ -32,14 +60,18 @@ macro_rules! recyclable {
                 let spares: [&dyn std::any::Any; 2] = [recyclable!(@spare $type<f32>), recyclable!(@spare $type<f64>)];
                 spares[T::PRECISION as usize].downcast_ref().expect("one for each precision")
             }
+
+            recyclable!(@bytes $($field),*);
         }
     };
-    ($type:ident) => {
+    ($type:ident: $($field:tt),*) => {
         impl $crate::scratch::Recyclable for $type {
             #[inline(always)]
             fn spare() -> &'static $crate::scratch::Spare<Self> {
                 recyclable!(@spare $type)
             }
+
+            recyclable!(@bytes $($field),*);
         }
     };
 }
@@ -61,6 +93,9 @@ impl<T: Recyclable> Recycled<T> {
 
 impl<T: Recyclable> Drop for Recycled<T> {
     fn drop(&mut self) {
+        if self.bytes() > MOST_KEPT_BYTES {
+            return;
+        }
         // A thread that is exiting has nowhere to keep it.
         let _ = T::spare().try_with(|spare| {
             self.0.iter_mut().for_each(|link| link.next = spare.take());
@@ -104,5 +139,24 @@ impl<T: Real> Lines<T> {
     pub fn floats(&mut self, count: usize) -> &mut [T] {
         let first = (self.reserve(count).addr() - self.0.as_ptr().addr()) / size_of::<T>();
         &mut self.0[first..][..count]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[derive(Default)]
+    struct Bytes {
+        all: Vec<u8>,
+    }
+    recyclable!(Bytes: all);
+
+    #[test]
+    fn only_a_small_spare_is_kept() {
+        for (size, kept) in [(1_000, 1_000), (MOST_KEPT_BYTES + 1, 0)] {
+            Recycled::<Bytes>::take().all.resize(size, 0);
+            assert_eq!(Recycled::<Bytes>::take().all.len(), kept);
+        }
     }
 }

@@ -230,3 +230,11 @@ fn a_point_has_the_bits_of_a_batch() {
         }
     }
 }
+
+#[test]
+fn an_input_never_loses_to_a_parameters_own_value() {
+    let kernel = Kernel::builder().formula("a*x").parameters(["a"]).parameter_values([3.0]).build().unwrap();
+    let table = [("x", [1.0]), ("a", [5.0])];
+    assert!(message(kernel.eval(table)).contains("`a` has an input, but is a parameter"));
+    assert_eq!(kernel.with_parameters(&[4.0]).eval(table).unwrap(), arr1(&[4.0]));
+}

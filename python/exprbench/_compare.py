@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _core, _files, _threads
+from . import _core, _threads
 from ._arrays import FLOAT32, FLOAT64, Array, Dtype
 from ._models import Table
 from ._sympy import CONSTANTS, listed, quoted, read
@@ -34,7 +34,7 @@ class Comparison:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the record, for `exprbench report` and `exprbench compare`."""
-        _files.write(path, f"{self._json}\n".encode())
+        _core.write(path, f"{self._json}\n".encode())
 
     def __repr__(self) -> str:
         return self._verdict

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _arrays, _files, _labels
+from . import _arrays, _core, _labels
 from ._arrays import BOOL, FLOAT32, FLOAT64, Operand
 from ._core import Function, Program
 from ._sympy import CONSTANTS, listed, read
@@ -123,10 +123,11 @@ class Kernel(Function):
         if dtype is not None and np.dtype(dtype) not in (FLOAT32, FLOAT64):
             raise ValueError(f"a kernel is saved in float32 or float64, not {np.dtype(dtype)}")
         is_float64 = self._program.is_float64 if dtype is None else np.dtype(dtype) == FLOAT64
-        _files.write(path, self._program.to_bytes(is_float64))
+        _core.write(path, self._program.to_bytes(is_float64))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return from_bytes, (self._program.to_bytes(self._program.is_float64), self._backend)
+        public = {name: value for name, value in vars(self).items() if name not in ("_backend", "_inputs", "_defaults")}
+        return from_bytes, (self._program.to_bytes(self._program.is_float64), self._backend), public
 
     def __repr__(self) -> str:
         return f"Kernel(variables={self.variables}, parameters={self.parameters}, outputs={self.outputs})"
@@ -141,8 +142,13 @@ class Kernel(Function):
 
     def _bound(self, arrays: tuple[Any, ...], named: dict[str, Any]) -> tuple[Any, ...]:
         names = self._inputs
-        if len(arrays) == 1 and _is_table(table := arrays[0], self.variables):
-            arrays, named = (), {name: table[name] for name in self.variables if name in table} | named
+        if len(arrays) == 1 and (table := _as_table(arrays[0], self.variables)) is not None:
+            for name in filter(table.__contains__, self._program.constants):
+                raise ValueError(
+                    f"`{name}` is in the table, but a constant in the kernel\n"
+                    f"hint: list it in `variables` for the column, or write `math.{name}` for the constant"
+                )
+            arrays, named = (), {name: table[name] for name in names if name in table} | named
         if len(arrays) > len(names):
             raise TypeError(f"got {len(arrays)} arguments, for the inputs {names}")
         rest = names[len(arrays) :]
@@ -202,9 +208,13 @@ class Kernel(Function):
         return totals if len(totals) > 1 else totals[0], count
 
 
-def _is_table(value: Any, variables: list[str]) -> bool:
-    """A frame without the variables' names is one input, like any array."""
-    return isinstance(value, Mapping) or (hasattr(value, "columns") and {*variables} <= {*value.columns})
+def _as_table(value: Any, variables: list[str]) -> Any:
+    """A frame without the variables' names is one input, like any array. So is a matrix, unless they are `X[:, 2]`."""
+    if isinstance(value, np.ndarray):
+        columns = [re.fullmatch(r".*\[:, (\d+)\]", name) for name in variables] if value.ndim == 2 else []
+        return {one[0]: value[:, int(one[1])] for one in columns if one} or None
+    is_table = isinstance(value, Mapping) or (hasattr(value, "columns") and {*variables} <= {*value.columns})
+    return value if is_table else None
 
 
 def _operands(inputs: list[Any]) -> list[Operand]:

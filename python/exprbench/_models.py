@@ -116,12 +116,17 @@ def fit(formula: Any, data: Any, target: Any, start: Mapping[Any, float] | None 
         raise TypeError("`start` maps the parameters' names to values, as a dict does")
     (text, symbols), table = read(formula), Table(data)
     names = _core.used_columns([text], table.names)
-    # A name that spells a constant is a parameter by having a start.
-    values = dict.fromkeys(symbols & CONSTANTS - {*names}, 1.0)
-    values |= {} if start is None else {str(name): value for name, value in start.items()}
-    for slip in _core.slips(text, [*names, *values]):
-        warnings.warn(slip.replace("; write", "; give it a `start` to fit it, or write"), stacklevel=2)
+    values = {} if start is None else {str(name): value for name, value in start.items()}
+    # The target and the weights are no columns that a parameter's name could be a slip for.
+    columns = [
+        name for name in table.names if name in names or not any(_is_named(one, name) for one in (target, weights))
+    ]
+    values |= dict.fromkeys(_core.check_for_fit(text, columns, list(values), list(symbols)), 1.0)
     return Fit(_core.fit(text, table.dataset(names, target, weights, FLOAT64)[0], list(values.items())))
+
+
+def _is_named(source: Any, name: str) -> bool:
+    return isinstance(source, str) and source == name
 
 
 class Population:
@@ -175,7 +180,11 @@ class Population:
         return len(self._members)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Population, ([],), {"_members": self._members}
+        return Population, ([],), {"members": self._members}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """The first pickles have the key `_members`, and texts that may since have become ambiguous."""
+        self._members = state.get("members") or [(_core.migrated(text), own) for text, own in state.get("_members", ())]
 
     def __repr__(self) -> str:
         return f"<Population of {len(self):,} formulas>"

@@ -12,11 +12,14 @@ mod results;
 #[pyo3::pymodule]
 mod _core {
     use std::ffi::OsString;
+    use std::io;
+    use std::path::PathBuf;
 
     use exprbench::cli::hosted;
     use pyo3::exceptions::PyValueError;
     use pyo3::prelude::*;
 
+    use super::error::raised;
     #[pymodule_export]
     use super::function::Function;
     #[pymodule_export]
@@ -50,12 +53,32 @@ mod _core {
     }
 
     #[pyfunction]
-    fn slips(text: &str, bound: Vec<String>) -> PyResult<Vec<String>> {
-        Ok(hosted::slips(&text.parse().map_err(super::error::raised)?, &bound))
+    fn write(py: Python, path: PathBuf, content: &[u8]) -> io::Result<()> {
+        py.detach(|| hosted::write(&path, content))
+    }
+
+    #[pyfunction]
+    fn constants() -> Vec<&'static str> {
+        hosted::constants()
+    }
+
+    #[pyfunction]
+    fn check_for_fit(
+        text: &str,
+        columns: Vec<String>,
+        started: Vec<String>,
+        symbols: Vec<String>,
+    ) -> PyResult<Vec<String>> {
+        text.parse().and_then(|formula| hosted::check_for_fit(&formula, &columns, &started, &symbols)).map_err(raised)
+    }
+
+    #[pyfunction]
+    fn migrated(text: &str) -> String {
+        hosted::migrated(text)
     }
 
     #[pyfunction]
     fn tree(text: &str) -> PyResult<Vec<hosted::Part>> {
-        Ok(hosted::tree(&text.parse().map_err(super::error::raised)?))
+        Ok(hosted::tree(&text.parse().map_err(raised)?))
     }
 }

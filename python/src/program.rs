@@ -15,9 +15,9 @@ use crate::operands::{Column, List, Operand, Real, Targets, Width};
 const MOST_VARIANTS: usize = 16;
 /// In samples × bytes of text. Less work takes some microseconds, which is too short to give up the GIL for.
 const WORK_TO_DETACH: usize = 200_000;
-/// That of a long call's first slice: about a millisecond, or a second for the slowest functions.
-const FIRST_SLICE: usize = 1 << 27;
-/// Slices double until they take this long. Ctrl-C is seen between them.
+/// The samples of a long call's first slice, which take a moment even for the slowest functions.
+const FIRST_SLICE: usize = 1 << 14;
+/// Slices grow until they take this long. Ctrl-C is seen between them.
 const SLICE_TIME: Duration = Duration::from_millis(20);
 
 enum Source {
@@ -74,6 +74,8 @@ pub struct Program {
     pub outputs: Vec<String>,
     #[pyo3(get)]
     conditions: Vec<bool>,
+    #[pyo3(get)]
+    constants: Vec<&'static str>,
     #[pyo3(get)]
     is_float64: bool,
     /// The length of its text, which stands in for its cost.
@@ -153,9 +155,20 @@ impl Program {
 impl Program {
     /// Builds the first kernel, which finds any error.
     fn of(source: Source, values: Vec<f64>, is_float64: bool, weight: usize) -> PyResult<Self> {
-        let (variables, parameters, outputs, conditions, single, double) = Default::default();
-        let blank =
-            Self { source, variables, parameters, values, outputs, conditions, is_float64, weight, single, double };
+        let (variables, parameters, outputs, conditions, constants, single, double) = Default::default();
+        let blank = Self {
+            source,
+            variables,
+            parameters,
+            values,
+            outputs,
+            conditions,
+            constants,
+            is_float64,
+            weight,
+            single,
+            double,
+        };
         if is_float64 { blank.named::<f64>() } else { blank.named::<f32>() }
     }
 
@@ -166,6 +179,7 @@ impl Program {
             parameters: kernel.parameters().into(),
             outputs: kernel.outputs().into(),
             conditions: (0..kernel.outputs().len()).map(|output| kernel.is_condition(output)).collect(),
+            constants: kernel.constants().into(),
             ..self
         })
     }
@@ -238,7 +252,7 @@ impl Program {
         if samples.saturating_mul(self.weight) < WORK_TO_DETACH {
             return T::eval_into(call, &inputs, &mut outputs).map_err(raised);
         }
-        let (mut done, mut slice) = (0, (FIRST_SLICE / self.weight).next_power_of_two().max(64));
+        let (mut done, mut slice) = (0, FIRST_SLICE);
         while done < samples {
             let (part, began) = (done..samples.min(done + slice), Instant::now());
             let inputs: List<_> = inputs.iter().map(|input| input.slice(s![part.clone()])).collect();
@@ -246,7 +260,7 @@ impl Program {
             let parameters = &scalars[..];
             py.detach(|| T::eval_into(kernel.with_parameters(parameters), &inputs, &mut outputs)).map_err(raised)?;
             py.check_signals()?;
-            (done, slice) = (part.end, if began.elapsed() < SLICE_TIME { 2 * slice } else { slice });
+            (done, slice) = (part.end, if began.elapsed() < SLICE_TIME { 4 * slice } else { (slice / 2).max(64) });
         }
         Ok(())
     }

@@ -120,7 +120,7 @@ def test_a_population_scores_and_fits(dtype):
     assert pickle.loads(pickle.dumps(population)).score({"x0": X}, 2 * X)[1] < 1e-9
 
 
-def test_a_symbol_is_never_a_constant_and_a_text_that_may_mistake_one_is_warned_of():
+def test_a_symbol_is_never_a_constant_and_a_text_that_may_mistake_one_is_refused():
     e, x = sp.symbols("e x")
     assert eb.Kernel([e * x, "x + 1"]).variables == ["e", "x"]
     assert eb.Population([e * x, x / 0, x]).score({"x": X}, X).tolist() == [math.inf, math.inf, 0]
@@ -128,8 +128,28 @@ def test_a_symbol_is_never_a_constant_and_a_text_that_may_mistake_one_is_warned_
         eb.Kernel(e * x, variables=[x])
     with pytest.raises(NotImplementedError, match="both named"):
         eb.Kernel(sp.Dummy("u") - sp.Dummy("u"))
-    with pytest.warns(UserWarning, match="Euler's number"):
-        eb.fit("a*x + e", {"x": X}, X)
+    for text, cause in [("a*x + e", "Euler's number"), ("Abs(R + I*x)", "SymPy's constant"), ("a*X", "though `x` is")]:
+        with pytest.raises(ValueError, match=cause):
+            eb.fit(text, {"x": X}, X)
+    assert eb.fit(sp.Symbol("I") * x, {"x": X}, 2 * X).parameters == {"I": pytest.approx(2)}
+
+
+def test_no_entry_of_a_table_is_passed_over():
+    assert eb.Kernel("a*x", parameters={"a": 3})({"x": X, "a": 5}).tolist() == [5, 10, 15]
+    orbits = pd.DataFrame({"a": [2.0], "e": [0.5]})
+    assert eb.Kernel("a*(1 - e**2)", variables="a, e")(orbits).tolist() == [1.5]
+    with pytest.raises(ValueError, match="`e` is in the table, but a constant"):
+        eb.Kernel("a*(1 - e**2)")(orbits)
+
+
+def test_a_read_only_file_is_not_replaced(tmp_path):
+    (path := tmp_path / "k").write_text("precious")
+    path.chmod(0o444)
+    with pytest.raises(PermissionError, match="read-only"):
+        eb.Kernel("x").save(path)
+    with pytest.raises(FileNotFoundError):
+        eb.Kernel("x").save(tmp_path / "missing/k")
+    assert [one.read_text() for one in tmp_path.iterdir()] == ["precious"]
 
 
 def test_a_mechanics_model_is_a_kernel():

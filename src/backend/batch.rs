@@ -36,7 +36,7 @@ struct Lists<T> {
     outputs: Vec<Column<T>>,
     uniforms: Vec<T>,
 }
-recyclable!(Lists<T>);
+recyclable!(Lists<T>: inputs, outputs, uniforms);
 
 /// Columns that hold these samples, borrowed for `'a`: the inputs shared, the outputs exclusively.
 pub struct Batch<'a, T: Real> {
@@ -143,7 +143,7 @@ unsafe impl<T: Sync> Sync for Readable<'_, T> {}
 
 #[derive(Default)]
 struct Scratch<T>(Lines<T>);
-recyclable!(Scratch<T>);
+recyclable!(Scratch<T>: 0);
 
 /// Evaluates a few samples at a time into memory of its own, which stays in the cache.
 pub struct Window<'a, T: Real> {

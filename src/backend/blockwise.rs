@@ -48,7 +48,7 @@ pub struct Passes<T> {
 
 #[derive(Default)]
 struct Temporaries<T>(Lines<T>);
-recyclable!(Temporaries<T>);
+recyclable!(Temporaries<T>: 0);
 
 impl<T: Real> Passes<T> {
     pub fn driver(program: &Program, isa: &'static Isa) -> Driver<Self> {

@@ -35,7 +35,7 @@ pub struct Interpreted<T> {
 
 #[derive(Default)]
 struct Registers<T>(Vec<T>);
-recyclable!(Registers<T>);
+recyclable!(Registers<T>: 0);
 
 impl<T: Real> Interpreted<T> {
     pub fn new(program: &Program, isa: &'static Isa) -> Self {

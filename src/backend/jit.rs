@@ -100,7 +100,7 @@ impl Slots {
 
 #[derive(Default)]
 struct Saved<T>(Lines<T>);
-recyclable!(Saved<T>);
+recyclable!(Saved<T>: 0);
 
 /// Applies an op to the first `lanes` of up to three operands, and leaves the result in the first.
 ///

@@ -48,7 +48,7 @@ impl Totals {
 /// Floats that threads fill, each its own.
 #[derive(Default)]
 pub struct Cells(Vec<AtomicU64>);
-recyclable!(Cells);
+recyclable!(Cells: 0);
 
 impl Cells {
     /// With arbitrary values.
@@ -73,6 +73,8 @@ pub struct Reduction<'a, T: Real> {
     pub threads: usize,
     /// Gives a leaf's term for each total.
     pub terms: &'a (dyn Fn(Results<T>, &mut [f64]) + Sync),
+    /// Is asked before each window, and ends the work with its error.
+    pub go_on: &'a (dyn Fn() -> Result<()> + Sync),
 }
 
 impl<T: Real> Reduction<'_, T> {
@@ -87,6 +89,7 @@ impl<T: Real> Reduction<'_, T> {
                 let (mut terms, mut next): (SmallVec<[f64; 32]>, _) =
                     (smallvec![0.0; width], part.start / LEAF * width);
                 for samples in ranges(round.start + part.start..round.start + part.end, window_len) {
+                    (self.go_on)()?;
                     for leaf in window.evaluate(self.executable, samples)?.chunks(LEAF) {
                         (self.terms)(leaf, &mut terms);
                         cells.set(next, &terms);
@@ -105,6 +108,9 @@ impl<T: Real> Reduction<'_, T> {
             });
             for leaf in 0..leaves {
                 (0..width).for_each(|index| totals.add(index, cells.get(leaf * width + index)));
+            }
+            if failure.get().is_some() {
+                break;
             }
         }
         failure.into_inner().map_or(Ok(()), Err)

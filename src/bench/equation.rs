@@ -75,10 +75,10 @@ impl Equation {
             .parameter_values(self.parameters.iter().map(|parameter| parameter.value.parse().unwrap_or(f64::NAN)))
             .gradient(self.differentiated(gradient));
         for Definition { name, text, is_output } in &self.definitions {
-            let formula = Formula::parse_as(text, dialect)?;
+            let formula = Formula::parse_stored(text, dialect)?;
             builder = if *is_output { builder.named(name, formula) } else { builder.define(name, formula) };
         }
-        Ok(builder.labelled(&self.name, &Formula::parse_as(&self.text, dialect)?))
+        Ok(builder.labelled(&self.name, &Formula::parse_stored(&self.text, dialect)?))
     }
 
     /// Whether the records of the two can be compared. Some hold their ranges in float32.

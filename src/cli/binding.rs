@@ -81,8 +81,12 @@ pub fn no_column(name: &str, columns: &[String], has_input: bool) -> anyhow::Err
     anyhow!("the input has no column `{name}`\nhint: {hint}")
 }
 
-/// A saved kernel's parameters, then those of its variables that `--set` gives, each with its value.
-pub fn saved_scalars(saved: &SavedKernel, given: Vec<(String, Number)>) -> Result<Vec<(String, Number)>> {
+/// A saved kernel's parameters that are no columns, then those of its variables that `--set` gives, with their values.
+pub fn saved_scalars(
+    saved: &SavedKernel,
+    given: Vec<(String, Number)>,
+    columns: &Names,
+) -> Result<Vec<(String, Number)>> {
     let names = || saved.parameters().iter().chain(saved.variables());
     let (known, mut values) = (names().collect::<HashSet<_>>(), HashMap::new());
     for (name, value) in &given {
@@ -98,12 +102,16 @@ pub fn saved_scalars(saved: &SavedKernel, given: Vec<(String, Number)>) -> Resul
         Ok((name.clone(), value.ok_or_else(missing)?))
     };
     let variables = saved.variables().iter().filter_map(|name| Some(Ok((name.clone(), *values.get(name)?))));
-    saved.parameters().iter().enumerate().map(parameter).chain(variables).collect()
+    let scalars = saved.parameters().iter().enumerate().filter(|(_, name)| !columns.contains(name.as_str()));
+    scalars.map(parameter).chain(variables).collect()
 }
 
-/// Warns, once each, of what is valid and most likely not meant.
-pub fn report_slips<'a>(formulas: impl IntoIterator<Item = &'a Formula>, is_bound: impl Fn(&str) -> bool) {
-    flags::distinct(formulas.into_iter().flat_map(|formula| formula.slips(&is_bound)))
-        .into_iter()
-        .for_each(console::warn);
+/// `is_bound` says whether a name has a value of its own.
+pub fn report_lone_eulers<'a>(formulas: impl IntoIterator<Item = &'a Formula>, is_bound: impl Fn(&str) -> bool) {
+    let lone = flags::distinct(formulas.into_iter().flat_map(Formula::lone_eulers));
+    for name in lone.into_iter().filter(|name| !is_bound(name)) {
+        console::warn(format!(
+            "`{name}` has no value of its own here, so it is Euler's number; write `exp(1)` if that is meant"
+        ));
+    }
 }

@@ -1,14 +1,10 @@
-//! Standard output, standard error, the progress bar and Ctrl-C.
+//! Standard output, standard error and the progress bar.
 
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 
 use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-
-use super::Outcome;
 
 pub const BOLD: Style = Style::new().bold();
 pub const RED: Style = AnsiColor::Red.on_default().bold();
@@ -53,25 +49,4 @@ pub fn progress(length: Option<u64>) -> ProgressBar {
     };
     bar.with_style(ProgressStyle::with_template(template).expect("the template is valid"))
         .with_finish(ProgressFinish::AndClear)
-}
-
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
-
-/// The first Ctrl-C asks the command to wind up, and the second ends it.
-pub fn catch_interrupts() -> Result<(), ctrlc::Error> {
-    // The handler needs a thread. Without one, it would only make the command deaf.
-    if !std::thread::Builder::new().spawn(|| ()).is_ok_and(|probe| probe.join().is_ok()) {
-        return Ok(());
-    }
-    ctrlc::set_handler(|| {
-        if INTERRUPTED.swap(true, Relaxed) {
-            std::process::exit(Outcome::Interrupted as i32);
-        }
-        // Some supervisors send each signal twice.
-        std::thread::sleep(std::time::Duration::from_secs(1));
-    })
-}
-
-pub fn is_interrupted() -> bool {
-    INTERRUPTED.load(Relaxed)
 }

@@ -1,9 +1,12 @@
-//! What the Python package's benchmark borrows from the command's.
+//! What the Python package borrows from the command.
 
-use super::files::records;
+use std::io;
+use std::path::Path;
+
+use super::files::{destination, records};
 use super::view::{Block, html, results, terminal};
-use crate::Formula;
-use crate::syntax::{Node, names};
+use crate::syntax::{Node, SYMPYS_CONSTANTS, names};
+use crate::{Dialect, Formula};
 
 /// A record's verdict as plain text, and its report as a page.
 pub fn views(json: String) -> anyhow::Result<(String, String)> {
@@ -32,7 +35,40 @@ pub fn tree(formula: &Formula) -> Vec<Part> {
     formula.nodes().iter().map(part).collect()
 }
 
-/// What is valid in the formula, and most likely not meant, where these names have values.
-pub fn slips(formula: &Formula, bound: &[String]) -> Vec<String> {
-    super::flags::distinct(formula.slips(|name| bound.iter().any(|other| other == name)))
+/// Replaces a file whole or not at all.
+pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    destination::write(&std::path::absolute(path)?, bytes).map_err(|error| {
+        let kind = error.downcast_ref().map_or(io::ErrorKind::Other, io::Error::kind);
+        io::Error::new(kind, format!("{error:#}"))
+    })
+}
+
+/// The names that a text takes for constants, unless they are declared.
+pub fn constants() -> Vec<&'static str> {
+    names::CONSTANTS.map(|(name, _)| name).into()
+}
+
+/// Refuses what a fit of the formula might misread, given all the columns of the data. `symbols` are names that are
+/// known to be no constants, and the result is those of them that need a start to be parameters.
+pub fn check_for_fit(
+    formula: &Formula,
+    columns: &[String],
+    started: &[String],
+    symbols: &[String],
+) -> crate::Result<Vec<String>> {
+    let is_column = |name: &str| names::find(name, |name| columns.iter().find(|column| *column == name)).is_some();
+    let is_settled = |name: &str| is_column(name) || started.iter().any(|other| other == name);
+    let may_be_constant =
+        |name: &str| names::constant(name).is_some() || SYMPYS_CONSTANTS.iter().any(|(other, _)| *other == name);
+    let needy: Vec<_> = symbols.iter().filter(|name| may_be_constant(name) && !is_settled(name)).cloned().collect();
+    formula.check_for_fit(columns, |name| is_settled(name) || needy.iter().any(|other| other == name))?;
+    Ok(needy)
+}
+
+/// A text that reads today as this stored one did when it was written.
+pub fn migrated(text: &str) -> String {
+    match Formula::parse_stored(text, Dialect::Standard) {
+        Ok(stored) if Formula::parse(text).as_ref() != Ok(&stored) => stored.to_string(),
+        _ => text.into(),
+    }
 }

@@ -10,6 +10,7 @@ mod flags;
 pub mod hosted;
 mod input;
 mod inspect;
+mod interrupts;
 mod model;
 mod report;
 mod run;

@@ -32,7 +32,7 @@ pub struct Arguments {
     #[arg(long, value_name = "NAMES")]
     grad: Vec<String>,
     /// The floats to compute in
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, value_enum, default_value = "f64")]
     precision: Precision,
     /// The file to write
     #[arg(long, value_name = "FILE")]
@@ -55,7 +55,7 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     let chosen = formulas.choose(&arguments.equations)?;
     let entries: Vec<_> = formulas.needed_for(&chosen).into_iter().map(|index| &formulas.entries[index]).collect();
     let given: binding::Names = parameters.iter().chain(&declared).map(String::as_str).collect();
-    binding::report_slips(entries.iter().map(|entry| &entry.formula), |name| {
+    binding::report_lone_eulers(entries.iter().map(|entry| &entry.formula), |name| {
         given.contains(name) || entries.iter().any(|entry| entry.is_usable && entry.name == name)
     });
     let others =

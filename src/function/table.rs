@@ -79,9 +79,9 @@ functions! {
     Ceil ["ceil", "ceiling"] 1..=1 => native(Op::Ceil, Rounded, |[x, ..]| x.ceil(), &[Flat]);
     Round ["round", "rint", "around"] 1..=1 => native(Op::Round, Rounded, |[x, ..]| x.round_ties_even(), &[Flat]);
     Trunc ["trunc", "fix"] 1..=1 => native(Op::Trunc, Rounded, |[x, ..]| x.trunc(), &[Flat]);
-    Min ["min", "Min", "minimum"] 1..=MANY =>
+    Min ["min", "Min", "minimum"] 2..=MANY =>
         native(Op::Min, Rounded, |[x, y, _]| exact::min(x, y), &[Passes("not y < x"), Passes("y < x")]);
-    Max ["max", "Max", "maximum"] 1..=MANY =>
+    Max ["max", "Max", "maximum"] 2..=MANY =>
         native(Op::Max, Rounded, |[x, y, _]| exact::max(x, y), &[Passes("not x < y"), Passes("x < y")]);
     Clamp ["clamp", "clip"] 3..=3 => short("min(max(x, y), z)");
     Step ["heaviside", "Heaviside"] 1..=1 => short("heaviside(x, 0.5)");
@@ -203,7 +203,7 @@ functions! {
     Fmod ["fmod"] 2..=2 => short("copysign(1, x)*mod(copysign(1, x)*x, abs(y))");
     // `floor(x/y)` is one too high where the quotient rounds up to a whole number, as for `1 // 0.1`.
     FloorDiv ["floor_divide"] 2..=2 =>
-        short("where(y == 0, x/y, round((x - fmod(x, y))/y) - (sign(fmod(x, y))*sign(y) < 0))");
+        short("where(y == 0, x/y, copysign(round((x - fmod(x, y))/y) - (sign(fmod(x, y))*sign(y) < 0), x/y))");
     RoundTo ["round", "around"] 2..=2 =>
         short("where(y < 0, round(x/10**-y)*10**-y, where(isinf(x*10**y), x, round(x*10**y)/10**y))");
     Frac ["frac"] 1..=1 => short("x - floor(x)");
@@ -222,7 +222,9 @@ functions! {
 
     // What the wrappers and the complex functions of NumPy and SymPy come to for real numbers.
     Real ["re", "real", "conj", "conjugate", "positive", "float", "float32", "float64", "Float"] 1..=1 => short("x");
-    Imaginary ["im", "imag", "zeros_like"] 1..=1 => short("0");
+    // A NaN may stand for a complex value. Stored text has `im` for `zeros_like`, so this one prints as `imag`.
+    Imaginary ["imag", "im"] 1..=1 => short("where(isnan(x), nan, 0)");
+    Zeros ["zeros_like"] 1..=1 => short("0");
     Ones ["ones_like"] 1..=1 => short("1");
     Rational ["Rational"] 2..=2 => short("x/y");
     Delta ["DiracDelta"] 1..=1 => short("where(x == 0, inf, 0*sign(abs(x)))");

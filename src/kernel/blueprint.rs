@@ -19,13 +19,6 @@ impl Blueprint {
         }
     }
 
-    pub fn builder(&self) -> Result<KernelBuilder> {
-        match self {
-            Self::Parsed(builder) => Ok(builder.clone()),
-            Self::Saved(saved) => saved.builder(),
-        }
-    }
-
     pub fn lower(&self, precision: Precision) -> Result<Lowered> {
         match self {
             Self::Parsed(builder) => builder.lower(precision),

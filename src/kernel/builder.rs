@@ -183,12 +183,11 @@ impl KernelBuilder {
 
     fn add(mut self, name: Option<&str>, formula: impl IntoFormula, is_output: bool) -> Self {
         match formula.to_formula_in(&mut self.scope) {
-            Ok(formula) => Arc::make_mut(&mut self.entries).push(Entry {
-                name: name.map(String::from),
-                formula,
-                is_output,
-                label: None,
-            }),
+            Ok(formula) => {
+                name.inspect(|name| self.scope.name(name, &formula));
+                let entry = Entry { name: name.map(String::from), formula, is_output, label: None };
+                Arc::make_mut(&mut self.entries).push(entry);
+            }
             Err(error) => self.first_error = self.first_error.or(Some(error)),
         }
         self

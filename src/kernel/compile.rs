@@ -21,6 +21,13 @@ pub struct Lowered {
     pub code: Code,
 }
 
+impl Lowered {
+    /// The constants that the formulas use, and that no input can shadow any more.
+    pub fn constants(&self) -> &[&'static str] {
+        &self.names.constants
+    }
+}
+
 impl KernelBuilder {
     /// The half of `build` that is the same for every backend.
     pub(crate) fn lower(&self, precision: Precision) -> Result<Lowered> {

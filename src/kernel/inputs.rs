@@ -124,7 +124,7 @@ columns! {
 /// For each variable, the column with its name.
 #[derive(Default)]
 struct Matches(Vec<Option<usize>>);
-recyclable!(Matches);
+recyclable!(Matches: 0);
 
 /// A batch with one input for each variable. It has `otherwise` samples if the table has no length.
 pub(super) fn bind<'a, T: Element>(names: &Names, table: &'a impl Table<T>, otherwise: usize) -> Result<Batch<'a, T>> {
@@ -163,6 +163,16 @@ pub(super) fn bind<'a, T: Element>(names: &Names, table: &'a impl Table<T>, othe
         let index = matches.0[variable].ok_or_else(|| missing(name).with_hint(names::suggest(name, unmatched)))?;
         Ok(table.column(index).1)
     })
+}
+
+/// A parameter's own value must not win unseen over an input of its name.
+pub(super) fn check_defaults<T>(names: &Names, table: &impl Table<T>) -> Result<()> {
+    let is_parameter = |name: &&str| names.positions.get(*name).is_some_and(|&place| place >= names.variables.len());
+    match (0..table.count()).map_while(|index| table.column(index).0).find(is_parameter) {
+        Some(name) => Err(Error::usage(format!("`{name}` has an input, but is a parameter with a value of its own"))
+            .with_hint("declare it as a variable, or pass its value to `with_parameters`".to_owned())),
+        None => Ok(()),
+    }
 }
 
 pub(super) fn compiled_as_constant(name: &str) -> Error {

@@ -121,17 +121,17 @@ impl<T: Element> Kernel<T> {
 
     /// [`Call::eval`], with the kernel's own values for any parameters.
     pub fn eval(&self, inputs: impl Inputs<T>) -> Result<Array1<T>> {
-        self.with_parameters(self.parameter_values()).eval(inputs)
+        self.with_defaults(&inputs)?.eval(inputs)
     }
 
     /// [`Call::eval_all`], with the kernel's own values for any parameters.
     pub fn eval_all(&self, inputs: impl Inputs<T>) -> Result<Array2<T>> {
-        self.with_parameters(self.parameter_values()).eval_all(inputs)
+        self.with_defaults(&inputs)?.eval_all(inputs)
     }
 
     /// [`Call::eval_into`], with the kernel's own values for any parameters.
     pub fn eval_into(&self, inputs: impl Inputs<T>, outputs: impl Outputs<T>) -> Result<()> {
-        self.with_parameters(self.parameter_values()).eval_into(inputs, outputs)
+        self.with_defaults(&inputs)?.eval_into(inputs, outputs)
     }
 
     /// [`Call::eval_point`], with the kernel's own values for any parameters.
@@ -142,6 +142,18 @@ impl<T: Element> Kernel<T> {
     /// [`Call::eval_point_into`], with the kernel's own values for any parameters.
     pub fn eval_point_into(&self, point: &[T], results: &mut [T]) -> Result<()> {
         self.with_parameters(self.parameter_values()).eval_point_into(point, results)
+    }
+
+    /// The constants that its formulas use, such as `e`. An input of such a name is refused.
+    pub fn constants(&self) -> &[&'static str] {
+        &self.0.names.constants
+    }
+
+    fn with_defaults(&self, inputs: &impl Inputs<T>) -> Result<Call<'_, T>> {
+        if !self.parameter_values().is_empty() {
+            inputs::check_defaults(&self.0.names, inputs)?;
+        }
+        Ok(self.with_parameters(self.parameter_values()))
     }
 
     pub(crate) fn adder(&self) -> &'static dyn Adder<T> {

@@ -13,7 +13,7 @@ use crate::backend::{Backend, Code, Kind, Options};
 use crate::error::{Error, Result};
 use crate::math::Precision;
 use crate::program::{Graph, Program, Stored};
-use crate::syntax::{Formula, names};
+use crate::syntax::{Dialect, Formula, names};
 
 /// The formulas that a kernel came from.
 #[derive(Clone)]
@@ -98,7 +98,7 @@ impl<T: Element> Compiled<T> {
 /// Other releases have only the text, so a formula that it would not bring back is refused now.
 fn printed(Entry { name, formula, is_output, label }: &Entry) -> Result<Text> {
     let text = formula.to_string();
-    if Formula::parse(&text)? != *formula {
+    if Formula::parse_stored(&text, Dialect::Standard)? != *formula {
         return Err(Error::usage("cannot save a formula that no text stands for"));
     }
     Ok(Text { name: name.clone(), label: label.clone(), is_output: *is_output, formula: text })
@@ -174,7 +174,7 @@ impl SavedKernel {
         let parsed = |Text { name, label, is_output, formula }: &Text| {
             Ok(Entry {
                 name: name.clone(),
-                formula: Formula::parse(formula)?,
+                formula: Formula::parse_stored(formula, Dialect::Standard)?,
                 is_output: *is_output,
                 label: label.clone(),
             })

@@ -11,12 +11,12 @@ use crate::math::Precision;
 impl<T: Element> Kernel<T> {
     /// [`Call::sum`], with the kernel's own values for any parameters.
     pub fn sum(&self, inputs: impl Inputs<T>) -> Result<Array1<f64>> {
-        self.with_parameters(self.parameter_values()).sum(inputs)
+        self.with_defaults(&inputs)?.sum(inputs)
     }
 
     /// [`Call::mean`], with the kernel's own values for any parameters.
     pub fn mean(&self, inputs: impl Inputs<T>) -> Result<Array1<f64>> {
-        self.with_parameters(self.parameter_values()).mean(inputs)
+        self.with_defaults(&inputs)?.mean(inputs)
     }
 }
 
@@ -50,15 +50,28 @@ impl<T: Element> Call<'_, T> {
         let sums = |leaf: Results<T>, sums: &mut [f64]| {
             sums.iter_mut().enumerate().for_each(|(output, sum)| *sum = adder.sum(leaf.column(output)));
         };
-        self.kernel.executable.sum_remotely(&batch, totals).unwrap_or_else(|| self.reduce(&batch, &sums, totals))?;
+        self.kernel
+            .executable
+            .sum_remotely(&batch, totals)
+            .unwrap_or_else(|| self.reduce(&batch, &sums, &|| Ok(()), totals))?;
         Ok(batch.len())
     }
 
     /// As [`Adder::products`](crate::backend::Adder::products), over all the samples.
-    pub(crate) fn products(&self, inputs: impl Inputs<T>, precision: Precision) -> Result<Vec<f64>> {
+    pub(crate) fn products(
+        &self,
+        inputs: impl Inputs<T>,
+        precision: Precision,
+        go_on: &(dyn Fn() -> Result<()> + Sync),
+    ) -> Result<Vec<f64>> {
         let (outputs, adder) = (self.kernel.names.outputs.len(), self.kernel.adder);
         let mut totals = Totals::new(outputs * (outputs + 1) / 2);
-        self.reduce(&self.batch(&inputs)?, &|leaf, products| adder.products(leaf, precision, products), &mut totals)?;
+        self.reduce(
+            &self.batch(&inputs)?,
+            &|leaf, products| adder.products(leaf, precision, products),
+            go_on,
+            &mut totals,
+        )?;
         Ok(totals.values().collect())
     }
 
@@ -72,9 +85,10 @@ impl<T: Element> Call<'_, T> {
         &self,
         batch: &Batch<T>,
         terms: &(dyn Fn(Results<T>, &mut [f64]) + Sync),
+        go_on: &(dyn Fn() -> Result<()> + Sync),
         totals: &mut Totals,
     ) -> Result<()> {
         let (executable, outputs) = (&*self.kernel.executable, self.kernel.names.outputs.len());
-        Reduction { executable, outputs, threads: self.kernel.threads, terms }.add(batch, totals)
+        Reduction { executable, outputs, threads: self.kernel.threads, terms, go_on }.add(batch, totals)
     }
 }

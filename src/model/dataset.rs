@@ -124,7 +124,7 @@ impl<T: Element> Dataset<T> {
         self.dropped
     }
 
-    pub(super) fn has(&self, name: &str) -> bool {
+    pub(crate) fn has(&self, name: &str) -> bool {
         self.position(name).is_some()
     }
 

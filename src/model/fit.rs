@@ -71,7 +71,7 @@ impl Fitter {
         Self { formula: formula.to_formula(), start: Vec::new(), most_steps: 2_000, threads: usize::MAX }
     }
 
-    /// Starting values. A name that spells a constant, such as `e`, becomes a parameter by having one.
+    /// Starting values. A name that may be a constant, such as `e` or SymPy's `I`, needs one to be a parameter.
     pub fn start(self, values: impl IntoIterator<Item = (impl AsRef<str>, f64)>) -> Self {
         Self { start: values.into_iter().map(|(name, value)| (name.as_ref().into(), value)).collect(), ..self }
     }
@@ -100,7 +100,7 @@ impl Fitter {
         }
         let attempt = |damping| {
             let descent = descend(&problem, &start, damping, self.most_steps)?;
-            Ok::<_, Error>(Fit::new(descent, &formula, &parameters, data))
+            Fit::new(descent, &formula, &parameters, data)
         };
         let first = attempt(Damping::Relative)?;
         if first.converged() {
@@ -116,6 +116,7 @@ impl Fitter {
     fn free_parts<T: Element>(&self, data: &Dataset<T>) -> Result<(Formula, Vec<String>, Vec<f64>)> {
         let formula = self.formula.as_ref().map_err(Clone::clone)?;
         let has_start = |name: &str| self.start.iter().any(|(given, _)| given == name);
+        formula.check_for_fit(data.variables(), |name| data.has(name) || has_start(name))?;
         let is_free = |name: &&str| !data.has(name) && (names::constant(name).is_none() || has_start(name));
         let free = names::in_natural_order(formula.names().filter(is_free));
         let (formula, parameters, mut values) = if free.is_empty() {
@@ -153,13 +154,15 @@ pub(super) fn literals<T: Element>(formula: &Formula, data: &Dataset<T>) -> (For
 }
 
 /// The inverse of `JᵀJ`, and whether the data determines each parameter.
-fn invert(point: &Point) -> (Array2<f64>, Vec<bool>) {
+fn invert<T: Element>(point: &Point, data: &Dataset<T>) -> Result<(Array2<f64>, Vec<bool>)> {
     let (count, curvature, factor) = (point.values.len(), point.curvature(), point.factor(|_| 0.0));
     let (mut inverse, mut is_determined) = (Array2::zeros((count, count)), vec![true; count]);
     for (column, mut solved) in inverse.columns_mut().into_iter().enumerate() {
+        data.check_interrupt()?;
         solved.assign(&ndarray::aview1(&factor.solve((0..count).map(|row| f64::from(row == column)).collect())));
     }
     for dependent in factor.left_out() {
+        data.check_interrupt()?;
         // How the other derivatives add up to this one.
         let shares = factor.solve((0..count).map(|row| curvature.at(row, dependent)).collect());
         let takes_part = |other: usize| {
@@ -169,7 +172,7 @@ fn invert(point: &Point) -> (Array2<f64>, Vec<bool>) {
             .filter(|&other| other == dependent || takes_part(other))
             .for_each(|other| is_determined[other] = false);
     }
-    (inverse, is_determined)
+    Ok((inverse, is_determined))
 }
 
 impl Fit {
@@ -178,8 +181,8 @@ impl Fit {
         formula: &Formula,
         parameters: &[String],
         data: &Dataset<T>,
-    ) -> Self {
-        let (mut covariance, is_determined) = invert(&point);
+    ) -> Result<Self> {
+        let (mut covariance, is_determined) = invert(&point, data)?;
         let freedom = data.rows() - parameters.len() + point.factor(|_| 0.0).left_out().count();
         let is_minimum = stop == Stop::Converged && freedom > 0;
         for ((row, column), entry) in covariance.indexed_iter_mut() {
@@ -191,7 +194,7 @@ impl Fit {
         }
         let undetermined: Vec<_> =
             parameters.iter().zip(is_determined).filter(|(_, is)| !is).map(|(name, _)| name.clone()).collect();
-        Self {
+        Ok(Self {
             formula: formula.with_literals(parameters.iter().zip(point.values.iter().map(|&value| T::nearest(value)))),
             model: formula.clone(),
             variables: data.columns_of(formula).into_iter().map(String::from).collect(),
@@ -206,7 +209,7 @@ impl Fit {
             } else {
                 stop
             },
-        }
+        })
     }
 
     /// Their names, in natural order. Fitted literals are `c0`, `c1` and so on.

@@ -69,9 +69,9 @@ impl<'a, T: Element> Problem<'a, T> {
 
     /// One pass over the data, which stores no Jacobian. The values are first rounded to `T`.
     pub fn at(&self, values: &[f64]) -> Result<Point> {
-        self.data.check_interrupt()?;
         let rounded: Vec<_> = values.iter().map(|&value| T::nearest(value)).collect();
-        let products = self.kernel.with_parameters(&rounded).products(&self.columns, self.products)?;
+        let (call, data) = (self.kernel.with_parameters(&rounded), self.data);
+        let products = call.products(&self.columns, self.products, &|| data.check_interrupt())?;
         let rows = (1..=values.len()).map(|output| Symmetric(&products).row(output));
         Ok(Point {
             values: rounded.into_iter().map(Into::into).collect(),

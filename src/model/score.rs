@@ -50,7 +50,9 @@ impl<T: Element> Population<T> {
     /// The same after linear scaling, so that only the shape of a formula counts. It takes twice as long.
     pub fn score_scaled(&self, data: &Dataset<T>, loss: Loss) -> Result<Vec<Scaled>> {
         let (adder, weight) = (self.adder(), data.total_weight());
-        let mean = adder.moments(data.targets(), [0.0; 2])[0] / weight;
+        // Measured from its first value, a constant target has exactly that as its mean.
+        let first = data.targets().targets[0].into();
+        let mean = first + adder.moments(data.targets(), [first; 2])[0] / weight;
         // Measured from a value of its own, a formula's variance does not drown in its mean.
         let origins = self.sweep(data, 1, |_, rows| [rows.values[0].into()])?;
         let moments = self.sweep(data, data.rows(), |index, rows| adder.moments(rows, [origins[index][0], mean]))?;
@@ -103,9 +105,9 @@ impl<T: Element> Population<T> {
         }
         let (readable, targets, chunks) = (batch.readable(), data.targets(), rows.div_ceil(CHUNK));
         let chunk_sums = |window: &mut Window<T>, index: usize, chunk: usize| {
-            data.check_interrupt().ok()?;
             let (member, mut sums) = (self.members[index].as_ref().ok()?, [0.0; N]);
             for part in ranges(chunk * CHUNK..rows.min((chunk + 1) * CHUNK), WINDOW) {
+                data.check_interrupt().ok()?;
                 let results =
                     window.evaluate(&*member.executable, part.start..part.end.next_multiple_of(PADDING)).ok()?;
                 sums.iter_mut()

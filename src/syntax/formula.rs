@@ -59,6 +59,24 @@ pub enum Node {
     },
 }
 
+impl Node {
+    /// How tightly it binds, where it is written as an operator.
+    pub(super) fn level(&self) -> Precedence {
+        match *self {
+            Self::Call(function, _) => precedence(function),
+            Self::Chain { .. } => Precedence::Comparison,
+            _ => Precedence::Atom,
+        }
+    }
+
+    /// Whether it is a comparison, a test or logic, and so gives 1 or 0.
+    pub(super) fn is_condition(&self) -> bool {
+        use Function::{IsFinite, IsInf, IsNan, SignBit, Xor};
+        matches!(self, Self::Call(IsFinite | IsInf | IsNan | SignBit | Xor, _))
+            || self.level() <= Precedence::Comparison
+    }
+}
+
 /// Equal to the same name in another place.
 #[derive(Clone, Debug)]
 pub struct Name {
@@ -83,6 +101,11 @@ impl Formula {
         Scope::new(dialect).parse(text)
     }
 
+    /// Parses text from a saved kernel, a record or a pickle, with the meaning that it had when it was written.
+    pub(crate) fn parse_stored(text: &str, dialect: Dialect) -> Result<Self> {
+        Scope::for_stored(dialect).parse(text)
+    }
+
     /// The names that are not constants, in natural order: `x2` comes before `x10`.
     pub fn variables(&self) -> Vec<&str> {
         names::in_natural_order(self.names().filter(|name| names::constant(name).is_none()))
@@ -101,14 +124,8 @@ impl Formula {
         })
     }
 
-    /// Whether its last operation is a comparison, a test or logic, and so gives 1 or 0.
     pub(crate) fn is_condition(&self) -> bool {
-        use Function::{IsFinite, IsInf, IsNan, SignBit, Xor};
-        match self.nodes.last() {
-            Some(Node::Chain { .. } | Node::Call(IsFinite | IsInf | IsNan | SignBit | Xor, _)) => true,
-            Some(&Node::Call(function, _)) => precedence(function) <= Precedence::Comparison,
-            _ => false,
-        }
+        self.nodes.last().is_some_and(Node::is_condition)
     }
 
     pub(crate) fn nodes(&self) -> &[Node] {

@@ -1,6 +1,8 @@
 //! Text to AST and back. `docs/language.md` gives the grammar.
 
+mod ambiguity;
 mod callee;
+mod doubts;
 mod formula;
 mod hints;
 mod into_formula;
@@ -13,10 +15,10 @@ mod parser;
 mod postfix;
 mod printer;
 mod scope;
-#[cfg(feature = "cli")]
-mod slips;
 mod substitute;
 
+#[cfg(feature = "cli")]
+pub use doubts::SYMPYS_CONSTANTS;
 pub use formula::{Dialect, Formula, Node};
 pub use into_formula::IntoFormula;
 pub use literals::Lifted;

@@ -7,7 +7,7 @@ use std::f64::consts::{E, PI};
 use crate::error::{Error, ErrorKind};
 
 const KEYWORDS: [&str; 3] = ["and", "or", "not"];
-const CONSTANTS: [(&str, f64); 9] = [
+pub const CONSTANTS: [(&str, f64); 9] = [
     ("pi", PI),
     ("π", PI),
     ("e", E),

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
+use super::ambiguity::{self, Context, Subtree};
 use super::callee::Module;
 use super::formula::Name;
 use super::lexer::{Lexer, Token};
@@ -42,12 +43,6 @@ struct Parser<'a> {
     nodes: Vec<Node>,
     operands: Vec<Subtree>,
     pending: Vec<(Pending<'a>, Span)>,
-}
-
-struct Subtree {
-    node: Id<Node>,
-    /// Whether an infix operator made it, outside parentheses.
-    is_bare: bool,
 }
 
 /// Something whose last operand is still being read.
@@ -248,8 +243,14 @@ impl<'a> Parser<'a> {
                 expanded.map_err(|error| error.at(self.lexer.text, span))?;
                 self.operands.push(Subtree { node: Id::new(self.nodes.len() - 1), is_bare: false });
             }
+            Bracket::Call(.., [Function::Min | Function::Max]) if self.scope.is_stored && count == 1 => {
+                self.operands[first].is_bare = false
+            }
+            Bracket::Call("im", ..) if self.scope.is_stored && count == 1 => self.call(Function::Zeros, 1, false),
             Bracket::Call(name, module, candidates) => {
-                let found = callee::with_arity(name, candidates, count);
+                let checked =
+                    if self.scope.is_stored { Ok(()) } else { ambiguity::check_call(name, module, candidates, count) };
+                let found = checked.and_then(|()| callee::with_arity(name, candidates, count));
                 let function = found.map_err(|error| error.at(self.lexer.text, span.clone()))?;
                 if module == Some(Module::Numpy) && *function.row().arity.end() == usize::MAX && count != 2 {
                     let error = self
@@ -290,15 +291,10 @@ impl<'a> Parser<'a> {
     fn infix(&mut self, function: Function, span: Span) -> Result<()> {
         let first = self.operands.len() - 2;
         let (left, right) = (self.operands[first].node, self.operands[first + 1].node);
-        if &self.lexer.text[span.clone()] == "^" && self.is_condition(left) && self.is_condition(right) {
-            let error = self.lexer.error("`^` is a power here, but between conditions SymPy means Xor", span);
-            return Err(error.with_hint("for exclusive or, write `(a) != (b)`".to_owned()));
-        }
-        if matches!(&self.lexer.text[span.clone()], "&" | "|")
-            && [left, right].into_iter().any(|side| self.is_bit_mask(side))
-        {
-            let error = self.lexer.error("this is a bit operation, but `&` and `|` only join conditions here", span);
-            return Err(error.with_hint("to test the bit of value 8, write `flags // 8 % 2 == 1`".to_owned()));
+        if !self.scope.is_stored {
+            let (context, symbol) = (Context { nodes: &self.nodes, scope: self.scope }, &self.lexer.text[span.clone()]);
+            let checked = context.check_infix(symbol, self.operands[first], self.operands[first + 1]);
+            checked.map_err(|error| error.at(self.lexer.text, span))?;
         }
         let is_chain = self.operands[first].is_bare && self.level(left) == Precedence::Comparison;
         if is_chain && precedence(function) == Precedence::Comparison {
@@ -311,37 +307,13 @@ impl<'a> Parser<'a> {
     }
 
     fn level(&self, id: Id<Node>) -> Precedence {
-        match self.nodes[id.index()] {
-            Node::Call(function, _) => precedence(function),
-            Node::Chain { .. } => Precedence::Comparison,
-            _ => Precedence::Atom,
-        }
-    }
-
-    fn is_condition(&self, id: Id<Node>) -> bool {
-        self.level(id) <= Precedence::Comparison
+        self.nodes[id.index()].level()
     }
 
     fn ends_in_bare_arithmetic(&self) -> bool {
         self.operands
             .last()
             .is_some_and(|last| last.is_bare && matches!(self.level(last.node), Precedence::Sum | Precedence::Product))
-    }
-
-    /// A literal that is no truth value, or the `8 == 8` that `flags & 8 == 8` comes to here.
-    fn is_bit_mask(&self, id: Id<Node>) -> bool {
-        let number = |id: &Id<Node>| if let Node::Number(value) = self.nodes[id.index()] { Some(value) } else { None };
-        match &self.nodes[id.index()] {
-            Node::Call(Function::Neg | Function::Not, only) => number(&only[0]).is_some_and(|value| value > 1.0),
-            Node::Call(_, sides) if self.level(id) == Precedence::Comparison => {
-                self.is_bare(id) && number(&sides[0]).is_some_and(|value| value > 1.0) && number(&sides[1]).is_some()
-            }
-            _ => number(&id).is_some_and(|value| value != 0.0 && value != 1.0),
-        }
-    }
-
-    fn is_bare(&self, id: Id<Node>) -> bool {
-        self.operands.last().is_some_and(|last| last.node == id && last.is_bare)
     }
 
     /// A bound of `clip` that is `None` is an infinity.

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::formula::Name;
 use super::substitute::push_literal;
-use super::{Dialect, Formula, Node, callee};
+use super::{Dialect, Formula, Node, ambiguity, callee};
 use crate::error::{Error, Result};
 use crate::function::Function;
 use crate::limits;
@@ -24,7 +24,11 @@ impl Operator {
         let function = match symbol {
             Some(Function::Sub) if arity == 1 => Function::Neg,
             Some(function) => callee::with_arity(name, &[function], arity)?,
-            None => callee::with_arity(name, callee::candidates(name, None, Dialect::Standard, name)?, arity)?,
+            None => {
+                let candidates = callee::candidates(name, None, Dialect::Standard, name)?;
+                ambiguity::check_call(name, None, candidates, arity)?;
+                callee::with_arity(name, candidates, arity)?
+            }
         };
         if function == Function::Piecewise && !arity.is_multiple_of(2) {
             return Err(Error::usage("`Piecewise` takes pairs of a value and a condition"));

@@ -1,4 +1,4 @@
-//! AST to text, with the parentheses that keep its shape and no others.
+//! AST to text, with the parentheses that keep its shape, here and in NumPy.
 
 use std::fmt;
 
@@ -51,6 +51,11 @@ fn pieces(node: &Node, nodes: &[Node]) -> Vec<Piece> {
             (_, &[only]) => vec![Text(symbol), AtLeast(level, only)],
             (Precedence::Power, both) => vec![Above(level, both[0]), Text(symbol), AtLeast(Precedence::Sign, both[1])],
             (Precedence::Comparison, both) => vec![Above(level, both[0]), Text(symbol), Above(level, both[1])],
+            (Precedence::And | Precedence::Or, both) => {
+                let is_comparison = |id: Id<Node>| nodes[id.index()].level() == Precedence::Comparison;
+                let side = |id, usual| if is_comparison(id) { Above(Precedence::Comparison, id) } else { usual };
+                vec![side(both[0], AtLeast(level, both[0])), Text(symbol), side(both[1], Above(level, both[1]))]
+            }
             (_, both) => vec![AtLeast(level, both[0]), Text(symbol), Above(level, both[1])],
         },
         (Node::Call(function, arguments), None) => {

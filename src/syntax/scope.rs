@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::formula::Name;
 use super::{Dialect, Formula, Node, names, parser};
@@ -14,6 +14,10 @@ use crate::list::Id;
 #[derive(Clone, Debug, Default)]
 pub struct Scope {
     pub dialect: Dialect,
+    /// Stored text keeps its meaning: nothing in it is ambiguous, `max(x)` is `x`, and `im(x)` is 0 even for NaN.
+    pub(super) is_stored: bool,
+    /// The names of earlier formulas that are conditions.
+    conditions: FxHashSet<String>,
     functions: FxHashMap<String, Arc<Definition>>,
     /// The function whose body is being read, with the positions of its parameters.
     unfinished: Option<(String, FxHashMap<String, usize>)>,
@@ -33,6 +37,21 @@ const PARAMETER: char = '\0';
 impl Scope {
     pub fn new(dialect: Dialect) -> Self {
         Self { dialect, ..Self::default() }
+    }
+
+    pub(super) fn for_stored(dialect: Dialect) -> Self {
+        Self { is_stored: true, ..Self::new(dialect) }
+    }
+
+    /// Notes that later texts may use a formula by this name.
+    pub fn name(&mut self, name: &str, formula: &Formula) {
+        if formula.is_condition() {
+            self.conditions.insert(name.into());
+        }
+    }
+
+    pub(super) fn is_condition(&self, name: &str) -> bool {
+        matches!(name, "True" | "False") || self.conditions.contains(name)
     }
 
     pub fn parse(&mut self, text: &str) -> Result<Formula> {

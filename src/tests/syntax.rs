@@ -43,7 +43,7 @@ fn spellings() {
     let cases = [
         ("np.arcsin(x) + math.pi*ln(y)", "asin(x) + math.pi*log(y)"),
         ("Max(Abs(a), ceiling(b))^2", "max(abs(a), ceil(b))**2"),
-        ("a > 1 and not b <= 2 or c", "a > 1 & ~(b <= 2) | c"),
+        ("a > 1 and not b <= 2 or c", "(a > 1) & ~(b <= 2) | c"),
         ("1.5f0·x − (y − z)", "1.5*x - (y - z)"),
         ("`Speed (rpm)`/`x`", "`Speed (rpm)`/x"),
         ("a*~(x > 0)*b + c", "a*(~(x > 0))*b + c"),

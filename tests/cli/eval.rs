@@ -77,6 +77,7 @@ fn a_bad_file_gets_a_message_with_the_cause_and_the_place() {
     sum_of("x,y\n\"1,234\",2\n").refused("decimals or thousands");
     sum_of("x;y;z\n1.000;2;2,5\n").refused("decimals or thousands");
     sum_of("x;y;z\n1,000;2;2.5\n").refused("decimals or thousands");
+    sum_of("x;y\n1.234;2\n").refused("decimals or thousands");
     sum_of("1,2\n3,4\n").refused("add a header");
     sum_of("x,Y\n1,2\n").refused("did you mean `Y`?");
     sum_of("").refused("empty");
@@ -96,7 +97,7 @@ fn numbers_round_trip() {
         (0..5000).map(|k| f32::from_bits(crate::support::random_bits(k) as u32)).chain([-0.0, 7.038_531e-26]).collect();
     let desk = Desk::new();
     desk.write("in.csv", values.iter().fold("x\n".to_owned(), |text, value| format!("{text}{value:e}\n")));
-    let ran = desk.run("eval x --input in.csv", &[]).fine();
+    let ran = desk.run("eval x --input in.csv --precision f32", &[]).fine();
     assert_eq!(ran.rows().len(), values.len());
     assert!(
         ran.rows().iter().zip(values).all(|(row, value)| crate::support::same_bits(row[0].parse().unwrap(), value))
@@ -109,6 +110,8 @@ fn a_failure_leaves_the_old_output_and_the_input_alone() {
     desk.write("in.csv", format!("x\n{}oops\n", "1\n".repeat(600_000))).write("out.csv", "good");
     desk.run("eval x --input in.csv --output out.csv", &[]).refused("row 600002");
     desk.run("eval x --input in.csv --output ./in.csv", &[]).refused("reads or writes it already");
+    let mut redirected = desk.command("eval x --input - --output in.csv", &[]);
+    Ran::of(redirected.stdin(std::fs::File::open(desk.path("in.csv")).unwrap())).refused("reads or writes it already");
     assert_eq!((desk.read("out.csv"), desk.path("").read_dir().unwrap().count()), ("good".into(), 2));
 }
 
@@ -135,7 +138,7 @@ fn numpy_files_in_either_order_and_precision() {
         ),
     );
     for input in ["c.npy", "f.npy"] {
-        desk.run("eval x1*x3 --vars x1..x3 --grad x1 --output out.npy --input", &[input]).fine();
+        desk.run("eval x1*x3 --vars x1..x3 --grad x1 --precision f32 --output out.npy --input", &[input]).fine();
         let file =
             npyz::NpyFile::new(std::io::BufReader::new(std::fs::File::open(desk.path("out.npy")).unwrap())).unwrap();
         assert_eq!(file.shape(), [ROWS, 2]);
@@ -148,6 +151,8 @@ fn numpy_files_in_either_order_and_precision() {
     desk.run("eval a --input c.npy --vars a,b", &[]).refused("is 3, but --vars names 2");
     desk.write("i.npy", npy([1, 3], npyz::Order::C, [1_i64, 2, 3]));
     assert_eq!(desk.run("eval X[:,2]-X[:,0] --input i.npy", &[]).fine().out, "expr1\n2\n");
+    desk.run("eval X[:,1]-a-b --input i.npy", &[]).refused("no column `a`");
+    desk.run("eval X[:,7]+X[:,0]+X[:,1] --input i.npy", &[]).refused("no column `X[:, 7]`");
     desk.write("t.npy", &npy([9, 1], npyz::Order::C, [0.0_f32; 9])[..140])
         .run("eval a --input t.npy", &[])
         .refused("cut short");
@@ -160,7 +165,7 @@ fn a_streamed_sum_has_the_bits_of_one_call() {
     desk.write("in.npy", npy([x.len() as u64, 1], npyz::Order::C, x.clone())).write("none.csv", "x\n");
     let kernel = exprbench::Kernel::builder().formula("log1p(x)").gradient(["x"]).build().unwrap();
     for (reduce, expected) in [("sum", kernel.sum([&x]).unwrap()), ("mean", kernel.mean([&x]).unwrap())] {
-        let ran = desk.run("eval log1p(x) --grad x --input in.npy --reduce", &[reduce]).fine();
+        let ran = desk.run("eval log1p(x) --grad x --input in.npy --precision f32 --reduce", &[reduce]).fine();
         assert_eq!(ran.out, format!("expr1,d_expr1_d_x\n{},{}\n", expected[0], expected[1]));
     }
     let of_none = ["sum", "mean"].map(|reduce| desk.run("eval x --input none.csv --reduce", &[reduce]).fine().out);
@@ -212,4 +217,40 @@ fn a_row_of_a_table_that_cannot_be_read_spoils_no_other() {
     assert!(ran.status == 2 && ran.out == "4\n" && ran.err.contains("line 2: unknown function `mine`"), "{ran:?}");
     let ran = desk.run("--file hall.csv --debug --runs 1 --backends ndarray", &[]);
     assert!(ran.status == 2 && ran.out.contains("expr2 = (-2)**x0"), "{ran:?}");
+}
+
+#[test]
+fn kept_numbers_stay_as_they_are() {
+    let cells = ["-inf", "\"-1,5\"", "+3", "\"-1,234.5\"", "-5%", "-", "'-1+1", "'-A1", "'@x"];
+    let rows = |suffix: &str| String::from_iter(cells.map(|cell| format!("{cell},1{suffix}\n")));
+    let desk = Desk::new();
+    desk.write("in.csv", format!("id,x\n{}", rows(".0").replace('\'', "")));
+    assert_eq!(desk.run("eval x --input in.csv --keep id", &[]).fine().out, format!("id,expr1\n{}", rows("")));
+}
+
+#[test]
+fn input_past_a_limit_is_refused() {
+    let desk = Desk::new();
+    desk.write("many.txt", "x+1\n".repeat(500_001)).run("eval --file many.txt", &[]).refused("formulas in a file");
+    for endless in ["1", "1 ", "\"1\n"] {
+        let file = format!("x\n{}", endless.replace("1", &"1".repeat(17 << 20)));
+        desk.write("in.csv", file).run("eval x --input in.csv", &[]).refused("bytes in one row");
+    }
+    desk.write("in.csv", "x,".repeat(1_000_001)).run("eval x --input in.csv", &[]).refused("too many columns");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_signal_ends_it_while_its_pipe_is_quiet_and_leaves_no_draft() {
+    use std::io::Write;
+    use std::process::{Command, Stdio};
+
+    let desk = Desk::new();
+    let mut child = desk.command("eval 2*x --input - --output out.csv", &[]).stdin(Stdio::piped()).spawn().unwrap();
+    let mut pipe = child.stdin.take().unwrap();
+    // This returns only when the command is past its look at the start, and so has a draft.
+    pipe.write_all(format!("x\n{}", "1.2345678\n".repeat(1_000_000)).as_bytes()).unwrap();
+    assert_eq!(desk.path("").read_dir().unwrap().count(), 1);
+    assert!(Command::new("sh").args(["-c", &format!("kill {}", child.id())]).status().unwrap().success());
+    assert_eq!((child.wait().unwrap().code(), desk.path("").read_dir().unwrap().count()), (Some(130), 0));
 }

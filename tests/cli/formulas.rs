@@ -10,7 +10,7 @@ fn backends() -> impl Iterator<Item = Backend> {
 
 fn check_against(formulas: &str, expected: &str, backend: Backend) {
     let files = ["--file", &project_file(formulas), "--input", &project_file("tests/data/points.csv")];
-    let ran = Desk::new().run(&format!("eval --backend {backend}"), &files).fine();
+    let ran = Desk::new().run(&format!("eval --precision f32 --backend {backend}"), &files).fine();
     let expected = std::fs::read_to_string(project_file(expected)).unwrap();
     assert_eq!((ran.out.lines().next(), ran.out.lines().count()), (expected.lines().next(), expected.lines().count()));
     for (found, expected) in ran.rows().iter().zip(expected.lines().skip(1)) {
@@ -53,7 +53,7 @@ fn pitfalls() {
             desk.write("point.csv", format!("row{names}\n1{numbers}\n"));
             let sets: String = values.split_whitespace().map(|pair| format!(" --set {pair}")).collect();
             for flags in ["--input point.csv", &sets] {
-                let ran = desk.run(&format!("eval --backend {backend} {flags}"), &[formula]);
+                let ran = desk.run(&format!("eval --precision f32 --backend {backend} {flags}"), &[formula]);
                 if expected == "refuse" {
                     ran.refused("error");
                     continue;
@@ -79,7 +79,7 @@ fn pasted_formulas_keep_their_meaning_or_are_refused() {
         desk.write("point.csv", format!("row{names}\n1{numbers}\n"));
         let sets: String = values.split_whitespace().map(|pair| format!(" --set {pair}")).collect();
         for (flags, tolerance) in
-            [("--input point.csv", 1e-5), ("--input point.csv --precision f64", 1e-10), (&sets, 1e-5)]
+            [("--input point.csv --precision f32", 1e-5), ("--input point.csv", 1e-10), (&sets, 1e-10)]
         {
             let ran = desk.run(&format!("eval --dialect {dialect} {flags}"), &[formula]);
             if let Some(word) = expected.strip_prefix("refuse ") {
@@ -98,19 +98,26 @@ fn pasted_formulas_keep_their_meaning_or_are_refused() {
 }
 
 #[test]
+fn a_caret_on_named_conditions_is_refused() {
+    Desk::new().write("f.txt", "p = x > 0\np ^ y\n").run("eval --file f.txt --set x=1,y=1", &[]).refused("Xor");
+}
+
+#[test]
 fn gplearn_needs_its_dialect() {
     let (desk, file) = (Desk::new(), project_file("tests/data/gplearn.txt"));
     desk.run("eval --set X0=1,X1=2,X2=1 --file", &[&file]).refused("--dialect gplearn");
     assert_eq!(
-        desk.run("eval --set X0=1,X1=2,X2=1 --dialect gplearn --file", &[&file]).fine().out,
+        desk.run("eval --set X0=1,X1=2,X2=1 --dialect gplearn --precision f32 --file", &[&file]).fine().out,
         "-1.9990001\n1\n2\n"
     );
 }
 
 #[test]
 fn a_pysr_hall_of_fame() {
-    let ran =
-        Desk::new().run("eval --set x0=1,x1=2.5,x2=0.5 --file", &[&project_file("tests/data/pysr_hall_of_fame.csv")]);
+    let ran = Desk::new().run(
+        "eval --precision f32 --set x0=1,x1=2.5,x2=0.5 --file",
+        &[&project_file("tests/data/pysr_hall_of_fame.csv")],
+    );
     assert_eq!(ran.fine().out, "1.25\n1.75\n-0.2\n8.5\n");
 }
 

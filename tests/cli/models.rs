@@ -67,7 +67,6 @@ fn fit_refits_a_file_and_never_hides_a_failure() {
         .map(|row| [row[1], row[5]].join(" "))
         .collect();
     assert_eq!(rows, [" true", "c0 true", "c1 true", "a false", "b false"]);
-    assert!(desk.run("fit a*X --input in.csv --target y", &[]).err.contains("`X` is no column, though `x` is"));
 }
 
 #[test]
@@ -79,10 +78,46 @@ fn bad_requests_are_refused_with_their_cause() {
         ("fit a*x --target y --start k=2", "`k` has a starting value"),
         ("fit a*x --target y --start a=inf", "not finite"),
         ("fit a+b*x+c*x**2+d*x**3+f*x**4 --target y --weights w", "too few rows"),
+        ("fit a*X --target y", "`X` is no column, though `x` is"),
+        ("fit d*x+e --target y", "`e` may be a parameter, or Euler's number"),
+        ("fit Abs(R+2*I*x) --target y", "`I` may be a parameter, or SymPy's constant"),
+        ("fit a*X[:,3] --target y", "no column `X[:, 3]`"),
+        ("fit 1.9*x0 --dialect pysr --target y", "no column for the feature `x0`"),
         ("score q*x --target y", "unknown variable `q`"),
         ("score x --target y --csv in.csv", "already"),
     ];
     for (words, cause) in cases {
         desk().run(words, &["--input", "in.csv"]).refused(cause);
     }
+}
+
+#[test]
+fn a_start_makes_a_doubtful_name_a_parameter() {
+    let ran =
+        desk().run("fit I*x*e**(0*x)+E --start I=1,E=0 --input in.csv --target y --weights w --csv -", &[]).fine();
+    let found =
+        ran.rows().iter().map(|row| format!("{} {:.6}", row[1], row[2].parse::<f64>().unwrap())).collect::<Vec<_>>();
+    assert_eq!(found, ["E 1.000000", "I 2.000000"]);
+}
+
+#[test]
+fn a_hall_of_fame_has_only_features() {
+    let desk = desk();
+    desk.write("hall.csv", "Complexity,Loss,Equation\n3,0.1,x0 * 1.9\n");
+    desk.run("fit --file hall.csv --input in.csv --target y", &[]).refused("no column for the feature `x0`");
+}
+
+#[test]
+fn a_constant_target_has_no_r2() {
+    let ran =
+        Desk::new().write("in.csv", "x,y\n1,0.1\n2,0.1\n3,0.1\n").run("score x --input in.csv --target y --csv -", &[]);
+    assert_eq!(ran.fine().rows()[0][5], "nan");
+}
+
+#[test]
+fn a_long_chain_of_definitions_is_refused() {
+    let chain = String::from_iter((1..4_000).map(|line| format!("f{line} = f{} + x\n", line - 1)));
+    let desk = desk();
+    desk.write("f.txt", format!("f0 = x\n{chain}"));
+    desk.run("score --file f.txt --input in.csv --target y", &[]).refused("definitions that formulas use");
 }

@@ -1,4 +1,4 @@
-//! Float64, and the warning that float32 is not enough.
+//! Float64 by default, and the benchmark's warning that float32 is not enough.
 
 use exprbench::Backend;
 
@@ -8,30 +8,16 @@ fn warnings(ran: &Ran) -> usize {
     ran.err.lines().filter(|line| line.starts_with("warning:") && line.ends_with("--precision f64")).count()
 }
 
-/// Evaluates a formula in `x` and `y` over the rows that `row` makes from 0, 1, 2 and so on.
-fn over(formula: &str, rows: u32, row: impl Fn(f64) -> [f64; 2]) -> Ran {
-    let lines: String = (0..rows).map(|index| row(index.into())).map(|[x, y]| format!("{x:e},{y:e}\n")).collect();
-    Desk::new().write("in.csv", format!("x,y\n{lines}")).run("eval --input in.csv", &[formula]).fine()
-}
-
 #[test]
-fn science_is_right_in_float64_and_draws_a_warning_where_float32_is_not() {
+fn science_is_right_by_default() {
     let desk = Desk::new();
     for line in include_str!("../data/science.tsv").lines().filter(|line| !line.starts_with('#')) {
-        let [formula, values, expected, verdict] = line.split('\t').collect::<Vec<_>>()[..] else { panic!("{line}") };
+        let [formula, values, expected] = line.split('\t').collect::<Vec<_>>()[..] else { panic!("{line}") };
         let (names, numbers): (Vec<_>, Vec<_>) = values.split(' ').map(|pair| pair.split_once('=').unwrap()).unzip();
         desk.write("point.csv", format!("{}\n{}\n", names.join(","), numbers.join(",")));
         for flags in ["--input point.csv", &format!("--set {}", values.replace(' ', ","))] {
             for backend in support::cpu_backends() {
-                let run = |precision| {
-                    desk.run(&format!("eval --backend {backend} {flags} --precision {precision}"), &[formula]).fine()
-                };
-                let (narrow, wide) = (run("f32"), run("f64"));
-                assert_eq!(
-                    (warnings(&narrow), warnings(&wide)),
-                    (usize::from(verdict == "warn"), 0),
-                    "{formula}: {narrow:?}"
-                );
+                let wide = desk.run(&format!("eval --backend {backend} {flags}"), &[formula]).fine();
                 let [found, expected] =
                     [wide.out.lines().last().unwrap(), expected].map(|text| text.parse::<f64>().unwrap());
                 let is_right =
@@ -43,52 +29,35 @@ fn science_is_right_in_float64_and_draws_a_warning_where_float32_is_not() {
 }
 
 #[test]
-fn the_warning_names_the_output_a_row_both_values_and_the_remedy() {
-    let ran = over("x*y", 3, |row| [[1.0, 1.0], [1e20, 1e20], [1e30, 1e30]][row as usize]);
-    let expected = "warning: for `expr1` in row 3, float32 gives inf where float64 gives 1e40; use --precision f64\n\
-                    note: `expr1` has 2 infinite among 3 results\n";
-    assert_eq!(ran.err, expected);
+fn eval_and_save_keep_every_digit_unless_asked() {
+    let desk = Desk::new();
+    desk.write("in.csv", "date,x\n20240131,1234567.89\n0,-1234567.80\n").run("save date --output k", &[]).fine();
+    for source in ["date", "--kernel k"] {
+        assert_eq!(desk.run(&format!("eval {source} --input in.csv"), &[]).fine().out, "expr1\n20240131\n0\n");
+    }
+    let sum = desk.run("eval x --input in.csv --reduce sum", &[]).fine().rows()[0][0].parse::<f64>().unwrap();
+    assert_eq!(sum, 1_234_567.89 - 1_234_567.80);
     assert_eq!(
-        over("log(x)", 1_500, |row| [row - 2.0; 2]).err,
-        "note: `expr1` has 2 NaN and 1 infinite among 1,500 results\n"
+        desk.run("eval log(date)-1/date --input in.csv", &[]).err,
+        "note: `expr1` has 1 infinite among 2 results\n"
     );
+    if support::available(Backend::Wgpu) {
+        let ran = desk.run("eval --kernel k --input in.csv --backend wgpu", &[]).fine();
+        assert!(ran.out == "expr1\n2.0240132e7\n0\n" && ran.err.contains("computing in float32"), "{ran:?}");
+    }
 }
 
 #[test]
-fn real_differences_are_found_in_small_and_large_inputs() {
-    let track = |row: f64| [48.137_154 + 1.3e-5 * row, 48.137_167 + 1.3e-5 * row];
-    let ordinary_but =
-        |special: f64, values: [f64; 2]| move |row: f64| if row == special { values } else { [2.0, 1.0] };
-    let alarms = [
-        over("(y - x)*111195", 500, track),
-        over("(y - x)*111195", 300_000, |row| if row < 200_000.0 { [0.0, 1e-5] } else { track(row) }),
-        over("x - y", 5_000, |row| [1.7e9 + row + 0.5, 1.7e9 + row]),
-        over("x - y", 9_000, ordinary_but(8_765.0, [2_460_000.6, 2_460_000.5])),
-        // An outlier hides nothing.
-        over("x - y", 50, |row| if row == 7.0 { [1e12, 0.0] } else { [2_460_000.6, 2_460_000.5] }),
-        over("x*x/y", 300_000, ordinary_but(234_567.0, [1e30, 1e30])),
-        over("x*x/y", 300_000, ordinary_but(234_567.0, [1e-30, 1e-60])),
-        over("exp(x)/(1 + exp(x))", 200, |row| [row; 2]),
-        over("exp(-x)", 1, |_| [120.0; 2]),
-    ];
-    assert_eq!(alarms.each_ref().map(warnings), [1; 9]);
-}
-
-#[test]
-fn zero_crossings_tails_and_random_data_raise_no_alarm() {
-    let random = |row: f64| [0, 1].map(|column| support::random_fraction(2 * row as u64 + column));
-    let quiet = [
-        over("x - y", 300_000, random),
-        over("sin(300*x)*exp(-9*y) + log(x + y)", 300_000, random),
-        over("sin(pi*x)", 401, |row| [row / 10.0; 2]),
-        over("sin(pi*x)", 1, |_| [1.0; 2]),
-        over("x + y - 0.3", 1, |_| [0.1, 0.2]),
-        over("exp(-x**2)", 2_001, |row| [row / 10.0 - 100.0; 2]),
-        over("exp(-x)", 20, |row| [120.0 * row; 2]),
-        over("log(1 + exp(-x))", 500, |row| [row / 10.0; 2]),
-        over("1 - tanh(x)", 300_000, |row| [30.0 - row / 1e4; 2]),
-    ];
-    assert_eq!(quiet.map(|ran| ran.err), [""; 9]);
+fn the_benchmark_warns_only_of_a_real_difference() {
+    let alarms = [("(x + 1e7) - 1e7", "0..1"), ("exp(x)/(1 + exp(x))", "0..200"), ("exp(-x)", "110..120")];
+    let quiet =
+        [("x - y", "0..1"), ("sin(pi*floor(x))", "0..9"), ("exp(-x**2)", "-100..100"), ("1 - tanh(x)", "0..30")];
+    for (cases, expected) in [(&alarms[..], 1), (&quiet, 0)] {
+        for (formula, range) in cases {
+            let ran = Desk::new().run("--sizes 2000 --runs 1 --backends ndarray --expr", &[formula, "--range", range]);
+            assert_eq!(warnings(&ran.fine()), expected, "{formula}");
+        }
+    }
 }
 
 #[test]

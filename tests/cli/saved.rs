@@ -27,11 +27,14 @@ fn a_saved_kernel_gives_what_its_formulas_give() {
 #[test]
 fn flags_change_a_saved_kernels_values_and_precision() {
     let desk = desk();
-    desk.run("save k*e/3 --vars e --set k=2 --output k", &[]).fine();
+    desk.run("save k*e/3 --vars e --set k=2 --precision f32 --output k", &[]).fine();
     assert_eq!(desk.run("eval --kernel k --set e=1", &[]).fine().out, "0.6666667\n");
     assert_eq!(desk.run("eval --kernel k --set e=1,k=1 --precision f64", &[]).fine().out, "0.3333333333333333\n");
     desk.write("e.csv", "E\n1\n").run("save E --output constant", &[]).fine();
-    assert!(desk.run("eval --kernel constant --input e.csv", &[]).fine().err.contains("`E` is a constant"));
+    desk.run("eval --kernel constant --input e.csv", &[]).refused("`E` is a column, but a constant");
+    desk.write("k.csv", "e,k\n3,5\n");
+    assert_eq!(desk.run("eval --kernel k --input k.csv", &[]).fine().out, "expr1\n5\n");
+    assert_eq!(desk.run("eval --kernel k --input k.csv --set k=7", &[]).fine().out, "expr1\n7\n");
     desk.run("eval --kernel k", &[]).refused("the variable `e` has no value");
     desk.run("eval --kernel k --input in.csv", &[]).refused("no column `e`");
     desk.run("eval --kernel k --set e=1,q=1", &[]).refused("`q`, which the kernel does not have");
@@ -93,4 +96,17 @@ fn a_version_1_file_opens_whole() {
     for (found, expected) in ran.rows()[0].iter().zip([-0.1 * bump, 0.2 * x * bump, -bump, r + k * x, x / r + k, 0.0]) {
         assert!((found.parse::<f64>().unwrap() - expected).abs() < 1e-14, "{found} for {expected}");
     }
+}
+
+#[test]
+fn stored_text_keeps_the_meaning_that_it_had() {
+    let stored = |name: &str| project_file(&format!("tests/data/stored/{name}"));
+    for precision in ["f32", "f64"] {
+        let [kernel, expected] = ["bin", "csv"].map(|extension| stored(&format!("kernel-{precision}.{extension}")));
+        let ran = Desk::new().run("eval --kernel", &[&kernel, "--input", &stored("points.csv")]).fine();
+        assert_eq!(ran.out, std::fs::read_to_string(expected).unwrap());
+        Desk::new().run("--debug --runs 1 --backends ndarray --kernel", &[&kernel]).fine();
+    }
+    let ran = Desk::new().run("report --html r.html --csv -", &[&stored("record.json")]).fine();
+    assert_eq!(ran.out, std::fs::read_to_string(stored("record.csv")).unwrap());
 }

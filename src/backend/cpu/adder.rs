@@ -144,7 +144,7 @@ fn across<Sum: Lane, const LANES: usize>(mut lanes: [Sum; LANES]) -> Sum {
 
 #[derive(Default)]
 struct Columns<T>(Lines<T>);
-recyclable!(Columns<T>);
+recyclable!(Columns<T>: 0);
 
 /// In lanes of `Sum`, of which a cache line holds `LANES`. Tiles of rows and columns share their loads.
 #[inline(always)]

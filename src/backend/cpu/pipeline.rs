@@ -25,7 +25,7 @@ struct Stage<T> {
     inputs: Vec<Column<T>>,
     outputs: Vec<Column<T>>,
 }
-recyclable!(Stage<T>);
+recyclable!(Stage<T>: buffer, inputs, outputs);
 
 /// Adjacent stretches of the buffer, each with room for one column of a leaf.
 #[derive(Clone, Copy)]

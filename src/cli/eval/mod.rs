@@ -1,6 +1,6 @@
 //! `exprbench eval`: formulas at a point, or streamed over a file.
 
-mod audit;
+mod census;
 mod output;
 mod plan;
 
@@ -11,12 +11,13 @@ use clap::{Args, ValueEnum};
 use ndarray::{Array2, ArrayView2, s};
 use npyz::AutoSerialize;
 
-use self::audit::Audit;
+use self::census::Census;
 use self::plan::Plan;
 use super::files::formulas::Reading;
 use super::files::{self, destination, kernels};
 use super::flags;
 use super::input::{Block, Source, check_format};
+use super::interrupts::{self, Response};
 use super::view::units;
 use super::{Outcome, console};
 use crate::backend::reduce::{LEAF, Totals};
@@ -63,7 +64,7 @@ pub struct Arguments {
     /// Give only the sum or the mean of each output, added up in float64
     #[arg(long, value_enum, requires = "input")]
     reduce: Option<Reduce>,
-    /// The floats to compute in [default: f32, or the kernel's]
+    /// The floats to compute in [default: f64; f32 on the GPU; a kernel's own]
     #[arg(long, value_enum)]
     precision: Option<Precision>,
     /// One of auto, interpreter, ndarray, direct, cranelift, llvm, wgpu and meval
@@ -108,28 +109,41 @@ pub fn run(mut arguments: Arguments) -> Result<Outcome> {
     arguments.keep = flags::distinct(flags::name_list(&arguments.keep).context("in --keep")?);
     arguments.check_files()?;
     let saved = arguments.kernel.as_deref().map(kernels::read).transpose()?;
-    match arguments.precision.or(saved.as_ref().map(SavedKernel::precision)).unwrap_or_default() {
+    let precision = arguments.precision.unwrap_or_else(|| unasked_precision(arguments.backend, saved.as_ref()));
+    if arguments.output.is_some() {
+        interrupts::catch(Response::Exit)?;
+    }
+    match precision {
         Precision::F32 => run_as::<f32>(arguments, saved),
         Precision::F64 => run_as::<f64>(arguments, saved),
     }
 }
 
+fn unasked_precision(backend: Backend, saved: Option<&SavedKernel>) -> Precision {
+    let cause = match saved {
+        _ if backend.kind() == Kind::Gpu => "the GPU has no float64",
+        Some(saved) if !saved.is_float64() => "the kernel was saved so",
+        _ => return Precision::F64,
+    };
+    console::note(format!("computing in float32, with about 7 digits, as {cause}"));
+    Precision::F32
+}
+
 fn run_as<T: Element + AutoSerialize>(arguments: Arguments, saved: Option<SavedKernel>) -> Result<Outcome> {
-    let Plan { blueprint, values, source, outcome: read } = match saved {
+    let Plan { blueprint, values, source, outcome } = match saved {
         Some(saved) => Plan::of_saved(saved, &arguments)?,
         None => Plan::of_formulas(&arguments)?,
     };
     let blueprint = blueprint.on(arguments.backend, usize::MAX);
     let kernel = build::<T>(&blueprint, &arguments)?;
-    let (rounded, unrounded): (Vec<T>, _) = values.iter().map(|value| (value.get::<T>(), value.wide)).unzip();
-    let (call, mut audit) =
-        (kernel.with_parameters(&rounded), Audit::new(&blueprint, T::PRECISION, kernel.outputs(), unrounded)?);
-    let outcome = match source {
-        Some(source) => over_file(&kernel, call, source, &mut audit, &arguments)?,
-        None => point(&kernel, call, &mut audit, arguments.output.as_deref())?,
-    };
-    audit.report(arguments.input.is_some());
-    Ok(if outcome == Outcome::Fine { read } else { outcome })
+    let values: Vec<T> = values.iter().map(|value| value.get()).collect();
+    let (call, mut census) = (kernel.with_parameters(&values), Census::new(kernel.outputs()));
+    match source {
+        Some(source) => over_file(&kernel, call, source, &mut census, &arguments)?,
+        None => point(&kernel, call, &mut census, arguments.output.as_deref())?,
+    }
+    census.report();
+    Ok(outcome)
 }
 
 fn build<T: Element>(blueprint: &Blueprint, arguments: &Arguments) -> Result<Kernel<T>> {
@@ -147,40 +161,37 @@ fn over_file<T: Element + AutoSerialize>(
     kernel: &Kernel<T>,
     call: Call<T>,
     source: Box<dyn Source<T>>,
-    audit: &mut Audit,
+    census: &mut Census,
     arguments: &Arguments,
-) -> Result<Outcome> {
+) -> Result<()> {
     let (path, names) = (arguments.output.as_deref(), kernel.outputs());
     let Some(reduce) = arguments.reduce else {
         let mut sink = output::Sink::create(path, &[&arguments.keep, names].concat(), source.rows())?;
-        let count = stream(kernel, call, source, audit, arguments, |block, results| sink.write(&block.texts, results))?;
-        return count.map_or(Ok(Outcome::Interrupted), |_| sink.finish().map(|()| Outcome::Fine));
+        stream(kernel, call, source, census, arguments, |block, results| sink.write(&block.texts, results))?;
+        return sink.finish();
     };
     let (mut sink, mut totals) = (output::Sink::create(path, names, Some(1))?, Totals::new(names.len()));
     let add = |block: &Block<T>, results: ArrayView2<T>| {
         Ok(call.add_to(block.values.slice(s![..results.nrows(), ..]), &mut totals).map(drop)?)
     };
-    let Some(count) = stream(kernel, call, source, audit, arguments, add)? else { return Ok(Outcome::Interrupted) };
+    let count = stream(kernel, call, source, census, arguments, add)?;
     let divisor = if let Reduce::Mean = reduce { count as f64 } else { 1.0 };
     sink.write(
         &[],
         Array2::from_shape_vec((1, names.len()), totals.values().map(|sum| sum / divisor).collect())?.view(),
     )?;
-    sink.finish().map(|()| Outcome::Fine)
+    sink.finish()
 }
 
-/// Hands on the inputs and the results of each block. Gives the number of rows, unless it is interrupted.
+/// Hands on the inputs and the results of each block. Gives the number of rows.
 fn stream<T: Element>(
     kernel: &Kernel<T>,
     call: Call<T>,
     mut source: Box<dyn Source<T>>,
-    audit: &mut Audit,
+    census: &mut Census,
     arguments: &Arguments,
     mut take: impl FnMut(&Block<T>, ArrayView2<T>) -> Result<()>,
-) -> Result<Option<usize>> {
-    if arguments.output.is_some() {
-        console::catch_interrupts()?;
-    }
+) -> Result<usize> {
     let unit = if arguments.reduce.is_some() { LEAF } else { 64 };
     let rows = BLOCK_FLOATS.div_ceil(kernel.variables().len() + kernel.outputs().len()).next_multiple_of(unit);
     let (mut block, mut outputs) = (Block::new(rows, kernel.variables().len())?, zeros(rows, kernel.outputs().len())?);
@@ -190,11 +201,11 @@ fn stream<T: Element>(
         let count = source.read(&mut block).with_context(|| arguments.describe_input())?;
         let (inputs, mut results) = (block.values.slice(s![..count, ..]), outputs.slice_mut(s![..count, ..]));
         call.eval_into(inputs, &mut results)?;
-        audit.observe(&block, results.view())?;
+        census.observe(results.view());
         progress.suspend(|| take(&block, results.view()))?;
         done += count;
-        if console::is_interrupted() || count < rows {
-            return Ok((!console::is_interrupted()).then_some(done));
+        if count < rows {
+            return Ok(done);
         }
         progress.set_message(format!("{} rows", units::grouped(done)));
         progress.set_position(source.progress().0);
@@ -204,11 +215,11 @@ fn stream<T: Element>(
 fn point<T: Element + AutoSerialize>(
     kernel: &Kernel<T>,
     call: Call<T>,
-    audit: &mut Audit,
+    census: &mut Census,
     output: Option<&Path>,
-) -> Result<Outcome> {
+) -> Result<()> {
     let values = call.eval_all(())?;
-    audit.observe(&Block::new(1, 0)?, values.view())?;
+    census.observe(values.view());
     if output.is_some() {
         let mut sink = output::Sink::create(output, kernel.outputs(), Some(1))?;
         sink.write(&[], values.view())?;
@@ -216,5 +227,5 @@ fn point<T: Element + AutoSerialize>(
     } else {
         console::print(values.iter().map(|&value| format!("{}\n", Shortest(value))).collect::<String>())?;
     }
-    Ok(Outcome::Fine)
+    Ok(())
 }

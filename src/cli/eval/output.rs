@@ -10,6 +10,7 @@ use npyz::{AutoSerialize, WriterBuilder};
 
 use crate::cli::files::destination::Destination;
 use crate::cli::files::{self, sheet};
+use crate::cli::input;
 use crate::math::{Real, Shortest};
 
 pub struct Sink<T> {
@@ -91,8 +92,10 @@ fn csv_row(cells: impl Iterator<Item = String>) -> Result<Vec<u8>> {
     Ok(writer.into_inner()?)
 }
 
-/// A negative number is no formula to a spreadsheet.
+/// A signed number is no formula to a spreadsheet, however its digits are grouped.
 fn csv_cell(text: &str) -> String {
-    let text = if text.parse::<f64>().is_ok_and(f64::is_finite) { text.into() } else { sheet::defused(text) };
+    let is_digits = |rest: &str| rest.chars().all(|c| c.is_ascii_digit() || ".,' \u{a0}\u{202f}%".contains(c));
+    let is_number = input::is_value(text) || text.strip_prefix(['-', '+']).is_some_and(is_digits);
+    let text = if is_number { text.into() } else { sheet::defused(text) };
     if text.contains([',', '"', '\r', '\n']) { format!("\"{}\"", text.replace('"', "\"\"")) } else { text }
 }

@@ -9,7 +9,7 @@ use crate::cli::input::{self, Source, Unnamed};
 use crate::cli::{Outcome, binding, console};
 use crate::kernel::Blueprint;
 use crate::syntax::names;
-use crate::{Element, Formula, SavedKernel};
+use crate::{Element, SavedKernel};
 
 pub struct Plan<T> {
     pub blueprint: Blueprint,
@@ -38,7 +38,7 @@ impl<T: Element> Plan<T> {
         let (present, variables) = (binding::set(columns), binding::variables(&wanted, columns, source.is_some())?);
         binding::report_hidden_columns(&present, &scalars, &formulas);
         let is_formula = |name: &str| entries().any(|entry| entry.is_usable && entry.name == name);
-        binding::report_slips(entries().map(|entry| &entry.formula), |name| {
+        binding::report_lone_eulers(entries().map(|entry| &entry.formula), |name| {
             present.contains(name) || given.contains(name) || is_formula(name)
         });
         // A derivative by a column that no formula uses is zero.
@@ -52,36 +52,34 @@ impl<T: Element> Plan<T> {
 
     pub fn of_saved(saved: SavedKernel, arguments: &Arguments) -> Result<Self> {
         let given = flags::assignments(&arguments.set).context("in --set")?;
-        let (scalars, values): (Vec<_>, Vec<_>) = binding::saved_scalars(&saved, given)?.into_iter().unzip();
-        let is_scalar = binding::set(&scalars);
-        let variables: Vec<_> =
-            saved.variables().iter().map(String::as_str).filter(|name| !is_scalar.contains(name)).collect();
+        let is_given = |name: &str| given.iter().any(|(own, _)| own == name);
+        let unset = |names: &'_ [String]| Vec::from_iter(names.iter().filter(|name| !is_given(name)).cloned());
+        let (mut variables, parameters) = (unset(saved.variables()), unset(saved.parameters()));
 
-        let mut source = open(arguments, &variables)?;
+        let mut source = open(arguments, &Vec::from_iter(variables.iter().map(String::as_str)))?;
         let columns = source.as_ref().map_or(&[][..], |source| source.names());
         let present = binding::set(columns);
-        for name in scalars.iter().filter(|name| present.contains(name.as_str())) {
-            console::note(format!("`{name}` is a scalar, so its column is not used"));
+        for (name, _) in given.iter().filter(|(name, _)| present.contains(name.as_str())) {
+            console::note(format!("--set overrides the column `{name}`"));
         }
-        let is_constant = |name: &&String| {
-            names::constant(name).is_some() && !saved.variables().contains(name) && !scalars.contains(name)
-        };
-        for name in columns.iter().filter(is_constant) {
-            let uses = |text: &str| Formula::parse(text).is_ok_and(|formula| formula.uses(name));
-            if saved.description().entries.iter().any(|entry| uses(&entry.formula)) {
-                console::warn(format!(
-                    "in the kernel `{name}` is a constant, and not the column; save it with --vars {name}"
-                ));
-            }
+        if let Some(name) = saved.lower(T::PRECISION)?.constants().iter().find(|name| present.contains(**name)) {
+            bail!(
+                "`{name}` is a column, but a constant in the kernel\n\
+                 hint: save it with --vars {name} for the column, or write `math.{name}` for the constant"
+            );
         }
-        let column = |name: &&str| {
+        // A column wins over a parameter's saved value.
+        variables.extend(parameters.into_iter().filter(|name| present.contains(name.as_str())));
+        let (scalars, values): (Vec<_>, Vec<_>) =
+            binding::saved_scalars(&saved, given, &binding::set(&variables))?.into_iter().unzip();
+        let column = |name: &String| {
             let found = names::find(name, |name| present.get(name).map(|&column| column.to_owned()));
             found.ok_or_else(|| binding::no_column(name, columns, source.is_some()))
         };
         let chosen = variables.iter().map(column).collect::<Result<Vec<_>>>()?;
         source.iter_mut().try_for_each(|source| choose(&mut **source, &chosen, arguments))?;
 
-        let blueprint = if variables.len() == saved.variables().len() {
+        let blueprint = if variables == saved.variables() {
             Blueprint::Saved(saved)
         } else {
             Blueprint::Parsed(saved.builder()?.variables(variables).parameters(&scalars).parameter_values([]))

@@ -3,11 +3,26 @@
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, ensure};
+use same_file::Handle;
 use tempfile::TempPath;
 
 use super::{folder, is_standard_stream};
+
+/// The drafts that may still exist. A draft is made only under this lock.
+fn drafts() -> MutexGuard<'static, Vec<PathBuf>> {
+    static DRAFTS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+    DRAFTS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Ends the process from any thread, while others may be writing.
+pub fn exit_without_drafts(status: i32) -> ! {
+    let drafts = drafts();
+    drafts.iter().for_each(|draft| _ = fs::remove_file(draft));
+    std::process::exit(status)
+}
 
 pub struct Destination {
     writer: BufWriter<Box<dyn Write>>,
@@ -33,12 +48,15 @@ impl Destination {
             path.is_dir() || path.file_name().is_none() || path.to_string_lossy().ends_with(std::path::is_separator);
         ensure!(!is_folder, "it names a folder");
         let target = resolved(path)?;
+        let mut drafts = drafts();
         // Unlike tempfile's own, these files get the usual permissions.
         let draft =
             tempfile::Builder::new().prefix(".exprbench").make_in(folder(&target), |path| File::create_new(path))?;
         let (file, draft) = draft.into_parts();
+        drafts.retain(|earlier| earlier.exists());
+        drafts.push(draft.to_path_buf());
         if let Ok(old) = target.metadata() {
-            ensure!(!old.permissions().readonly(), "it is read-only");
+            ensure!(!old.permissions().readonly(), io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only"));
             file.set_permissions(old.permissions())?;
         }
         Ok(Self { replacement: Some((file.try_clone()?, draft, target)), ..direct(Box::new(file)) })
@@ -52,6 +70,13 @@ impl Destination {
         }
         Ok(())
     }
+}
+
+/// Replaces a file by these bytes.
+pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    let mut destination = Destination::create(path)?;
+    destination.write_all(bytes)?;
+    destination.commit()
 }
 
 impl Write for Destination {
@@ -86,7 +111,11 @@ pub fn check<'a>(path: &Path, others: impl IntoIterator<Item = &'a PathBuf>) -> 
     }
     Destination::create(path)?;
     let target = resolved(path)?;
-    let is_taken = others.into_iter().any(|other| resolved(other).is_ok_and(|other| other == target));
+    let is_redirected = || matches!((Handle::stdin(), Handle::from_path(path)), (Ok(input), Ok(own)) if input == own);
+    let is_taken = others.into_iter().any(|other| match is_standard_stream(other) {
+        true => is_redirected(),
+        false => resolved(other).is_ok_and(|other| other == target),
+    });
     ensure!(!is_taken, "cannot write {}: this command reads or writes it already", path.display());
     Ok(())
 }

@@ -13,7 +13,7 @@ use crate::cli::flags::{self, DialectFlag};
 use crate::cli::{Outcome, console};
 use crate::syntax::lines::{self, Line, split_at_word};
 use crate::syntax::{Scope, names};
-use crate::{Dialect, Formula, Kernel, KernelBuilder};
+use crate::{Dialect, Formula, Kernel, KernelBuilder, limits};
 
 type Ranges = Vec<(String, RangeInclusive<f64>)>;
 
@@ -40,13 +40,18 @@ pub struct Reading {
     pub dialect: Option<DialectFlag>,
 }
 
+#[derive(Default)]
 pub struct Formulas {
     pub entries: Vec<Entry>,
     /// Whether to go on past a line that cannot be read, as it does past a row of a table.
     pub is_tolerant: bool,
     /// How many lines could not be read. They have been reported.
     pub failures: usize,
-    /// The names of those lines, which later ones must not take for variables.
+    /// Whether they are PySR's or gplearn's, whose names are all features.
+    pub are_evolved: bool,
+    /// Of all the entries.
+    terms: usize,
+    /// The names of the lines that failed, which later ones must not take for variables.
     failed_names: HashSet<String>,
     positions: HashMap<String, usize>,
     scope: Scope,
@@ -55,11 +60,9 @@ pub struct Formulas {
 
 impl Formulas {
     pub fn new(Reading { define, dialect }: &Reading) -> Result<Self> {
-        let (entries, failed_names, positions) = Default::default();
-        let (scope, is_dialect_chosen) =
-            (Scope::new(dialect.map(Dialect::from).unwrap_or_default()), dialect.is_some());
-        let mut formulas =
-            Self { entries, is_tolerant: false, failures: 0, failed_names, positions, scope, is_dialect_chosen };
+        let scope = Scope::new(dialect.map(Dialect::from).unwrap_or_default());
+        let are_evolved = scope.dialect != Dialect::Standard;
+        let mut formulas = Self { scope, are_evolved, is_dialect_chosen: dialect.is_some(), ..Self::default() };
         for text in define {
             ensure!(
                 Line::new(text).parameters.is_some(),
@@ -127,7 +130,7 @@ impl Formulas {
             }
             result => result?,
         }
-        Ok(())
+        Ok(limits::FILE_TERMS.check(self.terms)?)
     }
 
     pub fn add_file(&mut self, path: &Path) -> Result<()> {
@@ -136,6 +139,7 @@ impl Formulas {
 
     fn read(&mut self, path: &Path) -> Result<()> {
         let text = super::read_text(path)?;
+        limits::FILE_LINES.check(lines::numbered(&text).count())?;
         let is_csv = ["csv", "tsv"].iter().any(|extension| super::has_extension(path, extension));
         let first_line = text.lines().next().unwrap_or_default().split([',', ';', '\t']);
         if is_csv
@@ -214,6 +218,7 @@ impl Formulas {
             && column("Loss")?.or(column("MSE")?).is_some()
         {
             self.scope.dialect = if self.is_dialect_chosen { usual } else { Dialect::Pysr };
+            self.are_evolved = true;
         }
         while sheet.advance()? {
             let name =
@@ -238,6 +243,7 @@ impl Formulas {
             failed.map_or(Ok(formula), |name| Err(anyhow!("it uses `{name}`, which could not be read")))
         });
         let formula = parsed.inspect_err(|_| self.failed_names.extend(name.clone().filter(|_| is_usable)))?;
+        self.terms += formula.nodes().len();
         let (mut uses, mut free) = (Vec::new(), Vec::new());
         for name in names::in_natural_order(formula.names()) {
             match names::find(name, |name| self.positions.get(name).filter(|&&earlier| self.entries[earlier].is_usable))
@@ -248,6 +254,9 @@ impl Formulas {
         }
         let name = name.unwrap_or_else(|| format!("expr{}", self.entries.len() + self.failures + 1));
         ensure!(self.positions.insert(name.clone(), self.entries.len()).is_none(), "the name `{name}` is repeated");
+        if is_usable {
+            self.scope.name(&name, &formula);
+        }
         self.entries.push(Entry { name, formula, ranges, is_usable, uses, free });
         Ok(())
     }

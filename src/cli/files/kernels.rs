@@ -1,11 +1,10 @@
 //! Saved kernels on disk.
 
-use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::destination::Destination;
+use super::destination;
 use crate::math::Precision;
 use crate::{KernelBuilder, SavedKernel};
 
@@ -19,7 +18,5 @@ pub fn write(path: &Path, builder: &KernelBuilder, precision: Precision) -> Resu
         Precision::F32 => builder.build()?.to_bytes()?,
         Precision::F64 => builder.build_as::<f64>()?.to_bytes()?,
     };
-    let mut destination = Destination::create(path)?;
-    destination.write_all(&bytes)?;
-    destination.commit()
+    destination::write(path, &bytes)
 }

@@ -2,10 +2,12 @@
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
-use std::io::{self, Chain, Cursor, Read};
+use std::io::{self, Chain, Cursor, Read, Take};
 
 use anyhow::{Context, Result, bail, ensure};
 use csv::{ByteRecord, ReaderBuilder, StringRecord, Terminator};
+
+use crate::limits;
 
 /// How far down the header may be.
 const PREVIEW_BYTES: u64 = 4 << 20;
@@ -24,7 +26,8 @@ pub fn restored(text: &str) -> &str {
 }
 
 pub struct Sheet {
-    reader: csv::Reader<Chain<Box<dyn Read>, End>>,
+    /// Each row may take only so many bytes.
+    reader: csv::Reader<Chain<Take<Box<dyn Read>>, End>>,
     delimiter: u8,
     terminator: u8,
     header: Vec<String>,
@@ -74,8 +77,8 @@ impl Sheet {
         }
         let (_, titles, delimiter) = candidates.into_iter().max().context("it is empty")?;
         let whole = Cursor::new(preview).chain(source).chain(Cursor::new([terminator]));
-        let reader =
-            dialect(delimiter, terminator).from_reader((Box::new(whole) as Box<dyn Read>).chain(End::default()));
+        let reader = dialect(delimiter, terminator)
+            .from_reader((Box::new(whole) as Box<dyn Read>).take(0).chain(End::default()));
         let mut sheet = Self {
             reader,
             delimiter,
@@ -189,7 +192,11 @@ impl Sheet {
         let first_line = self.reader.position().line();
         // Bytes that are not UTF-8 matter only in a cell that is used, which then is no number.
         let mut bytes = self.spare.take().unwrap_or_default();
+        self.reader.get_mut().get_mut().0.set_limit(limits::ROW_BYTES.most as u64 + 1);
         let found = self.reader.read_byte_record(&mut bytes)?;
+        let taken = limits::ROW_BYTES.most + 1 - self.reader.get_ref().get_ref().0.limit() as usize;
+        let checked = limits::ROW_BYTES.check(taken).and_then(|()| limits::COLUMNS.check(bytes.len()));
+        checked.with_context(|| format!("row {first_line}"))?;
         self.spare =
             Some(std::mem::replace(&mut self.record, StringRecord::from_byte_record_lossy(bytes)).into_byte_record());
         let position = self.reader.position();

@@ -127,10 +127,10 @@ impl<T: Element> Source<T> for CsvSource {
                     "blank rows, such as the one before row {row}, are skipped and get no output row"
                 ));
             }
-            block.row_numbers[sample] = row;
             for (position, column) in self.chosen.iter().enumerate() {
                 let place = || format!("row {row}, column `{}`", self.sheet.header()[*column]);
-                block.set(sample, position, self.decimals.parse(self.sheet.cell(*column), row).with_context(place)?);
+                let number = self.decimals.parse(self.sheet.cell(*column), row).with_context(place)?;
+                block.values[[sample, position]] = number.get();
             }
             for (texts, &column) in block.texts.iter_mut().zip(&self.kept) {
                 let (cell, name) = (self.sheet.cell(column), &self.sheet.header()[column]);

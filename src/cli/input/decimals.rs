@@ -4,7 +4,6 @@ use std::borrow::Cow;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::cli::console;
 use crate::cli::flags::Number;
 
 /// A file has one decimal mark. The other one would group thousands, which must not be misread.
@@ -49,7 +48,6 @@ impl Decimals {
         let doubt = format!("row {row}: the `{mark}` in `{cell}` may mark decimals or thousands");
         match (mark, self.delimiter, self.proven.is_empty()) {
             (',', b';', true) | ('.', b'\t', true) => {}
-            ('.', b';', true) => console::warn(format!("{doubt}; it was read as a decimal point")),
             _ => bail!("{doubt}; save the file with one decimal mark, and no thousands separator"),
         }
         Ok(())

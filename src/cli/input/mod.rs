@@ -11,10 +11,10 @@ use std::io::{Cursor, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use ndarray::{Array2, ShapeBuilder, aview1, s};
+use ndarray::{Array2, aview1, s};
 
-use super::files;
-use super::flags::{self, Number};
+pub use self::decimals::is_value;
+use super::{files, flags};
 use crate::kernel::{Element, zeros};
 
 pub trait Source<T> {
@@ -39,34 +39,22 @@ pub trait Source<T> {
 pub struct Block<T> {
     /// Rows × variables.
     pub values: Array2<T>,
-    /// The same, before they were rounded to `T`.
-    pub unrounded: Array2<f64>,
     /// The rows of each column that is kept as text.
     pub texts: Vec<Vec<String>>,
-    /// What messages call each row.
-    pub row_numbers: Vec<u64>,
 }
 
 impl<T: Element> Block<T> {
     pub fn new(rows: usize, variables: usize) -> Result<Self> {
-        let (values, unrounded) = (zeros(rows, variables)?, Array2::zeros((rows, variables).f()));
-        Ok(Self { values, unrounded, texts: Vec::new(), row_numbers: vec![0; rows] })
+        Ok(Self { values: zeros(rows, variables)?, texts: Vec::new() })
     }
 
     pub fn capacity(&self) -> usize {
-        self.row_numbers.len()
+        self.values.nrows()
     }
 
     pub fn set_column(&mut self, variable: usize, values: &[f64]) {
-        let place = s![..values.len(), variable];
-        self.unrounded.slice_mut(place).assign(&aview1(values));
-        self.values.slice_mut(place).zip_mut_with(&aview1(values), |to, &from| *to = T::nearest(from));
-    }
-
-    #[inline]
-    pub fn set(&mut self, sample: usize, variable: usize, number: Number) {
-        self.values[[sample, variable]] = number.get();
-        self.unrounded[[sample, variable]] = number.wide;
+        let mut column = self.values.slice_mut(s![..values.len(), variable]);
+        column.zip_mut_with(&aview1(values), |to, &from| *to = T::nearest(from));
     }
 }
 

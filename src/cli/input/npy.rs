@@ -191,11 +191,9 @@ impl NpySource {
 
 fn by_position(count: usize, wanted: &[&str]) -> Result<Vec<String>> {
     let variables: Vec<_> = wanted.iter().filter(|name| names::constant(name).is_none()).collect();
-    // `X[:, 2]` says which column it is.
-    let stem = variables.first().and_then(|name| name.split_once('[')).map(|(stem, _)| stem);
-    if let Some(stem) =
-        stem.filter(|&stem| variables.iter().all(|name| name.split_once('[').is_some_and(|(own, _)| own == stem)))
-    {
+    // `X[:, 2]` says which column it is, and so leaves none for a name that does not.
+    let stem_before = |mark| variables.iter().find_map(|name| Some(name.split_once(mark)?.0));
+    if let Some(stem) = stem_before("[:").or_else(|| stem_before("[")) {
         return Ok((0..count).map(|column| format!("{stem}{column}")).collect());
     }
     ensure!(
@@ -254,7 +252,6 @@ impl<T: Element> Source<T> for NpySource {
                 block.set_column(position, &values);
             }
         }
-        block.row_numbers[..count].iter_mut().zip(self.next_row..).for_each(|(number, row)| *number = row);
         self.next_row += count as u64;
         Ok(count)
     }

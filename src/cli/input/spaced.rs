@@ -2,6 +2,8 @@
 
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 
+use crate::limits;
+
 const PREVIEW_BYTES: u64 = 1 << 20;
 const PREVIEW_LINES: usize = 40;
 
@@ -36,7 +38,9 @@ struct Tabbed<R> {
 impl<R: BufRead> Read for Tabbed<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let mut line = Vec::new();
-        if self.line.fill_buf()?.is_empty() && self.lines.read_until(b'\n', &mut line)? > 0 {
+        let mut bounded = self.lines.by_ref().take(limits::ROW_BYTES.most as u64 + 1);
+        if self.line.fill_buf()?.is_empty() && bounded.read_until(b'\n', &mut line)? > 0 {
+            limits::ROW_BYTES.check(line.len()).map_err(io::Error::other)?;
             let (mark, rest) = line.trim_ascii().strip_prefix(b"#").map_or((&b""[..], &line[..]), |rest| (b"# ", rest));
             let cells: Vec<_> = rest.split(u8::is_ascii_whitespace).filter(|cell| !cell.is_empty()).collect();
             self.line = Cursor::new([mark, &cells.join(&b'\t'), b"\n"].concat());

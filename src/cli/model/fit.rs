@@ -37,8 +37,7 @@ fn run_as<T: Element>(Arguments { job, start, save }: Arguments) -> Result<Outco
         destination::check(path, [&job.input].into_iter().chain(&job.file).chain(&job.csv))?;
     }
     let start = flags::assignments(&start).context("in --start")?;
-    let Job { formulas, mut are_all_read, data } =
-        job.load::<T>(&Vec::from_iter(start.iter().map(|(name, _)| name.clone())))?;
+    let Job { formulas, mut are_all_read, are_evolved, columns, data } = job.load::<T>()?;
     ensure!(save.is_none() || formulas.len() == 1, "--save takes one formula, but there are {}", formulas.len());
     // A lone formula gets them all, and so says what is wrong with one.
     let applies = |name: &str, formula: &Formula| job.file.is_none() || formula.names().any(|own| own == name);
@@ -47,12 +46,20 @@ fn run_as<T: Element>(Arguments { job, start, save }: Arguments) -> Result<Outco
         bail!("--start gives `{name}`, which no formula uses");
     }
 
+    let is_settled = |name: &str| data.has(name) || start.iter().any(|(given, _)| given == name);
+    let fit = |formula: &Formula| {
+        if let Some(name) = formula.variables().into_iter().find(|name| are_evolved && !is_settled(name)) {
+            bail!("the data has no column for the feature `{name}`\nhint: name the columns with --vars");
+        }
+        formula.check_for_fit(&columns, is_settled)?;
+        let own = start.iter().filter(|(name, _)| applies(name, formula)).map(|(name, value)| (name, value.wide));
+        Ok(Fitter::new(formula).start(own).fit(&data)?)
+    };
     let (progress, mut fits) = (console::progress(Some(formulas.len() as u64)), Vec::new());
     for (name, formula) in progress.wrap_iter(formulas.iter()) {
-        let own = start.iter().filter(|(name, _)| applies(name, formula)).map(|(name, value)| (name, value.wide));
-        match Fitter::new(formula).start(own).fit(&data) {
+        match fit(formula) {
             Ok(fit) => fits.push((name, fit)),
-            Err(error) if job.file.is_none() => return Err(error.into()),
+            Err(error) if job.file.is_none() => return Err(error),
             Err(error) => {
                 progress.suspend(|| console::error(format!("in `{name}`: {error}")));
                 are_all_read = false;

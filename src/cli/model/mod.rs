@@ -4,21 +4,20 @@ pub mod fit;
 pub mod score;
 
 use std::collections::{HashMap, HashSet};
-use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
 use clap::Args;
 
-use super::files::destination::{self, Destination};
+use super::files::destination;
 use super::files::formulas::{Formulas, Reading};
 use super::flags;
 use super::input::{self, Unnamed};
 use super::view::{self, terminal, units};
-use super::{binding, console, files};
+use super::{console, files};
 use crate::math::Precision;
 use crate::syntax::names;
-use crate::{Dataset, Element, Formula};
+use crate::{Dataset, Element, Formula, limits};
 
 #[derive(Args)]
 #[group(id = "job")]
@@ -56,12 +55,15 @@ struct Job<T: Element> {
     formulas: Vec<(String, Formula)>,
     /// The others have been reported.
     are_all_read: bool,
+    /// Whether symbolic regression made the formulas, so that all their names are features.
+    are_evolved: bool,
+    /// The input's, used or not, besides the target and the weights.
+    columns: Vec<String>,
     data: Dataset<T>,
 }
 
 impl Arguments {
-    /// `started` are the names with starting values.
-    fn load<T: Element>(&self, started: &[String]) -> Result<Job<T>> {
+    fn load<T: Element>(&self) -> Result<Job<T>> {
         input::check_format(&self.input)?;
         self.csv.iter().try_for_each(|path| destination::check(path, [&self.input].into_iter().chain(&self.file)))?;
         let mut read = Formulas::new(&self.reading)?;
@@ -70,6 +72,7 @@ impl Arguments {
 
         // Each must stand alone, so the earlier formulas that it uses are written out.
         let mut formulas: Vec<(String, Formula)> = Vec::with_capacity(read.entries.len());
+        let mut written = 0;
         for entry in &read.entries {
             let used: HashMap<_, _> =
                 entry.uses.iter().map(|&index| (formulas[index].0.as_str(), &formulas[index].1)).collect();
@@ -77,14 +80,13 @@ impl Arguments {
                 .formula
                 .inlined(|name| names::find(name, |name| used.get(name).copied()))
                 .with_context(|| format!("in `{}`", entry.name))?;
+            written += formula.nodes().len() - entry.formula.nodes().len();
+            limits::INLINED.check(written).with_context(|| format!("in `{}`", entry.name))?;
             formulas.push((entry.name.clone(), formula));
         }
         let wanted: HashSet<_> = formulas.iter().flat_map(|(_, formula)| formula.names()).collect();
-        let data =
+        let (data, columns) =
             self.dataset(&names::in_natural_order(wanted.into_iter())).with_context(|| files::describe(&self.input))?;
-        binding::report_slips(formulas.iter().map(|(_, formula)| formula), |name| {
-            data.variables().iter().chain(started).any(|own| own == name)
-        });
         let target = flags::name(&self.target)?;
         if data.variables().contains(&target) {
             console::warn(format!("a formula uses `{target}`, which is the target"));
@@ -93,11 +95,11 @@ impl Arguments {
             let (dropped, all) = (units::grouped(data.dropped()), units::grouped(data.dropped() + data.rows()));
             console::warn(format!("dropped {dropped} of {all} rows, for a missing value in a column that is used"));
         }
-        Ok(Job { formulas, are_all_read: read.failures == 0, data })
+        Ok(Job { formulas, are_all_read: read.failures == 0, are_evolved: read.are_evolved, columns, data })
     }
 
-    /// Of the wanted names that are columns.
-    fn dataset<T: Element>(&self, wanted: &[&str]) -> Result<Dataset<T>> {
+    /// The wanted names that are columns, and the names of all that could be.
+    fn dataset<T: Element>(&self, wanted: &[&str]) -> Result<(Dataset<T>, Vec<String>)> {
         let roles = [&self.target]
             .into_iter()
             .chain(&self.weights)
@@ -114,15 +116,6 @@ impl Arguments {
             ));
         }
         let column = |name: &str| names::find(name, |name| present.get(name).copied());
-        for name in wanted.iter().filter(|&name| column(name).is_none()) {
-            if let Some(column) = source
-                .names()
-                .iter()
-                .find(|column| column.eq_ignore_ascii_case(name) && !all_wanted.contains(&column.as_str()))
-            {
-                console::warn(format!("`{name}` is no column, though `{column}` is"));
-            }
-        }
         let variables: Vec<String> = flags::distinct(wanted.iter().filter_map(|name| column(name)).map(String::from));
         let chosen: Vec<_> = variables
             .iter()
@@ -135,10 +128,11 @@ impl Arguments {
         };
         let (inputs, target): (Vec<_>, &Vec<T>) =
             (variables.iter().zip(&columns).collect(), role(0).context("the target is missing")?);
-        Ok(match role(1) {
+        let data = match role(1) {
             Some(weights) => Dataset::weighted(inputs, target, weights)?,
             None => Dataset::new(inputs, target)?,
-        })
+        };
+        Ok((data, source.names().iter().filter(|name| !roles.contains(name)).cloned().collect()))
     }
 
     /// Shows the blocks, unless the CSV goes to standard output.
@@ -157,9 +151,7 @@ impl Arguments {
         for row in rows {
             writer.write_record(row)?;
         }
-        let mut destination = Destination::create(path)?;
-        destination.write_all(&writer.into_inner()?)?;
-        destination.commit()
+        destination::write(path, &writer.into_inner()?)
     }
 }
 

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::{Arguments, Job, figure, formula_cell};
 use crate::cli::files::sheet;
 use crate::cli::view::{Block, Table, units};
-use crate::cli::{Outcome, console};
+use crate::cli::{Outcome, binding, console};
 use crate::math::{Precision, Shortest};
 use crate::{Element, Loss, Population};
 
@@ -17,7 +17,8 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
 }
 
 fn run_as<T: Element>(arguments: Arguments) -> Result<Outcome> {
-    let Job { formulas, are_all_read, data } = arguments.load::<T>(&[])?;
+    let Job { formulas, are_all_read, data, .. } = arguments.load::<T>()?;
+    binding::report_lone_eulers(formulas.iter().map(|(_, formula)| formula), |name| data.has(name));
     let population = Population::new(data.variables(), formulas.iter().map(|(_, formula)| formula))?;
     population.errors().for_each(|(index, error)| console::error(format!("in `{}`: {error}", formulas[index].0)));
     let (squared, absolute) = (population.score(&data, Loss::Squared)?, population.score(&data, Loss::Absolute)?);
@@ -28,8 +29,9 @@ fn run_as<T: Element>(arguments: Arguments) -> Result<Outcome> {
     let mut ranking: Vec<_> =
         population.formulas().enumerate().filter(|(_, formula)| formula.is_ok()).map(|(index, _)| index).collect();
     ranking.sort_by(|&a, &b| squared[a].total_cmp(&squared[b]));
-    let errors =
-        |index: usize| [squared[index], squared[index].sqrt(), absolute[index], 1.0 - squared[index] / variance];
+    // A constant target has no variance to explain.
+    let explained = |mse: f64| if variance > 0.0 { 1.0 - mse / variance } else { f64::NAN };
+    let errors = |index: usize| [squared[index], squared[index].sqrt(), absolute[index], explained(squared[index])];
     let title = format!("Against `{}`, on {} rows, best first", arguments.target, units::grouped(data.rows()));
     let mut table = Table::new(title, ["rank", "equation", "formula", "mse", "rmse", "mae", "r²", "rows not finite"])
         .with_text_columns(3);

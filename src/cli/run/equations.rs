@@ -52,7 +52,9 @@ pub fn chosen(formulas: &Formulas, arguments: &Arguments) -> Result<Vec<Equation
             one.variables.iter().map(|variable| &*variable.name).chain(one.definitions.iter().map(|part| &*part.name))
         })
         .collect();
-    binding::report_slips(needed.iter().map(|&index| &formulas.entries[index].formula), |name| bound.contains(name));
+    binding::report_lone_eulers(needed.iter().map(|&index| &formulas.entries[index].formula), |name| {
+        bound.contains(name)
+    });
 
     ranges.check_names(&equations)?;
     for equation in &equations {
@@ -95,8 +97,9 @@ impl Surroundings<'_> {
         // A record knows two dialects, and none of the user's functions. Any other text is written out.
         let is_gplearn = self.dialect == Some(DialectFlag::Gplearn);
         let recorded = if is_gplearn { Dialect::Gplearn } else { Dialect::Standard };
-        let is_verbatim =
-            parts.iter().all(|entry| Formula::parse_as(entry.formula.text(), recorded).as_ref() == Ok(&entry.formula));
+        let is_verbatim = parts
+            .iter()
+            .all(|entry| Formula::parse_stored(entry.formula.text(), recorded).as_ref() == Ok(&entry.formula));
         let definition = |(index, entry): (&usize, &&Entry)| Definition {
             name: entry.name.clone(),
             text: if is_verbatim { entry.formula.text().into() } else { entry.formula.to_string() },

@@ -15,6 +15,7 @@ pub use arguments::Arguments;
 
 use super::files::kernels;
 use super::files::records::{self, Destinations};
+use super::interrupts::{self, Response};
 use super::view::{results, terminal, units};
 use super::{Outcome, console};
 use crate::SavedKernel;
@@ -72,14 +73,14 @@ fn measure_equations(arguments: &Arguments, equations: Vec<Equation>) -> Result<
         record.cells = earlier.cells;
     }
 
-    console::catch_interrupts()?;
+    interrupts::catch(Response::WindUp)?;
     let measured = measure_all(&settings.plan(&equations), &settings, &mut record, destinations);
     // A run that was cut short with nothing to show leaves older files as they are.
-    if !record.cells.is_empty() || (measured.is_ok() && !console::is_interrupted()) {
+    if !record.cells.is_empty() || (measured.is_ok() && !interrupts::is_interrupted()) {
         destinations.write_all(&record, &[])?;
     }
     measured?;
-    if console::is_interrupted() {
+    if interrupts::is_interrupted() {
         let advice = if destinations.json.is_some() { "; add --resume to go on" } else { "" };
         console::note(format!("interrupted after {} cells{advice}", record.cells.len()));
         return Ok(Outcome::Interrupted);
@@ -158,7 +159,7 @@ fn measure_all(
         false => progress.suspend(|| console::print(terminal::render(&blocks))),
     };
     let done: HashSet<_> = record.cells.iter().map(|cell| cell.key.clone()).collect();
-    let harness = Real(Instant::now(), console::is_interrupted);
+    let harness = Real(Instant::now(), interrupts::is_interrupted);
     let (mut saved, mut saving_took) = (Instant::now(), Duration::ZERO);
 
     show(results::header(record))?;
@@ -175,7 +176,7 @@ fn measure_all(
             if !comparison.entrants.is_empty() {
                 record.cells.extend(measure::measure(&comparison, settings, &harness)?);
             }
-            if console::is_interrupted() {
+            if interrupts::is_interrupted() {
                 return Ok(());
             }
             // After every comparison, unless that would take a tenth of the run.

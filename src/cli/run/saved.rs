@@ -14,7 +14,8 @@ use crate::math::Shortest;
 
 pub fn equation(saved: &SavedKernel, arguments: &Arguments) -> Result<Equation> {
     let ranges = Ranges::parse(&arguments.range).context("in --range")?;
-    let scalars = binding::saved_scalars(saved, flags::assignments(&arguments.set).context("in --set")?)?;
+    let given = flags::assignments(&arguments.set).context("in --set")?;
+    let scalars = binding::saved_scalars(saved, given, &binding::Names::new())?;
     let is_scalar: binding::Names = scalars.iter().map(|(name, _)| name.as_str()).collect();
     let wanted: Vec<_> =
         saved.variables().iter().map(String::as_str).filter(|name| !is_scalar.contains(name)).collect();

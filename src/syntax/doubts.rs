@@ -1,0 +1,63 @@
+//! Names whose spelling leaves in doubt what they stand for.
+
+use super::{Formula, Node};
+use crate::error::{Error, Result};
+use crate::function::Function;
+
+/// What SymPy prints for the constants that a formula lacks, each with how to write it.
+pub const SYMPYS_CONSTANTS: [(&str, &str); 6] = [
+    ("I", "complex numbers must be written out in their real and imaginary parts"),
+    ("zoo", "for its complex infinity, write `nan`"),
+    ("EulerGamma", "for that, write `-digamma(1)`"),
+    ("GoldenRatio", "for that, write `(1 + sqrt(5))/2`"),
+    ("Catalan", "for that, write 0.915965594177219"),
+    ("TribonacciConstant", "for that, write 1.839286755214161"),
+];
+
+impl Formula {
+    /// Each `e` and `E` that is no base of an exponential, and so may as well be an eccentricity or an energy.
+    pub(crate) fn lone_eulers(&self) -> impl Iterator<Item = &str> {
+        let (mut is_base, mut has_name) = (vec![false; self.nodes.len()], Vec::with_capacity(self.nodes.len()));
+        for node in self.nodes.iter() {
+            has_name.push(match node {
+                Node::Call(_, arguments) => arguments.iter().any(|argument| has_name[argument.index()]),
+                other => !matches!(other, Node::Number(_)),
+            });
+            if let Node::Call(Function::Pow, both) = node {
+                is_base[both[0].index()] = has_name[both[1].index()];
+            }
+        }
+        self.nodes.iter().zip(is_base).filter_map(|pair| match pair {
+            (Node::Name(name), false) if matches!(&*name.text, "e" | "E") => Some(&*name.text),
+            _ => None,
+        })
+    }
+
+    /// Refuses a name that a fit would take for a parameter or a constant, where it may well be something else.
+    /// A name is settled by being a column or by having a start.
+    pub(crate) fn check_for_fit(&self, columns: &[String], is_settled: impl Fn(&str) -> bool) -> Result<()> {
+        let refusal = |problem: String, otherwise: &str| {
+            Err(Error::usage(problem).with_hint(format!("to fit it, give it a starting value; {otherwise}")))
+        };
+        if let Some(name) = self.lone_eulers().find(|name| !is_settled(name)) {
+            return refusal(
+                format!("`{name}` may be a parameter, or Euler's number"),
+                "for the number, write `exp(1)`",
+            );
+        }
+        for name in super::names::in_natural_order(self.names()).into_iter().filter(|name| !is_settled(name)) {
+            if let Some((_, otherwise)) = SYMPYS_CONSTANTS.iter().find(|(constant, _)| *constant == name) {
+                return refusal(format!("`{name}` may be a parameter, or SymPy's constant"), otherwise);
+            }
+            if name.contains("[:") {
+                return Err(Error::usage(format!("the data has no column `{name}`")));
+            }
+            if let Some(column) = columns.iter().find(|column| column.eq_ignore_ascii_case(name) && !self.uses(column))
+                && super::names::constant(name).is_none()
+            {
+                return refusal(format!("`{name}` is no column, though `{column}` is"), "or else mend its spelling");
+            }
+        }
+        Ok(())
+    }
+}
