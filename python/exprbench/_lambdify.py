@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import pickle
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
@@ -117,7 +118,7 @@ class Lambdified(Function):
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Lambdified, self._recipe, {"__name__": self.__name__}
+        return Lambdified, self._recipe, {name: value for name, value in vars(self).items() if name != "_recipe"}
 
     def __repr__(self) -> str:
         return f"<exprbench function {self.__name__}{self.__signature__}>"
@@ -136,6 +137,7 @@ class Lambdified(Function):
             args = self._positional(args, named or {})
             if (result := self._quickly(args)) is not None:
                 return result
+        args = tuple(map(_unspooled, translation.patterns, args))
         try:
             inputs = self._flatten(args)
         except (LookupError, AttributeError, TypeError) as error:
@@ -172,6 +174,14 @@ class Lambdified(Function):
         results = [array.item() if is_plain and array.ndim == 0 else restore(array) for array in arrays]
         pack = translation.pack()
         return pack(results) if pack else results[0]
+
+
+def _unspooled(pattern: object, argument: Any) -> Any:
+    """With a list for each iterator that is to be unpacked, as the argument may be read more than once."""
+    if not isinstance(pattern, list) or isinstance(argument, np.ndarray) or not isinstance(argument, Iterable):
+        return argument
+    parts = list(itertools.islice(argument, len(pattern) + 1))
+    return [*map(_unspooled, pattern, parts), *parts[len(pattern) :]]
 
 
 def _has_indices(patterns: Sequence[object]) -> bool:

@@ -5,7 +5,10 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import reduce
 from typing import Any, TypeAlias
+
+from . import _core
 
 Node: TypeAlias = Any
 
@@ -13,7 +16,7 @@ Node: TypeAlias = Any
 LONGEST_TEXT = 200
 MOST_SUMMED_TERMS = 10_000
 # In a text these are constants, unless they are declared. A symbol of such a name never is.
-CONSTANTS = {"pi", "π", "e", "E", "oo", "inf", "nan", "True", "False"}
+CONSTANTS = set(_core.constants())
 
 _SAME_NAME = """
     sin cos tan cot sec csc asin acos atan acot asec acsc atan2 sinc sinh cosh tanh coth sech csch asinh acosh atanh
@@ -62,6 +65,8 @@ class Walker:
     def __init__(self, leaf: Callable[[Node], str], known: dict[Node, str], longest: float = LONGEST_TEXT) -> None:
         self.definitions: list[tuple[str, str]] = []
         self._leaf, self._texts, self._longest = leaf, known, longest
+        self._searched: dict[tuple[Node, str], bool] = {}
+        self._matrices: dict[Node, Node] = {}
 
     def text(self, node: Node) -> str:
         text = self._texts.get(node)
@@ -89,12 +94,12 @@ class Walker:
         name = type(node).__name__
         # A class of the user's may have any name.
         if str(type(node).__module__).startswith("sympy."):
+            if text := self._special(name, node):
+                return text
             if name in _CALLS:
                 return f"{_CALLS[name]}({', '.join(map(self.text, node.args))})"
             if name in _TEMPLATES:
                 return _TEMPLATES[name].format(*map(self.text, node.args))
-            if text := self._special(name, node):
-                return text
         raise Unsupported("complex numbers" if name == "ImaginaryUnit" else f"`{shortened(node)}`")
 
     def _sum(self, terms: Sequence[Node]) -> str:
@@ -102,13 +107,16 @@ class Walker:
         return f"({first}{''.join(f' - {text[2:-1]}' if text.startswith('(-') else f' + {text}' for text in rest)})"
 
     def _product(self, factors: Sequence[Node]) -> str:
-        """A sign or a small whole coefficient comes last, so that products which differ only in that are shared."""
+        """A coefficient comes first, as in SymPy. One that rounds nothing comes last, so that more is shared."""
         above, below, scale = [], [], 1
         for factor in factors:
-            if factor.is_Integer and 0 < abs(scale * factor.p) <= 16:
+            if factor.is_Integer and abs(scale * factor.p) in (1, 2, 4, 8, 16):
                 scale *= factor.p
             elif factor.is_Pow and factor.exp.is_Rational and factor.exp.p < 0 and factor not in self._texts:
                 below.append(self._power(factor.base, -factor.exp))
+            elif factor.is_Number and factor.is_negative:
+                above.append(self.text(-factor))
+                scale = -scale
             else:
                 above.append(self.text(factor))
         text = "*".join(above or ["1"]) + (f"/({'*'.join(below)})" if below else "")
@@ -129,6 +137,11 @@ class Walker:
     def _special(self, name: str, node: Node) -> str | None:
         args = node.args
         match name:
+            case "im" | "re" | "arg" if self._calls(args[0], "LambertW"):
+                raise Unsupported("complex numbers")
+            case "atan2" if self._calls(args[0], "im"):
+                # A real number's imaginary part is a zero without a sign, which decides the side of the cut.
+                return f"atan2({self.text(args[0])} + 0, {self.text(args[1])})"
             case "Piecewise":
                 return f"Piecewise({', '.join(f'({self.text(value)}, {self.text(test)})' for value, test in args)})"
             case "Xor":
@@ -147,10 +160,60 @@ class Walker:
             case "MatrixElement" if node.parent.is_symbol:
                 return self._leaf(node)
             case "MatrixElement":
-                return self.text(explicit(node.parent)[node.i, node.j])
+                return self.text(self.explicit(node.parent)[node.i, node.j])
             case "Trace":
-                return self.text(explicit(args[0]).trace())
+                return self.text(self.explicit(args[0]).trace())
         return None
+
+    def _calls(self, node: Node, name: str) -> bool:
+        """SymPy's own `has` would visit a shared part once for each path to it."""
+        if (node, name) not in self._searched:
+            self._searched[node, name] = type(node).__name__ == name or any(self._calls(one, name) for one in node.args)
+        return self._searched[node, name]
+
+    def explicit(self, matrix: Node) -> Node:
+        """With an expression for each entry. Products are taken in pairs, or an entry would list every path in them."""
+        import sympy
+
+        if isinstance(matrix, sympy.MatrixBase):
+            return matrix
+        if matrix in self._matrices:
+            return self._matrices[matrix]
+        is_inverse = isinstance(matrix, sympy.MatPow) and not (matrix.exp.is_Integer and matrix.exp >= 0)
+        # For large ones, NumPy's own products are better than one expression for each entry.
+        if is_inverse or not all(sympy.S(length).is_Integer and length <= 12 for length in matrix.shape):
+            raise Unsupported(f"the matrix `{shortened(matrix)}`, which is inverted, large or of no fixed size")
+        if isinstance(matrix, sympy.MatPow):
+            entries = self._raised(self.explicit(matrix.base), int(matrix.exp))
+        elif isinstance(matrix, sympy.MatMul):
+            scale, factors = matrix.as_coeff_matrices()
+            entries = scale * reduce(self._times, map(self.explicit, factors))
+        else:
+            parts = {part: self.explicit(part) for part in matrix.args if isinstance(part, sympy.MatrixExpr)}
+            try:
+                entries = matrix.xreplace(parts).as_explicit()
+            except (NotImplementedError, AttributeError, TypeError, ValueError):
+                raise Unsupported(f"the matrix `{shortened(matrix)}`") from None
+        self._matrices[matrix] = entries = sympy.ImmutableMatrix(entries)
+        return entries
+
+    def _raised(self, base: Node, exponent: int) -> Node:
+        if exponent < 2:
+            return base if exponent else base.eye(base.rows)
+        root = self._raised(base, exponent // 2)
+        square = self._times(root, root)
+        return self._times(square, base) if exponent % 2 else square
+
+    def _times(self, left: Node, right: Node) -> Node:
+        """Each entry of the product is a new symbol, which stands for its text."""
+
+        def symbol(entry: Node) -> Node:
+            if entry.is_Atom:
+                return entry
+            self._texts[stand_in := sys.modules["sympy"].Dummy()] = self.text(entry)
+            return stand_in
+
+        return (left * right).applyfunc(symbol)
 
 
 def _terms(node: Node) -> Iterator[Node]:
@@ -167,22 +230,10 @@ def _terms(node: Node) -> Iterator[Node]:
     # Only `subs` knows of an inner sum that has the same index, but it is slow.
     is_nested = term.has(sympy.Sum, sympy.Product)
     for value in map(sympy.Integer, range(int(low), int(high) + 1)):
-        yield term.subs(index, value) if is_nested else term.xreplace({index: value})
-
-
-def explicit(matrix: Node) -> Node:
-    """With an expression for each entry."""
-    import sympy
-
-    if isinstance(matrix, sympy.MatrixBase):
-        return matrix
-    for part in sympy.preorder_traversal(matrix):
-        if isinstance(part, sympy.MatrixExpr):
-            is_inverse = isinstance(part, sympy.MatPow) and not (part.exp.is_Integer and part.exp >= 0)
-            # For large ones, NumPy's own products are better than one expression for each entry.
-            if is_inverse or not all(sympy.S(length).is_Integer and length <= 12 for length in part.shape):
-                raise Unsupported(f"the matrix `{shortened(part)}`, which is inverted, large or of no fixed size")
-    return matrix.as_explicit()
+        try:
+            yield term.subs(index, value) if is_nested else term.xreplace({index: value})
+        except (ArithmeticError, TypeError, ValueError):
+            raise Unsupported(f"`{shortened(node)}`, whose term for {index} = {value} is undefined") from None
 
 
 def shortened(node: object) -> str:

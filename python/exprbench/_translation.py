@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from ._arrays import Shape
-from ._sympy import Node, Unsupported, Walker, explicit, number, shortened
+from ._sympy import Node, Unsupported, Walker, number, shortened
 
 # How results nest: None for one of them, else a type, its parts, and for a dict its keys.
 Nesting = tuple[type, list[Any], list[Any]] | None
@@ -63,6 +63,8 @@ class _Slot:
         self.node, self.name = node, f"v{place}"
         self.keys: dict[object, str] = {}
         self.shape: list[int] = []
+        # A vector or a matrix is one value and no axis of samples, even if none of its items is read.
+        self.is_indexed = False
 
     def item(self, key: object) -> str:
         return self.keys.setdefault(key, f"{self.name}_{len(self.keys)}")
@@ -124,11 +126,20 @@ class _Arguments:
             if all(sympy.S(length).is_Integer for length in matrix.shape):
                 self._slot(matrix, matrix.name).shape = list(map(int, matrix.shape))
 
+    def settle(self, used: set[str]) -> None:
+        import sympy
+
+        for slot in self.slots:
+            if slot.keys and slot.name in used:
+                raise Unsupported(f"`{shortened(slot.node)}`, which is used both whole and by index")
+            is_vector = isinstance(slot.node, sympy.IndexedBase | sympy.MatrixExpr | sympy.DeferredVector)
+            slot.is_indexed = bool(slot.keys) or (is_vector and slot.name not in used)
+
     def patterns(self) -> list[object]:
         def pattern(part: Any) -> object:
             if isinstance(part, list):
                 return list(map(pattern, part))
-            return (part.shape, list(part.keys)) if part.keys else None
+            return (part.shape, list(part.keys)) if part.is_indexed else None
 
         return list(map(pattern, self._tree))
 
@@ -180,7 +191,7 @@ class _Results:
 
         if not isinstance(matrix, sympy.MatrixBase | sympy.NDimArray):
             self._arguments.fix_shapes(matrix)
-            matrix = explicit(matrix)
+            matrix = self.walker.explicit(matrix)
         self.texts += map(self.walker.text, sympy.flatten(matrix.tolist()) if matrix.shape else [matrix[()]])
         self.groups.append((tuple(map(int, matrix.shape)), False))
 
@@ -194,10 +205,8 @@ def translate(args: Any, expr: Any) -> Translation:
     entries: list[tuple[str | None, str, bool]] = [(name, text, False) for name, text in results.walker.definitions]
     entries += ((None, text, True) for text in results.texts)
     used = set(re.findall(r"v[\d_]+", " ".join(text for _, text, _ in entries)))
-    for slot in arguments.slots:
-        if slot.keys and slot.name in used:
-            raise Unsupported(f"`{shortened(slot.node)}`, which is used both whole and by index")
-    variables = [name for slot in arguments.slots for name in list(slot.keys.values()) or [slot.name]]
+    arguments.settle(used)
+    variables = [name for slot in arguments.slots for name in (slot.keys.values() if slot.is_indexed else [slot.name])]
     names = [arg if isinstance(arg, str) else str(getattr(arg, "name", "")) for arg in arguments.top]
     is_used = [name in used for name in variables]
     return Translation(names, arguments.patterns(), variables, is_used, entries, results.groups, nesting)
