@@ -129,17 +129,22 @@ def scaling() -> str:
     return "f5, 10^8 samples against 10^7: " + ", ".join(ratios)
 
 
+def core_for_core(equations: Path) -> None:
+    """Every contender sizes its pool by the cores that the process may use, so this must come before any has run."""
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    os.environ["JAX_PLATFORMS"] = "cpu"
+    for precision in peers.PRECISIONS:
+        for formulas in (equations, TEXTBOOK):
+            found = over_rounds(partial(field, formulas, "direct,llvm,ndarray", ["c", "numpy", "jax"], precision))
+            print(ratio_table(f"{formulas}, {precision}", against_peers(found, [("direct", "jax")])), end="\n\n")
+
+
 def cpu(equations: Path) -> None:
     os.environ["JAX_PLATFORMS"] = "cpu"
     ours = "direct,llvm,ndarray,cranelift,interpreter,meval"
-    rivals = [("direct", "jax"), ("llvm", "numexpr"), ("direct on AVX2", "llvm on AVX2")]
     for precision in peers.PRECISIONS:
         found = over_rounds(partial(field, equations, ours, list(peers.PEERS), precision, on_avx2=True))
-        print(precision, peers.table(found), ratio_table("times as fast", against_peers(found, rivals)), sep="\n\n")
-        found = over_rounds(partial(field, TEXTBOOK, "direct,llvm,ndarray", ["c", "numpy", "numexpr"], precision))
-        print(
-            f"\n{TEXTBOOK}:", ratio_table("times as fast", against_peers(found, [("llvm", "numexpr")])), "", sep="\n\n"
-        )
+        print(precision, peers.table(found), "", sep="\n\n")
     print(ratio_table("times as long", against_ourselves()), one_shot(), scaling(), "", sep="\n\n")
     for bench in ["long", "tiers", "models", "cliffs", "equations"]:
         print(cargo("bench", "--bench", bench))
@@ -161,6 +166,7 @@ def gpu(equations: Path, samples: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gpu", action="store_true")
+    parser.add_argument("--one-core", action="store_true", help="only the comparison core for core")
     parser.add_argument("--samples", type=float, default=1e7, help="for --gpu")
     args = parser.parse_args()
     equations = peers.EQUATIONS.resolve().relative_to(ROOT)
@@ -168,6 +174,8 @@ def main() -> None:
     with np.errstate(all="ignore"):
         if args.gpu:
             gpu(equations, int(args.samples))
+        elif args.one_core:
+            core_for_core(equations)
         else:
             cpu(equations)
 
