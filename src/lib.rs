@@ -19,6 +19,7 @@ mod bench;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+mod codegen;
 mod error;
 mod function;
 mod kernel;
@@ -28,6 +29,7 @@ mod math;
 mod matrix;
 mod model;
 mod program;
+mod run;
 mod scratch;
 mod syntax;
 #[cfg(test)]
@@ -51,11 +53,12 @@ pub mod accuracy {}
 #[doc = include_str!("../docs/gpu.md")]
 pub mod gpu {}
 
-pub use backend::{Backend, set_max_threads};
+pub use backend::Backend;
 pub use error::{Error, ErrorKind, Result};
 pub use kernel::{Call, Element, Inputs, Kernel, KernelBuilder, Outputs, SavedKernel};
 #[cfg(feature = "gpu")]
 pub use kernel::{DeviceInputs, DeviceOutputs};
 pub use model::{Dataset, Fit, Fitter, Loss, Population, Scaled, Stop};
 pub use ndarray;
+pub use run::set_max_threads;
 pub use syntax::{Dialect, Formula, IntoFormula, Lifted, Operator, Symbol};

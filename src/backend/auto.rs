@@ -5,11 +5,12 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock};
 
 use super::blockwise::Passes;
-use super::cpu::Driver;
 use super::interpreter::Interpreted;
-use super::{Backend, Batch, Code, Compiler, Engine, Evaluable, Executable, Isa, Options, direct};
+use super::{Backend, Code, Compiler, Engine, Evaluable, Options, direct};
 use crate::error::Result;
 use crate::program::{Graph, Program};
+use crate::run::Driver;
+use crate::run::{Batch, Executable, Isa};
 
 /// A backend to move to, and what compiling for it takes, in nanoseconds.
 struct Tier {

@@ -4,12 +4,13 @@
 
 use std::ops::Range;
 
-use super::cpu::{Arguments, Arrays, Driver, Granule, Loop, Operand, VectorCode, is_uncached};
-use super::places::{self, Place, Placed, Work};
-use super::{Code, Compiler, Engine, Executable, Isa, Options};
+use super::{Code, Compiler, Engine, Options};
+use crate::codegen::places::{self, Place, Placed, Work};
 use crate::error::Result;
 use crate::math::{Op, Real};
 use crate::program::{Instruction, Program};
+use crate::run::{Arguments, Arrays, Driver, Granule, Loop, Operand, VectorCode, is_uncached};
+use crate::run::{Executable, Isa};
 use crate::scratch::{Lines, Recycled, recyclable};
 
 /// What temporaries may fill of a typical first-level cache, and of a second-level one.

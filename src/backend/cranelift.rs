@@ -15,12 +15,13 @@ use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{Module, default_libcall_names};
 
-use super::body::Bodies;
-use super::jit::{self, EXCHANGE_BYTES, Entry, Frame};
-use super::{Backend, Code, Compiler, Engine, Executable, Isa, Options};
+use super::{Backend, Code, Compiler, Engine, Options};
+use crate::codegen::body::Bodies;
+use crate::codegen::jit::{self, EXCHANGE_BYTES, Entry, Frame};
 use crate::error::{Error, Result};
 use crate::math::trace::{Arithmetic, Comparison, Integer, Step, Value};
 use crate::math::{Op, Precision, Real, Rounding};
+use crate::run::{Executable, Isa};
 
 /// Four would run a tenth faster, and take twice as long to compile.
 const VECTORS: usize = 2;

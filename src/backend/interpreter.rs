@@ -2,10 +2,11 @@
 
 use fearless_simd::{Simd, dispatch};
 
-use super::{Batch, Code, Compiler, Engine, Executable, Isa, Options};
+use super::{Code, Compiler, Engine, Options};
 use crate::error::Result;
 use crate::math::{Op, Real};
 use crate::program::{Instruction, Program, Register};
+use crate::run::{Batch, Executable, Isa};
 use crate::scratch::{Recycled, recyclable};
 
 pub struct Interpreter;

@@ -4,11 +4,12 @@ use std::fmt::Write;
 
 use meval::{Context, ContextProvider, Expr};
 
-use super::{Backend, Batch, Code, Compiler, Engine, Executable, Options};
+use super::{Backend, Code, Compiler, Engine, Options};
 use crate::error::{Error, ErrorKind, Result};
 use crate::function::Function;
 use crate::math::{Precision, Real};
 use crate::program::{Graph, Term};
+use crate::run::{Batch, Executable};
 
 /// meval has no shared subterms, so a graph may print at exponential length.
 const LONGEST_TEXT: usize = 1 << 20;

@@ -1,42 +1,29 @@
 //! The ways to run a program: one trait, one list, one module each.
 
 mod auto;
-mod batch;
-mod blockwise;
-#[cfg(any(feature = "cranelift", feature = "llvm"))]
-mod body;
-mod cpu;
+pub mod blockwise;
 #[cfg(feature = "cranelift")]
 pub mod cranelift;
 pub mod direct;
 #[cfg(feature = "gpu")]
 pub mod gpu;
 mod interpreter;
-mod jit;
 #[cfg(feature = "llvm")]
 #[cfg_attr(windows, path = "llvm/windows.rs")]
 pub mod llvm;
 #[cfg(feature = "meval")]
 mod meval;
-mod places;
-pub mod reduce;
-mod schedule;
-mod segments;
-#[cfg(any(feature = "cranelift", feature = "llvm", feature = "gpu"))]
-mod steps;
 
-use std::any::Any;
 use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
-pub use batch::{Batch, Results, Window};
-pub use cpu::{Adder, Isa, Line, Weighted, set_max_threads, threads};
 pub use interpreter::Prologue;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::math::Real;
 use crate::program::{Graph, Program};
+use crate::run::{Adder, Executable, Isa};
 
 /// What evaluates a kernel. All but `Wgpu` and `Meval` give the same bits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -195,27 +182,6 @@ pub trait Engine: Compiler<f32> + Compiler<f64> {
 pub trait Compiler<T: Real>: Sync {
     /// The program's precision is that of `T`.
     fn compile(&self, code: &Code, options: &Options) -> Result<Box<dyn Executable<T>>>;
-}
-
-pub trait Executable<T: Real>: Any + Send + Sync {
-    /// Fills the batch's outputs, on at most `threads` threads. Panics unless the batch has every
-    /// column and uniform that the program names.
-    fn run(&self, batch: &Batch<T>, threads: usize) -> Result<()>;
-
-    /// Evaluates one sample, if it has a quicker way than a batch, and says whether it did.
-    fn run_point(&self, _inputs: &[T], _uniforms: &[T], _outputs: &mut [T]) -> bool {
-        false
-    }
-
-    /// Roughly, the vector instructions for so many samples. Zero keeps them on one thread.
-    fn work(&self, _samples: usize) -> usize {
-        0
-    }
-
-    /// Adds up each output where it is computed, if that is not in the host's memory.
-    fn sum_remotely(&self, _batch: &Batch<T>, _totals: &mut reduce::Totals) -> Option<Result<()>> {
-        None
-    }
 }
 
 /// The way from generic code to the backends. Their loops are so compiled once, in this crate, and

@@ -3,8 +3,8 @@
 use ndarray::{Array1, Array2, Axis, ShapeBuilder, aview_mut1, aview1};
 
 use super::{Compiled, Element, Inputs, Outputs, inputs};
-use crate::backend::Batch;
 use crate::error::{Error, ErrorKind, Result};
+use crate::run::Batch;
 
 /// A kernel with values for its parameters, from [`Kernel::with_parameters`](crate::Kernel::with_parameters).
 #[derive(Clone, Copy)]

@@ -36,8 +36,9 @@ pub use resident::{DeviceInputs, DeviceOutputs};
 use saved::Recipe;
 pub use saved::SavedKernel;
 
-use crate::backend::{Adder, Backend, Evaluable, Executable, Prologue};
+use crate::backend::{Backend, Evaluable, Prologue};
 use crate::error::Result;
+use crate::run::{Adder, Executable};
 use crate::syntax::IntoFormula;
 
 /// The type of a kernel's inputs, parameters and results, in which it also computes: `f32` or `f64`.

@@ -8,10 +8,10 @@ use rustc_hash::FxHashMap;
 
 use super::call::{check_count, check_length, zeros};
 use super::{Call, Compiled, Inputs, Kernel, Outputs, inputs};
-use crate::backend::Batch;
 use crate::backend::gpu::{Results, Shader, Uploaded};
-use crate::backend::reduce::Totals;
 use crate::error::{Error, ErrorKind, Result};
+use crate::run::Batch;
+use crate::run::reduce::Totals;
 
 /// Columns on the GPU, from [`Kernel::upload`]. Any kernel on the same adapter finds its variables
 /// in them by name.

@@ -3,10 +3,10 @@
 use ndarray::Array1;
 
 use super::{Call, Element, Inputs, Kernel, inputs};
-use crate::backend::reduce::{Reduction, Totals};
-use crate::backend::{Batch, Results};
 use crate::error::Result;
 use crate::math::Precision;
+use crate::run::reduce::{Reduction, Totals};
+use crate::run::{Batch, Results};
 
 impl<T: Element> Kernel<T> {
     /// [`Call::sum`], with the kernel's own values for any parameters.
@@ -57,7 +57,7 @@ impl<T: Element> Call<'_, T> {
         Ok(batch.len())
     }
 
-    /// As [`Adder::products`](crate::backend::Adder::products), over all the samples.
+    /// As [`Adder::products`](crate::run::Adder::products), over all the samples.
     pub(crate) fn products(
         &self,
         inputs: impl Inputs<T>,

@@ -7,10 +7,10 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use ndarray::{ArrayView1, AsArray, s};
 use rustc_hash::FxHashMap;
 
-use crate::backend::Weighted;
 use crate::error::{Error, ErrorKind, Result};
 use crate::kernel::{Element, Inputs, Table, check_length};
 use crate::matrix::Matrix;
+use crate::run::Weighted;
 use crate::syntax::{Formula, names};
 
 /// So that no vector code has a tail to deal with.

@@ -10,11 +10,12 @@ use super::Dataset;
 use super::fit::literals;
 use super::levenberg::{Damping, descend};
 use super::problem::Problem;
-use crate::backend::{Backend, Code, Compiler, Executable, Options, threads};
+use crate::backend::{Backend, Code, Compiler, Options};
 use crate::error::{Error, ErrorKind, Result};
 use crate::kernel::Element;
 use crate::limits;
 use crate::program::{Binding, GraphBuilder, Term};
+use crate::run::{Executable, threads};
 use crate::syntax::{Formula, IntoFormula, names};
 
 /// A larger population is never compiled to machine code, which takes whole pages for each formula.

@@ -2,12 +2,12 @@
 
 use super::Dataset;
 use super::cholesky::{Cholesky, Symmetric};
-use crate::backend::Line;
 use crate::error::{Error, Result};
 use crate::function::Function;
 use crate::kernel::{Element, Kernel};
 use crate::limits;
 use crate::math::{Precision, Shortest};
+use crate::run::Line;
 use crate::syntax::{Formula, names};
 
 /// No column or parameter has these names, which cannot be typed.

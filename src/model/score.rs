@@ -6,10 +6,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::dataset::PADDING;
 use super::population::check_columns;
 use super::{Dataset, Population};
-use crate::backend::reduce::{Cells, ranges};
-use crate::backend::{Adder, Batch, Line, Weighted, Window, threads};
 use crate::error::Result;
 use crate::kernel::Element;
+use crate::run::reduce::{Cells, ranges};
+use crate::run::{Adder, Batch, Line, Weighted, Window, threads};
 
 /// The rows that one thread takes on for one formula. The next formula finds them in the cache.
 const CHUNK: usize = 8_192;

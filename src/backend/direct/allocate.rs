@@ -10,7 +10,7 @@ use super::frame::{COLUMN, INPUTS, SAMPLE, SAVED, UNIFORMS, UPCOMING};
 use super::node::{Kind, NONE, Node, Value};
 use super::opcode::Opcode;
 use super::plan::{PASSING_REGISTERS, Plan};
-use crate::backend::jit::{self, Slots};
+use crate::codegen::jit::{self, Slots};
 use crate::scratch::LINE_BYTES;
 
 const NOWHERE: u8 = u8::MAX;

@@ -8,7 +8,7 @@ use super::frame::{OUTPUTS, SAMPLE};
 use super::node::{Kind, Node, Value};
 use super::opcode::Opcode;
 use super::plan::{Plan, Turn};
-use crate::backend::jit::{AHEAD_BYTES, Slots};
+use crate::codegen::jit::{AHEAD_BYTES, Slots};
 
 /// Where a loop is in the code. Its constants come before it.
 pub struct Loop {

@@ -3,7 +3,7 @@
 use super::Target;
 use super::node::{Node, Nodes, Value};
 use super::select::Template;
-use crate::backend::segments::{Destination, Origin, Translator};
+use crate::codegen::segments::{Destination, Origin, Translator};
 use crate::math::Op;
 
 pub struct Expander {

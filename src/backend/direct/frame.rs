@@ -4,7 +4,7 @@ use std::mem::offset_of;
 
 use super::encode::{Assembler, Condition, Gpr, Integer, Rm, WithImmediate};
 use super::opcode::Opcode;
-use crate::backend::jit::Frame;
+use crate::codegen::jit::Frame;
 
 // Both conventions let a function change all of these.
 

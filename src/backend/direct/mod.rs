@@ -29,12 +29,13 @@ use memory::Pages;
 use plan::Plan;
 
 use super::blockwise::Blockwise;
-use super::jit::{self, Entry, Loops, Slots};
-use super::segments::Segments;
-use super::{Backend, Code, Compiler, Engine, Executable, Isa, Options};
+use super::{Backend, Code, Compiler, Engine, Options};
+use crate::codegen::jit::{self, Entry, Loops, Slots};
+use crate::codegen::segments::Segments;
 use crate::error::Result;
 use crate::math::{Precision, Real};
 use crate::program::Program;
+use crate::run::{Executable, Isa};
 
 /// The code of such a segment still fits the instruction cache.
 const SEGMENT_COST: usize = 1_500;

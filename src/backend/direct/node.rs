@@ -1,8 +1,8 @@
 //! Machine instructions on values that have no register yet.
 
 use super::opcode::Opcode;
-use crate::backend::schedule::{Schedulable, Timing};
-use crate::backend::segments::{Destination, Origin};
+use crate::codegen::schedule::{Schedulable, Timing};
+use crate::codegen::segments::{Destination, Origin};
 
 /// A position in a list of nodes.
 pub type Value = u32;

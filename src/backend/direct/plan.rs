@@ -2,7 +2,7 @@
 
 use super::Target;
 use super::node::{NONE, Node, Value};
-use crate::backend::schedule::{self, Pace};
+use crate::codegen::schedule::{self, Pace};
 
 /// An instruction has up to two uniform operands besides one that it overwrites.
 pub const PASSING_REGISTERS: u8 = 2;

@@ -5,7 +5,7 @@ use once_cell::race::OnceBox;
 use super::Target;
 use super::node::{Kind, Node, Nodes, Value};
 use super::opcode::{self, Opcode};
-use crate::backend::segments::Origin;
+use crate::codegen::segments::Origin;
 use crate::math::trace::{self, Arithmetic, Comparison, Integer, Step, Tracer};
 use crate::math::{Op, Rounding};
 

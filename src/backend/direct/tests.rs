@@ -6,11 +6,11 @@ use super::encode::{Assembler, Gpr, Instruction, Rm};
 use super::listing::decode;
 use super::opcode::{self, Opcode};
 use super::{Convention, Pages, Target, assemble};
-use crate::backend::Isa;
-use crate::backend::batch::Column;
-use crate::backend::cpu::Arrays;
-use crate::backend::jit::Frame;
+use crate::codegen::jit::Frame;
 use crate::math::Precision;
+use crate::run::Arrays;
+use crate::run::Column;
+use crate::run::Isa;
 use crate::tests::support::available;
 use crate::{Backend, Kernel};
 

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::backend::places::{self, Place, Placed, Work};
+use crate::codegen::places::{self, Place, Placed, Work};
 use crate::math::Op;
 use crate::program::{Instruction, Program};
 

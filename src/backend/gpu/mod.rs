@@ -23,10 +23,11 @@ use device::Device;
 pub use resident::{Results, Uploaded};
 use transfer::Wanted;
 
-use super::reduce::Totals;
-use super::{Batch, Code, Compiler, Engine, Executable, Options};
+use super::{Code, Compiler, Engine, Options};
 use crate::error::Result;
 use crate::program::Program;
+use crate::run::reduce::Totals;
+use crate::run::{Batch, Executable};
 
 /// Columns start on a multiple of this many floats.
 const COLUMN_ALIGNMENT: usize = 64;

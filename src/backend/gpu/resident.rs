@@ -9,9 +9,9 @@ use super::device::{Device, failure};
 use super::submission::{Commands, Pending};
 use super::sums::{Partials, Shape};
 use super::{Shader, pitch, transfer, wgsl};
-use crate::backend::Batch;
-use crate::backend::reduce::{Totals, ranges};
 use crate::error::{Error, Result};
+use crate::run::Batch;
+use crate::run::reduce::{Totals, ranges};
 
 /// Few dispatches, yet a staging copy that is small beside a card's memory.
 const CHUNK_BYTES: usize = 256 << 20;

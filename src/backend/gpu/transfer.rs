@@ -8,9 +8,9 @@ use super::device::{Device, bytes, failure};
 use super::submission::Pending;
 use super::sums::{Partials, Shape};
 use super::{FLOAT_BYTES, Shader, pitch, wgsl};
-use crate::backend::Batch;
-use crate::backend::reduce::Totals;
 use crate::error::Result;
+use crate::run::Batch;
+use crate::run::reduce::Totals;
 
 /// Long enough to amortise a submission, and short enough that most of a large transfer overlaps.
 const CHUNK_BYTES: usize = 16 << 20;

@@ -12,8 +12,8 @@ use inkwell::values::{
 };
 use inkwell::{AddressSpace, FloatPredicate, IntPredicate};
 
-use crate::backend::body::Bodies;
-use crate::backend::jit::{self, AHEAD_BYTES, EXCHANGE_BYTES, Frame};
+use crate::codegen::body::Bodies;
+use crate::codegen::jit::{self, AHEAD_BYTES, EXCHANGE_BYTES, Frame};
 use crate::math::trace::{Arithmetic, Comparison, Integer, Step, Value};
 use crate::math::{Op, Precision, Rounding};
 use crate::scratch::LINE_BYTES;

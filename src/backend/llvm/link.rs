@@ -12,7 +12,7 @@ use inkwell::llvm_sys::orc2::lljit::{
 use inkwell::memory_buffer::MemoryBuffer;
 
 use super::{emit, failure};
-use crate::backend::jit::Entry;
+use crate::codegen::jit::Entry;
 use crate::error::Result;
 
 /// Owns one kernel's code.

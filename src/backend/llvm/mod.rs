@@ -12,11 +12,12 @@ use inkwell::context::Context;
 use inkwell::module::Module;
 use inkwell::targets::{CodeModel, FileType, RelocMode, Target, TargetMachine};
 
-use super::body::Bodies;
-use super::jit;
-use super::{Backend, Code, Compiler, Engine, Executable, Isa, Options};
+use super::{Backend, Code, Compiler, Engine, Options};
+use crate::codegen::body::Bodies;
+use crate::codegen::jit;
 use crate::error::{Error, Result};
 use crate::math::Real;
+use crate::run::{Executable, Isa};
 
 pub struct Llvm;
 

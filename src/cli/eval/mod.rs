@@ -20,10 +20,10 @@ use super::input::{Block, Source, check_format};
 use super::interrupts::{self, Response};
 use super::view::units;
 use super::{Outcome, console};
-use crate::backend::reduce::{LEAF, Totals};
 use crate::backend::{Kind, Options};
 use crate::kernel::{Blueprint, zeros};
 use crate::math::{Precision, Shortest};
+use crate::run::reduce::{LEAF, Totals};
 use crate::{Backend, Call, Element, Kernel, SavedKernel};
 
 /// The inputs and outputs held at a time.

@@ -25,8 +25,9 @@ mod values;
 use std::sync::LazyLock;
 
 use super::support::{adapters, available, cpu_backends};
-use crate::backend::{Isa, Kind, Options};
+use crate::backend::{Kind, Options};
 use crate::math::Precision;
+use crate::run::Isa;
 use crate::{Backend, Element, ErrorKind, Kernel, KernelBuilder};
 
 #[derive(Clone, Copy, Debug)]

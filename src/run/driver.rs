@@ -5,11 +5,11 @@
 use std::ops::Range;
 
 use super::{Granule, Isa, pipeline, threads};
-use crate::backend::Executable;
-use crate::backend::batch::{Batch, Column};
 use crate::error::Result;
 use crate::math::Real;
 use crate::program::{Instruction, Program};
+use crate::run::Executable;
+use crate::run::{Batch, Column};
 
 /// Columns of fewer bytes are probably in the cache already.
 const UNCACHED_FROM: usize = 128 << 10;

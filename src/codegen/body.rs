@@ -3,11 +3,12 @@
 use super::jit::{Entry, Loops, Slots};
 use super::schedule::{self, Pace, Schedulable, Timing};
 use super::segments::Segments;
-use super::{Isa, steps};
+use super::steps;
 use crate::error::Result;
 use crate::math::trace::{self, Arithmetic, Step, Tracer, Value};
 use crate::math::{Op, Precision};
 use crate::program::Program;
+use crate::run::Isa;
 
 /// Compile time grows faster than a loop's length.
 const SEGMENT_COST: usize = 1_000;

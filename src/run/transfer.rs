@@ -6,8 +6,8 @@ use std::ops::Range;
 use std::{iter, slice};
 
 use super::Granule;
-use crate::backend::batch::Column;
 use crate::math::Real;
+use crate::run::Column;
 
 /// The samples that go through the pipeline together.
 #[derive(Clone, Copy)]

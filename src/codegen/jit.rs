@@ -10,13 +10,13 @@ use std::ops::Range;
 use std::slice;
 use std::sync::{Arc, OnceLock};
 
-use super::batch::Column;
-use super::blockwise::Passes;
-use super::cpu::{Arguments, Arrays, Driver, Granule, Loop, Operand, VectorCode};
 use super::segments::Segments;
-use super::{Executable, Isa};
+use crate::backend::blockwise::Passes;
 use crate::math::{Op, Precision, Real};
 use crate::program::Program;
+use crate::run::Column;
+use crate::run::{Arguments, Arrays, Driver, Granule, Loop, Operand, VectorCode};
+use crate::run::{Executable, Isa};
 use crate::scratch::{LINE_BYTES, Lines, Recycled, recyclable};
 
 /// The samples that the `ndarray` backend does each time a loop stops.

@@ -6,8 +6,8 @@ use std::ops::{Add, Mul};
 
 use super::Isa;
 use super::isa::with_vectors;
-use crate::backend::batch::Results;
 use crate::math::{Precision, Real};
+use crate::run::Results;
 use crate::scratch::{Lines, Recycled, recyclable};
 
 trait Lane: Real + Add<Output = Self> + Mul<Output = Self> {}

@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::batch::{Batch, Results, Window};
+use super::{Batch, Results, Window};
 use super::{Executable, threads};
 use crate::error::Result;
 use crate::math::Real;

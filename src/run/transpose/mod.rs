@@ -7,8 +7,8 @@ mod dense;
 mod quads;
 
 use super::Isa;
-use crate::backend::batch::Column;
 use crate::math::Real;
+use crate::run::Column;
 
 /// The columns that a transpose writes at the least.
 pub const FEWEST_TARGETS: usize = 4;

@@ -11,8 +11,8 @@ use std::ops::Range;
 use super::transfer::{Leaf, Sink, Source};
 use super::transpose::{FEWEST_TARGETS, Rows};
 use super::{Arrays, Driver, Granule, VectorCode};
-use crate::backend::batch::Column;
 use crate::math::Real;
+use crate::run::Column;
 use crate::scratch::{Lines, Recycled, recyclable};
 
 /// With the rows that it is filled from, this fits a typical first-level cache.
