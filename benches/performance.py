@@ -154,7 +154,7 @@ def gpu(equations: Path, samples: int) -> None:
     import jax
 
     print(cargo("run", "--release", "--", "backends"))
-    print(cargo("test", "--release", "--lib", "--test", "accuracy", "--test", "gpu", "--", "--nocapture"))
+    print(cargo("test", "--release", "--lib", "--test", "accuracy", "--test", "library", "--", "--nocapture"))
     print(cargo("bench", "--bench", "gpu", SAMPLES=str(samples)))
     rows = exprbench(f"--gpu --file {equations} --sizes {samples}")
     found = list(timings(rows))

@@ -1,9 +1,9 @@
 //! Fits and populations, on data made here.
 
-mod support;
-
 use exprbench::ndarray::Array1;
 use exprbench::{Dataset, Element, Fit, Fitter, Formula, Kernel, Loss, Population, Stop};
+
+use crate::support;
 
 fn values(formula: &str, x: &Array1<f64>) -> Array1<f64> {
     Kernel::builder().formula(formula).variables(["x"]).build_as::<f64>().unwrap().eval([x]).unwrap()

@@ -1,9 +1,9 @@
 //! Large formulas, on a small stack. Anything worse than linear would not finish.
 
-mod support;
-
 use exprbench::ndarray::Array2;
 use exprbench::{Backend, ErrorKind, Formula, Kernel, KernelBuilder};
+
+use crate::support;
 
 fn on_a_small_stack(test: impl FnOnce() + Send + 'static) {
     std::thread::Builder::new().stack_size(2 << 20).spawn(test).unwrap().join().unwrap();

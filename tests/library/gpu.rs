@@ -2,10 +2,10 @@
 
 #![cfg(feature = "gpu")]
 
-mod support;
-
 use exprbench::ndarray::{Array2, ArrayView2, arr2};
 use exprbench::{Backend, DeviceOutputs, Kernel, KernelBuilder};
+
+use crate::support;
 
 /// Both ways of calling give the CPU's results, which are exact here.
 fn check(builder: KernelBuilder, inputs: ArrayView2<f32>, adapters: &[&str]) {

@@ -1,9 +1,9 @@
-//! The public interface, as a user of the crate sees it.
-
-mod support;
+//! Building and calling kernels on columns.
 
 use exprbench::ndarray::{Array1, Array2, ShapeBuilder, arr1, arr2, s};
 use exprbench::{Backend, Error, ErrorKind, Formula, Kernel};
+
+use crate::support;
 
 fn message<T: std::fmt::Debug>(result: Result<T, Error>) -> String {
     result.unwrap_err().to_string()

@@ -1,0 +1,8 @@
+//! The crate, as its users see it. Tests that need a process to themselves are files beside this folder.
+
+mod gpu;
+mod kernels;
+mod limits;
+mod models;
+#[path = "../support/mod.rs"]
+mod support;
