@@ -13,6 +13,7 @@
     allow(dead_code, reason = "what the backends share is checked in the full build")
 )]
 
+mod array;
 mod backend;
 #[cfg(feature = "cli")]
 mod bench;
@@ -53,9 +54,10 @@ pub mod accuracy {}
 #[doc = include_str!("../docs/gpu.md")]
 pub mod gpu {}
 
+pub use array::{Dtype, Number, Reduction, View, ViewMut};
 pub use backend::Backend;
 pub use error::{Error, ErrorKind, Result};
-pub use kernel::{Call, Element, Inputs, Kernel, KernelBuilder, Outputs, SavedKernel};
+pub use kernel::{Broadcast, Call, Element, Inputs, Kernel, KernelBuilder, Outputs, SavedKernel};
 #[cfg(feature = "gpu")]
 pub use kernel::{DeviceInputs, DeviceOutputs};
 pub use model::{Dataset, Fit, Fitter, Loss, Population, Scaled, Stop};

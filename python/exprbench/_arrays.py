@@ -1,192 +1,141 @@
-"""Arrays of any shape, type and layout, brought to a program a block at a time."""
+"""Calls on anything but numbers and plain arrays: labels and masks come off, the engine runs, and they go back on."""
 
 from __future__ import annotations
 
-import itertools
-import math
-from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
-from typing import TYPE_CHECKING, Any, TypeAlias
+from collections.abc import Sequence
+from functools import cache, reduce
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
 
-from ._core import LARGE_SAMPLES, Program
+from . import _core, _dask
+from ._labels import Labelled, NotReal, is_masked
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 Array: TypeAlias = "NDArray[Any]"
-Operand: TypeAlias = "float | Array"
 Dtype: TypeAlias = "np.dtype[Any]"
 Shape: TypeAlias = tuple[int, ...]
-Block: TypeAlias = tuple[slice, ...]
 
-BOOL, FLOAT32, FLOAT64 = np.dtype(bool), np.dtype(np.float32), np.dtype(np.float64)
-# The values of all columns in one block: enough to hide Python's work, and few enough to stay in the cache.
-BLOCK_VALUES = 1 << 18
-HUGE_PAGE = 2 << 20
+FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
 
-class NotReal(TypeError):
-    """An input that is neither a real number nor an array of them."""
+class Engine(Protocol):
+    """What computes on numbers and plain arrays, as a `Program` does."""
+
+    def dtypes(self, inputs: Sequence[Any], /) -> list[Dtype]: ...
+    def arrays(self, inputs: Sequence[Any], /) -> list[Array]: ...
+    def fill(self, inputs: Sequence[Any], outputs: Sequence[Array], /) -> None: ...
+    def reduce(self, name: str, inputs: Sequence[Any], masks: Sequence[Any], axis: Any, keepdims: bool, /) -> Array: ...
 
 
-def operand(value: object) -> Operand:
+def as_array(value: Any) -> Any:
+    """A mask or laziness stays."""
+    return value if is_masked(value) or _dask.is_lazy(value) else np.asarray(value)
+
+
+def real(value: Any) -> Any:
     """One of Python's numbers stays one, and so takes the precision of the arrays beside it."""
     if isinstance(value, int | float) and not isinstance(value, np.generic):
         return float(value)
-    array = np.asarray(value)
+    array = as_array(value)
     if array.dtype.kind not in "biuf":
         is_opaque = array.dtype == object and array.ndim == 0
         raise NotReal(f"an input of type {type(value).__name__ if is_opaque else array.dtype}")
-    return array
+    return array if array.dtype.itemsize <= 8 else array.astype(float)
 
 
-def precision(operands: Iterable[Operand]) -> Dtype | None:
-    """None if there are only Python's numbers."""
-    types = {one.dtype.type for one in operands if not isinstance(one, float)}
-    return None if not types else FLOAT32 if types == {np.float32} else FLOAT64
+def _unmasked(inputs: Sequence[Any]) -> tuple[list[Any], list[Array]]:
+    masks = [np.asarray(one.mask) for one in inputs if is_masked(one)]
+    return [one if isinstance(one, float) else np.asarray(one) for one in inputs], masks
 
 
-def common_shape(operands: Iterable[Operand]) -> Shape:
-    shapes = {one.shape for one in operands if not isinstance(one, float)}
-    return shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
+def _union(masks: list[Array], shape: Shape) -> Array:
+    return reduce(np.logical_or, masks, np.zeros(shape, bool))
 
 
-def memory_order(operands: Iterable[Operand], shape: Shape) -> list[int]:
-    """The axes from slowest to fastest, as the first operand that fills the shape has them."""
-    axes = list(range(len(shape)))
-    for one in operands if len(shape) > 1 else ():
-        if not isinstance(one, float) and one.shape == shape and 0 not in one.strides:
-            return (
-                axes if one.flags.c_contiguous else sorted(axes, key=[-abs(step) for step in one.strides].__getitem__)
-            )
-    return axes
-
-
-def empty(shape: Shape, dtype: Dtype, order: list[int], outer: Shape = (), allocate: Any = np.empty) -> Array:
-    """Of shape `outer + shape`, with the axes of `shape` in this order in memory."""
-    array: Array = allocate(outer + tuple([shape[axis] for axis in order]), dtype)
-    if order == sorted(order):
-        return array
-    return array.transpose(*range(len(outer)), *(len(outer) + order.index(axis) for axis in range(len(order))))
-
-
-def _on_huge_pages(place: int, shape: Shape, dtype: Dtype) -> Array:
-    """For one of many large results, whose memory is always fresh, so that page faults can outlast the formula.
-
-    NumPy asks for huge pages, but gets none for the unaligned ends. The padding is never touched, and so costs nothing.
-    Each place starts a few cache lines on, or all results would compete for the same cache sets.
-    """
-    size = math.prod(shape) * dtype.itemsize
-    padded = np.empty(size + 3 * HUGE_PAGE, np.uint8)
-    start = -padded.ctypes.data % HUGE_PAGE + place % 64 * 17 * 64
-    return padded[start : start + size].view(dtype).reshape(shape)
-
-
-def blocks(shape: Shape, columns: int) -> Iterator[Block]:
-    """They cover the shape in C order, and depend on nothing else."""
-    room, steps = max(BLOCK_VALUES // max(columns, 1), 1024) // 64 * 64, []
-    for length in reversed(shape):
-        steps.append(max(room, 1))
-        room //= max(length, 1)
-    cuts = ([slice(at, at + step) for at in range(0, n, step)] for n, step in zip(shape, reversed(steps), strict=True))
-    return itertools.product(*cuts)
-
-
-def part(array: Array, index: Iterable[int | slice]) -> Array:
-    """A view, even of a single element."""
-    key: Any = (*index, ...)
-    view: Array = array[key]
-    return view
-
-
-def spread(operands: Iterable[Operand], shape: Shape) -> list[Operand]:
-    """Each with this shape, but a lone value as a number."""
+def _in_memory(engine: Engine, *inputs: Any) -> list[Array]:
+    plain, masks = _unmasked(inputs)
+    results = engine.arrays(plain)
+    if not masks:
+        return results
+    first = next(filter(is_masked, inputs))
+    filler = first.fill_value if first.dtype.kind == "f" and first is not np.ma.masked else None
     return [
-        one if isinstance(one, float) else float(one.item()) if one.size == 1 else _broadcast(one, shape)
-        for one in operands
+        np.ma.MaskedArray(one, _union(masks, one.shape), fill_value=None if one.dtype == bool else filler)
+        for one in results
     ]
 
 
-def _broadcast(array: Array, shape: Shape) -> Array:
-    return array if array.shape == shape else np.broadcast_to(array, shape)
+def evaluated(engine: Engine, inputs: Labelled) -> list[Any]:
+    """A result for each group of outputs, in the inputs' container."""
+    is_lazy = any(map(_dask.is_lazy, inputs.bare))
+    results = _dask.mapped(_in_memory, engine, inputs.bare) if is_lazy else _in_memory(engine, *inputs.bare)
+    return list(map(inputs.restore, results))
 
 
-def cut(operands: Iterable[Operand], block: Block, dtype: Dtype) -> list[Operand]:
-    """A block of each, in the form that a program takes."""
-    return [one if isinstance(one, float) else _native(one[block], dtype) for one in operands]
+def fill(engine: Engine, inputs: Labelled, outputs: Sequence[Any], casting: Any = "same_kind") -> None:
+    """As in NumPy, the caller's arrays may be larger than the inputs."""
+    plain, masks = _unmasked(inputs.bare)
+    for out, dtype in zip(outputs, engine.dtypes(plain), strict=True):
+        check_out(out, dtype, casting)
+    if all(out.dtype.kind in "biuf" and out.itemsize <= 8 for out in outputs):
+        engine.fill(plain, list(map(np.asarray, outputs)))
+    else:
+        for out, result in zip(outputs, engine.arrays(plain), strict=True):
+            np.copyto(out, result, casting)
+    for out in filter(is_masked, outputs):
+        out.mask = _union(masks, out.shape)
 
 
-def _native(array: Array, dtype: Dtype) -> Array:
-    is_native = array.dtype == dtype and array.flags.aligned and array.flags.c_contiguous
-    return array if is_native else array.astype(dtype, order="C")
-
-
-def fill(program: Program, operands: Sequence[Operand], outputs: Sequence[Array], dtype: Dtype) -> None:
-    """Computes in `dtype`. The outputs have one shape, which the operands broadcast to."""
-    shape = outputs[0].shape
-    inputs = spread(operands, shape)
-    if 0 in shape or (outputs[0].dtype == dtype and program.fill(inputs, outputs)):
-        return
-    order = memory_order(outputs, shape)
-    inputs = [one if isinstance(one, float) else _apart(one, outputs).transpose(order) for one in inputs]
-    outputs = [output.transpose(order) for output in outputs]
-    for block in blocks(outputs[0].shape, len(inputs) + len(outputs)):
-        parts, targets = cut(inputs, block, dtype), [part(output, block) for output in outputs]
-        if targets[0].dtype != dtype or not program.fill(parts, targets):
-            for target, values in zip(targets, computed(program, parts, targets[0].shape, dtype), strict=True):
-                np.copyto(target, values != 0 if target.dtype == BOOL else values, casting="unsafe")
-
-
-def computed(program: Program, parts: Sequence[Operand], shape: Shape, dtype: Dtype) -> list[Array]:
-    """The outputs for one block, in new arrays."""
-    results = [np.empty(shape, dtype) for _ in program.outputs]
-    if not program.fill(parts, results):
-        raise RuntimeError("a block was not in the form that a program takes")
-    return results
-
-
-def _apart(array: Array, outputs: Iterable[Array]) -> Array:
-    """A copy, if writing a block of an output could change another block of it."""
-    for output in outputs:
-        if np.may_share_memory(array, output) and _layout(array) != _layout(output):
-            try:
-                if not np.shares_memory(array, output, max_work=10_000):  # type: ignore[arg-type]
-                    continue
-            except np.exceptions.TooHardError:
-                pass
-            distinct = array[tuple(slice(None) if step else slice(1) for step in array.strides)]
-            return np.broadcast_to(distinct.copy(), array.shape)
-    return array
-
-
-def _layout(array: Array) -> object:
-    return array.ctypes.data, array.strides, array.itemsize
-
-
-def check_out(out: object, shape: Shape, dtype: Dtype, casting: Any = "same_kind") -> Array:
-    """The caller's array for a result, which as in NumPy may be larger than the inputs."""
+def check_out(out: object, dtype: Dtype, casting: Any) -> None:
     if not isinstance(out, np.ndarray):
         raise TypeError(f"`out` must be a NumPy array, not {type(out).__name__}")
-    if not out.flags.writeable:
-        raise ValueError("`out` is read-only")
-    if not np.can_cast(dtype, out.dtype, casting):
+    if out.dtype != dtype and not np.can_cast(dtype, out.dtype, casting):
         raise TypeError(f"the result is {dtype}, which `out` of {out.dtype} cannot take by the rule {casting!r}")
-    if out.shape != shape and np.broadcast_shapes(shape, out.shape) != out.shape:
-        raise ValueError(f"`out` has shape {out.shape}, but the result has {shape}")
-    return np.asarray(out)
 
 
-def results(
-    program: Program, operands: Sequence[Operand], groups: Sequence[tuple[Shape, bool]], shape: Shape, dtype: Dtype
-) -> list[Array]:
-    """An array for each group of outputs, which is a matrix of some shape or a lone value, and may be a condition."""
-    order, arrays, outputs = memory_order(operands, shape), [], []
-    are_large = len(groups) > 1 and math.prod(shape) >= LARGE_SAMPLES
-    for place, (outer, is_condition) in enumerate(groups):
-        allocate = partial(_on_huge_pages, place) if are_large else np.empty
-        arrays.append(empty(shape, BOOL if is_condition else dtype, order, outer, allocate))
-        outputs += [part(arrays[-1], entry) for entry in itertools.product(*map(range, outer))]
-    fill(program, operands, outputs, dtype)
-    return arrays
+@cache
+def _counter() -> _core.Program:
+    return _core.Program("1", [], ["x"], [], [], [], "auto")
+
+
+def _reduced_in_memory(engine: Engine, name: str, axes: tuple[int, ...], *inputs: Any) -> Array:
+    """It keeps the axes, and has a first one for the outputs. `count` counts the values that are not masked."""
+    (plain, masks), shape = _unmasked(inputs), np.broadcast_shapes(*map(np.shape, inputs))
+    counts = None
+    if masks or name == "count":
+        counts = _counter().reduce("sum", [np.broadcast_to(0.0, shape)], masks, axes, True)
+        if name == "count":
+            return counts[None]
+    results = engine.reduce("sum" if masks and name == "mean" else name, plain, masks, axes, True)
+    results = results if results.ndim > len(shape) else results[None]
+    if counts is None:
+        return results
+    results = results / np.maximum(counts, 1) if name == "mean" else results
+    return np.ma.MaskedArray(results, np.broadcast_to(counts == 0, results.shape).copy())
+
+
+def reduced(engine: Engine, name: str, inputs: Labelled, axis: Any, keepdims: bool) -> Any:
+    """Several outputs lie along a first axis or, where they get labels, in a tuple."""
+    rank = max(map(np.ndim, inputs.bare), default=0)
+    axes = tuple(_core.axes(inputs.numbered(axis), rank))
+    if any(map(_dask.is_lazy, inputs.bare)):
+        results = _dask.reduced(_reduced_in_memory, engine, name, axes, inputs.bare)
+    else:
+        results = _reduced_in_memory(engine, name, axes, *inputs.bare)
+    if not keepdims:
+        results = results.squeeze(tuple(1 + one for one in axes))
+    if is_masked(results) and results.ndim == 1:
+        results = results.filled({"sum": 0, "prod": 1}.get(name, False if results.dtype == bool else np.nan))
+    parts = [results[output, ...] for output in range(len(results))]
+    restored = [inputs.restore(part, axes) for part in parts]
+    if len(parts) == 1:
+        return restored[0]
+    return results if restored[0] is parts[0] else tuple(restored)
+
+
+def unwrapped(result: Any) -> Any:
+    """An array with no axes becomes a number."""
+    return result[()] if isinstance(result, np.ndarray) and result.ndim == 0 else result

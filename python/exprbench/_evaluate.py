@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from . import _arrays
-from ._arrays import FLOAT32, FLOAT64, Array, Dtype, Shape
-from ._core import Program
+from ._arrays import Array, Dtype
+from ._core import Program, plain_dtypes
+from ._labels import Labelled
 from ._numexpr import COMPARISONS, REDUCTIONS, Expression, Kind, Term, apply
 from ._sympy import number
 
@@ -20,6 +21,7 @@ MOST_CACHED = 256
 # Whole numbers up to this size are exact in either precision.
 _EXACT = 2**24
 _IS_FUNCTION_FRAME = 1
+_SCALARS = {float, int, bool, np.float64}
 
 # The other operations have NumPy's names in a formula too.
 _TEMPLATES = {
@@ -49,7 +51,7 @@ def evaluate(
     truediv: bool | str = "auto",
     disable_cache: bool = False,
     _frame_depth: int = 3,
-) -> Array:
+) -> Any:
     """Evaluate a text over arrays, as `numexpr.evaluate` does, with its grammar and its result types.
 
     Names are looked up in `local_dict`, then in `global_dict`; by default those are the caller's own variables. The
@@ -64,40 +66,44 @@ def evaluate(
         raise ValueError(f"the expression must be a text, not {type(ex).__name__}")
     if optimization not in ("none", "moderate", "aggressive") or order not in ("K", "A", "C", "F"):
         raise ValueError("`optimization` is none, moderate or aggressive, and `order` is K, A, C or F")
-    variables = _look_up(_parsed(ex).names, local_dict, global_dict, _frame_depth - 1)
-    plan = _plan(ex, tuple([array.dtype for array in variables.values()]), optimization)
-    result = plan.run(variables, out, order, casting)
-    return result if out is None else out
+    values = _look_up(_parsed(ex).names, local_dict, global_dict, _frame_depth - 1)
+    dtypes = plain_dtypes(values)
+    if dtypes is not None and out is None and order == "K":
+        return _plan(ex, dtypes, optimization).result(values)
+    inputs = Labelled(values, _arrays.as_array)
+    return _plan(ex, tuple(one.dtype for one in inputs.bare), optimization).run(inputs, out, order, casting)
 
 
 def _look_up(
     names: list[str], local_dict: Mapping[str, Any] | None, global_dict: Mapping[str, Any] | None, depth: int
-) -> dict[str, Array]:
-    frame, variables = sys._getframe(depth), {}
+) -> list[Any]:
+    frame, values = sys._getframe(depth), []
     first = frame.f_locals if local_dict is None else local_dict
     for name in names:
         try:
             value = first[name]
         except KeyError:
             value = (frame.f_globals if global_dict is None else global_dict)[name]
-        variables[name] = np.asarray(value)
+        values.append(np.asarray(value) if type(value) in _SCALARS else value)
     # Up to Python 3.12 it is a copy, which would keep arrays alive after the caller has deleted them.
     if local_dict is None and isinstance(first, dict) and frame.f_code.co_flags & _IS_FUNCTION_FRAME:
         first.clear()
-    return variables
+    return values
 
 
 _parsed = lru_cache(MOST_CACHED)(Expression)
 
 
 @lru_cache(MOST_CACHED)
-def _plan(text: str, dtypes: tuple[Dtype, ...], optimization: str) -> _Plan | _Reduction:
+def _plan(text: str, dtypes: tuple[Dtype, ...], optimization: str) -> _Plan:
     expression = _parsed(text)
     term = expression.typed(dict(zip(expression.names, map(Kind.of, dtypes), strict=True)), optimization)
     if term.kind not in (Kind.BOOL, Kind.FLOAT, Kind.DOUBLE):
         hint = "\nhint: multiply by 1.0, or use NumExpr" if term.kind.is_integer else ""
         raise NotImplementedError(f"the result would be {term.kind.dtype}, and only real and boolean ones are{hint}")
-    return _Reduction(term) if term.operation in REDUCTIONS else _Plan(term)
+    return (_Reduction if term.operation in REDUCTIONS else _Plan)(
+        term, dict(zip(expression.names, dtypes, strict=True))
+    )
 
 
 def _magnitude(term: Term) -> float:
@@ -123,46 +129,53 @@ def _is_real_arithmetic(term: Term) -> bool:
 class _Part:
     """A term that is no real arithmetic, and so an input of the kernel."""
 
-    def __init__(self, term: Term) -> None:
+    def __init__(self, term: Term, variables: dict[str, Dtype]) -> None:
         self._term = term
+        self._place = list(variables).index(term.value) if term.operation == "variable" else None
         self._operands = [
-            _Plan(one) if one.operands and _is_real_arithmetic(one) else _Part(one) for one in term.operands
+            (_Plan if one.operands and _is_real_arithmetic(one) else _Part)(one, variables) for one in term.operands
         ]
 
-    def run(self, variables: dict[str, Array]) -> Array:
+    def result(self, values: Sequence[Array]) -> Array:
         operation, kind, operands, value = self._term
         if not operands:
-            return variables[value] if operation == "variable" else np.asarray(value, kind.dtype)
-        values = [operand.run(variables) for operand in self._operands]
+            return np.asarray(value, kind.dtype) if self._place is None else values[self._place]
+        results = [operand.result(values) for operand in self._operands]
         common = max(one.kind for one in operands)
         working = common if operation in COMPARISONS or kind == Kind.BOOL or common > Kind.DOUBLE else kind
         first = operation == "where"
         with np.errstate(all="ignore"):
-            values[first:] = (one.astype(working.dtype, copy=False) for one in values[first:])
-            return np.asarray(apply(operation, *values), kind.dtype)
+            results[first:] = (one.astype(working.dtype, copy=False) for one in results[first:])
+            return np.asarray(apply(operation, *results), kind.dtype)
 
 
 class _Plan:
-    def __init__(self, term: Term) -> None:
-        self.result = term.kind.dtype
+    """An engine whose inputs are the values of the variables."""
+
+    def __init__(self, term: Term, variables: dict[str, Dtype]) -> None:
+        self._dtype, self._variables = term.kind.dtype, variables
         self._parts: list[_Part] = []
-        self._names: dict[str, str] = {}
+        self._read: set[int] = set()
         self._entries: list[tuple[str | None, str, bool]] = []
         self._widest = Kind.BOOL
         self._entries.append((None, self._text(term), True))
-        self.precision = FLOAT32 if self._widest == Kind.FLOAT else FLOAT64
-        self.program = Program("", self._entries, [f"v{n}" for n in range(len(self._parts))], [], [], [], "auto")
+        self._is_direct = (
+            len(self._read) == len(variables) and not self._parts and np.dtype(np.longdouble) not in variables.values()
+        )
+        names = [f"v{place}" for place in range(len(variables) + len(self._parts))]
+        shaping = [((), term.kind == Kind.BOOL)], "float32" if self._widest == Kind.FLOAT else "float64"
+        self._program = Program("", self._entries, names, [], [], [], "auto", shaping)
 
     def _text(self, term: Term) -> str:
         if term.operation == "constant":
             return number(float(term.value))
         self._widest = max(self._widest, term.kind)
+        if term.operation == "variable":
+            self._read.add(place := list(self._variables).index(term.value))
+            return f"v{place}"
         if not _is_real_arithmetic(term):
-            name = f"v{len(self._parts)}"
-            if term.operation == "variable" and self._names.setdefault(term.value, name) != name:
-                return self._names[term.value]
-            self._parts.append(_Part(term))
-            return name
+            self._parts.append(_Part(term, self._variables))
+            return f"v{len(self._variables) + len(self._parts) - 1}"
         if term.operation in COMPARISONS:
             self._widest = max(self._widest, *(operand.kind for operand in term.operands))
         operands = list(map(self._text, term.operands))
@@ -171,54 +184,55 @@ class _Plan:
         self._entries.append((name := f"t{len(self._entries)}", f"{text} + 0" if term.kind.is_integer else text, False))
         return name
 
-    def inputs(self, variables: dict[str, Array]) -> list[Array]:
-        return [part.run(variables) for part in self._parts]
+    def _inputs(self, values: Sequence[Array]) -> Sequence[Any]:
+        if self._is_direct:
+            return values
+        read = [_arrays.real(one) if place in self._read else 0.0 for place, one in enumerate(values)]
+        return read + [part.result(values) for part in self._parts]
 
-    def run(self, variables: dict[str, Array], out: object = None, order: str = "K", casting: str = "") -> Array:
-        inputs = self.inputs(variables)
-        shape = _arrays.common_shape(inputs)
+    def dtypes(self, _: Sequence[Array]) -> list[Dtype]:
+        return [self._dtype]
+
+    def arrays(self, values: Sequence[Array]) -> list[Array]:
+        return [self.result(values)]
+
+    def fill(self, values: Sequence[Array], outputs: Sequence[Array]) -> None:
+        self._program.fill(self._inputs(values), outputs)
+
+    def reduce(self, name: str, values: Sequence[Array], masks: Sequence[Array], axis: Any, keepdims: bool) -> Array:
+        return self._program.reduce(name, self._inputs(values), masks, axis, keepdims)
+
+    def result(self, values: Sequence[Array]) -> Array:
+        [result] = self._program.arrays(values if self._is_direct else self._inputs(values))
+        # A float32 result may have compared in float64 on the way.
+        return result if result.dtype is self._dtype else result.astype(self._dtype)
+
+    def run(self, inputs: Labelled, out: Any, order: str, casting: str) -> Any:
         if out is not None:
-            result = _arrays.check_out(out, shape, self.result, casting)
-        elif order == "F" or (order == "A" and all(one.flags.f_contiguous for one in inputs)):
-            result = np.empty(shape, self.result, "F")
-        else:
-            result = _arrays.empty(shape, self.result, _arrays.memory_order(inputs if order == "K" else [], shape))
-        _arrays.fill(self.program, inputs, [result], self.precision)
-        return result
+            _arrays.fill(self, inputs, [out], casting)
+            return out
+        [result] = _arrays.evaluated(self, inputs)
+        if order == "K" or type(result) is not np.ndarray:
+            return result
+        is_fortran = order == "F" or (order == "A" and all(one.flags.f_contiguous for one in inputs.bare))
+        return np.asarray(result, order="F" if is_fortran else "C")
 
 
-class _Reduction:
-    def __init__(self, term: Term) -> None:
-        self._name, self._axis, self._plan = term.operation, term.value, _Plan(term.operands[0])
+class _Reduction(_Plan):
+    def __init__(self, term: Term, variables: dict[str, Dtype]) -> None:
+        super().__init__(term.operands[0], variables)
+        # As in NumExpr, `min` and `max` pass over NaN.
+        self._name, self._axis = {"min": "nanmin", "max": "nanmax"}.get(term.operation, term.operation), term.value
 
-    def run(self, variables: dict[str, Array], out: object, order: str, casting: str) -> Array:
-        inputs = self._plan.inputs(variables)
-        shape, axis = _arrays.common_shape(inputs), self._axis
-        if axis is not None and axis >= len(shape):
-            raise ValueError(f"the axis of `{self._name}` is {axis}, but there are {len(shape)} dimensions")
-        result = self._reduced(inputs, shape, range(len(shape)) if axis is None else [axis])
-        if out is not None:
-            target = _arrays.check_out(out, result.shape, result.dtype, casting)
-            if target.shape != result.shape and (axis is not None or target.size != 1):
-                raise ValueError(f"`out` has shape {target.shape}, but the result has {result.shape}")
-            np.copyto(target, result, casting="unsafe")
-        return result
+    def result(self, values: Sequence[Array]) -> Array:
+        return self.reduce(self._name, values, (), self._axis, False).astype(self._dtype, copy=False)
 
-    def _reduced(self, inputs: list[Array], shape: Shape, axes: range | list[int]) -> Array:
-        """In float64, a block at a time. As in NumExpr, `min` and `max` pass over NaN."""
-        plan = self._plan
-        combine: Any = {"sum": np.add, "prod": np.multiply, "min": np.fmin, "max": np.fmax}[self._name]
-        if combine.identity is None and any(shape[axis] == 0 for axis in axes):
-            raise ValueError(f"no values have no `{self._name}`")
-        kept = tuple(1 if axis in axes else length for axis, length in enumerate(shape))
-        total = np.full(kept, np.nan if combine.identity is None else combine.identity, float)
-        operands = _arrays.spread(inputs, shape)
-        with np.errstate(all="ignore"):
-            for block in _arrays.blocks(shape, len(inputs) + 1):
-                lengths = tuple(len(range(length)[part]) for length, part in zip(shape, block, strict=True))
-                [values] = _arrays.computed(
-                    plan.program, _arrays.cut(operands, block, plan.precision), lengths, plan.precision
-                )
-                share = _arrays.part(total, (slice(None) if axis in axes else part for axis, part in enumerate(block)))
-                combine(share, combine.reduce(values, tuple(axes), float, keepdims=True), out=share)
-            return total.squeeze(tuple(axes)).astype(plan.result)
+    def run(self, inputs: Labelled, out: Any, order: str, casting: str) -> Any:
+        result = _arrays.reduced(self, self._name, inputs, self._axis, False).astype(self._dtype)
+        if out is None:
+            return result
+        _arrays.check_out(out, self._dtype, casting)
+        if out.shape != result.shape and (self._axis is not None or out.size != 1):
+            raise ValueError(f"`out` has shape {out.shape}, but the result has {result.shape}")
+        out[...] = result
+        return out

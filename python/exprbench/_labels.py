@@ -1,98 +1,194 @@
-"""Indexes and masks: taken off the inputs, and put back on the results."""
+"""The labels of xarray, pandas and Polars: aligned by their own libraries, taken off the inputs, and put back."""
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Sequence
-from functools import reduce
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from ._arrays import Array, NotReal, Shape
-
-Restore: TypeAlias = Callable[[Any], Any]
-
-
-def take_off(inputs: Sequence[Any]) -> tuple[list[Any], Restore]:
-    """The bare inputs, and what gives an array their labels, or makes it a scalar if it has no axes."""
-    bare, restores = list(inputs), []
-    if not all(type(one) in (np.ndarray, float, int) for one in bare):
-        # A library that nobody has imported has made none of the inputs.
-        restores = [take(sys.modules[name], bare) for name, take in _LIBRARIES if name in sys.modules]
-
-    def restore(result: Array) -> Any:
-        labelled = reduce(lambda result, step: step(result), filter(None, restores), result)
-        return labelled[()] if isinstance(labelled, np.ndarray) and labelled.ndim == 0 else labelled
-
-    return bare, restore
+# It takes a result, and the axes that were reduced.
+Restore: TypeAlias = Callable[[Any, tuple[int, ...]], Any]
 
 
-def _masked(ma: Any, inputs: list[Any]) -> Restore | None:
-    places = [place for place, one in enumerate(inputs) if isinstance(one, ma.MaskedArray)]
-    if not places:
-        return None
-    mask = reduce(np.logical_or, (ma.getmask(inputs[place]) for place in places))
-    first = inputs[places[0]]
-    filler = first.fill_value if first.dtype.kind == "f" and first is not ma.masked else None
-    for place in places:
-        inputs[place] = np.asarray(inputs[place])
-
-    def restore(result: Array) -> Any:
-        own = np.broadcast_to(mask, result.shape).copy()
-        return ma.MaskedArray(result, own, fill_value=None if result.dtype == bool else filler)
-
-    return restore
+class NotReal(TypeError):
+    """An input that is neither a real number nor an array of them that pairs up with the others."""
 
 
-def _pandas(pandas: Any, inputs: list[Any]) -> Restore | None:
-    inputs[:] = [one.to_numpy() if isinstance(one, pandas.Index) else one for one in inputs]
-    places = [place for place, one in enumerate(inputs) if isinstance(one, pandas.Series | pandas.DataFrame)]
-    if not places:
-        return None
-    if len({inputs[place].ndim for place in places}) > 1:
-        raise NotReal("a Series beside a DataFrame")
-    # As in pandas' own arithmetic, rows pair up by their labels.
-    model = reduce(lambda left, right: left.align(right)[0], (inputs[place] for place in places))
-    names = {inputs[place].name for place in places if model.ndim == 1}
-    for place in places:
-        inputs[place] = _values(inputs[place].reindex_like(model))
+def is_masked(value: object) -> bool:
+    return isinstance(value, np.ndarray) and hasattr(value, "mask")
 
-    def restore(result: Array) -> Any:
-        if result.shape != model.shape:
-            return result
-        if model.ndim == 2:
-            return pandas.DataFrame(result, model.index, model.columns, copy=False)
-        return pandas.Series(result, model.index, name=next(iter(names)) if len(names) == 1 else None, copy=False)
 
-    return restore
+class Labelled:
+    """A call's inputs. In the `bare` ones, positions pair up, and a null is a masked value."""
+
+    def __init__(self, inputs: Iterable[Any], convert: Callable[[Any], Any]) -> None:
+        self.bare, self._dims = list(inputs), ()
+        self._restores: list[Restore] = []
+        if not all(type(one) in (np.ndarray, float, int) for one in self.bare):
+            # A library that nobody has imported has made none of the inputs.
+            for name, take_off in [("xarray", self._xarray), ("pandas", self._pandas), ("polars", self._polars)]:
+                if name in sys.modules and (restore := take_off(sys.modules[name])):
+                    self._restores.append(restore)
+        self.bare = list(map(convert, self.bare))
+
+    @property
+    def has_labels(self) -> bool:
+        return bool(self._restores)
+
+    def restore(self, result: Any, reduced: tuple[int, ...] = ()) -> Any:
+        """It stays bare if it has other axes than the labels."""
+        return self._restores[0](result, reduced) if self._restores else result
+
+    def numbered(self, axis: Any) -> Any:
+        """With a number for each name of a dimension."""
+        if isinstance(axis, tuple | list):
+            return tuple(map(self.numbered, axis))
+        if isinstance(axis, str) and axis not in self._dims:
+            raise ValueError(f"the axis `{axis}` is none of the dimensions {self._dims}")
+        return self._dims.index(axis) - len(self._dims) if isinstance(axis, str) else axis
+
+    def _places(self, *kinds: type) -> list[int]:
+        return [place for place, one in enumerate(self.bare) if isinstance(one, kinds)]
+
+    def _refuse_unlabelled(self, labelled: Sequence[int]) -> None:
+        if any(np.size(one) != 1 for place, one in enumerate(self.bare) if place not in labelled):
+            raise NotReal("an array without labels, beside labelled ones that had to be reordered to pair up")
+
+    def _xarray(self, xarray: Any) -> Restore | None:
+        places = self._places(xarray.DataArray, xarray.Variable)
+        if not places:
+            return None
+        given = [self.bare[place] for place in places]
+
+        def keep(*aligned: Any) -> Any:
+            for place, one in zip(places, aligned, strict=True):
+                self.bare[place] = one
+            return np.broadcast_to(0.0, np.broadcast_shapes(*map(np.shape, aligned)))
+
+        model = xarray.apply_ufunc(keep, *given, join=xarray.get_options()["arithmetic_join"], dask="allowed")
+        self._dims, indexes = model.dims, getattr(model, "indexes", {})
+        for one in given:
+            is_moved = any(
+                not index.equals(indexes.get(name, index)) for name, index in getattr(one, "indexes", {}).items()
+            )
+            if is_moved or one.dims != model.dims[model.ndim - one.ndim :]:
+                self._refuse_unlabelled(places)
+
+        def restore(result: Any, reduced: tuple[int, ...]) -> Any:
+            gone = {model.dims[axis] for axis in reduced if axis < model.ndim}
+            sizes = {dim: 1 if dim in gone else size for dim, size in model.sizes.items()}
+            sizes = (
+                sizes if result.ndim == model.ndim else {dim: size for dim, size in sizes.items() if dim not in gone}
+            )
+            if result.shape != tuple(sizes.values()) or max(map(np.ndim, self.bare)) > model.ndim:
+                return result
+            if isinstance(model, xarray.Variable):
+                return xarray.Variable(tuple(sizes), result)
+            coords = model.drop_vars([name for name, one in model.coords.items() if gone & {*one.dims}]).coords
+            return xarray.DataArray(result, coords, tuple(sizes), model.name)
+
+        return restore
+
+    def _pandas(self, pandas: Any) -> Restore | None:
+        for place in self._places(pandas.Index):
+            self.bare[place] = self.bare[place].to_numpy()
+        places = self._places(pandas.Series, pandas.DataFrame)
+        if not places:
+            return None
+        given = {place: self.bare[place] for place in places}
+        for place, one in given.items():
+            self.bare[place] = _values(one)
+        # As in pandas' own arithmetic, a Series beside a DataFrame runs along its columns.
+        axes = []
+        for axis in range(-max(one.ndim for one in given.values()), 0):
+            holders = [place for place in places if given[place].ndim >= -axis]
+            joined, indexers = _joined([given[place].axes[axis] for place in holders])
+            axes.append(joined)
+            for place, indexer in zip(holders, indexers, strict=True):
+                if indexer is not None:
+                    self._refuse_unlabelled(places)
+                    self.bare[place] = _taken(pandas, self.bare[place], indexer, given[place].ndim + axis)
+        names = {one.name if len(axes) == 1 else None for one in given.values()}
+
+        def column(values: Any) -> Any:
+            if not is_masked(values):
+                return values
+            kind = pandas.arrays.BooleanArray if values.dtype == bool else pandas.arrays.FloatingArray
+            return kind(values.data, np.ma.getmaskarray(values))
+
+        def restore(result: Any, reduced: tuple[int, ...]) -> Any:
+            kept = [labels for axis, labels in enumerate(axes) if axis not in reduced]
+            is_wider = max(map(np.ndim, self.bare)) > len(axes)
+            if is_wider or not kept or result.shape != tuple(map(len, kept)) or not isinstance(result, np.ndarray):
+                return result
+            if len(kept) == 1:
+                return pandas.Series(
+                    column(result), *kept, name=names.copy().pop() if len(names) == 1 else None, copy=False
+                )
+            if not is_masked(result):
+                return pandas.DataFrame(result, *kept, copy=False)
+            return pandas.DataFrame(dict(enumerate(map(column, result.T))), kept[0]).set_axis(kept[1], axis=1)
+
+        return restore
+
+    def _polars(self, polars: Any) -> Restore | None:
+        places = self._places(polars.Series, polars.DataFrame)
+        if not places:
+            return None
+        model = max((self.bare[place] for place in places), key=lambda one: (len(one.shape), one.shape))
+        for place in places:
+            one = self.bare[place]
+            # A Series beside a DataFrame runs down each column.
+            one = one.to_frame() if len(one.shape) < len(model.shape) else one
+            nulls = one.select(polars.all().is_null()) if len(one.shape) == 2 else one.is_null()
+            mask = nulls.to_numpy()
+            self.bare[place] = (
+                np.ma.MaskedArray(one.fill_null(strategy="zero").to_numpy(), mask) if mask.any() else one.to_numpy()
+            )
+
+        def series(name: str, values: Any) -> Any:
+            return polars.Series(name, np.asarray(values)).scatter(np.flatnonzero(np.ma.getmask(values)), None)
+
+        def restore(result: Any, reduced: tuple[int, ...]) -> Any:
+            if reduced or result.shape != model.shape or not isinstance(result, np.ndarray):
+                return result
+            if result.ndim == 1:
+                return series(model.name, result)
+            return polars.DataFrame(list(map(series, model.columns, result.T)))
+
+        return restore
 
 
 def _values(labelled: Any) -> Any:
-    """A nullable column has NaN for its missing values."""
     dtypes = [labelled.dtype] if labelled.ndim == 1 else list(labelled.dtypes)
-    is_plain = all(isinstance(dtype, np.dtype) and dtype == dtypes[0] for dtype in dtypes)
-    if is_plain or not all(dtype.kind in "biuf" for dtype in dtypes):
+    if not dtypes or not all(dtype.kind in "biuf" for dtype in dtypes):
         return labelled.to_numpy()
-    return labelled.to_numpy(dtype=float, na_value=np.nan)
+    if not any(hasattr(dtype, "numpy_dtype") for dtype in dtypes):
+        return labelled.to_numpy(None if len({*dtypes}) == 1 else float)
+    common = np.result_type(*(getattr(dtype, "numpy_dtype", dtype) for dtype in dtypes))
+    return np.ma.MaskedArray(labelled.to_numpy(common, na_value=0), labelled.isna().to_numpy())
 
 
-def _polars(polars: Any, inputs: list[Any]) -> Restore | None:
-    columns = [one for one in inputs if isinstance(one, polars.Series)]
-    if not columns:
-        return None
-    inputs[:] = [one.to_numpy() if isinstance(one, polars.Series) else one for one in inputs]
-    shape: Shape = (max(map(len, columns)),)
-
-    def restore(result: Array) -> Any:
-        if result.shape != shape:
-            return result
-        series = polars.Series(columns[0].name, result)
-        for column in filter(polars.Series.has_nulls, columns):
-            series = polars.select(polars.when(column.is_not_null()).then(series)).to_series()
-        return series
-
-    return restore
+def _joined(indexes: Sequence[Any]) -> tuple[Any, list[Any]]:
+    """The labels that pandas' arithmetic gives, and each index's positions for them, unless those are all in order."""
+    joined, indexers = indexes[0], list[Any]([None])
+    for index in indexes[1:]:
+        left = right = None
+        if not index.equals(joined):
+            joined, left, right = joined.join(index, how="outer", return_indexers=True)
+        if left is not None:
+            # The position -1 stands for a missing label.
+            indexers = [left if earlier is None else np.append(earlier, -1)[left] for earlier in indexers]
+        indexers.append(right)
+    return joined, indexers
 
 
-_LIBRARIES = [("numpy.ma", _masked), ("pandas", _pandas), ("polars", _polars)]
+def _taken(pandas: Any, values: Any, indexer: Any, axis: int) -> Any:
+    def take(array: Any, missing: object) -> Any:
+        return pandas.api.extensions.take(array, indexer, axis, allow_fill=True, fill_value=missing)
+
+    if is_masked(values):
+        return np.ma.MaskedArray(take(values.data, values.dtype.type(0)), take(np.ma.getmaskarray(values), True))
+    return take(values.astype(float) if values.dtype == bool and (indexer < 0).any() else values, np.nan)

@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _arrays, _labels
-from ._arrays import NotReal, Operand, Shape
+from . import _arrays, _dask
+from ._arrays import Shape
 from ._core import Function, Program
+from ._labels import Labelled, NotReal, is_masked
 from ._sympy import Unsupported
 from ._translation import Translation, identifiers, translate
 
@@ -112,8 +113,10 @@ class Lambdified(Function):
     __name__: str
 
     def __new__(cls, translation: Translation, fallback: _Fallback, backend: str, is_plain: bool) -> Lambdified:
-        program = Program("", translation.entries, translation.variables, [], [], [], backend)
-        self = super().__new__(cls, program, translation.patterns, translation.groups, translation.pack(), is_plain)
+        program = Program(
+            "", translation.entries, translation.variables, [], [], [], backend, (translation.groups, "read")
+        )
+        self = super().__new__(cls, program, translation.patterns, translation.pack(), is_plain)
         self._recipe, self.__name__ = (translation, fallback, backend, is_plain), "_lambdifygenerated"
         return self
 
@@ -135,8 +138,6 @@ class Lambdified(Function):
         translation, fallback, _, _ = self._recipe
         if named or len(args) != len(translation.names):
             args = self._positional(args, named or {})
-            if (result := self._quickly(args)) is not None:
-                return result
         args = tuple(map(_unspooled, translation.patterns, args))
         try:
             inputs = self._flatten(args)
@@ -157,21 +158,17 @@ class Lambdified(Function):
 
     def _over_arrays(self, inputs: list[Any]) -> Any:
         translation, _, _, is_plain = self._recipe
-        is_used = translation.is_used
-        if not all(is_used):
-            inputs = _without_misfits(inputs, is_used)
-        bare, restore = _labels.take_off(inputs)
-        operands = list(map(_operand, bare))
-        used = [one if is_read else 0.0 for one, is_read in zip(operands, is_used, strict=True)]
-        dtype = _arrays.precision(used) or _arrays.precision(operands)
+        labelled = Labelled(
+            inputs if all(translation.is_used) else _without_misfits(inputs, translation.is_used), _real
+        )
         try:
-            shape = _arrays.common_shape(operands)
+            results = _arrays.evaluated(self._program, labelled)
         except ValueError:
             if len(translation.groups) == 1:
                 raise
             raise NotReal("several results from arrays that do not broadcast together") from None
-        arrays = _arrays.results(self._program, used, translation.groups, shape, dtype or _arrays.FLOAT64)
-        results = [array.item() if is_plain and array.ndim == 0 else restore(array) for array in arrays]
+        results = [one.item() if is_plain and type(one) is np.ndarray and not one.ndim else one for one in results]
+        results = list(map(_arrays.unwrapped, results))
         pack = translation.pack()
         return pack(results) if pack else results[0]
 
@@ -188,28 +185,34 @@ def _has_indices(patterns: Sequence[object]) -> bool:
     return any(_has_indices(one) if isinstance(one, list) else one is not None for one in patterns)
 
 
-def _operand(value: Any) -> Operand:
-    """An array of another library has its own arithmetic, such as units or laziness, which SymPy's function keeps."""
-    is_numpys = type(value) is np.ndarray or isinstance(value, np.generic | np.memmap)
-    if not is_numpys and (hasattr(value, "__array_ufunc__") or hasattr(value, "__array_priority__")):
+def _real(value: Any) -> Any:
+    """An array of another library has its own arithmetic, such as units, which SymPy's function keeps."""
+    is_known = (
+        type(value) is np.ndarray
+        or isinstance(value, np.generic | np.memmap)
+        or is_masked(value)
+        or _dask.is_lazy(value)
+    )
+    if not is_known and (hasattr(value, "__array_ufunc__") or hasattr(value, "__array_priority__")):
         raise NotReal(f"an input of type {type(value).__name__}")
-    return _arrays.operand(value)
+    return _arrays.real(value)
 
 
 def _without_misfits(inputs: list[Any], is_used: list[bool]) -> list[Any]:
-    """An unused argument shapes the result, if it is an array that broadcasts with the others. Else it is ignored."""
-    shapes: list[Shape] = [np.shape(one) for one, is_read in zip(inputs, is_used, strict=True) if is_read]
-    # Its index or mask counts only where nothing else has any rows.
+    """An unused argument shapes the result, if it broadcasts with the others and they have no labels."""
+    used = Labelled(itertools.compress(inputs, is_used), _real)
+    shapes: list[Shape] = list(map(np.shape, used.bare))
+    # Its labels or mask count only where nothing else has any rows.
     keeps_labels = not any(shapes)
 
     def fitting(value: Any) -> Any:
         try:
-            bare = _operand(_labels.take_off([value])[0][0])
-            np.broadcast_shapes(np.shape(bare), *shapes)
+            shape = np.shape(Labelled([value], _real).bare[0])
+            np.broadcast_shapes(shape, *shapes)
         except (TypeError, ValueError):
             return 0.0
-        shapes.append(np.shape(bare))
-        return value if keeps_labels else bare
+        shapes.append(shape)
+        return value if keeps_labels else 0.0 if used.has_labels else np.broadcast_to(0.0, shape)
 
     return [
         one if is_read or type(one) is float else fitting(one) for one, is_read in zip(inputs, is_used, strict=True)

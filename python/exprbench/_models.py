@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from . import _arrays, _core, _labels
-from ._arrays import FLOAT64, Array, Dtype
+from . import _core
+from ._arrays import FLOAT32, FLOAT64, Array, Dtype
 from ._kernel import Kernel, from_bytes
+from ._labels import Labelled, is_masked
 from ._sympy import CONSTANTS, Unsupported, quoted, read
 
 
@@ -36,16 +37,14 @@ class Table:
             if isinstance(source, str) and source not in self._keys:
                 raise KeyError(f"the data has no column `{source}`; it has {self.names[:20]}")
         given = [self._data[self._keys[source]] if isinstance(source, str) else source for source in sources]
-        filled = [
-            np.ma.filled(one.astype(float), np.nan) if isinstance(one, np.ndarray) and hasattr(one, "mask") else one
-            for one in given
-        ]
-        return list(map(_column, _labels.take_off(filled)[0], sources))
+        bare = Labelled(given, lambda one: one.astype(float).filled(np.nan) if is_masked(one) else one).bare
+        return list(map(_column, bare, sources))
 
     def dataset(self, names: Sequence[str], target: Any, weights: Any, dtype: Dtype | None) -> tuple[_core.Data, Dtype]:
         """By default it is in float32 if the columns and the target all are."""
         columns = self.columns([*names, target, *([] if weights is None else [weights])])
-        dtype = dtype or _arrays.precision(column for column in columns[: len(names) + 1] if column.ndim) or FLOAT64
+        types = {column.dtype.type for column in columns[: len(names) + 1] if column.ndim}
+        dtype = dtype or (FLOAT32 if types == {np.float32} else FLOAT64)
         rows = columns[len(names)].size
         arrays = [np.require(column if column.ndim else np.full(rows, column), dtype, ("A", "C")) for column in columns]
         data = _core.Data(names, arrays)

@@ -1,9 +1,11 @@
 //! `exprbench._core`: what the Python package needs to be fast. `_core.pyi` describes it.
 
+mod calls;
 mod error;
 mod function;
 mod interrupt;
 mod models;
+mod named;
 mod operands;
 mod pattern;
 mod program;
@@ -16,16 +18,19 @@ mod _core {
     use std::path::PathBuf;
 
     use exprbench::cli::hosted;
+    use numpy::{PyUntypedArray, PyUntypedArrayMethods};
     use pyo3::exceptions::PyValueError;
     use pyo3::prelude::*;
+    use pyo3::types::{PyList, PyTuple};
 
     use super::error::raised;
     #[pymodule_export]
     use super::function::Function;
     #[pymodule_export]
-    const LARGE_SAMPLES: usize = super::function::LARGE_SAMPLES;
-    #[pymodule_export]
     use super::models::{Data, Members, fit, used_columns};
+    #[pymodule_export]
+    use super::named::Named;
+    use super::operands::List;
     #[pymodule_export]
     use super::program::Program;
 
@@ -35,6 +40,18 @@ mod _core {
     #[pyfunction]
     fn set_max_threads(most: usize) {
         exprbench::set_max_threads(most);
+    }
+
+    #[pyfunction]
+    fn axes(axis: &Bound<PyAny>, rank: usize) -> PyResult<Vec<usize>> {
+        Ok(super::calls::axes(axis, rank)?.into_vec())
+    }
+
+    /// None unless all the values are NumPy's own arrays.
+    #[pyfunction]
+    fn plain_dtypes<'py>(values: &Bound<'py, PyList>) -> PyResult<Option<Bound<'py, PyTuple>>> {
+        let dtypes = values.iter().map(|value| Some(value.cast_exact::<PyUntypedArray>().ok()?.dtype()));
+        dtypes.collect::<Option<List<_>>>().map(|dtypes| PyTuple::new(values.py(), dtypes)).transpose()
     }
 
     #[pyfunction]
@@ -55,6 +72,11 @@ mod _core {
     #[pyfunction]
     fn write(py: Python, path: PathBuf, content: &[u8]) -> io::Result<()> {
         py.detach(|| hosted::write(&path, content))
+    }
+
+    #[pyfunction]
+    fn in_natural_order(names: Vec<String>) -> Vec<String> {
+        hosted::in_natural_order(&names)
     }
 
     #[pyfunction]

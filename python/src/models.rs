@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use exprbench::{Dataset, Fitter, Formula, Loss, Population};
+use numpy::PyReadonlyArray1;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use pyo3::types::PyDict;
 
+use crate::calls::Real;
 use crate::error::raised;
 use crate::interrupt::Watch;
-use crate::operands::{Column, Real, Width};
 
 enum Either<S, D> {
     Single(S),
@@ -39,15 +40,10 @@ impl Data {
     /// The arrays are one for each name, the target, and any weights, all in one precision.
     #[new]
     fn new(names: Vec<String>, arrays: Vec<Bound<PyAny>>) -> PyResult<Self> {
-        let columns: Vec<_> = arrays.iter().filter_map(Column::of).collect();
-        let are_alike = columns.windows(2).all(|pair| pair[0].width() == pair[1].width());
-        if !are_alike || columns.len() != arrays.len() || columns.len() <= names.len() {
-            return Err(PyValueError::new_err("the columns need to be converted first"));
-        }
         let watch = Arc::new(Watch::new());
-        let rows = match columns[0].width() {
-            Width::Single => Either::Single(dataset(&names, &columns, Arc::clone(&watch))?),
-            Width::Double => Either::Double(dataset(&names, &columns, Arc::clone(&watch))?),
+        let rows = match arrays.first().is_some_and(|first| first.extract::<PyReadonlyArray1<f32>>().is_ok()) {
+            true => Either::Single(dataset(&names, &arrays, Arc::clone(&watch))?),
+            false => Either::Double(dataset(&names, &arrays, Arc::clone(&watch))?),
         };
         Ok(Self { rows, watch })
     }
@@ -58,12 +54,15 @@ impl Data {
     }
 }
 
-fn dataset<T: Real>(names: &[String], columns: &[Column], watch: Arc<Watch>) -> PyResult<Dataset<T>> {
-    let inputs: Vec<_> = names.iter().zip(columns.iter().map(Column::view::<T>)).collect();
-    let target = columns[names.len()].view();
-    let rows = match columns.get(names.len() + 1) {
-        Some(weights) => Dataset::weighted(inputs, target, weights.view()),
-        None => Dataset::new(inputs, target),
+fn dataset<T: Real>(names: &[String], arrays: &[Bound<PyAny>], watch: Arc<Watch>) -> PyResult<Dataset<T>> {
+    let arrays = arrays.iter().map(|array| array.extract()).collect::<Result<Vec<PyReadonlyArray1<T>>, _>>()?;
+    // A slice is given only for adjacent, aligned numbers.
+    let columns = arrays.iter().map(PyReadonlyArray1::as_slice).collect::<Result<Vec<_>, _>>()?;
+    let inputs: Vec<_> = names.iter().zip(columns.iter().copied()).collect();
+    let rows = match columns.get(names.len()..) {
+        Some(&[target]) => Dataset::new(inputs, target),
+        Some(&[target, weights]) => Dataset::weighted(inputs, target, weights),
+        _ => return Err(PyValueError::new_err("expected the columns, the target and any weights")),
     };
     Ok(rows.map_err(raised)?.stop_when(move || watch.should_stop()))
 }

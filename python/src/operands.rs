@@ -1,186 +1,60 @@
-//! Python's numbers and NumPy's arrays, where a kernel can use them as they are. All of the module's raw memory.
+//! Python's numbers and NumPy's arrays as the engine's views. All of the module's raw memory.
 //!
-//! The numpy crate's own views check no alignment, and track borrows at more cost than a small call has.
+//! The numpy crate's own views are typed, check no alignment, and track borrows at more cost than a small call has.
 
 #![allow(unsafe_code)]
 
-use std::ops::Range;
+use std::ptr::null_mut;
 
-use exprbench::ndarray::{ArrayView1, ArrayViewMut1, Axis, ShapeBuilder};
-use numpy::npyffi::{NPY_ARRAY_WRITEABLE, NpyTypes, PY_ARRAY_API, get_type_object, npy_intp};
+use exprbench::{Dtype, View, ViewMut};
+use numpy::npyffi::{self, NPY_ARRAY_WRITEABLE, NpyTypes, PY_ARRAY_API, get_type_object, npy_intp};
 use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyFloat, PyInt};
 use smallvec::SmallVec;
 
 /// Long enough that most calls allocate nothing.
-pub type List<T> = SmallVec<[T; 16]>;
+pub type List<T> = SmallVec<[T; 8]>;
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Width {
-    Single,
-    Double,
-}
-
-pub trait Real: exprbench::Element + numpy::Element + Copy + Default + Into<f64> {
-    const WIDTH: Width;
-
-    fn rounded(value: f64) -> Self;
-}
-
-impl Real for f32 {
-    const WIDTH: Width = Width::Single;
-
-    fn rounded(value: f64) -> Self {
-        value as f32
-    }
-}
-
-impl Real for f64 {
-    const WIDTH: Width = Width::Double;
-
-    fn rounded(value: f64) -> Self {
-        value
-    }
-}
-
-/// An array whose elements are native floats, aligned, and evenly spaced in the order of its memory.
-pub struct Column<'py> {
+/// An array of real numbers.
+pub struct Array<'py> {
     array: Bound<'py, PyUntypedArray>,
-    width: Width,
-    /// In elements.
-    stride: isize,
-    pub is_fortran: bool,
+    pub dtype: Dtype,
 }
 
-impl<'py> Column<'py> {
+impl<'py> Array<'py> {
+    #[inline]
     pub fn of(object: &Bound<'py, PyAny>) -> Option<Self> {
-        let array = object.cast_exact::<PyUntypedArray>().ok()?.clone();
-        let (py, dtype) = (object.py(), array.dtype());
-        let (width, size) = if dtype.is_equiv_to(&PyArrayDescr::of::<f64>(py)) {
-            (Width::Double, size_of::<f64>() as isize)
-        } else {
-            dtype.is_equiv_to(&PyArrayDescr::of::<f32>(py)).then_some((Width::Single, size_of::<f32>() as isize))?
-        };
-        let (bytes, is_fortran) = match *array.strides() {
-            _ if array.is_c_contiguous() => (size, false),
-            [bytes] => (bytes, false),
-            _ => (size, array.is_fortran_contiguous().then_some(true)?),
-        };
-        let column = Self { array, width, stride: bytes / size, is_fortran };
-        (bytes % size == 0 && column.start::<u8>().addr().is_multiple_of(size as usize)).then_some(column)
+        let array = object.cast_exact::<PyUntypedArray>().ok()?;
+        let dtype = array.dtype();
+        let dtype = Dtype::from_numpy(dtype.kind(), dtype.itemsize(), dtype.is_native_byteorder() == Some(false))?;
+        Some(Self { array: array.clone(), dtype })
     }
 
-    /// Its elements are not initialised, so it must be written before it is read.
-    pub fn empty<T: Real>(py: Python<'py>, shape: &[usize], is_fortran: bool) -> PyResult<Self> {
-        let mut lengths: List<_> = shape.iter().map(|&length| length as npy_intp).collect();
-        let (rank, dtype) = (lengths.len() as _, PyArrayDescr::of::<T>(py).into_dtype_ptr());
-        // SAFETY: NumPy reads `rank` lengths, takes over the dtype, and gives a new array or null.
-        let array = unsafe {
-            let array = PY_ARRAY_API.PyArray_Empty(py, rank, lengths.as_mut_ptr(), dtype, is_fortran.into());
-            Bound::from_owned_ptr_or_err(py, array)?.cast_into_unchecked()
-        };
-        Ok(Self { array, width: T::WIDTH, stride: 1, is_fortran })
-    }
-
-    pub fn width(&self) -> Width {
-        self.width
-    }
-
-    pub fn shape(&self) -> &[usize] {
-        self.array.shape()
-    }
-
-    pub fn into_object(self) -> Bound<'py, PyAny> {
-        self.array.into_any()
-    }
-
-    /// Whether the same position in the two means the same sample.
-    pub fn is_like(&self, other: &Self) -> bool {
-        (self.width, self.shape(), self.is_fortran) == (other.width, other.shape(), other.is_fortran)
-    }
-
-    fn start<T>(&self) -> *mut T {
-        // SAFETY: the array is alive.
-        unsafe { numpy::npyffi::_PyArray_GET_ITEM_DATA(self.array.as_array_ptr()).as_ref_unchecked().data.cast() }
-    }
-
-    /// From its lowest byte to past its highest.
-    fn addresses(&self) -> Range<usize> {
-        let size = if self.width == Width::Single { size_of::<f32>() } else { size_of::<f64>() };
-        let first = self.start::<u8>().addr();
-        let last = first.wrapping_add_signed(self.stride * (self.array.len().saturating_sub(1) * size) as isize);
-        first.min(last)..first.max(last) + size
-    }
-
-    fn may_overlap(&self, other: &Self) -> bool {
-        let (own, other) = (self.addresses(), other.addresses());
-        own.start < other.end && other.start < own.end
-    }
-
-    fn is_writable(&self) -> bool {
-        // SAFETY: the array is alive.
-        let flags =
-            unsafe { numpy::npyffi::_PyArray_GET_ITEM_DATA(self.array.as_array_ptr()).as_ref_unchecked().flags };
-        flags & NPY_ARRAY_WRITEABLE != 0 && self.stride != 0
-    }
-
-    /// The lowest address, as ndarray takes no negative stride.
-    fn lowest<T: Real>(&self) -> *mut T {
-        assert!(self.width == T::WIDTH);
-        self.start::<T>().wrapping_offset(self.stride.min(0) * self.array.len().saturating_sub(1) as isize)
+    pub fn rank(&self) -> usize {
+        self.array.ndim()
     }
 
     /// As with NumPy's own functions, the caller must keep other threads from writing the array meanwhile.
-    pub fn view<T: Real>(&self) -> ArrayView1<'_, T> {
-        let layout = self.array.len().strides(self.stride.unsigned_abs());
-        // SAFETY: these are the array's elements, which are aligned `T`s and live as long as `self`.
-        let mut view = unsafe { ArrayView1::from_shape_ptr(layout, self.lowest()) };
-        if self.stride < 0 {
-            view.invert_axis(Axis(0));
-        }
-        view
+    #[inline]
+    pub fn view(&self) -> View<'_> {
+        let axes = self.array.shape().iter().copied().zip(self.array.strides().iter().copied());
+        // SAFETY: these are the array's numbers, which live as long as `self`.
+        unsafe { View::from_raw_parts(start(&self.array), self.dtype, axes) }
+    }
+
+    /// None if it is read-only.
+    pub fn view_mut(&self) -> Option<ViewMut<'_>> {
+        // SAFETY: the array is alive.
+        let flags = unsafe { npyffi::_PyArray_GET_ITEM_DATA(self.array.as_array_ptr()).as_ref_unchecked().flags };
+        // SAFETY: NumPy allows the writing, and the call is told of any overlap.
+        (flags & NPY_ARRAY_WRITEABLE != 0).then(|| unsafe { ViewMut::from_view(self.view(), true) })
     }
 }
 
-/// Writable columns that overlap neither each other nor the inputs.
-pub struct Targets<'py>(List<Column<'py>>);
-
-impl<'py> Targets<'py> {
-    pub fn checked(columns: List<Column<'py>>, inputs: &[Operand]) -> Option<Self> {
-        let mut sorted: List<_> = columns.iter().collect();
-        sorted.sort_by_key(|column| column.addresses().start);
-        let is_free =
-            |column: &Column| column.is_writable() && !Operand::columns(inputs).any(|input| input.may_overlap(column));
-        let are_apart = sorted.windows(2).all(|pair| !pair[0].may_overlap(pair[1]));
-        drop(sorted);
-        (are_apart && columns.iter().all(is_free)).then_some(Self(columns))
-    }
-
-    /// New arrays of these shapes.
-    pub fn empty<T: Real>(
-        py: Python<'py>,
-        shapes: impl Iterator<Item = List<usize>>,
-        is_fortran: bool,
-    ) -> PyResult<Self> {
-        shapes.map(|shape| Column::empty::<T>(py, &shape, is_fortran)).collect::<PyResult<_>>().map(Self)
-    }
-
-    pub fn views<T: Real>(&mut self) -> impl Iterator<Item = ArrayViewMut1<'_, T>> {
-        self.0.iter().map(|column| {
-            let layout = column.array.len().strides(column.stride.unsigned_abs());
-            // SAFETY: as in `Column::view`. No other view has these elements, by this type's invariant.
-            let mut view = unsafe { ArrayViewMut1::from_shape_ptr(layout, column.lowest()) };
-            if column.stride < 0 {
-                view.invert_axis(Axis(0));
-            }
-            view
-        })
-    }
-
-    pub fn into_objects(self) -> impl Iterator<Item = Bound<'py, PyAny>> {
-        self.0.into_iter().map(Column::into_object)
-    }
+fn start(array: &Bound<PyUntypedArray>) -> *mut u8 {
+    // SAFETY: the array is alive.
+    unsafe { npyffi::_PyArray_GET_ITEM_DATA(array.as_array_ptr()).as_ref_unchecked().data.cast() }
 }
 
 pub enum Operand<'py> {
@@ -188,27 +62,33 @@ pub enum Operand<'py> {
     Number(f64),
     /// NumPy's scalar, which does not.
     Float64(f64),
-    Array(Column<'py>),
+    Array(Array<'py>),
 }
 
 impl<'py> Operand<'py> {
+    #[inline]
     pub fn of(object: &Bound<'py, PyAny>) -> Option<Self> {
-        match number(object) {
-            Some(value) if is_numpy_float(object) => Some(Self::Float64(value)),
-            Some(value) => Some(Self::Number(value)),
-            None => Column::of(object).filter(|column| !column.shape().is_empty()).map(Self::Array),
+        Array::of(object).map(Self::Array).or_else(|| match number(object)? {
+            value if is_numpy_float(object) => Some(Self::Float64(value)),
+            value => Some(Self::Number(value)),
+        })
+    }
+
+    #[inline]
+    pub fn view(&self) -> View<'_> {
+        match self {
+            Self::Number(value) | Self::Float64(value) => value.into(),
+            Self::Array(array) => array.view(),
         }
     }
 
-    pub fn scalar(&self) -> Option<f64> {
-        match *self {
-            Self::Number(value) | Self::Float64(value) => Some(value),
-            Self::Array(_) => None,
+    /// None if it has no type of its own.
+    pub fn is_float32(&self) -> Option<bool> {
+        match self {
+            Self::Number(_) => None,
+            Self::Float64(_) => Some(false),
+            Self::Array(array) => Some(array.dtype.is_float32()),
         }
-    }
-
-    pub fn columns<'a>(all: &'a [Self]) -> impl Iterator<Item = &'a Column<'py>> {
-        all.iter().filter_map(|operand| if let Self::Array(column) = operand { Some(column) } else { None })
     }
 }
 
@@ -232,10 +112,96 @@ pub fn numpy_float<'py>(dtype: &Bound<'py, PyArrayDescr>, mut value: f64) -> PyR
     assert!(dtype.char() == b'd');
     let (py, data) = (dtype.py(), (&raw mut value).cast());
     // SAFETY: NumPy copies one float64 from `data`, and gives a new scalar or null.
-    unsafe {
-        Bound::from_owned_ptr_or_err(
-            py,
-            PY_ARRAY_API.PyArray_Scalar(py, data, dtype.as_dtype_ptr(), std::ptr::null_mut()),
-        )
+    unsafe { Bound::from_owned_ptr_or_err(py, PY_ARRAY_API.PyArray_Scalar(py, data, dtype.as_dtype_ptr(), null_mut())) }
+}
+
+/// A new array that nobody has seen yet. Its numbers are not initialised.
+pub struct Fresh<'py> {
+    array: Bound<'py, PyUntypedArray>,
+    dtype: Dtype,
+    /// Its first axes, along which it holds one output after another.
+    outer: usize,
+}
+
+impl<'py> Fresh<'py> {
+    /// Of the shape `outer` and then `shape`, whose axes lie in this order from the slowest.
+    ///
+    /// With a `place` among several large results, it lies on huge pages. Their memory is always fresh, so that page
+    /// faults can outlast the formula, and NumPy gets none for an array's unaligned ends.
+    #[inline]
+    pub fn new<E: exprbench::Number + numpy::Element>(
+        py: Python<'py>,
+        outer: &[usize],
+        shape: &[usize],
+        order: impl DoubleEndedIterator<Item = usize>,
+        place: Option<usize>,
+    ) -> PyResult<Self> {
+        let mut lengths: List<npy_intp> = List::new();
+        outer.iter().chain(shape).for_each(|&len| lengths.push(len as npy_intp));
+        let (mut strides, mut bytes) = (List::from_elem(0, lengths.len()), size_of::<E>() as npy_intp);
+        for axis in (0..outer.len()).chain(order.map(|axis| outer.len() + axis)).rev() {
+            strides[axis] = bytes;
+            bytes = bytes.checked_mul(lengths[axis].max(1)).ok_or_else(|| too_large(outer, shape))?;
+        }
+        let base = place.map(|place| on_huge_pages(py, bytes as usize, place)).transpose()?;
+        let (data, flags) = base.as_ref().map_or((null_mut(), 0), |(_, first)| (first.cast(), NPY_ARRAY_WRITEABLE));
+        // SAFETY: NumPy reads as many lengths and strides as the rank, takes over the dtype and the base, and gives a
+        // new array or null. The strides are those of adjacent numbers, for which it or the base has room.
+        let array = unsafe {
+            let (kind, dtype) =
+                (get_type_object(py, NpyTypes::PyArray_Type), PyArrayDescr::of::<E>(py).into_dtype_ptr());
+            let (rank, lengths, strides) = (lengths.len() as _, lengths.as_mut_ptr(), strides.as_mut_ptr());
+            let array =
+                PY_ARRAY_API.PyArray_NewFromDescr(py, kind, dtype, rank, lengths, strides, data, flags, null_mut());
+            let array: Bound<PyUntypedArray> = Bound::from_owned_ptr_or_err(py, array)?.cast_into_unchecked();
+            if let Some((base, _)) = base
+                && PY_ARRAY_API.PyArray_SetBaseObject(py, array.as_array_ptr(), base.into_ptr()) < 0
+            {
+                return Err(PyErr::fetch(py));
+            }
+            array
+        };
+        Ok(Self { array, dtype: Dtype::of::<E>(), outer: outer.len() })
     }
+
+    /// One for each output. `is_added` says which of their `rank` axes the array lacks, and these have length 1.
+    #[inline]
+    pub fn views(&mut self, rank: usize, is_added: impl Fn(usize) -> bool) -> impl Iterator<Item = ViewMut<'_>> {
+        let ((outer, shape), strides) = (self.array.shape().split_at(self.outer), self.array.strides());
+        let (first, dtype, step) =
+            (start(&self.array), self.dtype, outer.len().checked_sub(1).map_or(0, |last| strides[last]));
+        (0..outer.iter().product::<usize>()).map(move |output| {
+            let mut own = shape.iter().copied().zip(strides[outer.len()..].iter().copied());
+            let axes =
+                (0..rank).map(|axis| if is_added(axis) { (1, 0) } else { own.next().expect("it has the other axes") });
+            // SAFETY: each output has its own stretch of a new array, which is borrowed exclusively.
+            unsafe {
+                ViewMut::from_view(
+                    View::from_raw_parts(first.wrapping_offset(step * output as isize), dtype, axes),
+                    false,
+                )
+            }
+        })
+    }
+
+    pub fn into_array(self) -> Bound<'py, PyUntypedArray> {
+        self.array
+    }
+}
+
+fn too_large(outer: &[usize], shape: &[usize]) -> PyErr {
+    pyo3::exceptions::PyMemoryError::new_err(format!(
+        "no memory can hold a result of shape {:?}",
+        [outer, shape].concat()
+    ))
+}
+
+/// Memory, and where in it so many bytes start. The padding is never touched, and so costs nothing.
+fn on_huge_pages(py: Python<'_>, bytes: usize, place: usize) -> PyResult<(Bound<'_, PyAny>, *mut u8)> {
+    const HUGE_PAGE: usize = 2 << 20;
+    let padded: Bound<PyUntypedArray> =
+        py.import("numpy")?.call_method1("empty", (bytes + 3 * HUGE_PAGE, "u1"))?.cast_into()?;
+    // Each place starts a few cache lines on, or all results would compete for the same cache sets.
+    let first = start(&padded).map_addr(|address| address.next_multiple_of(HUGE_PAGE) + place % 64 * 17 * 64);
+    Ok((padded.into_any(), first))
 }

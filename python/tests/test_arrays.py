@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import xarray as xr
 from numpy.testing import assert_array_equal
 from sympy.abc import x, y
 
@@ -124,7 +125,7 @@ def test_labels_are_kept(way):
     function = WAYS[way]
     first, second = pd.Series([1.0, 2.0], ["a", "b"], name="n"), pd.Series([10, 20, None], ["b", "a", "c"], "Int64")
     pd.testing.assert_series_equal(function(first, 1), first - 2)
-    pd.testing.assert_series_equal(function(first, second), first - 2 * second.astype(float))
+    pd.testing.assert_series_equal(function(first, second), first - 2 * second)
     pd.testing.assert_series_equal(function(first.set_axis([0, 0]), np.ones(2)), first.set_axis([0, 0]) - 2)
     pd.testing.assert_frame_equal(function(first.to_frame(), 1), first.to_frame() - 2)
     assert function(pl.Series("n", [1, None]), 1).to_list() == [-1, None]
@@ -138,3 +139,47 @@ def test_an_unused_arguments_labels_change_no_value():
         pd.testing.assert_series_equal(function(first, unused), 2 * first)
     pd.testing.assert_series_equal(function(1, first), 0 * first + 2)
     assert function(np.ma.masked_values([1, -999.0], -999), 0).filled().tolist() == [2, -999]
+
+
+@pytest.mark.parametrize("way", ["kernel", "lambdify"])
+def test_an_unused_float32_narrows_nothing(way):
+    function = eb.Kernel("y**2", variables="x, y") if way == "kernel" else eb.lambdify([x, y], y**2)
+    assert function(np.zeros(2, "f4"), 1e30).tolist() == [1e30**2] * 2
+
+
+def test_an_unlabelled_array_beside_reordered_labels_is_refused():
+    first, kernel = pd.Series([1.0, 2.0], ["b", "a"]), eb.Kernel("x*z + y")
+    assert kernel(first, first, np.array([1.0, 10])).tolist() == [2, 22]
+    grid = xr.DataArray(np.eye(2), {"t": [0, 1]}, ["t", "k"])
+    for pair in [(first, first[::-1]), (grid, grid[::-1]), (grid, grid.T)]:
+        with pytest.raises(TypeError, match="without labels"):
+            kernel(*pair, np.array([1.0, 10]))
+
+
+def test_frames_keep_their_columns_and_nulls():
+    frame = pd.DataFrame({"p": [1.0, 2.0], "q": [3.0, 5.0]}, ["a", "b"])
+    for other in (frame.mean()[::-1], frame[::-1], frame.astype("Float32").mask(frame > 4)):
+        pd.testing.assert_frame_equal(KERNEL(frame, other), frame - 2 * other)
+    pd.testing.assert_series_equal(KERNEL.sum(frame, 1, axis=1), (frame - 2).sum(axis=1))
+    table = pl.DataFrame({"p": [1.0, None], "q": [2.0, 3.0]})
+    assert KERNEL(table, table["q"]).equals(table - 2 * table["q"])
+
+
+def test_a_bad_axis_is_named():
+    for axis, error in [(2, np.exceptions.AxisError), ((0, -2), ValueError), (0.5, TypeError), ("t", TypeError)]:
+        with pytest.raises(error, match="axis"):
+            KERNEL.sum(np.ones((2, 2)), 1, axis=axis)
+
+
+def test_a_sum_over_pairs_takes_memory_for_its_result_alone():
+    resource, points = pytest.importorskip("resource"), np.linspace(0, 1, 30_000)
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    assert_array_equal(eb.Kernel("sin(x) + 0*cos(y)").max(points[:, None], points, axis=1), eb.Kernel("sin(x)")(points))
+    assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss < 1.2 * before
+
+
+def test_columns_of_one_matrix_are_written_in_place():
+    matrix = np.arange(600_000.0).reshape(-1, 3)
+    expected = matrix[:, 0] - 2 * matrix[:, 1]
+    assert_array_equal(KERNEL(matrix[:, 0], matrix[:, 1], out=matrix[:, 2]), expected)
+    assert_array_equal(KERNEL(matrix[:, 0], matrix[:, 1], out=matrix[:, 0]), expected)

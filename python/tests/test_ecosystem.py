@@ -30,6 +30,15 @@ def test_a_cluster_of_processes_maps_blocks_and_sums_a_loss():
     ):
         blocks = da.from_array(times, chunks=1_000)
         assert_allclose(blocks.map_blocks(DECAY, 2.0, k=3.0).compute(), 2 * np.exp(-3 * times))
+        lazy = (
+            DECAY(blocks, 2.0, 3.0),
+            eb.evaluate("sum(2*b)", {"b": blocks}),
+            loss.mean(blocks[:, None], times[:5], axis=0),
+        )
+        assert all(isinstance(one, da.Array) for one in lazy)
+        expected = DECAY(times, 2.0, 3.0), 2 * times.sum(), loss.mean(times[:, None], times[:5], axis=0)
+        for found, right in zip(dask.compute(*lazy), expected, strict=True):
+            assert_allclose(found, right)
         parts = dask.compute(*(dask.delayed(loss.sum)(block, k=0.25) for block in blocks.to_delayed()))
     assert_allclose(sum(parts), [((times - 0.25) ** 2).sum(), -2 * (times - 0.25).sum()])
 
@@ -37,8 +46,7 @@ def test_a_cluster_of_processes_maps_blocks_and_sums_a_loss():
 def test_xarray_broadcasts_over_an_unused_argument():
     times, rates = xr.DataArray([0.0, 1.0], dims="t"), xr.DataArray([1.0, 2.0, 3.0], dims="k")
     assert xr.apply_ufunc(eb.lambdify([t, k], 2 * t), times, rates).values.tolist() == [[0] * 3, [2] * 3]
-    with pytest.warns(eb.FallbackWarning, match="DataArray"):
-        assert eb.lambdify([t, k], t * k)(times, rates).sizes == {"t": 2, "k": 3}
+    assert eb.lambdify([t, k], 2 * t)(1, rates).sizes == {"k": 3}
 
 
 def test_lmfit_reads_the_signature():

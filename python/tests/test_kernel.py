@@ -136,6 +136,7 @@ def test_a_symbol_is_never_a_constant_and_a_text_that_may_mistake_one_is_refused
 
 def test_no_entry_of_a_table_is_passed_over():
     assert eb.Kernel("a*x", parameters={"a": 3})({"x": X, "a": 5}).tolist() == [5, 10, 15]
+    assert eb.Kernel("X[:, 1]")(np.array([[1.0, 10], [2, 20]])).tolist() == [10, 20]
     orbits = pd.DataFrame({"a": [2.0], "e": [0.5]})
     assert eb.Kernel("a*(1 - e**2)", variables="a, e")(orbits).tolist() == [1.5]
     with pytest.raises(ValueError, match="`e` is in the table, but a constant"):
@@ -164,6 +165,5 @@ def test_labelled_data_pairs_up_by_its_labels():
     for data, target in [(frame[::-1], frame.y), (xr.Dataset({"y": ("t", 2 * X)}, {"t": X}), "y")]:
         fit = eb.fit("a*t", data, target, pd.Series({"a": 3}))
         assert fit.parameters == {"a": pytest.approx(2)} and np.allclose(fit.kernel(frame), frame.y)
-    matrix = xr.DataArray(np.eye(2), dims=["a", "b"])
-    with pytest.raises(TypeError, match="apply_ufunc"):
-        eb.Kernel("x - y")(matrix, matrix.T)
+    matrix = xr.DataArray(np.tri(2), dims=["a", "b"])
+    assert not eb.Kernel("x - y")(matrix, matrix.T).any()

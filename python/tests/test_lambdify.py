@@ -40,7 +40,7 @@ def test_random_formulas_shapes_and_types_agree_with_sympy(seed):
     ]
     found = eb.lambdify([x, y, z], expression, strict=True)(*arrays)
     expected = sp.lambdify([x, y, z], expression)(*(array.astype(float) for array in arrays))
-    used = {kind for symbol, kind in zip([x, y, z], types, strict=True) if expression.has(symbol)} or set(types)
+    used = {kind for symbol, kind in zip([x, y, z], types, strict=True) if expression.has(symbol)}
     assert (found.shape, found.dtype) == (np.broadcast_shapes(*shapes), "f4" if used == {"f4"} else "f8")
     tolerance = 2e-4 if used == {"f4"} else 1e-12
     assert_allclose(found, np.broadcast_to(expected, found.shape), tolerance, tolerance)

@@ -47,6 +47,7 @@ def test_a_long_call_lets_other_threads_run():
     [
         "eb.Kernel(slow)(x)",
         "eb.Kernel(slow).sum(x)",
+        "eb.Kernel('jv(2.5, x*y)').sum(x[:10**5, None], x[:10**5], axis=0)",
         "eb.Population([slow]*500).score({'x': x[:10**6]}, x[:10**6])",
         "eb.Population([slow[:slow.index(' + sin(50*')]]*5000).fit({'x': x[:10**5]}, x[:10**5], 1000)",
     ],
@@ -55,7 +56,7 @@ def test_ctrl_c_stops_a_call_that_would_take_many_minutes(call):
     terms = 10_000 if "Kernel" in call else 2_000
     script = f"""
 import signal, threading, numpy as np, exprbench as eb
-slow, x = " + ".join(f"sin({{k}}*x)" for k in range({terms})), np.broadcast_to(0.1, 10**8)
+slow, x = " + ".join(f"sin({{k}}*x)" for k in range({terms})), np.ones(10**8, 'u1')
 threading.Timer(1.5, signal.raise_signal, [signal.SIGINT]).start()
 try:
     {call}

@@ -20,6 +20,7 @@ use std::sync::Arc;
 
 pub use interpreter::Prologue;
 
+use crate::array::Job;
 use crate::error::{Error, ErrorKind, Result};
 use crate::math::Real;
 use crate::program::{Graph, Program};
@@ -190,6 +191,7 @@ pub(crate) trait Evaluable: Real {
     fn compiler(backend: Backend) -> Result<&'static dyn Compiler<Self>>;
     fn prologue(program: &Program, isa: &'static Isa) -> Box<dyn Prologue<Self>>;
     fn adder(isa: &Isa) -> &dyn Adder<Self>;
+    fn run(job: &Job<Self>) -> Result<()>;
 }
 
 macro_rules! evaluable {
@@ -208,6 +210,11 @@ macro_rules! evaluable {
             #[inline(never)]
             fn adder(isa: &Isa) -> &dyn Adder<Self> {
                 isa
+            }
+
+            #[inline(never)]
+            fn run(job: &Job<Self>) -> Result<()> {
+                job.run()
             }
         }
     )*};

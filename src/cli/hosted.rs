@@ -43,6 +43,10 @@ pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
     })
 }
 
+pub fn in_natural_order(all: &[String]) -> Vec<String> {
+    names::in_natural_order(all.iter().map(String::as_str)).into_iter().map(String::from).collect()
+}
+
 /// The names that a text takes for constants, unless they are declared.
 pub fn constants() -> Vec<&'static str> {
     names::CONSTANTS.map(|(name, _)| name).into()

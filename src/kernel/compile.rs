@@ -11,17 +11,28 @@ use super::{Compiled, Element, Kernel, Names};
 use crate::backend::{Code, Options};
 use crate::error::{Error, ErrorKind, Result};
 use crate::math::Precision;
-use crate::program::{Binding, GraphBuilder, Program, Term};
+use crate::program::{Binding, Graph, GraphBuilder, Program, Term};
 use crate::syntax::names;
 
 pub struct Lowered {
-    pub(super) names: Names,
-    pub(super) origin: Origin,
-    pub(super) prologue: Option<Program>,
+    names: Names,
+    origin: Origin,
+    /// With nothing hoisted.
+    whole: Arc<Program>,
+    prologue: Option<Program>,
     pub code: Code,
 }
 
 impl Lowered {
+    pub(super) fn new(names: Names, origin: Origin, graph: Graph, whole: Program) -> Self {
+        let (whole, parameters) = (Arc::new(whole), names.parameters.len());
+        let (prologue, program) = match (parameters > 0).then(|| whole.hoisted(names.variables.len(), parameters)) {
+            Some(Some([prologue, rest])) => (Some(prologue), Arc::new(rest)),
+            _ => (None, Arc::clone(&whole)),
+        };
+        Self { names, origin, whole, prologue, code: Code { graph, program } }
+    }
+
     /// The constants that the formulas use, and that no input can shadow any more.
     pub fn constants(&self) -> &[&'static str] {
         &self.names.constants
@@ -59,15 +70,14 @@ impl KernelBuilder {
             outputs = outputs.into_iter().zip(gradients).flat_map(with_gradient).collect();
         }
         let graph = graph.finish(outputs);
-        let mut program = graph.lower(precision);
-        let prologue = if self.parameters.is_empty() { None } else { program.hoist(self.parameters.len()) };
+        let program = graph.lower(precision);
         let origin = Origin::Parsed { entries: Arc::clone(&self.entries), gradient: self.gradient.clone() };
-        Ok(Lowered { names, origin, prologue, code: Code { graph, program: program.into() } })
+        Ok(Lowered::new(names, origin, graph, program))
     }
 
     pub(crate) fn compile<T: Element>(
         &self,
-        Lowered { names, origin, prologue, code }: Lowered,
+        Lowered { names, origin, whole, prologue, code }: Lowered,
         options: &Options,
     ) -> Result<Kernel<T>> {
         assert_eq!(code.program.precision, T::PRECISION);
@@ -83,8 +93,12 @@ impl KernelBuilder {
             names,
             values: self.values.iter().map(|&value| T::nearest(value)).collect(),
             prologue: prologue.as_ref().map(|program| T::prologue(program, options.isa)),
-            recipe: Recipe { origin, values: self.values.clone(), prologue, program: code.program },
-            executable,
+            recipe: Recipe { origin, values: self.values.clone(), program: whole },
+            executable: executable.into(),
+            variants: Default::default(),
+            reads: Default::default(),
+            isa: options.isa,
+            adapter: options.adapter.map(String::from),
             adder: T::adder(options.isa),
             backend: self.backend,
             threads,

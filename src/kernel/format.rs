@@ -41,7 +41,6 @@ pub struct Text {
 pub struct Shortcut {
     pub constants: Vec<String>,
     pub conditions: Vec<usize>,
-    pub prologue: Option<Stored>,
     pub program: Stored,
 }
 

@@ -1,5 +1,6 @@
 //! The library's interface: build a kernel, then call it.
 
+mod arrays;
 #[cfg(feature = "cli")]
 mod blueprint;
 mod builder;
@@ -12,14 +13,14 @@ mod outputs;
 #[cfg(feature = "gpu")]
 mod resident;
 mod saved;
-mod split;
 mod sums;
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use ndarray::{Array1, Array2};
 
+pub use arrays::Broadcast;
 #[cfg(feature = "cli")]
 pub use blueprint::Blueprint;
 pub use builder::KernelBuilder;
@@ -36,14 +37,15 @@ pub use resident::{DeviceInputs, DeviceOutputs};
 use saved::Recipe;
 pub use saved::SavedKernel;
 
+use crate::array::{Number, Variants};
 use crate::backend::{Backend, Evaluable, Prologue};
 use crate::error::Result;
-use crate::run::{Adder, Executable};
+use crate::run::{Adder, Executable, Isa};
 use crate::syntax::IntoFormula;
 
 /// The type of a kernel's inputs, parameters and results, in which it also computes: `f32` or `f64`.
 #[expect(private_bounds, reason = "seals the trait and hides its methods")]
-pub trait Element: Evaluable {}
+pub trait Element: Evaluable + Number {}
 
 impl Element for f32 {}
 impl Element for f64 {}
@@ -65,7 +67,13 @@ struct Compiled<T: Element> {
     values: Vec<T>,
     /// Computes what depends on the parameters alone.
     prologue: Option<Box<dyn Prologue<T>>>,
-    executable: Box<dyn Executable<T>>,
+    executable: Arc<dyn Executable<T>>,
+    /// For calls on arrays that broadcast.
+    variants: Variants<T>,
+    /// The inputs that the program reads, in ascending order.
+    reads: OnceLock<Vec<usize>>,
+    isa: &'static Isa,
+    adapter: Option<String>,
     adder: &'static dyn Adder<T>,
     backend: Backend,
     threads: usize,

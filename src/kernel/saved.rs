@@ -9,7 +9,7 @@ use super::compile::Lowered;
 use super::format::{self, Contents, Description, Shortcut, Text, unreadable};
 use super::names::{Names, output_names};
 use super::{Call, Compiled, Element, Kernel, KernelBuilder};
-use crate::backend::{Backend, Code, Kind, Options};
+use crate::backend::{Backend, Kind, Options};
 use crate::error::{Error, Result};
 use crate::math::Precision;
 use crate::program::{Graph, Program, Stored};
@@ -18,13 +18,34 @@ use crate::syntax::{Dialect, Formula, names};
 /// The formulas that a kernel came from.
 #[derive(Clone)]
 pub(super) enum Origin {
-    Parsed {
-        entries: Arc<Vec<Entry>>,
-        gradient: Vec<String>,
-    },
+    Parsed { entries: Arc<Vec<Entry>>, gradient: Vec<String> },
     Loaded(Arc<Description>),
-    /// None: it is one part of a split kernel.
-    Part,
+}
+
+impl Origin {
+    /// With the formulas and the declarations.
+    pub fn builder(&self, names: &Names) -> Result<KernelBuilder> {
+        match self {
+            Self::Loaded(description) => description.added_to(Kernel::builder()),
+            Self::Parsed { entries, gradient } => {
+                let mut builder = Kernel::builder().variables(&*names.variables).parameters(&names.parameters);
+                builder.entries = Arc::clone(entries);
+                Ok(builder.gradient(gradient))
+            }
+        }
+    }
+}
+
+impl Description {
+    fn added_to(&self, builder: KernelBuilder) -> Result<KernelBuilder> {
+        let parsed = |Text { name, label, is_output, formula }: &Text| {
+            let formula = Formula::parse_stored(formula, Dialect::Standard)?;
+            Ok(Entry { name: name.clone(), formula, is_output: *is_output, label: label.clone() })
+        };
+        let mut builder = builder.variables(&*self.variables).parameters(&self.parameters).gradient(&self.gradient);
+        builder.entries = Arc::new(self.entries.iter().map(parsed).collect::<Result<_>>()?);
+        Ok(builder)
+    }
 }
 
 /// What a kernel keeps so that it can be saved.
@@ -32,7 +53,7 @@ pub(super) struct Recipe {
     pub origin: Origin,
     /// Before they were rounded.
     pub values: Vec<f64>,
-    pub prologue: Option<Program>,
+    /// With nothing hoisted.
     pub program: Arc<Program>,
 }
 
@@ -73,9 +94,8 @@ impl<T: Element> Call<'_, T> {
 
 impl<T: Element> Compiled<T> {
     fn to_bytes(&self, values: &[f64]) -> Result<Vec<u8>> {
-        let Recipe { origin, prologue, program, .. } = &self.recipe;
+        let Recipe { origin, program, .. } = &self.recipe;
         let description = match origin {
-            Origin::Part => return Err(Error::usage("cannot save one part of a kernel")),
             Origin::Loaded(description) => description,
             Origin::Parsed { entries, gradient } => &Description {
                 is_float64: T::PRECISION == Precision::F64,
@@ -88,7 +108,6 @@ impl<T: Element> Compiled<T> {
         let shortcut = Shortcut {
             constants: super::builder::owned(&self.names.constants),
             conditions: self.names.conditions.clone(),
-            prologue: prologue.as_ref().map(Stored::of),
             program: Stored::of(program),
         };
         format::write(description, values, Some(&shortcut))
@@ -170,18 +189,7 @@ impl SavedKernel {
 
     /// Parses its formulas, to add to them or to change the declarations.
     pub fn builder(&self) -> Result<KernelBuilder> {
-        let Description { variables, parameters, gradient, entries, .. } = &*self.description;
-        let parsed = |Text { name, label, is_output, formula }: &Text| {
-            Ok(Entry {
-                name: name.clone(),
-                formula: Formula::parse_stored(formula, Dialect::Standard)?,
-                is_output: *is_output,
-                label: label.clone(),
-            })
-        };
-        let mut builder = self.choices.clone().variables(&**variables).parameters(parameters).gradient(gradient);
-        builder.entries = Arc::new(entries.iter().map(parsed).collect::<Result<_>>()?);
-        Ok(builder)
+        self.description.added_to(self.choices.clone())
     }
 
     pub(crate) fn precision(&self) -> Precision {
@@ -205,7 +213,7 @@ impl SavedKernel {
         self.choices.compile(lowered, options)
     }
 
-    fn validated(&self, Shortcut { constants, conditions, prologue, program }: &Shortcut) -> Result<Lowered> {
+    fn validated(&self, Shortcut { constants, conditions, program }: &Shortcut) -> Result<Lowered> {
         let Description { variables, parameters, gradient, entries, .. } = &*self.description;
         let titles =
             entries.iter().filter(|entry| entry.is_output).map(|entry| entry.label.as_ref().or(entry.name.as_ref()));
@@ -218,19 +226,10 @@ impl SavedKernel {
             constants,
         )?;
 
-        let invalid = || unreadable("its program is not valid");
-        let check = |stored: &Stored, inputs, uniforms| {
-            stored.validated(self.precision(), inputs, uniforms).ok_or_else(invalid)
-        };
-        let prologue = prologue.as_ref().map(|prologue| check(prologue, 0, parameters.len())).transpose()?;
-        let hoisted = prologue.as_ref().map_or(0, |prologue| prologue.outputs.len());
-        let program = check(program, variables.len(), parameters.len() + hoisted)?;
-        if program.outputs.len() != names.outputs.len() {
-            return Err(invalid());
-        }
-        let (origin, code) =
-            (Origin::Loaded(Arc::clone(&self.description)), Code { graph: Graph::default(), program: program.into() });
-        Ok(Lowered { names, origin, prologue, code })
+        let program = program.validated(self.precision(), variables.len(), parameters.len());
+        let program = program.filter(|program| program.outputs.len() == names.outputs.len());
+        let program = program.ok_or_else(|| unreadable("its program is not valid"))?;
+        Ok(Lowered::new(names, Origin::Loaded(Arc::clone(&self.description)), Graph::default(), program))
     }
 }
 

@@ -5,16 +5,17 @@
 
 mod gradient;
 mod graph;
-mod hoist;
 mod lower;
 mod pins;
 mod power;
+mod stage;
 mod stored;
 mod template;
 
 use std::fmt;
 
 pub use graph::{Binding, Graph, GraphBuilder, Term};
+pub use stage::{Axes, Read, Stage};
 pub use stored::Stored;
 
 use crate::list::Id;

@@ -35,7 +35,7 @@ impl Stored {
     /// It may still apply an op outside its domain, where the value is arbitrary and differs between backends.
     pub fn validated(&self, precision: Precision, inputs: usize, parameters: usize) -> Option<Program> {
         let records: &[Record] = bytemuck::try_cast_slice(&self.records).ok()?;
-        let (mut is_loaded, mut is_used) = (vec![false; inputs], vec![false; records.len()]);
+        let (mut is_loaded, mut is_used) = (vec![false; inputs + parameters], vec![false; records.len()]);
         let mut instructions = Vec::with_capacity(records.len());
         for (position, record) in records.iter().enumerate() {
             let [tag, words @ ..] = record.map(u32::from_le_bytes);
@@ -46,8 +46,10 @@ impl Stored {
                     (value.is_nan() || precision.round(value) == value)
                         .then_some(Instruction::Constant(value.to_bits()))?
                 }
-                INPUT if !std::mem::replace(is_loaded.get_mut(x)?, true) => Instruction::Input(x),
-                PARAMETER if x < parameters => Instruction::Parameter(x),
+                INPUT if x < inputs && !std::mem::replace(&mut is_loaded[x], true) => Instruction::Input(x),
+                PARAMETER if x < parameters && !std::mem::replace(&mut is_loaded[inputs + x], true) => {
+                    Instruction::Parameter(x)
+                }
                 _ => {
                     let op = *Op::ALL.get(tag as usize).filter(|op| op.is_lowered_to())?;
                     let is_padded = (op.arity() > 1 || y == x) & (op.arity() > 2 || z == x);

@@ -6,6 +6,7 @@ use std::ops::{Add, Mul};
 
 use super::Isa;
 use super::isa::with_vectors;
+use super::reduce::{LANES, across, fold_leaf};
 use crate::math::{Precision, Real};
 use crate::run::Results;
 use crate::scratch::{Lines, Recycled, recyclable};
@@ -48,7 +49,7 @@ pub trait Adder<T>: Sync {
 
 impl<T: Real> Adder<T> for Isa {
     fn sum(&self, values: &[T]) -> f64 {
-        with_vectors!(self.unit, f64, _vectors => add_up([values], |value| value)[0])
+        with_vectors!(self.unit, f64, _vectors => fold_leaf(values, 0.0, f64::add))
     }
 
     fn products(&self, results: Results<T>, precision: Precision, products: &mut [f64]) {
@@ -105,8 +106,6 @@ fn add_up<T: Real, const K: usize, const N: usize>(
     columns: [&[T]; K],
     terms: impl Fn([f64; K]) -> [f64; N],
 ) -> [f64; N] {
-    /// Four AVX-512 vectors, to fill the time that an addition takes.
-    const LANES: usize = 32;
     let (len, mut sums) = (columns[0].len(), [[0.0; LANES]; N]);
     let whole = columns.map(|column| column[..len].as_chunks::<LANES>().0);
     for chunk in 0..len / LANES {
@@ -118,28 +117,11 @@ fn add_up<T: Real, const K: usize, const N: usize>(
         }
     }
     let mut totals = [0.0; N];
-    totals.iter_mut().zip(sums).for_each(|(total, lanes)| *total = across(lanes));
+    totals.iter_mut().zip(sums).for_each(|(total, lanes)| *total = across(lanes, f64::add));
     for row in len - len % LANES..len {
         totals.iter_mut().zip(terms(columns.map(|column| column[row].into()))).for_each(|(total, term)| *total += term);
     }
     totals
-}
-
-#[inline(always)]
-fn across<Sum: Lane, const LANES: usize>(mut lanes: [Sum; LANES]) -> Sum {
-    // Written out, so that each is a loop of fixed length.
-    macro_rules! halve {
-        ($($half:literal),*) => {$(
-            if $half < LANES {
-                let (low, high) = lanes.split_at_mut($half);
-                for lane in 0..$half {
-                    low[lane] = low[lane] + high[lane];
-                }
-            }
-        )*};
-    }
-    halve!(16, 8, 4, 2, 1);
-    lanes[0]
 }
 
 #[derive(Default)]
@@ -168,7 +150,7 @@ fn multiply<T: Real, Sum: Lane, const LANES: usize>(results: Results<T>, product
             let sums = multiply_tile(tile(top), tile(left));
             for (row, sums) in (top..count).zip(sums) {
                 for (column, sum) in (left..row + 1).zip(sums) {
-                    products[row * (row + 1) / 2 + column] = across(sum).into();
+                    products[row * (row + 1) / 2 + column] = across(sum, Sum::add).into();
                 }
             }
         }

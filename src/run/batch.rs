@@ -47,11 +47,9 @@ pub struct Batch<'a, T: Real> {
 
 impl<'a, T: Real> Batch<'a, T> {
     pub fn new(len: usize) -> Self {
-        let mut lists = Recycled::<Lists<T>>::take();
-        lists.inputs.clear();
-        lists.outputs.clear();
-        lists.uniforms.clear();
-        Self { samples: 0..len, lists, borrows: PhantomData }
+        let mut batch = Self { samples: 0..0, lists: Recycled::take(), borrows: PhantomData };
+        batch.restart(0..len);
+        batch
     }
 
     pub fn len(&self) -> usize {
@@ -76,6 +74,35 @@ impl<'a, T: Real> Batch<'a, T> {
     pub fn push_output(&mut self, mut view: ArrayViewMut1<'a, T>) {
         assert_eq!(0..view.len(), self.samples);
         self.lists.outputs.push(Column { start: view.as_mut_ptr(), stride: view.strides()[0] });
+    }
+
+    /// Starts again with no column and no uniform.
+    #[inline]
+    pub fn restart(&mut self, samples: Range<usize>) {
+        self.samples = samples;
+        self.lists.inputs.clear();
+        self.lists.outputs.clear();
+        self.lists.uniforms.clear();
+    }
+
+    /// # Safety
+    /// The columns have these samples.
+    pub unsafe fn set_samples(&mut self, samples: Range<usize>) {
+        self.samples = samples;
+    }
+
+    /// # Safety
+    /// The column's samples can be read while the batch has it.
+    #[inline]
+    pub unsafe fn push_raw_input(&mut self, column: Column<T>) {
+        self.lists.inputs.push(column);
+    }
+
+    /// # Safety
+    /// Nothing else uses the column's samples while the batch has it.
+    #[inline]
+    pub unsafe fn push_raw_output(&mut self, column: Column<T>) {
+        self.lists.outputs.push(column);
     }
 
     pub fn inputs(&self) -> &[Column<T>] {
@@ -135,7 +162,7 @@ impl<'a, T: Real> Batch<'a, T> {
 pub struct Readable<'a, T> {
     inputs: &'a [Column<T>],
     uniforms: &'a [T],
-    pub len: usize,
+    len: usize,
 }
 
 // SAFETY: its columns are only read.

@@ -102,6 +102,16 @@ impl Isa {
         CHOSEN.clone()
     }
 
+    /// Runs plain loops, which the compiler turns into vector code, with AVX2 if there is that. Inline the closure.
+    #[inline(always)]
+    pub fn vectorized<R>(&self, work: impl FnOnce() -> R) -> R {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(avx2) = self.level.as_avx2() {
+            return fearless_simd::Simd::vectorize(avx2, work);
+        }
+        work()
+    }
+
     pub fn is_avx512(&self) -> bool {
         self.name == "avx512"
     }

@@ -1,4 +1,4 @@
-//! Runs vector code over columns of any stride and length, a leaf at a time: stage the inputs, run the
+//! Runs vector code over columns of any stride and length, a tile at a time: stage the inputs, run the
 //! code, drain the outputs.
 //!
 //! Running the code is pure, so it may repeat samples and compute padding. Draining happens exactly
@@ -8,7 +8,7 @@
 
 use std::ops::Range;
 
-use super::transfer::{Leaf, Sink, Source};
+use super::transfer::{Sink, Source, Tile};
 use super::transpose::{FEWEST_TARGETS, Rows};
 use super::{Arrays, Driver, Granule, VectorCode};
 use crate::math::Real;
@@ -21,13 +21,13 @@ const BUFFER_BYTES: usize = 16 << 10;
 #[derive(Default)]
 struct Stage<T> {
     buffer: Lines<T>,
-    /// Where the code finds each column of the leaf in hand.
+    /// Where the code finds each column of the tile in hand.
     inputs: Vec<Column<T>>,
     outputs: Vec<Column<T>>,
 }
 recyclable!(Stage<T>: buffer, inputs, outputs);
 
-/// Adjacent stretches of the buffer, each with room for one column of a leaf.
+/// Adjacent stretches of the buffer, each with room for one column of a tile.
 #[derive(Clone, Copy)]
 struct Slots<T> {
     start: *mut T,
@@ -51,11 +51,11 @@ impl<T> Slots<T> {
 pub unsafe fn run<T: Real>(driver: &Driver<impl VectorCode<Real = T>>, arrays: Arrays<T>, part: Range<usize>) {
     let (granule, used) = (driver.code.granule(), &driver.used[..]);
     let columns = used.len() + arrays.outputs.len();
-    let leaf_len = Granule::LARGEST.round_up((BUFFER_BYTES / size_of::<T>()).div_ceil(columns));
+    let tile_len = Granule::LARGEST.round_up((BUFFER_BYTES / size_of::<T>()).div_ceil(columns));
 
     let mut stage = Recycled::<Stage<T>>::take();
     let Stage { buffer, inputs, outputs } = &mut *stage;
-    let slot_len = leaf_len.min(granule.round_up(part.len()));
+    let slot_len = tile_len.min(granule.round_up(part.len()));
     let slots = Slots { start: buffer.reserve((columns + 1) * slot_len), len: slot_len };
     // One slot for each input in use, one for each output, and one for what a transpose finds beside those.
     let output_slot = |output: usize| slots.get(used.len() + output);
@@ -66,30 +66,30 @@ pub unsafe fn run<T: Real>(driver: &Driver<impl VectorCode<Real = T>>, arrays: A
     }
     let rows = Rows::of(arrays.inputs);
 
-    for leaf in Leaf::all(part.clone(), leaf_len, granule) {
+    for tile in Tile::all(part.clone(), tile_len, granule) {
         let (mut transposed, mut ahead) = (0, None);
         if let Some(rows) = rows {
-            // SAFETY: the leaf lies within the part. The columns of a matrix are never direct, so `inputs`
+            // SAFETY: the tile lies within the part. The columns of a matrix are never direct, so `inputs`
             // still holds their slots.
-            transposed = unsafe { rows.transpose(driver.isa, used, inputs, leaf.first, leaf.len, part.end) };
-            if leaf.end() < part.end {
-                ahead = rows.dense_from(leaf.end()).map(|next| slots.distance_to(next));
+            transposed = unsafe { rows.transpose(driver.isa, used, inputs, tile.first, tile.len, part.end) };
+            if tile.end() < part.end {
+                ahead = rows.dense_from(tile.end()).map(|next| slots.distance_to(next));
             }
         }
-        if transposed < leaf.padded {
+        if transposed < tile.padded {
             for (slot, &input) in used.iter().enumerate() {
-                // SAFETY: the column has the leaf's samples, and the slot has room for them when padded.
-                inputs[input] = unsafe { Source::of(arrays.inputs[input]).stage(leaf, slots.get(slot), transposed) };
+                // SAFETY: the column has the tile's samples, and the slot has room for them when padded.
+                inputs[input] = unsafe { Source::of(arrays.inputs[input]).stage(tile, slots.get(slot), transposed) };
             }
         }
-        let sinks = || arrays.outputs.iter().enumerate().map(|(k, &column)| Sink::of(column, leaf, output_slot(k)));
+        let sinks = || arrays.outputs.iter().enumerate().map(|(k, &column)| Sink::of(column, tile, output_slot(k)));
         outputs.clear();
         outputs.extend(sinks().map(Sink::target));
         // SAFETY: each staged column is contiguous and has the padded length, which is whole granules.
-        unsafe { driver.code.run(Arrays { inputs, outputs, uniforms: arrays.uniforms, ahead }, 0..leaf.padded) };
+        unsafe { driver.code.run(Arrays { inputs, outputs, uniforms: arrays.uniforms, ahead }, 0..tile.padded) };
         for sink in sinks() {
             // SAFETY: the code has filled the sink's target, and these samples of the output are ours.
-            unsafe { sink.drain(leaf) };
+            unsafe { sink.drain(tile) };
         }
     }
 }

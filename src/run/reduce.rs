@@ -18,10 +18,45 @@ use crate::scratch::{Recycled, recyclable};
 
 /// The samples in a leaf. Every block but the last is a multiple of it.
 pub const LEAF: usize = 512;
+/// The terms of a leaf that are combined side by side: four AVX-512 vectors, to fill the time that an addition takes.
+pub const LANES: usize = 32;
 /// The results that are computed at a time fit a typical first-level cache.
 const WINDOW_BYTES: usize = 16 << 10;
 /// The sums that may wait to be added in order.
 const MOST_WAITING: usize = 1 << 17;
+
+/// Combines whole chunks lane by lane, then the lanes by halves, and then the rest one at a time.
+#[inline(always)]
+pub fn fold_leaf<T: Real>(values: &[T], identity: f64, combine: impl Fn(f64, f64) -> f64) -> f64 {
+    let ((chunks, rest), mut result) = (values.as_chunks::<LANES>(), identity);
+    if !chunks.is_empty() {
+        let mut lanes = [identity; LANES];
+        for chunk in chunks {
+            for lane in 0..LANES {
+                lanes[lane] = combine(lanes[lane], chunk[lane].into());
+            }
+        }
+        result = across(lanes, &combine);
+    }
+    rest.iter().fold(result, |result, &value| combine(result, value.into()))
+}
+
+#[inline(always)]
+pub fn across<T: Copy, const N: usize>(mut lanes: [T; N], combine: impl Fn(T, T) -> T) -> T {
+    // Written out, so that each is a loop of fixed length.
+    macro_rules! halve {
+        ($($half:literal),*) => {$(
+            if $half < N {
+                let (low, high) = lanes.split_at_mut($half);
+                for lane in 0..$half {
+                    low[lane] = combine(low[lane], high[lane]);
+                }
+            }
+        )*};
+    }
+    halve!(16, 8, 4, 2, 1);
+    lanes[0]
+}
 
 /// Running sums, each with what its roundings have lost, by Neumaier's method.
 #[derive(Clone, Debug)]

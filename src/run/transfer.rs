@@ -1,4 +1,4 @@
-//! How one column of a leaf gets to vector code, and back from it.
+//! How one column of a tile gets to vector code, and back from it.
 
 #![allow(unsafe_code)]
 
@@ -11,14 +11,14 @@ use crate::run::Column;
 
 /// The samples that go through the pipeline together.
 #[derive(Clone, Copy)]
-pub struct Leaf {
+pub struct Tile {
     pub first: usize,
     pub len: usize,
     /// The length in whole granules.
     pub padded: usize,
 }
 
-impl Leaf {
+impl Tile {
     /// Cuts a part at the multiples of `longest`, which so do not depend on how threads share the work.
     pub fn all(part: Range<usize>, longest: usize, granule: Granule) -> impl Iterator<Item = Self> {
         let Range { start: mut first, end } = part;
@@ -26,9 +26,9 @@ impl Leaf {
         iter::from_fn(move || {
             boundary += longest;
             let len = boundary.min(end) - first;
-            let leaf = Self { first, len, padded: granule.round_up(len) };
+            let tile = Self { first, len, padded: granule.round_up(len) };
             first += len;
-            (len > 0).then_some(leaf)
+            (len > 0).then_some(tile)
         })
     }
 
@@ -57,22 +57,22 @@ impl<T: Real> Source<T> {
         }
     }
 
-    /// The leaf as a contiguous column of its padded length: in place if possible, and else in the slot,
+    /// The tile as a contiguous column of its padded length: in place if possible, and else in the slot,
     /// where a strided column's first `done` samples are already.
     ///
     /// # Safety
-    /// The source has the leaf's samples, and the slot has room for the padded length.
+    /// The source has the tile's samples, and the slot has room for the padded length.
     #[inline(always)]
-    pub unsafe fn stage(self, leaf: Leaf, slot: *mut T, done: usize) -> Column<T> {
+    pub unsafe fn stage(self, tile: Tile, slot: *mut T, done: usize) -> Column<T> {
         // SAFETY: by this function's contract.
         unsafe {
-            let staged = slice::from_raw_parts_mut(slot, leaf.padded);
-            let (samples, padding) = staged.split_at_mut(leaf.len);
+            let staged = slice::from_raw_parts_mut(slot, tile.padded);
+            let (samples, padding) = staged.split_at_mut(tile.len);
             match self {
-                Self::Direct(column) if leaf.is_whole() => return Column::contiguous(column.at(leaf.first)),
-                Self::Direct(column) => samples.copy_from_slice(slice::from_raw_parts(column.at(leaf.first), leaf.len)),
+                Self::Direct(column) if tile.is_whole() => return Column::contiguous(column.at(tile.first)),
+                Self::Direct(column) => samples.copy_from_slice(slice::from_raw_parts(column.at(tile.first), tile.len)),
                 Self::Strided(column) => {
-                    for (sample, at) in samples[done..].iter_mut().zip(leaf.first + done..) {
+                    for (sample, at) in samples[done..].iter_mut().zip(tile.first + done..) {
                         *sample = column.at(at).read();
                     }
                 }
@@ -87,16 +87,16 @@ impl<T: Real> Source<T> {
 
 #[derive(Clone, Copy)]
 pub enum Sink<T> {
-    /// The code writes the leaf's place in the column.
+    /// The code writes the tile's place in the column.
     Direct(*mut T),
     /// The code writes the slot, padding included.
     Staged { slot: *mut T, column: Column<T> },
 }
 
 impl<T: Real> Sink<T> {
-    pub fn of(column: Column<T>, leaf: Leaf, slot: *mut T) -> Self {
-        if column.stride == 1 && leaf.is_whole() {
-            Self::Direct(column.at(leaf.first))
+    pub fn of(column: Column<T>, tile: Tile, slot: *mut T) -> Self {
+        if column.stride == 1 && tile.is_whole() {
+            Self::Direct(column.at(tile.first))
         } else {
             Self::Staged { slot, column }
         }
@@ -108,17 +108,17 @@ impl<T: Real> Sink<T> {
     }
 
     /// # Safety
-    /// The target holds the leaf's results, and nothing else uses those samples of the column.
+    /// The target holds the tile's results, and nothing else uses those samples of the column.
     #[inline(always)]
-    pub unsafe fn drain(self, leaf: Leaf) {
+    pub unsafe fn drain(self, tile: Tile) {
         let Self::Staged { slot, column } = self else { return };
         // SAFETY: by this function's contract.
         unsafe {
             if column.stride == 1 {
-                return column.at(leaf.first).copy_from_nonoverlapping(slot, leaf.len);
+                return column.at(tile.first).copy_from_nonoverlapping(slot, tile.len);
             }
-            for offset in 0..leaf.len {
-                column.at(leaf.first + offset).write(slot.add(offset).read());
+            for offset in 0..tile.len {
+                column.at(tile.first + offset).write(slot.add(offset).read());
             }
         }
     }

@@ -2,7 +2,6 @@
 
 mod csv;
 mod decimals;
-mod dtype;
 mod npy;
 mod spaced;
 

@@ -6,14 +6,13 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 
 use anyhow::{Context, Result, bail, ensure};
-use npyz::{DType, NpyHeader, Order};
+use npyz::{DType, Endianness, NpyHeader, Order};
 use zip::ZipArchive;
 
-use super::dtype::Scalar;
 use super::{Block, Source};
 use crate::cli::console;
 use crate::syntax::names;
-use crate::{Element, limits};
+use crate::{Dtype, Element, limits};
 
 pub struct NpySource {
     storage: Storage,
@@ -39,7 +38,7 @@ struct Column {
     run: Run,
     /// In bytes, from the start of a row.
     offset: usize,
-    scalar: Scalar,
+    scalar: Dtype,
     rows: u64,
 }
 
@@ -57,7 +56,7 @@ type Found = (Option<String>, Result<Column, String>);
 fn columns_of(header: &NpyHeader, array: usize) -> Result<Vec<Found>> {
     let (dtype, item_bytes) = (header.dtype(), header.dtype().num_bytes().filter(|&bytes| bytes <= 1 << 20));
     let scalar =
-        |dtype: &DType| Scalar::of(dtype).ok_or(format!("its dtype is {}, which is no real number", dtype.descr()));
+        |dtype: &DType| real_type(dtype).ok_or(format!("its dtype is {}, which is no real number", dtype.descr()));
     let (item_bytes, shape) = (
         item_bytes.with_context(|| format!("its dtype is {}, which is no real number", dtype.descr()))?,
         header.shape(),
@@ -87,6 +86,12 @@ fn columns_of(header: &NpyHeader, array: usize) -> Result<Vec<Found>> {
         .map(column)
         .map(|(run, offset)| (None, scalar(&dtype).map(|scalar| Column { run, offset, scalar, rows })))
         .collect())
+}
+
+fn real_type(dtype: &DType) -> Option<Dtype> {
+    let DType::Plain(plain) = dtype else { return None };
+    let is_swapped = ![Endianness::of_machine(), Endianness::Irrelevant].contains(&plain.endianness());
+    Dtype::from_numpy(plain.type_char().to_str().as_bytes()[0], plain.size_field() as usize, is_swapped)
 }
 
 fn spooled(mut stream: impl Read) -> io::Result<File> {
@@ -245,10 +250,10 @@ impl<T: Element> Source<T> for NpySource {
                 Entry::Vacant(place) => place.insert(self.fetch(run, count)?),
             };
             if let Some(kept) = position.checked_sub(block.values.ncols()) {
-                block.texts[kept] = bytes[offset..].chunks(run.row_bytes).map(scalar.text).collect();
+                block.texts[kept] = bytes[offset..].chunks(run.row_bytes).map(|row| scalar.text(row)).collect();
             } else {
                 values.clear();
-                (scalar.decode)(&bytes[offset..], run.row_bytes, &mut values);
+                scalar.decode(&bytes[offset..], run.row_bytes, &mut values);
                 block.set_column(position, &values);
             }
         }

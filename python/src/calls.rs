@@ -1,0 +1,167 @@
+//! A program's calls on operands: new arrays, the caller's arrays, or a reduction.
+
+use std::sync::OnceLock;
+
+use exprbench::{Broadcast, Kernel, Reduction, View};
+use numpy::PyUntypedArray;
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::{PyBool, PyList, PyTuple};
+
+use crate::error::raised;
+use crate::interrupt::Watch;
+use crate::operands::{Array, Fresh, List, Operand};
+use crate::program::Program;
+
+/// In samples × bytes of text. Less work takes some microseconds, which is too short to give up the GIL for.
+const WORK_TO_DETACH: usize = 400_000;
+/// From so many samples on, several results are worth huge pages.
+const LARGE_SAMPLES: usize = 1 << 19;
+
+pub trait Real: exprbench::Element + numpy::Element + Copy {
+    fn cell(program: &Program) -> &OnceLock<Kernel<Self>>;
+}
+
+impl Real for f32 {
+    fn cell(program: &Program) -> &OnceLock<Kernel<Self>> {
+        &program.single
+    }
+}
+
+impl Real for f64 {
+    fn cell(program: &Program) -> &OnceLock<Kernel<Self>> {
+        &program.double
+    }
+}
+
+/// Evaluates `$body` with the program's kernel for these operands, broadcast over them.
+macro_rules! broadcast {
+    ($program:expr, $operands:expr, $call:ident => $body:expr) => {{
+        let mut views = List::new();
+        $operands.iter().for_each(|operand| views.push(operand.view()));
+        if $program.is_float32($operands) {
+            let $call = $program.kernel::<f32>()?.broadcast(&views).map_err(raised)?;
+            $body
+        } else {
+            let $call = $program.kernel::<f64>()?.broadcast(&views).map_err(raised)?;
+            $body
+        }
+    }};
+}
+
+/// A long call runs without the GIL, and stops at Ctrl-C.
+#[inline]
+fn run<T: Real>(
+    py: Python,
+    program: &Program,
+    call: Broadcast<T>,
+    samples: usize,
+    work: impl FnOnce(&Broadcast<T>) -> exprbench::Result<()> + Send,
+) -> PyResult<()> {
+    if samples.saturating_mul(program.weight) < WORK_TO_DETACH {
+        return work(&call).map_err(raised);
+    }
+    let watch = Watch::new();
+    watch.over(py, || work(&call.stop_when(&|| watch.should_stop())))
+}
+
+/// One for each group.
+pub fn arrays<'py>(
+    program: &Program,
+    py: Python<'py>,
+    operands: &[Operand],
+) -> PyResult<List<Bound<'py, PyUntypedArray>>> {
+    fn of<'py, T: Real>(
+        program: &Program,
+        py: Python<'py>,
+        call: Broadcast<T>,
+    ) -> PyResult<List<Bound<'py, PyUntypedArray>>> {
+        let (shape, order, samples) = (call.shape(), call.memory_order(), call.shape().iter().product());
+        let (mut results, mut views) = (List::new(), List::new());
+        for (place, group) in program.groups.iter().enumerate() {
+            let place = (program.groups.len() > 1 && samples >= LARGE_SAMPLES).then_some(place);
+            let new = if group.is_condition() { Fresh::new::<bool> } else { Fresh::new::<T> };
+            results.push(new(py, &group.0, shape, order.clone(), place)?);
+        }
+        results.iter_mut().for_each(|result| result.views(shape.len(), |_| false).for_each(|view| views.push(view)));
+        run(py, program, call, samples, |call| call.eval_into(&mut views))?;
+        drop(views);
+        Ok(results.into_iter().map(Fresh::into_array).collect())
+    }
+    broadcast!(program, operands, call => of(program, py, call))
+}
+
+pub fn fill(program: &Program, py: Python, operands: &[Operand], outputs: &[Array]) -> PyResult<()> {
+    let views = outputs.iter().map(Array::view_mut).collect::<Option<List<_>>>();
+    let mut views = views.ok_or_else(|| PyValueError::new_err("`out` is read-only"))?;
+    let samples = views.first().map_or(0, |view| view.shape().product());
+    broadcast!(program, operands, call => run(py, program, call, samples, |call| call.eval_into(&mut views)))
+}
+
+/// Sums are in float64, and extremes in the type of the values. Several outputs lie along a first axis.
+pub fn reduce<'py>(
+    program: &Program,
+    name: &str,
+    operands: &[Operand],
+    masks: &[Operand],
+    axis: &Bound<'py, PyAny>,
+    keepdims: bool,
+) -> PyResult<Bound<'py, PyUntypedArray>> {
+    fn of<'py, T: Real>(
+        program: &Program,
+        call: Broadcast<T>,
+        reduction: Reduction,
+        axis: &Bound<'py, PyAny>,
+        keepdims: bool,
+    ) -> PyResult<Bound<'py, PyUntypedArray>> {
+        let (py, rank, samples) = (axis.py(), call.shape().len(), call.shape().iter().product());
+        let (axes, outputs) = (axes(axis, rank)?, [program.outputs.len()]);
+        let kept = |(axis, &len): (usize, &usize)| if axes.contains(&axis) { keepdims.then_some(1) } else { Some(len) };
+        let shape: List<_> = call.shape().iter().enumerate().filter_map(kept).collect();
+        let new = match reduction {
+            Reduction::Sum | Reduction::Mean | Reduction::Product => Fresh::new::<f64>,
+            _ if program.groups.iter().all(|group| group.is_condition()) => Fresh::new::<bool>,
+            _ => Fresh::new::<T>,
+        };
+        let mut result = new(py, if outputs == [1] { &[] } else { &outputs }, &shape, 0..shape.len(), None)?;
+        let mut views: List<_> = result.views(rank, |axis| !keepdims && axes.contains(&axis)).collect();
+        run(py, program, call, samples, |call| call.reduce_into(reduction, &axes, &mut views))?;
+        drop(views);
+        Ok(result.into_array())
+    }
+    let reduction = match name {
+        "sum" => Reduction::Sum,
+        "mean" => Reduction::Mean,
+        "prod" => Reduction::Product,
+        "min" => Reduction::Min,
+        "max" => Reduction::Max,
+        "nanmin" => Reduction::NanMin,
+        "nanmax" => Reduction::NanMax,
+        _ => return Err(PyValueError::new_err(format!("unknown reduction `{name}`"))),
+    };
+    let masks: Vec<View> = masks.iter().map(Operand::view).collect();
+    broadcast!(program, operands, call => of(program, call.masked(&masks).map_err(raised)?, reduction, axis, keepdims))
+}
+
+/// What NumPy's `axis` means for so many dimensions.
+pub fn axes(axis: &Bound<PyAny>, rank: usize) -> PyResult<List<usize>> {
+    let one = |given: &Bound<PyAny>| {
+        let Some(number) = given.extract::<isize>().ok().filter(|_| !given.is_instance_of::<PyBool>()) else {
+            return Err(PyTypeError::new_err(format!("an axis is a whole number, not {}", given.repr()?)));
+        };
+        let from_start = if number < 0 { rank.checked_add_signed(number) } else { Some(number as usize) };
+        match from_start.filter(|&axis| axis < rank) {
+            Some(axis) => Ok(axis),
+            None => Err(PyErr::from_value(
+                given.py().import("numpy.exceptions")?.call_method1("AxisError", (number, rank))?,
+            )),
+        }
+    };
+    if axis.is_none() {
+        Ok((0..rank).collect())
+    } else if axis.is_instance_of::<PyTuple>() || axis.is_instance_of::<PyList>() {
+        axis.try_iter()?.map(|given| one(&given?)).collect()
+    } else {
+        Ok(List::from_elem(one(axis)?, 1))
+    }
+}

@@ -1,0 +1,264 @@
+//! The types of numbers that an array may hold.
+
+use std::fmt::{self, Display};
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::math::{Precision, Real};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    Bool,
+    I8,
+    I16,
+    I32,
+    I64,
+    U8,
+    U16,
+    U32,
+    U64,
+    F16,
+    F32,
+    F64,
+}
+
+/// A type of real number, in either byte order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Dtype {
+    pub(super) kind: Kind,
+    pub(super) is_swapped: bool,
+}
+
+/// Evaluates `$body` with `$E` as the [`Stored`] type of a dtype.
+macro_rules! with_stored {
+    ($dtype:expr, $E:ident => $body:expr) => {{
+        use $crate::array::dtype::{Half, Kind, Swapped, Truth};
+        with_stored!(@ $dtype, $E => $body;
+            Bool Truth, I8 i8, U8 u8;
+            I16 i16, I32 i32, I64 i64, U16 u16, U32 u32, U64 u64, F16 Half, F32 f32, F64 f64)
+    }};
+    (@ $dtype:expr, $E:ident => $body:expr; $($byte:ident $narrow:ty),*; $($kind:ident $wide:ty),*) => {
+        match ($dtype.kind, $dtype.is_swapped) {
+            $((Kind::$byte, _) => { type $E = $narrow; $body })*
+            $((Kind::$kind, false) => { type $E = $wide; $body })*
+            $((Kind::$kind, true) => { type $E = Swapped<$wide>; $body })*
+        }
+    };
+}
+pub(super) use with_stored;
+
+impl Dtype {
+    /// That of a Rust type.
+    pub const fn of<E: Number>() -> Self {
+        Self { kind: E::KIND, is_swapped: false }
+    }
+
+    /// From NumPy's letter for its kind, its size, and whether it is not in this machine's byte order. There is none
+    /// for text, dates, objects, complex numbers and long doubles.
+    pub fn from_numpy(letter: u8, bytes: usize, is_swapped: bool) -> Option<Self> {
+        let kind = match (letter, bytes) {
+            (b'f', 8) => Kind::F64,
+            (b'f', 4) => Kind::F32,
+            (b'f', 2) => Kind::F16,
+            (b'b', 1) => Kind::Bool,
+            (b'i', 1) => Kind::I8,
+            (b'i', 2) => Kind::I16,
+            (b'i', 4) => Kind::I32,
+            (b'i', 8) => Kind::I64,
+            (b'u', 1) => Kind::U8,
+            (b'u', 2) => Kind::U16,
+            (b'u', 4) => Kind::U32,
+            (b'u', 8) => Kind::U64,
+            _ => return None,
+        };
+        Some(Self { kind, is_swapped })
+    }
+
+    /// Whether it is float32, in either byte order.
+    pub fn is_float32(self) -> bool {
+        self.kind == Kind::F32
+    }
+
+    /// The size of one number.
+    pub fn bytes(self) -> usize {
+        with_stored!(self, E => size_of::<E>())
+    }
+
+    pub(super) fn of_real<T: Real>() -> Self {
+        Self { kind: if T::PRECISION == Precision::F32 { Kind::F32 } else { Kind::F64 }, is_swapped: false }
+    }
+
+    /// Appends the numbers that start every `step` bytes.
+    pub(crate) fn decode(self, bytes: &[u8], step: usize, to: &mut Vec<f64>) {
+        with_stored!(self, E => to.extend(bytes.chunks(step).map(|row| first::<E>(row).to_f64())))
+    }
+
+    /// Of the number at the start, with every digit that it has.
+    pub(crate) fn text(self, bytes: &[u8]) -> String {
+        with_stored!(self, E => first::<E>(bytes).to_string())
+    }
+}
+
+fn first<E: Stored>(bytes: &[u8]) -> E {
+    bytemuck::pod_read_unaligned(&bytes[..size_of::<E>()])
+}
+
+/// What a [`View`](crate::View) can hold: `bool`, `f32`, `f64`, or an integer of up to 64 bits.
+#[expect(private_bounds, reason = "seals the trait")]
+pub trait Number: Typed + Copy + Send + Sync {}
+
+pub(super) trait Typed {
+    const KIND: Kind;
+}
+
+/// A number as it lies in memory. Any bits are valid.
+pub(super) trait Stored: Pod + Display {
+    fn to_f64(self) -> f64;
+    /// It is rounded once, which going by way of float64 would not always give.
+    fn to_f32(self) -> f32;
+    fn from_f64(value: f64) -> Self;
+
+    #[inline(always)]
+    fn to<T: Real>(self) -> T {
+        T::nearest(if T::PRECISION == Precision::F32 { self.to_f32().into() } else { self.to_f64() })
+    }
+}
+
+macro_rules! numbers {
+    ($($kind:ident $type:ty),*) => {$(
+        impl Number for $type {}
+
+        impl Typed for $type {
+            const KIND: Kind = Kind::$kind;
+        }
+
+        impl Stored for $type {
+            #[inline(always)]
+            fn to_f64(self) -> f64 {
+                self as f64
+            }
+
+            #[inline(always)]
+            fn to_f32(self) -> f32 {
+                self as f32
+            }
+
+            #[inline(always)]
+            fn from_f64(value: f64) -> Self {
+                value as Self
+            }
+        }
+    )*};
+}
+numbers!(I8 i8, I16 i16, I32 i32, I64 i64, U8 u8, U16 u16, U32 u32, U64 u64, F32 f32, F64 f64);
+
+impl Number for bool {}
+
+impl Typed for bool {
+    const KIND: Kind = Kind::Bool;
+}
+
+/// A boolean. NumPy takes any byte but zero for true.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(transparent)]
+pub(super) struct Truth(u8);
+
+impl Stored for Truth {
+    #[inline(always)]
+    fn to_f64(self) -> f64 {
+        self.0.min(1).into()
+    }
+
+    #[inline(always)]
+    fn to_f32(self) -> f32 {
+        self.0.min(1).into()
+    }
+
+    #[inline(always)]
+    fn from_f64(value: f64) -> Self {
+        Self(u8::from(value != 0.0))
+    }
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(transparent)]
+pub(super) struct Half(u16);
+
+impl Stored for Half {
+    #[inline(always)]
+    fn to_f64(self) -> f64 {
+        self.to_f32().into()
+    }
+
+    /// It has no branch, unlike the `half` crate's, and so a loop of it becomes vector code.
+    #[inline(always)]
+    fn to_f32(self) -> f32 {
+        const SMALLEST: f32 = 1.0 / (1 << 24) as f32;
+        let (sign, rest) = (u32::from(self.0 & 0x8000) << 16, u32::from(self.0 & 0x7fff));
+        let bias = if rest >= 0x7c00 { 255 - 31 } else { 127 - 15 };
+        let magnitude = if rest < 0x0400 { (rest as f32 * SMALLEST).to_bits() } else { (rest << 13) + (bias << 23) };
+        f32::from_bits(sign | magnitude)
+    }
+
+    #[inline(always)]
+    fn from_f64(value: f64) -> Self {
+        Self(half::f16::from_f64_const(value).to_bits())
+    }
+}
+
+/// A number in the other byte order.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(transparent)]
+pub(super) struct Swapped<E>(E);
+
+#[inline(always)]
+fn swapped<E: Pod>(mut value: E) -> E {
+    bytemuck::bytes_of_mut(&mut value).reverse();
+    value
+}
+
+impl<E: Stored> Stored for Swapped<E> {
+    #[inline(always)]
+    fn to_f64(self) -> f64 {
+        swapped(self.0).to_f64()
+    }
+
+    #[inline(always)]
+    fn to_f32(self) -> f32 {
+        swapped(self.0).to_f32()
+    }
+
+    #[inline(always)]
+    fn from_f64(value: f64) -> Self {
+        Self(swapped(E::from_f64(value)))
+    }
+}
+
+impl Display for Truth {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.min(1).fmt(f)
+    }
+}
+
+impl Display for Half {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.to_f32().fmt(f)
+    }
+}
+
+impl<E: Stored> Display for Swapped<E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        swapped(self.0).fmt(f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tests::support::same_bits;
+
+    #[test]
+    fn every_float16_is_widened_exactly() {
+        assert!((0..=u16::MAX).all(|bits| same_bits(Half(bits).to_f32(), half::f16::from_bits(bits).to_f32())));
+    }
+}

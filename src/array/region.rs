@@ -1,0 +1,60 @@
+//! Boxes in the space of a nest's indices, and how they are cut up.
+
+use smallvec::SmallVec;
+
+/// A value for each loop of a nest, from the outermost.
+pub type PerLoop<T> = SmallVec<[T; 4]>;
+
+/// Some indices of one loop.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Span {
+    pub first: usize,
+    pub len: usize,
+}
+
+impl Span {
+    pub fn whole(len: usize) -> Self {
+        Self { first: 0, len }
+    }
+
+    pub fn end(self) -> usize {
+        self.first + self.len
+    }
+}
+
+pub type Region = PerLoop<Span>;
+
+pub fn volume(region: &[Span]) -> usize {
+    region.iter().map(|span| span.len).product()
+}
+
+/// A region cut into cells, which are so many steps long in each loop, or less at its end.
+pub struct Grid<'a> {
+    pub region: &'a [Span],
+    pub steps: &'a [usize],
+}
+
+impl Grid<'_> {
+    fn cuts(&self, axis: usize) -> usize {
+        let (len, step) = (self.region[axis].len, self.steps[axis]);
+        if step >= len { 1 } else { len.div_ceil(step) }
+    }
+
+    pub fn count(&self) -> usize {
+        (0..self.region.len()).map(|axis| self.cuts(axis)).product()
+    }
+
+    /// The cell with this number, where the last of the loops in `order` changes fastest.
+    pub fn cell(&self, mut number: usize, order: impl DoubleEndedIterator<Item = usize>) -> Region {
+        let mut cell = Region::from_slice(self.region);
+        for axis in order.rev() {
+            let (cuts, step) = (self.cuts(axis), self.steps[axis]);
+            if cuts > 1 {
+                let offset = number % cuts * step;
+                cell[axis] = Span { first: cell[axis].first + offset, len: step.min(cell[axis].len - offset) };
+                number /= cuts;
+            }
+        }
+        cell
+    }
+}

@@ -1,0 +1,137 @@
+//! Borrowed arrays, with their type and dimensions as values.
+
+#![allow(unsafe_code)]
+
+use std::marker::PhantomData;
+
+use ndarray::{ArrayBase, ArrayView, ArrayViewMut, Data, DataMut, Dimension};
+use smallvec::SmallVec;
+
+use super::{Dtype, Number};
+
+/// So many numbers, each so many bytes after the last.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Run {
+    pub len: usize,
+    pub stride: isize,
+}
+
+pub(super) type Runs = SmallVec<[Run; 4]>;
+
+/// An array of any dimensions, layout and [`Number`], as an input of [`Kernel::broadcast`](crate::Kernel::broadcast).
+///
+/// It is made with `into`, from an ndarray or a view of one, a slice, or a reference to one number.
+#[derive(Clone, Debug)]
+pub struct View<'a> {
+    pub(super) start: *mut u8,
+    pub(super) dtype: Dtype,
+    pub(super) axes: Runs,
+    borrow: PhantomData<&'a [u8]>,
+}
+
+// SAFETY: it is a borrow of plain numbers.
+unsafe impl Send for View<'_> {}
+// SAFETY: as above.
+unsafe impl Sync for View<'_> {}
+
+impl View<'_> {
+    /// From the address of the first number, and each axis' length and stride in bytes. Any alignment will do.
+    ///
+    /// # Safety
+    /// Each of those numbers can be read, and is written by nothing but a call that it is passed to, while this lives.
+    #[inline]
+    pub unsafe fn from_raw_parts(start: *const u8, dtype: Dtype, axes: impl Iterator<Item = (usize, isize)>) -> Self {
+        let mut view = Self { start: start.cast_mut(), dtype, axes: Runs::new(), borrow: PhantomData };
+        axes.for_each(|(len, stride)| view.axes.push(Run { len, stride }));
+        view
+    }
+
+    /// # Safety
+    /// As for [`Self::from_raw_parts`], with strides that count numbers.
+    unsafe fn typed<E: Number>(start: *const E, shape: &[usize], strides: &[isize]) -> Self {
+        let in_bytes = strides.iter().map(|stride| stride.wrapping_mul(size_of::<E>() as isize));
+        // SAFETY: by this function's contract.
+        unsafe { Self::from_raw_parts(start.cast(), Dtype::of::<E>(), shape.iter().copied().zip(in_bytes)) }
+    }
+
+    /// Its stride along an axis of a shape with `rank` axes that it broadcasts to.
+    #[inline]
+    pub(super) fn stride(&self, axis: usize, rank: usize) -> isize {
+        let own = (axis + self.axes.len()).checked_sub(rank).map(|own| self.axes[own]);
+        own.filter(|run| run.len > 1).map_or(0, |run| run.stride)
+    }
+
+    pub(super) fn shape(&self) -> impl DoubleEndedIterator<Item = usize> + ExactSizeIterator {
+        self.axes.iter().map(|run| run.len)
+    }
+}
+
+impl<'a, E: Number, D: Dimension> From<ArrayView<'a, E, D>> for View<'a> {
+    fn from(array: ArrayView<'a, E, D>) -> Self {
+        // SAFETY: the view borrows its numbers for `'a`.
+        unsafe { Self::typed(array.as_ptr(), array.shape(), array.strides()) }
+    }
+}
+
+impl<'a, E: Number + 'a, S: Data<Elem = E>, D: Dimension> From<&'a ArrayBase<S, D>> for View<'a> {
+    fn from(array: &'a ArrayBase<S, D>) -> Self {
+        array.view().into()
+    }
+}
+
+impl<'a, E: Number> From<&'a [E]> for View<'a> {
+    fn from(slice: &'a [E]) -> Self {
+        ndarray::aview1(slice).into()
+    }
+}
+
+impl<'a, E: Number> From<&'a E> for View<'a> {
+    #[inline]
+    fn from(number: &'a E) -> Self {
+        // SAFETY: an array with no axes has one number.
+        unsafe { Self::typed(number, &[], &[]) }
+    }
+}
+
+/// An array that results are written to, converted to its type as `as` would. A `bool` is whether one is not zero.
+///
+/// It is made with `into`, from a mutable ndarray or a view of one.
+#[derive(Debug)]
+pub struct ViewMut<'a> {
+    pub(super) view: View<'a>,
+    pub(super) may_overlap: bool,
+}
+
+impl<'a> ViewMut<'a> {
+    /// If it `may_overlap` itself or other arrays of a call, the inputs are read as they were before the call.
+    ///
+    /// # Safety
+    /// The view's numbers may be written, and nothing else uses them while this lives, but for that overlap. They
+    /// need not be initialised.
+    #[inline]
+    pub unsafe fn from_view(view: View<'a>, may_overlap: bool) -> Self {
+        Self { view, may_overlap }
+    }
+
+    /// The length of each axis.
+    pub fn shape(&self) -> impl Iterator<Item = usize> {
+        self.view.shape()
+    }
+
+    pub(crate) fn may_overlap(&self) -> bool {
+        self.may_overlap
+    }
+}
+
+impl<'a, E: Number, D: Dimension> From<ArrayViewMut<'a, E, D>> for ViewMut<'a> {
+    fn from(mut array: ArrayViewMut<'a, E, D>) -> Self {
+        // SAFETY: the view borrows its numbers exclusively for `'a`.
+        unsafe { Self::from_view(View::typed(array.as_mut_ptr(), array.shape(), array.strides()), false) }
+    }
+}
+
+impl<'a, E: Number + 'a, S: DataMut<Elem = E>, D: Dimension> From<&'a mut ArrayBase<S, D>> for ViewMut<'a> {
+    fn from(array: &'a mut ArrayBase<S, D>) -> Self {
+        array.view_mut().into()
+    }
+}

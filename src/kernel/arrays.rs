@@ -1,0 +1,244 @@
+//! Calls on arrays of any dimensions, which broadcast as NumPy's do.
+
+use std::fmt;
+use std::sync::Arc;
+
+use ndarray::{ArrayD, Axis};
+
+use super::call::check_count;
+use super::{Call, Compiled, Element, Kernel};
+use crate::array::{self, Job, Number, Reduction, Shape, Source, Task, Variants, View, ViewMut};
+use crate::backend::{Backend, Options};
+use crate::error::{Error, ErrorKind, Result};
+use crate::program::{Graph, Program};
+use crate::run::Executable;
+
+/// A kernel with arrays for its inputs, from [`Kernel::broadcast`].
+///
+/// Each term is computed once for the axes that it varies along. No array is copied whole, and no bit of a result
+/// depends on the shapes, the layouts or the threads.
+#[must_use]
+pub struct Broadcast<'a, T: Element = f32> {
+    kernel: &'a Compiled<T>,
+    inputs: &'a [View<'a>],
+    parameters: &'a [T],
+    masks: &'a [View<'a>],
+    should_stop: Option<&'a (dyn Fn() -> bool + Sync)>,
+    shape: Shape,
+}
+
+impl<T: Element> Kernel<T> {
+    /// Takes an array for each variable, in order. Arrays for the parameters may follow, in place of their own values.
+    ///
+    /// The numbers are rounded to `T`, except that `f64` scalars first meet each other in float64.
+    ///
+    /// ```
+    /// use exprbench::ndarray::{arr1, arr2};
+    ///
+    /// let kernel = exprbench::Kernel::new("10*x + y")?;
+    /// let (x, y) = (arr2(&[[1_u8], [2]]), arr1(&[0.0, 0.5, 1.0]));
+    /// let inputs = [x.view().into(), y.view().into()];
+    /// let grid = kernel.broadcast(&inputs)?;
+    /// assert_eq!(grid.eval()?, arr2(&[[10.0, 10.5, 11.0], [20.0, 20.5, 21.0]]).into_dyn());
+    /// assert_eq!(grid.sum(&[1])?[0], arr1(&[31.5, 61.5]).into_dyn());
+    /// # Ok::<(), exprbench::Error>(())
+    /// ```
+    pub fn broadcast<'a>(&'a self, inputs: &'a [View<'a>]) -> Result<Broadcast<'a, T>> {
+        let has_parameters = inputs.len() == self.variables().len() + self.parameters().len();
+        if has_parameters {
+            Broadcast::new(&self.0, inputs, &[])
+        } else {
+            self.with_parameters(self.parameter_values()).broadcast(inputs)
+        }
+    }
+
+    /// Whether any output depends on this input. The variables are numbered first, and then the parameters.
+    pub fn reads(&self, input: usize) -> bool {
+        self.0
+            .reads
+            .get_or_init(|| self.0.program().as_stage(self.variables().len(), 0).slots())
+            .binary_search(&input)
+            .is_ok()
+    }
+}
+
+impl<'a, T: Element> Call<'a, T> {
+    /// As [`Kernel::broadcast`], with an array for each variable only.
+    pub fn broadcast(&self, inputs: &'a [View<'a>]) -> Result<Broadcast<'a, T>> {
+        check_count("inputs", self.kernel.names.variables.len(), inputs.len())?;
+        check_count("parameter values", self.kernel.names.parameters.len(), self.parameters.len())?;
+        Broadcast::new(self.kernel, inputs, self.parameters)
+    }
+}
+
+impl<'a, T: Element> Broadcast<'a, T> {
+    fn new(kernel: &'a Compiled<T>, inputs: &'a [View<'a>], parameters: &'a [T]) -> Result<Self> {
+        Ok(Self { kernel, inputs, parameters, masks: &[], should_stop: None, shape: array::broadcast(inputs.iter())? })
+    }
+
+    /// The shape that the inputs broadcast to.
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    /// The axes from slowest to fastest, as the first input that fills the shape has them. An output in that order is
+    /// the quickest to fill.
+    pub fn memory_order(&self) -> impl DoubleEndedIterator<Item = usize> + Clone + use<T> {
+        let found = (self.shape.len() > 1).then(|| array::memory_order(self.inputs, &self.shape)).flatten();
+        found.unwrap_or_else(|| (0..self.shape.len()).collect()).into_iter()
+    }
+
+    /// Makes reductions leave out the values where any of these masks is not zero. A mean still divides by all.
+    #[doc(hidden)]
+    pub fn masked(self, masks: &'a [View<'a>]) -> Result<Self> {
+        let shape = if masks.is_empty() { self.shape } else { array::broadcast(self.inputs.iter().chain(masks))? };
+        Ok(Self { masks, shape, ..self })
+    }
+
+    /// Makes a call end early with [`ErrorKind::Interrupted`]. Any of its threads may ask at any time, and once the
+    /// answer is `true` it must stay so.
+    pub fn stop_when(self, should_stop: &'a (dyn Fn() -> bool + Sync)) -> Self {
+        Self { should_stop: Some(should_stop), ..self }
+    }
+
+    /// Evaluates a kernel that has one output.
+    pub fn eval(&self) -> Result<ArrayD<T>> {
+        check_count("outputs", 1, self.kernel.names.outputs.len())?;
+        Ok(self.eval_all()?.remove(0))
+    }
+
+    /// Evaluates every output, into new arrays in standard layout.
+    pub fn eval_all(&self) -> Result<Vec<ArrayD<T>>> {
+        let mut arrays = self.zeros(&self.shape)?;
+        self.eval_into(&mut Vec::from_iter(arrays.iter_mut().map(ViewMut::from)))?;
+        Ok(arrays)
+    }
+
+    /// Evaluates every output into the caller's arrays. They have one shape, which the inputs broadcast to.
+    pub fn eval_into(&self, outputs: &mut [ViewMut]) -> Result<()> {
+        check_count("outputs", self.kernel.names.outputs.len(), outputs.len())?;
+        let shape: Shape = outputs[0].shape().collect();
+        let is_covered = |(&own, &theirs): (&usize, &usize)| own == 1 || own == theirs;
+        if shape.len() < self.shape.len() || !self.shape.iter().rev().zip(shape.iter().rev()).all(is_covered) {
+            return Err(misfit(&outputs[0], &self.shape));
+        }
+        self.run(&shape, Task::Evaluate, outputs, &shape)
+    }
+
+    /// Each output's sums along these axes, with no array of its values. Terms of one sign are within 10⁻¹² of their
+    /// true sum.
+    pub fn sum(&self, axes: &[usize]) -> Result<Vec<ArrayD<f64>>> {
+        self.reduce(Reduction::Sum, axes)
+    }
+
+    /// Each output's means along these axes.
+    pub fn mean(&self, axes: &[usize]) -> Result<Vec<ArrayD<f64>>> {
+        self.reduce(Reduction::Mean, axes)
+    }
+
+    /// Each output's least values along these axes. A derivative is an output like any other.
+    pub fn min(&self, axes: &[usize]) -> Result<Vec<ArrayD<f64>>> {
+        self.reduce(Reduction::Min, axes)
+    }
+
+    /// Each output's greatest values along these axes. A derivative is an output like any other.
+    pub fn max(&self, axes: &[usize]) -> Result<Vec<ArrayD<f64>>> {
+        self.reduce(Reduction::Max, axes)
+    }
+
+    /// Reduces each output along these axes, which the results lack.
+    pub fn reduce(&self, reduction: Reduction, axes: &[usize]) -> Result<Vec<ArrayD<f64>>> {
+        let mut arrays = self.zeros(&self.reduced_shape(axes)?)?;
+        self.reduce_into(reduction, axes, &mut Vec::from_iter(arrays.iter_mut().map(ViewMut::from)))?;
+        let reduced = (0..self.shape.len()).rev().filter(|axis| axes.contains(axis));
+        Ok(arrays
+            .into_iter()
+            .map(|array| reduced.clone().fold(array, |rest, axis| rest.remove_axis(Axis(axis))))
+            .collect())
+    }
+
+    /// The same, into the caller's arrays, which have length 1 along those axes.
+    pub fn reduce_into(&self, reduction: Reduction, axes: &[usize], outputs: &mut [ViewMut]) -> Result<()> {
+        check_count("outputs", self.kernel.names.outputs.len(), outputs.len())?;
+        if outputs.iter().any(ViewMut::may_overlap) {
+            return Err(Error::usage("the output of a reduction must overlap no other array"));
+        }
+        self.run(&self.shape, Task::Reduce(reduction, axes), outputs, &self.reduced_shape(axes)?)
+    }
+
+    fn reduced_shape(&self, axes: &[usize]) -> Result<Shape> {
+        let mut shape = self.shape.clone();
+        for (place, &axis) in axes.iter().enumerate() {
+            let beyond = || Error::usage(format!("there is no axis {axis} in the shape {:?}", self.shape));
+            *shape.get_mut(axis).ok_or_else(beyond)? = 1;
+            if axes[..place].contains(&axis) {
+                return Err(Error::usage(format!("the axis {axis} is given twice")));
+            }
+        }
+        Ok(shape)
+    }
+
+    fn zeros<E: Number + bytemuck::Zeroable>(&self, shape: &[usize]) -> Result<Vec<ArrayD<E>>> {
+        let (samples, outputs) = (shape.iter().product(), self.kernel.names.outputs.len());
+        let one = |_| ArrayD::from_shape_vec(shape, bytemuck::try_zeroed_vec(samples).ok()?).ok();
+        (0..outputs).map(one).collect::<Option<_>>().ok_or_else(|| ErrorKind::OutOfMemory { samples, outputs }.into())
+    }
+
+    fn run(&self, shape: &[usize], task: Task, outputs: &[ViewMut], expected: &[usize]) -> Result<()> {
+        if let Some(output) = outputs.iter().find(|output| !output.shape().eq(expected.iter().copied())) {
+            return Err(misfit(output, expected));
+        }
+        let Self { kernel, inputs, parameters, masks, should_stop, .. } = *self;
+        T::run(&Job {
+            source: kernel,
+            shape,
+            inputs,
+            parameters,
+            masks,
+            outputs,
+            task,
+            threads: kernel.threads,
+            should_stop,
+        })
+    }
+}
+
+fn misfit(output: &ViewMut, shape: &[usize]) -> Error {
+    Error::usage(format!("an output has the shape {:?}, but the result has {shape:?}", Vec::from_iter(output.shape())))
+}
+
+impl<T: Element> fmt::Debug for Broadcast<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Broadcast").field("shape", &self.shape).finish_non_exhaustive()
+    }
+}
+
+impl<T: Element> Source<T> for Compiled<T> {
+    fn variants(&self) -> &Variants<T> {
+        &self.variants
+    }
+
+    fn variables(&self) -> usize {
+        self.names.variables.len()
+    }
+
+    fn program(&self) -> &Program {
+        &self.recipe.program
+    }
+
+    fn graph(&self) -> Result<Graph> {
+        Ok(self.recipe.origin.builder(&self.names)?.lower(T::PRECISION)?.code.graph)
+    }
+
+    fn backend(&self) -> Backend {
+        self.backend
+    }
+
+    fn options(&self) -> Options<'_> {
+        Options { isa: self.isa, adapter: self.adapter.as_deref() }
+    }
+
+    fn compiled(&self) -> Option<Arc<dyn Executable<T>>> {
+        self.names.parameters.is_empty().then(|| Arc::clone(&self.executable))
+    }
+}
