@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -12,7 +12,7 @@ import numpy as np
 
 from . import _arrays
 from ._arrays import Array, Dtype
-from ._core import Program, plain_dtypes
+from ._core import Program, look_up
 from ._labels import Labelled
 from ._numexpr import COMPARISONS, REDUCTIONS, Expression, Kind, Term, apply
 from ._sympy import number
@@ -21,7 +21,6 @@ MOST_CACHED = 256
 # Whole numbers up to this size are exact in either precision.
 _EXACT = 2**24
 _IS_FUNCTION_FRAME = 1
-_SCALARS = {float, int, bool, np.float64}
 
 # The other operations have NumPy's names in a formula too.
 _TEMPLATES = {
@@ -56,7 +55,7 @@ def evaluate(
 
     Names are looked up in `local_dict`, then in `global_dict`; by default those are the caller's own variables. The
     outermost operation may be `sum`, `prod`, `min` or `max`. An integer, complex or string result raises
-    `NotImplementedError`. The text is never run as Python, whatever `sanitize` says.
+    `NotImplementedError`. The text is never run as Python, whatever `sanitize` says. Labels and masks are kept.
 
     >>> a = np.arange(3.0)
     >>> evaluate("2*a + 1")
@@ -64,31 +63,18 @@ def evaluate(
     """
     if not isinstance(ex, str):
         raise ValueError(f"the expression must be a text, not {type(ex).__name__}")
-    if optimization not in ("none", "moderate", "aggressive") or order not in ("K", "A", "C", "F"):
-        raise ValueError("`optimization` is none, moderate or aggressive, and `order` is K, A, C or F")
-    values = _look_up(_parsed(ex).names, local_dict, global_dict, _frame_depth - 1)
-    dtypes = plain_dtypes(values)
+    frame = sys._getframe(_frame_depth - 2)
+    first = frame.f_locals if local_dict is None else local_dict
+    values, dtypes = look_up(_parsed(ex).names, first, frame.f_globals if global_dict is None else global_dict)
+    # Up to Python 3.12 it is a copy, which would keep arrays alive after the caller has deleted them.
+    if local_dict is None and frame.f_code.co_flags & _IS_FUNCTION_FRAME and type(first) is dict:
+        first.clear()
     if dtypes is not None and out is None and order == "K":
         return _plan(ex, dtypes, optimization).result(values)
+    if order not in ("K", "A", "C", "F"):
+        raise ValueError("`order` is K, A, C or F")
     inputs = Labelled(values, _arrays.as_array)
     return _plan(ex, tuple(one.dtype for one in inputs.bare), optimization).run(inputs, out, order, casting)
-
-
-def _look_up(
-    names: list[str], local_dict: Mapping[str, Any] | None, global_dict: Mapping[str, Any] | None, depth: int
-) -> list[Any]:
-    frame, values = sys._getframe(depth), []
-    first = frame.f_locals if local_dict is None else local_dict
-    for name in names:
-        try:
-            value = first[name]
-        except KeyError:
-            value = (frame.f_globals if global_dict is None else global_dict)[name]
-        values.append(np.asarray(value) if type(value) in _SCALARS else value)
-    # Up to Python 3.12 it is a copy, which would keep arrays alive after the caller has deleted them.
-    if local_dict is None and isinstance(first, dict) and frame.f_code.co_flags & _IS_FUNCTION_FRAME:
-        first.clear()
-    return values
 
 
 _parsed = lru_cache(MOST_CACHED)(Expression)
@@ -96,6 +82,8 @@ _parsed = lru_cache(MOST_CACHED)(Expression)
 
 @lru_cache(MOST_CACHED)
 def _plan(text: str, dtypes: tuple[Dtype, ...], optimization: str) -> _Plan:
+    if optimization not in ("none", "moderate", "aggressive"):
+        raise ValueError("`optimization` is none, moderate or aggressive")
     expression = _parsed(text)
     term = expression.typed(dict(zip(expression.names, map(Kind.of, dtypes), strict=True)), optimization)
     if term.kind not in (Kind.BOOL, Kind.FLOAT, Kind.DOUBLE):
@@ -136,7 +124,7 @@ class _Part:
             (_Plan if one.operands and _is_real_arithmetic(one) else _Part)(one, variables) for one in term.operands
         ]
 
-    def result(self, values: Sequence[Array]) -> Array:
+    def result(self, values: list[Array]) -> Array:
         operation, kind, operands, value = self._term
         if not operands:
             return np.asarray(value, kind.dtype) if self._place is None else values[self._place]
@@ -184,25 +172,25 @@ class _Plan:
         self._entries.append((name := f"t{len(self._entries)}", f"{text} + 0" if term.kind.is_integer else text, False))
         return name
 
-    def _inputs(self, values: Sequence[Array]) -> Sequence[Any]:
+    def _inputs(self, values: list[Array]) -> list[Any]:
         if self._is_direct:
             return values
         read = [_arrays.real(one) if place in self._read else 0.0 for place, one in enumerate(values)]
         return read + [part.result(values) for part in self._parts]
 
-    def dtypes(self, _: Sequence[Array]) -> list[Dtype]:
+    def dtypes(self, _: list[Array]) -> list[Dtype]:
         return [self._dtype]
 
-    def arrays(self, values: Sequence[Array]) -> list[Array]:
+    def arrays(self, values: list[Array]) -> list[Array]:
         return [self.result(values)]
 
-    def fill(self, values: Sequence[Array], outputs: Sequence[Array]) -> None:
+    def fill(self, values: list[Array], outputs: list[Array]) -> None:
         self._program.fill(self._inputs(values), outputs)
 
-    def reduce(self, name: str, values: Sequence[Array], masks: Sequence[Array], axis: Any, keepdims: bool) -> Array:
+    def reduce(self, name: str, values: list[Array], masks: list[Array], axis: Any, keepdims: bool) -> Array:
         return self._program.reduce(name, self._inputs(values), masks, axis, keepdims)
 
-    def result(self, values: Sequence[Array]) -> Array:
+    def result(self, values: list[Array]) -> Array:
         [result] = self._program.arrays(values if self._is_direct else self._inputs(values))
         # A float32 result may have compared in float64 on the way.
         return result if result.dtype is self._dtype else result.astype(self._dtype)
@@ -224,8 +212,8 @@ class _Reduction(_Plan):
         # As in NumExpr, `min` and `max` pass over NaN.
         self._name, self._axis = {"min": "nanmin", "max": "nanmax"}.get(term.operation, term.operation), term.value
 
-    def result(self, values: Sequence[Array]) -> Array:
-        return self.reduce(self._name, values, (), self._axis, False).astype(self._dtype, copy=False)
+    def result(self, values: list[Array]) -> Array:
+        return self.reduce(self._name, values, [], self._axis, False).astype(self._dtype, copy=False)
 
     def run(self, inputs: Labelled, out: Any, order: str, casting: str) -> Any:
         result = _arrays.reduced(self, self._name, inputs, self._axis, False).astype(self._dtype)

@@ -40,6 +40,8 @@ class Kernel(Named):
     >>> kernel = Kernel("a*x**2", parameters={"a": 3}, gradient=["x"])
     >>> kernel(np.array([1.0, 2.0]))
     (array([ 3., 12.]), array([ 6., 12.]))
+    >>> Kernel("(x - c)**2").sum(np.array([1.0, 2.0, 3.0]), np.array([[0.0], [1.0]]), axis=1)
+    array([14.,  5.])
     """
 
     __name__: str
@@ -100,29 +102,6 @@ class Kernel(Named):
     def outputs(self) -> list[str]:
         """The names of the results: each formula, followed by its derivatives as `d_NAME_d_VARIABLE`."""
         return self._program.outputs
-
-    def sum(self, /, *arrays: Any, **named: Any) -> Any:
-        """Each output's sum, in float64 and with no array of its values. Masked values and nulls are left out.
-
-        `axis` and `keepdims` are as in NumPy, and for xarray an axis may be a name. Several outputs lie along a first
-        axis or, where they get labels, in a tuple.
-
-        >>> Kernel("(x - c)**2").sum(np.array([[0.0], [1.0]]), np.array([1.0, 2.0, 3.0]), axis=1)
-        array([14.,  5.])
-        """
-        return self._reduced("sum", arrays, named)
-
-    def mean(self, /, *arrays: Any, **named: Any) -> Any:
-        """The `sum` over the number of values, or NaN if there are none."""
-        return self._reduced("mean", arrays, named)
-
-    def min(self, /, *arrays: Any, **named: Any) -> Any:
-        """Each output's least value, or NaN if any is. A derivative is an output like any other. See `sum`."""
-        return self._reduced("min", arrays, named)
-
-    def max(self, /, *arrays: Any, **named: Any) -> Any:
-        """Each output's greatest value, or NaN if any is. A derivative is an output like any other. See `sum`."""
-        return self._reduced("max", arrays, named)
 
     def save(self, path: str | os.PathLike[str], dtype: DTypeLike | None = None) -> None:
         """Write a file for `load`, the `exprbench` command and Rust.

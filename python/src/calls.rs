@@ -50,7 +50,7 @@ macro_rules! broadcast {
 }
 
 /// A long call runs without the GIL, and stops at Ctrl-C.
-#[inline]
+#[inline(always)]
 fn run<T: Real>(
     py: Python,
     program: &Program,
@@ -65,30 +65,32 @@ fn run<T: Real>(
     watch.over(py, || work(&call.stop_when(&|| watch.should_stop())))
 }
 
-/// One for each group.
+/// Adds an array for each group.
+#[inline]
 pub fn arrays<'py>(
     program: &Program,
     py: Python<'py>,
     operands: &[Operand],
-) -> PyResult<List<Bound<'py, PyUntypedArray>>> {
+    results: &mut List<Fresh<'py>>,
+) -> PyResult<()> {
+    #[inline(always)]
     fn of<'py, T: Real>(
         program: &Program,
         py: Python<'py>,
         call: Broadcast<T>,
-    ) -> PyResult<List<Bound<'py, PyUntypedArray>>> {
+        results: &mut List<Fresh<'py>>,
+    ) -> PyResult<()> {
         let (shape, order, samples) = (call.shape(), call.memory_order(), call.shape().iter().product());
-        let (mut results, mut views) = (List::new(), List::new());
         for (place, group) in program.groups.iter().enumerate() {
             let place = (program.groups.len() > 1 && samples >= LARGE_SAMPLES).then_some(place);
             let new = if group.is_condition() { Fresh::new::<bool> } else { Fresh::new::<T> };
-            results.push(new(py, &group.0, shape, order.clone(), place)?);
+            results.push(new(py, &group.0, shape, &order, place)?);
         }
+        let mut views = List::new();
         results.iter_mut().for_each(|result| result.views(shape.len(), |_| false).for_each(|view| views.push(view)));
-        run(py, program, call, samples, |call| call.eval_into(&mut views))?;
-        drop(views);
-        Ok(results.into_iter().map(Fresh::into_array).collect())
+        run(py, program, call, samples, |call| call.eval_into(&mut views))
     }
-    broadcast!(program, operands, call => of(program, py, call))
+    broadcast!(program, operands, call => of(program, py, call, results))
 }
 
 pub fn fill(program: &Program, py: Python, operands: &[Operand], outputs: &[Array]) -> PyResult<()> {
@@ -116,18 +118,22 @@ pub fn reduce<'py>(
     ) -> PyResult<Bound<'py, PyUntypedArray>> {
         let (py, rank, samples) = (axis.py(), call.shape().len(), call.shape().iter().product());
         let (axes, outputs) = (axes(axis, rank)?, [program.outputs.len()]);
-        let kept = |(axis, &len): (usize, &usize)| if axes.contains(&axis) { keepdims.then_some(1) } else { Some(len) };
-        let shape: List<_> = call.shape().iter().enumerate().filter_map(kept).collect();
+        let (mut shape, mut order) = (List::new(), List::new());
+        for (axis, &len) in call.shape().iter().enumerate().filter(|(axis, _)| keepdims || !axes.contains(axis)) {
+            order.push(shape.len());
+            shape.push(if axes.contains(&axis) { 1 } else { len });
+        }
         let new = match reduction {
             Reduction::Sum | Reduction::Mean | Reduction::Product => Fresh::new::<f64>,
             _ if program.groups.iter().all(|group| group.is_condition()) => Fresh::new::<bool>,
             _ => Fresh::new::<T>,
         };
-        let mut result = new(py, if outputs == [1] { &[] } else { &outputs }, &shape, 0..shape.len(), None)?;
-        let mut views: List<_> = result.views(rank, |axis| !keepdims && axes.contains(&axis)).collect();
+        let mut result = new(py, if outputs == [1] { &[] } else { &outputs }, &shape, &order, None)?;
+        let mut views = List::new();
+        result.views(rank, |axis| !keepdims && axes.contains(&axis)).for_each(|view| views.push(view));
         run(py, program, call, samples, |call| call.reduce_into(reduction, &axes, &mut views))?;
         drop(views);
-        Ok(result.into_array())
+        Ok(result.array())
     }
     let reduction = match name {
         "sum" => Reduction::Sum,

@@ -10,6 +10,7 @@ mod operands;
 mod pattern;
 mod program;
 mod results;
+mod variables;
 
 #[pyo3::pymodule]
 mod _core {
@@ -18,10 +19,8 @@ mod _core {
     use std::path::PathBuf;
 
     use exprbench::cli::hosted;
-    use numpy::{PyUntypedArray, PyUntypedArrayMethods};
     use pyo3::exceptions::PyValueError;
     use pyo3::prelude::*;
-    use pyo3::types::{PyList, PyTuple};
 
     use super::error::raised;
     #[pymodule_export]
@@ -30,9 +29,10 @@ mod _core {
     use super::models::{Data, Members, fit, used_columns};
     #[pymodule_export]
     use super::named::Named;
-    use super::operands::List;
     #[pymodule_export]
     use super::program::Program;
+    #[pymodule_export]
+    use super::variables::look_up;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -45,13 +45,6 @@ mod _core {
     #[pyfunction]
     fn axes(axis: &Bound<PyAny>, rank: usize) -> PyResult<Vec<usize>> {
         Ok(super::calls::axes(axis, rank)?.into_vec())
-    }
-
-    /// None unless all the values are NumPy's own arrays.
-    #[pyfunction]
-    fn plain_dtypes<'py>(values: &Bound<'py, PyList>) -> PyResult<Option<Bound<'py, PyTuple>>> {
-        let dtypes = values.iter().map(|value| Some(value.cast_exact::<PyUntypedArray>().ok()?.dtype()));
-        dtypes.collect::<Option<List<_>>>().map(|dtypes| PyTuple::new(values.py(), dtypes)).transpose()
     }
 
     #[pyfunction]

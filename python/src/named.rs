@@ -1,11 +1,11 @@
 //! The callable under `Kernel`, whose inputs go by position, by name or as a table.
 
-use std::collections::HashMap;
-
+use numpy::PyUntypedArray;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat, PyString, PyTuple};
+use rustc_hash::FxHashMap;
 
 use crate::calls;
 use crate::operands::{List, Operand, number};
@@ -20,7 +20,7 @@ type Object<'py> = Bound<'py, PyAny>;
 pub struct Named {
     returner: Returner,
     names: Vec<String>,
-    positions: HashMap<String, usize>,
+    positions: FxHashMap<String, usize>,
     /// Whether a variable is a column of a matrix, as `X[:, 2]` is.
     names_columns: bool,
 }
@@ -65,14 +65,59 @@ impl Named {
         this.call_method1(intern!(py, "_call"), (inputs.into_vec(), out))
     }
 
-    fn _reduced<'py>(
+    /// Each output's sum, in float64 and with no array of its values. Masked values and nulls are left out.
+    ///
+    /// `axis` and `keepdims` are as in NumPy, and for xarray an axis may be a name. Several outputs lie along a first
+    /// axis or, where they get labels, in a tuple.
+    #[pyo3(signature = (*arrays, **named))]
+    fn sum<'py>(
+        this: &Bound<'py, Self>,
+        arrays: &Bound<'py, PyTuple>,
+        named: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Object<'py>> {
+        Self::reduced(this, "sum", arrays, named)
+    }
+
+    /// The `sum` over the number of values, or NaN if there are none.
+    #[pyo3(signature = (*arrays, **named))]
+    fn mean<'py>(
+        this: &Bound<'py, Self>,
+        arrays: &Bound<'py, PyTuple>,
+        named: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Object<'py>> {
+        Self::reduced(this, "mean", arrays, named)
+    }
+
+    /// Each output's least value, or NaN if any is. A derivative is an output like any other. See `sum`.
+    #[pyo3(signature = (*arrays, **named))]
+    fn min<'py>(
+        this: &Bound<'py, Self>,
+        arrays: &Bound<'py, PyTuple>,
+        named: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Object<'py>> {
+        Self::reduced(this, "min", arrays, named)
+    }
+
+    /// Each output's greatest value, or NaN if any is. A derivative is an output like any other. See `sum`.
+    #[pyo3(signature = (*arrays, **named))]
+    fn max<'py>(
+        this: &Bound<'py, Self>,
+        arrays: &Bound<'py, PyTuple>,
+        named: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Object<'py>> {
+        Self::reduced(this, "max", arrays, named)
+    }
+}
+
+impl Named {
+    fn reduced<'py>(
         this: &Bound<'py, Self>,
         name: &str,
         args: &Bound<'py, PyTuple>,
-        kwargs: &Bound<'py, PyDict>,
+        kwargs: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Object<'py>> {
         let (py, returner, mut inputs, mut operands) = (args.py(), &this.get().returner, List::new(), List::new());
-        let [axis, keepdims] = Self::bind(this, args, Some(kwargs), ["axis", "keepdims"], &mut inputs)?;
+        let [axis, keepdims] = Self::bind(this, args, kwargs, ["axis", "keepdims"], &mut inputs)?;
         let axis = axis.unwrap_or_else(|| py.None().into_bound(py));
         let keepdims = keepdims.map_or(Ok(false), |given| given.is_truthy())?;
         if inputs.iter().all(|input| Operand::of(input).map(|one| operands.push(one)).is_some()) {
@@ -80,9 +125,7 @@ impl Named {
         }
         this.call_method1(intern!(py, "_reduce"), (name, inputs.into_vec(), axis, keepdims))
     }
-}
 
-impl Named {
     /// Finds a value for each input, and gives those of the options. An input's name wins over an option's.
     #[inline]
     fn bind<'py, const N: usize>(
@@ -101,6 +144,9 @@ impl Named {
             return Err(PyTypeError::new_err(format!("got {} arguments, for the inputs {names:?}", inputs.len())));
         }
         let (first, mut chosen) = (inputs.len(), [const { None }; N]);
+        if first == names.len() && kwargs.is_none() {
+            return Ok(chosen);
+        }
         let mut rest: List<Option<Object>> = List::from_elem(None, names.len() - first);
         for (key, value) in kwargs.into_iter().flatten() {
             let name = key.cast::<PyString>()?.to_str()?;
@@ -131,10 +177,9 @@ impl Named {
             return Ok(None);
         }
         let (own, only) = (this.get(), args.get_item(0)?);
-        match Operand::of(&only) {
-            Some(Operand::Array(matrix)) if own.names_columns && matrix.rank() == 2 => {}
-            Some(_) => return Ok(None),
-            None => {}
+        let is_plain_array = !own.names_columns && only.is_exact_instance_of::<PyUntypedArray>();
+        if is_plain_array || number(&only).is_some() {
+            return Ok(None);
         }
         let table = this.call_method1(intern!(args.py(), "_table"), (only,))?;
         if table.is_none() {

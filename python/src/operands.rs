@@ -23,7 +23,7 @@ pub struct Array<'py> {
 }
 
 impl<'py> Array<'py> {
-    #[inline]
+    #[inline(always)]
     pub fn of(object: &Bound<'py, PyAny>) -> Option<Self> {
         let array = object.cast_exact::<PyUntypedArray>().ok()?;
         let dtype = array.dtype();
@@ -31,12 +31,8 @@ impl<'py> Array<'py> {
         Some(Self { array: array.clone(), dtype })
     }
 
-    pub fn rank(&self) -> usize {
-        self.array.ndim()
-    }
-
     /// As with NumPy's own functions, the caller must keep other threads from writing the array meanwhile.
-    #[inline]
+    #[inline(always)]
     pub fn view(&self) -> View<'_> {
         let axes = self.array.shape().iter().copied().zip(self.array.strides().iter().copied());
         // SAFETY: these are the array's numbers, which live as long as `self`.
@@ -57,6 +53,8 @@ fn start(array: &Bound<PyUntypedArray>) -> *mut u8 {
     unsafe { npyffi::_PyArray_GET_ITEM_DATA(array.as_array_ptr()).as_ref_unchecked().data.cast() }
 }
 
+// With a tag of one byte, moving it would take loads that straddle two stores.
+#[repr(usize)]
 pub enum Operand<'py> {
     /// One of Python's, which takes the arrays' precision.
     Number(f64),
@@ -66,7 +64,7 @@ pub enum Operand<'py> {
 }
 
 impl<'py> Operand<'py> {
-    #[inline]
+    #[inline(always)]
     pub fn of(object: &Bound<'py, PyAny>) -> Option<Self> {
         Array::of(object).map(Self::Array).or_else(|| match number(object)? {
             value if is_numpy_float(object) => Some(Self::Float64(value)),
@@ -74,7 +72,7 @@ impl<'py> Operand<'py> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn view(&self) -> View<'_> {
         match self {
             Self::Number(value) | Self::Float64(value) => value.into(),
@@ -133,13 +131,13 @@ impl<'py> Fresh<'py> {
         py: Python<'py>,
         outer: &[usize],
         shape: &[usize],
-        order: impl DoubleEndedIterator<Item = usize>,
+        order: &[usize],
         place: Option<usize>,
     ) -> PyResult<Self> {
         let mut lengths: List<npy_intp> = List::new();
         outer.iter().chain(shape).for_each(|&len| lengths.push(len as npy_intp));
         let (mut strides, mut bytes) = (List::from_elem(0, lengths.len()), size_of::<E>() as npy_intp);
-        for axis in (0..outer.len()).chain(order.map(|axis| outer.len() + axis)).rev() {
+        for axis in (0..outer.len()).chain(order.iter().map(|axis| outer.len() + axis)).rev() {
             strides[axis] = bytes;
             bytes = bytes.checked_mul(lengths[axis].max(1)).ok_or_else(|| too_large(outer, shape))?;
         }
@@ -184,8 +182,8 @@ impl<'py> Fresh<'py> {
         })
     }
 
-    pub fn into_array(self) -> Bound<'py, PyUntypedArray> {
-        self.array
+    pub fn array(&self) -> Bound<'py, PyUntypedArray> {
+        self.array.clone()
     }
 }
 

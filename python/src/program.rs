@@ -6,11 +6,11 @@ use exprbench::{Backend, Kernel, KernelBuilder, SavedKernel};
 use numpy::{PyArrayDescr, PyUntypedArray};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyTuple, PyType};
+use pyo3::types::{PyList, PyTuple, PyType};
 
 use crate::calls::{self, Real};
 use crate::error::raised;
-use crate::operands::{Array, List, Operand};
+use crate::operands::{Array, Fresh, List, Operand};
 use crate::results::Group;
 
 enum Source {
@@ -115,8 +115,8 @@ impl Program {
     }
 
     /// The type of each group's result.
-    fn dtypes<'py>(&self, py: Python<'py>, inputs: Vec<Bound<PyAny>>) -> PyResult<Vec<Bound<'py, PyArrayDescr>>> {
-        let real = if self.is_float32(&operands(&inputs)?) { PyArrayDescr::of::<f32> } else { PyArrayDescr::of::<f64> };
+    fn dtypes<'py>(&self, py: Python<'py>, inputs: &Bound<PyList>) -> PyResult<Vec<Bound<'py, PyArrayDescr>>> {
+        let real = if self.is_float32(&operands(inputs)?) { PyArrayDescr::of::<f32> } else { PyArrayDescr::of::<f64> };
         Ok(self
             .groups
             .iter()
@@ -125,35 +125,39 @@ impl Program {
     }
 
     /// A new array for each group.
-    fn arrays<'py>(
-        &self,
-        py: Python<'py>,
-        inputs: Vec<Bound<'py, PyAny>>,
-    ) -> PyResult<Vec<Bound<'py, PyUntypedArray>>> {
-        Ok(calls::arrays(self, py, &operands(&inputs)?)?.into_vec())
+    fn arrays<'py>(&self, py: Python<'py>, inputs: &Bound<'py, PyList>) -> PyResult<Bound<'py, PyList>> {
+        let mut results = List::new();
+        calls::arrays(self, py, &operands(inputs)?, &mut results)?;
+        PyList::new(py, results.iter().map(Fresh::array))
     }
 
     /// Writes each output to an array.
-    fn fill(&self, py: Python, inputs: Vec<Bound<PyAny>>, outputs: Vec<Bound<PyAny>>) -> PyResult<()> {
-        let outputs = outputs.iter().map(Array::of).collect::<Option<List<_>>>().ok_or_else(unconverted)?;
-        calls::fill(self, py, &operands(&inputs)?, &outputs)
+    fn fill(&self, py: Python, inputs: &Bound<PyList>, outputs: &Bound<PyList>) -> PyResult<()> {
+        let outputs =
+            outputs.iter().map(|output| Array::of(&output)).collect::<Option<List<_>>>().ok_or_else(unconverted)?;
+        calls::fill(self, py, &operands(inputs)?, &outputs)
     }
 
     /// Several outputs' results lie along a first axis. Values where a mask is true are left out.
     fn reduce<'py>(
         &self,
         name: &str,
-        inputs: Vec<Bound<'py, PyAny>>,
-        masks: Vec<Bound<'py, PyAny>>,
+        inputs: &Bound<'py, PyList>,
+        masks: &Bound<'py, PyList>,
         axis: &Bound<'py, PyAny>,
         keepdims: bool,
     ) -> PyResult<Bound<'py, PyUntypedArray>> {
-        calls::reduce(self, name, &operands(&inputs)?, &operands(&masks)?, axis, keepdims)
+        calls::reduce(self, name, &operands(inputs)?, &operands(masks)?, axis, keepdims)
     }
 }
 
-fn operands<'py>(inputs: &[Bound<'py, PyAny>]) -> PyResult<List<Operand<'py>>> {
-    inputs.iter().map(Operand::of).collect::<Option<_>>().ok_or_else(unconverted)
+#[inline(always)]
+fn operands<'py>(inputs: &Bound<'py, PyList>) -> PyResult<List<Operand<'py>>> {
+    let mut operands = List::new();
+    for input in inputs {
+        operands.push(Operand::of(&input).ok_or_else(unconverted)?);
+    }
+    Ok(operands)
 }
 
 fn unconverted() -> PyErr {

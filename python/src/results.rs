@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyFloat, PyList};
 
 use crate::calls;
-use crate::operands::{Operand, numpy_float};
+use crate::operands::{List, Operand, numpy_float};
 use crate::program::Program;
 
 /// Those of one point.
@@ -62,7 +62,9 @@ impl Returner {
     }
 
     pub fn over_arrays<'py>(&self, py: Python<'py>, operands: &[Operand]) -> PyResult<Bound<'py, PyAny>> {
-        self.packed(py, calls::arrays(self.program.get(), py, operands)?.into_iter().map(|array| self.unwrapped(array)))
+        let mut results = List::new();
+        calls::arrays(self.program.get(), py, operands, &mut results)?;
+        self.packed(py, results.iter().map(|result| self.unwrapped(result.array())))
     }
 
     /// An array with no axes becomes a number.

@@ -5,7 +5,7 @@
 use super::dtype::{Stored, with_stored};
 use super::nest::Operand;
 use super::region::Span;
-use super::view::Run;
+use super::view::{Run, Runs};
 use crate::math::Real;
 use crate::run::Isa;
 
@@ -20,6 +20,13 @@ struct Plane {
 }
 
 /// Calls `visit` with the address of each plane, and the position of its first number in the tile.
+#[inline(always)]
+fn planes_of(operand: &Operand, tile: &[Span], visit: &impl Fn(*mut u8, Plane, usize)) {
+    let mut runs = Runs::new();
+    operand.list_runs(tile, &mut runs);
+    for_each_plane(operand.at(tile), &runs, 0, visit);
+}
+
 fn for_each_plane(start: *mut u8, runs: &[Run], position: usize, visit: &impl Fn(*mut u8, Plane, usize)) {
     const ONE: Run = Run { len: 1, stride: 0 };
     match *runs {
@@ -56,7 +63,7 @@ pub unsafe fn gather<T: Real>(isa: &Isa, from: &Operand, tile: &[Span], to: *mut
     let convert: unsafe fn(&Isa, *mut u8, Plane, *mut T) = with_stored!(from.dtype, E => gather_plane::<E, T>);
     // SAFETY: by this function's contract. The planes come in order, so each overwrites what the last overran.
     let visit = |start, plane, position| unsafe { convert(isa, start, plane, to.add(position)) };
-    for_each_plane(from.at(tile), &from.runs(tile), 0, &visit);
+    planes_of(from, tile, &visit);
 }
 
 /// # Safety
@@ -65,7 +72,7 @@ pub unsafe fn scatter<T: Real>(isa: &Isa, from: *const T, to: &Operand, tile: &[
     let convert: unsafe fn(&Isa, *const T, *mut u8, Plane) = with_stored!(to.dtype, E => scatter_plane::<E, T>);
     // SAFETY: by this function's contract.
     let visit = |start, plane, position| unsafe { convert(isa, from.add(position), start, plane) };
-    for_each_plane(to.at(tile), &to.runs(tile), 0, &visit);
+    planes_of(to, tile, &visit);
 }
 
 /// # Safety

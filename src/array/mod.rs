@@ -13,6 +13,7 @@ mod convert;
 mod dtype;
 mod fold;
 mod job;
+mod leaves;
 mod nest;
 mod overlap;
 mod region;

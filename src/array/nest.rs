@@ -8,12 +8,13 @@ use smallvec::SmallVec;
 
 use super::region::{PerLoop, Span};
 use super::view::{Run, Runs};
-use super::{Dtype, View};
+use super::{Dtype, Job, View};
+use crate::backend::Evaluable;
 use crate::error::{Error, Result};
 use crate::math::Real;
 use crate::program::Axes;
 use crate::run::reduce::LEAF;
-use crate::scratch::recyclable;
+use crate::scratch::Buffer;
 
 /// The length of each axis.
 pub type Shape = SmallVec<[usize; 4]>;
@@ -22,6 +23,7 @@ pub type Shape = SmallVec<[usize; 4]>;
 const SHORT_LEAF: usize = 8;
 
 /// The shape that they all broadcast to, by NumPy's rule.
+#[inline]
 pub fn broadcast<'a>(views: impl Iterator<Item = &'a View<'a>> + Clone) -> Result<Shape> {
     let mut shape = Shape::from_elem(1, views.clone().map(|view| view.axes.len()).max().unwrap_or(0));
     for view in views.clone() {
@@ -41,16 +43,18 @@ pub fn broadcast<'a>(views: impl Iterator<Item = &'a View<'a>> + Clone) -> Resul
     }
 }
 
-/// The axes from slowest to fastest, as the first view that fills the shape has them.
-pub fn memory_order<'a>(views: impl IntoIterator<Item = &'a View<'a>>, shape: &[usize]) -> Option<Shape> {
-    let (rank, mut order) = (shape.len(), Shape::from_iter(0..shape.len()));
+/// Lists the axes from slowest to fastest, as the first view that fills the shape has them. Says whether any does.
+#[inline]
+pub fn memory_order(views: &[View], shape: &[usize], order: &mut Shape) -> bool {
+    let rank = shape.len();
+    (0..rank).for_each(|axis| order.push(axis));
     let fills = |view: &&View| (0..rank).all(|axis| shape[axis] == 1 || view.stride(axis, rank) != 0);
-    let view = views.into_iter().find(fills)?;
+    let Some(view) = views.iter().find(fills) else { return false };
     let pace = |&axis: &usize| Reverse(view.stride(axis, rank).unsigned_abs());
     if !order.iter().filter(|&&axis| shape[axis] > 1).is_sorted_by_key(pace) {
         order.sort_by_key(pace);
     }
-    Some(order)
+    true
 }
 
 /// What a loop is to a reduction.
@@ -159,10 +163,9 @@ impl Operand {
         one.len() == other.len() && one.iter().zip(other).zip(&self.strides).all(is_same)
     }
 
-    /// How a region's numbers lie in memory, in the fewest runs, from the outermost.
-    #[inline]
-    pub fn runs(&self, region: &[Span]) -> Runs {
-        let mut runs = Runs::new();
+    /// Lists how a region's numbers lie in memory, in the fewest runs, from the outermost.
+    #[inline(always)]
+    pub fn list_runs(&self, region: &[Span], runs: &mut Runs) {
         for (span, &stride) in region.iter().zip(&self.strides).filter(|(span, _)| span.len > 1) {
             match runs.last_mut() {
                 Some(outer) if outer.stride == stride.wrapping_mul(span.len as isize) => {
@@ -171,7 +174,6 @@ impl Operand {
                 _ => runs.push(Run { len: span.len, stride }),
             }
         }
-        runs
     }
 }
 
@@ -185,58 +187,67 @@ pub struct Nest {
     /// Where any of these is true, a reduction leaves the term out.
     pub masks: Vec<Operand>,
 }
-recyclable!(Nest: inputs, outputs, masks);
+
+impl Buffer for Nest {
+    fn bytes(&self) -> usize {
+        self.inputs.bytes() + self.outputs.bytes() + self.masks.bytes()
+    }
+}
 
 /// Each loop, with its axis in the shape.
 pub type Order = PerLoop<(usize, Role)>;
 
 /// The loops of an evaluation follow its output's memory.
-pub fn order_for_output(output: &View, shape: &[usize]) -> Order {
-    let mut order: Order = (0..shape.len()).filter(|&axis| shape[axis] > 1).map(|axis| (axis, Role::Kept)).collect();
+#[inline]
+pub fn order_for_output(output: &View, shape: &[usize], order: &mut Order) {
+    (0..shape.len()).filter(|&axis| shape[axis] > 1).for_each(|axis| order.push((axis, Role::Kept)));
     if order.len() > 1 {
         order.sort_by_key(|&(axis, _)| Reverse(output.stride(axis, shape.len()).unsigned_abs()));
     }
-    order
 }
 
 /// The loops of a leaf are adjacent and in the order of the shape. The others lie around them as in memory.
-pub fn order_for_reduction(inputs: &[View], shape: &[usize], is_reduced: impl Fn(usize) -> bool) -> Order {
+pub fn order_for_reduction(inputs: &[View], shape: &[usize], is_reduced: impl Fn(usize) -> bool, order: &mut Order) {
     let (mut leaf, mut terms) = (Order::new(), 1);
     for axis in (0..shape.len()).rev().filter(|&axis| shape[axis] > 1 && is_reduced(axis)) {
         let room = LEAF / terms;
-        leaf.insert(0, (axis, if shape[axis] <= room { Role::Within } else { Role::Cut(room) }));
+        leaf.push((axis, if shape[axis] <= room { Role::Within } else { Role::Cut(room) }));
         terms *= shape[axis].min(room);
         if shape[axis] > room {
             break;
         }
     }
-    let in_memory = memory_order(inputs, shape);
     let is_leafs = |axis: &usize| leaf.iter().any(|(own, _)| own == axis);
-    let axes = in_memory.clone().unwrap_or_else(|| (0..shape.len()).collect());
-    let place = match in_memory {
-        None if terms < SHORT_LEAF => 0,
-        None => axes.len(),
-        Some(_) => axes.iter().rposition(is_leafs).unwrap_or(axes.len()),
+    let mut axes = Shape::new();
+    let place = match memory_order(inputs, shape, &mut axes) {
+        true => axes.iter().rposition(is_leafs).unwrap_or(axes.len()),
+        false if terms < SHORT_LEAF => 0,
+        false => axes.len(),
     };
-    let (slower, faster) = axes.split_at(place);
-    let other = |&axis: &usize| {
-        let role = if is_reduced(axis) { Role::Outer(axis) } else { Role::Kept };
-        (shape[axis] > 1 && !is_leafs(&axis)).then_some((axis, role))
+    let others = |axes: &[usize], order: &mut Order| {
+        for &axis in axes.iter().filter(|&axis| shape[*axis] > 1 && !is_leafs(axis)) {
+            order.push((axis, if is_reduced(axis) { Role::Outer(axis) } else { Role::Kept }));
+        }
     };
-    slower.iter().filter_map(other).chain(leaf.iter().copied()).chain(faster.iter().filter_map(other)).collect()
+    others(&axes[..place], order);
+    leaf.iter().rev().for_each(|&one| order.push(one));
+    others(&axes[place..], order);
 }
 
 impl Nest {
-    /// Starts again with these loops, and no operand.
-    pub fn reset(&mut self, shape: &[usize], order: &Order) {
+    /// Starts again, with the job's arrays along these loops.
+    #[inline]
+    pub fn reset<T: Evaluable>(&mut self, job: &Job<T>, order: &Order) {
         self.loops.clear();
-        order.iter().for_each(|&(axis, role)| self.loops.push(Loop { len: shape[axis], role }));
+        order.iter().for_each(|&(axis, role)| self.loops.push(Loop { len: job.shape[axis], role }));
         if order.is_empty() {
             self.loops.push(Loop { len: 1, role: Role::Kept });
         }
-        self.inputs.clear();
-        self.outputs.clear();
-        self.masks.clear();
+        let (rank, loops) = (job.shape.len(), self.loops.len());
+        lay_out(&mut self.inputs, job.inputs.iter(), order, rank);
+        lay_out(&mut self.outputs, job.outputs.iter().map(|output| &output.view), order, rank);
+        lay_out(&mut self.masks, job.masks.iter(), order, rank);
+        job.parameters.iter().for_each(|value| self.inputs.push(Operand::scalar(value, loops)));
     }
 
     /// Makes one loop of any two that every operand steps through as one.
@@ -255,8 +266,11 @@ impl Nest {
         }
     }
 
+    #[inline(always)]
     pub fn region(&self) -> PerLoop<Span> {
-        self.loops.iter().map(|one| Span::whole(one.len)).collect()
+        let mut region = PerLoop::new();
+        self.loops.iter().for_each(|one| region.push(Span::whole(one.len)));
+        region
     }
 
     pub fn all_axes(&self) -> Axes {
@@ -264,16 +278,22 @@ impl Nest {
     }
 }
 
-impl View<'_> {
-    /// For the loops of a shape with `rank` axes.
-    #[inline]
-    pub(super) fn operand(&self, order: &Order, rank: usize) -> Operand {
-        let mut strides = PerLoop::new();
-        order.iter().for_each(|&(axis, _)| strides.push(self.stride(axis, rank)));
+/// It overwrites the last call's operands, as moving new ones in would be much of a small call's time.
+#[inline(always)]
+fn lay_out<'a>(
+    operands: &mut Vec<Operand>,
+    views: impl ExactSizeIterator<Item = &'a View<'a>>,
+    order: &Order,
+    rank: usize,
+) {
+    operands.resize_with(views.len(), || Operand::scalar(&0.0_f64, 0));
+    for (operand, view) in operands.iter_mut().zip(views) {
+        (operand.start, operand.dtype) = (view.start, view.dtype);
+        operand.strides.clear();
+        order.iter().for_each(|&(axis, _)| operand.strides.push(view.stride(axis, rank)));
         if order.is_empty() {
-            strides.push(0);
+            operand.strides.push(0);
         }
-        Operand { start: self.start, dtype: self.dtype, strides }
     }
 }
 

@@ -1,6 +1,55 @@
-//! Whether two arrays of a call may share memory. A wrong yes only costs a copy.
+//! Outputs that share memory with a call's other arrays. Seeing an overlap where there is none only costs a copy.
 
-use super::nest::{Loop, Operand};
+#![allow(unsafe_code)]
+
+use super::convert;
+use super::nest::{Loop, Nest, Operand, members};
+use super::region::{part_along, volume};
+use crate::error::{ErrorKind, Result};
+use crate::math::Real;
+use crate::run::Isa;
+
+/// How a call deals with outputs that share memory with its other arrays.
+#[derive(Default)]
+pub struct Overlaps<T> {
+    pub is_in_place: bool,
+    pub among_outputs: bool,
+    /// What some inputs now point into.
+    copies: Vec<Vec<T>>,
+}
+
+impl<T: Real> Overlaps<T> {
+    /// Replaces by a copy each input that an output could change before it is read.
+    ///
+    /// # Safety
+    /// The inputs have the nest's numbers.
+    pub unsafe fn resolve(nest: &mut Nest, isa: &Isa) -> Result<Self> {
+        let (whole, Nest { loops, inputs, outputs, .. }) = (nest.region(), nest);
+        let is_shared = |(index, output): (usize, &Operand)| {
+            may_overlap_itself(output, loops) || outputs[..index].iter().any(|other| may_overlap(output, other, loops))
+        };
+        let among_outputs = outputs.iter().enumerate().any(is_shared);
+        let mut found = Self { is_in_place: among_outputs, among_outputs, copies: Vec::new() };
+        for input in inputs {
+            let mut sharing = outputs.iter().filter(|output| may_overlap(input, output, loops)).peekable();
+            if sharing.peek().is_none() {
+                continue;
+            }
+            if !among_outputs && sharing.all(|output| coincide(input, output)) {
+                found.is_in_place = true;
+                continue;
+            }
+            let own = part_along(&whole, input.axes());
+            let too_large = |()| ErrorKind::OutOfMemory { samples: volume(&own), outputs: 1 };
+            let copy =
+                found.copies.push_mut(bytemuck::try_zeroed_vec(volume(&own) + convert::OVERRUN).map_err(too_large)?);
+            // SAFETY: by this function's contract, and the copy has room.
+            unsafe { convert::gather(isa, input, &own, copy.as_mut_ptr()) };
+            *input = Operand::dense(copy.as_mut_ptr(), &own, members(input.axes()));
+        }
+        Ok(found)
+    }
+}
 
 /// The first byte, and how many follow up to the last, counting only the loops whose strides pass the test.
 fn extent(operand: &Operand, loops: &[Loop], counts: impl Fn(usize) -> bool) -> (usize, usize) {
@@ -13,7 +62,7 @@ fn extent(operand: &Operand, loops: &[Loop], counts: impl Fn(usize) -> bool) -> 
     (first, len)
 }
 
-pub fn may_overlap(a: &Operand, b: &Operand, loops: &[Loop]) -> bool {
+fn may_overlap(a: &Operand, b: &Operand, loops: &[Loop]) -> bool {
     let [(first_a, len_a), (first_b, len_b)] = [a, b].map(|operand| extent(operand, loops, |_| true));
     // Different columns of one matrix interleave, but stay apart modulo the length of a row.
     let are_apart_modulo = |period: usize| {
@@ -26,7 +75,7 @@ pub fn may_overlap(a: &Operand, b: &Operand, loops: &[Loop]) -> bool {
 }
 
 /// Whether two indices may stand for the same memory.
-pub fn may_overlap_itself(operand: &Operand, loops: &[Loop]) -> bool {
+fn may_overlap_itself(operand: &Operand, loops: &[Loop]) -> bool {
     let strides =
         || operand.strides.iter().zip(loops).filter(|(_, one)| one.len > 1).map(|(own, _)| own.unsigned_abs());
     strides().any(|stride| {
@@ -36,6 +85,6 @@ pub fn may_overlap_itself(operand: &Operand, loops: &[Loop]) -> bool {
 }
 
 /// Whether each index stands for the same memory in both.
-pub fn coincide(a: &Operand, b: &Operand) -> bool {
+fn coincide(a: &Operand, b: &Operand) -> bool {
     (a.start, a.dtype.bytes(), &a.strides) == (b.start, b.dtype.bytes(), &b.strides)
 }

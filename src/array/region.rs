@@ -2,6 +2,8 @@
 
 use smallvec::SmallVec;
 
+use crate::program::Axes;
+
 /// A value for each loop of a nest, from the outermost.
 pub type PerLoop<T> = SmallVec<[T; 4]>;
 
@@ -45,6 +47,7 @@ impl Grid<'_> {
     }
 
     /// The cell with this number, where the last of the loops in `order` changes fastest.
+    #[inline(always)]
     pub fn cell(&self, mut number: usize, order: impl DoubleEndedIterator<Item = usize>) -> Region {
         let mut cell = Region::from_slice(self.region);
         for axis in order.rev() {
@@ -57,4 +60,13 @@ impl Grid<'_> {
         }
         cell
     }
+}
+
+/// With only the first index of each other loop.
+pub fn part_along(region: &[Span], axes: Axes) -> Region {
+    region
+        .iter()
+        .enumerate()
+        .map(|(axis, &span)| if axes >> axis & 1 == 1 { span } else { Span { len: 1, ..span } })
+        .collect()
 }

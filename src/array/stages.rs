@@ -10,10 +10,13 @@ use crate::backend::{Backend, Code, Evaluable, Kind, Options, Prologue};
 use crate::error::Result;
 use crate::math::Precision;
 use crate::program::{self, Axes, Graph, Instruction, Program, Read, Term};
-use crate::run::{Executable, Isa};
+use crate::run::{Executable, Granule, Isa};
 
 /// Past so many ways of calling one kernel, the oldest is forgotten.
 const MOST_VARIANTS: usize = 32;
+
+/// The vector instructions for each lane between two chances to stop.
+const WORK_BETWEEN_STOPS: usize = 1 << 22;
 
 /// What decides a program's stages.
 #[derive(Clone, PartialEq)]
@@ -29,6 +32,7 @@ impl Key {
     const WIDE: Axes = Axes::MAX;
 
     /// `is_scalar` says which inputs have no axes at all.
+    #[inline(always)]
     pub(super) fn new<T: Evaluable>(nest: &Nest, is_scalar: impl Fn(usize) -> bool) -> Self {
         let mut inputs = SmallVec::new();
         for (index, input) in nest.inputs.iter().enumerate() {
@@ -97,8 +101,10 @@ pub(super) struct Scalars<T> {
 pub(super) struct Stage<T: Evaluable> {
     pub axes: Axes,
     pub outputs: usize,
-    /// Roughly, the vector instructions of one pass.
-    pub cost: usize,
+    /// The samples between two chances to stop.
+    pub longest_run: usize,
+    /// Whether each slot that it reads varies along all of its axes, or along none.
+    pub is_uniform_or_full: bool,
     pub backend: Backend,
     /// The slots that it reads, each with its axes.
     pub reads: Vec<(usize, Axes)>,
@@ -173,12 +179,16 @@ impl<T: Evaluable> Scalars<T> {
 
 impl<T: Evaluable> Stage<T> {
     fn new(program: program::Stage<Instruction>, slots: &[Axes], backend: Backend) -> Self {
+        let reads = Vec::from_iter(program.slots().into_iter().map(|slot| (slot, slots[slot])));
+        let cost = program.items.iter().map(|item| item.cost(T::PRECISION)).sum::<usize>() + program.outputs.len();
+        let on_cpu = Granule::LARGEST.round_up(WORK_BETWEEN_STOPS / cost).clamp(256, 1 << 18);
         Self {
             axes: program.axes,
             outputs: program.outputs.len(),
-            cost: program.items.iter().map(|item| item.cost(T::PRECISION)).sum::<usize>() + program.outputs.len(),
+            longest_run: if backend.kind() == Kind::Gpu { 1 << 24 } else { on_cpu },
+            is_uniform_or_full: reads.iter().all(|&(_, axes)| axes == 0 || axes == program.axes),
             backend,
-            reads: program.slots().into_iter().map(|slot| (slot, slots[slot])).collect(),
+            reads,
             program,
             graph: None,
             compiled: Default::default(),

@@ -6,25 +6,23 @@ use std::ops::Range;
 use std::slice;
 use std::sync::OnceLock;
 
+use super::Dtype;
 use super::convert::{self, OVERRUN};
-use super::fold::Layout;
-use super::nest::{Loop, Operand, Role};
+use super::leaves::Leaves;
+use super::nest::Operand;
 use super::region::{Grid, PerLoop, Region, Span, volume};
 use super::stages::{Compiled, Stage};
-use super::{Dtype, Reduction};
 use crate::backend::{Evaluable, Kind, Options};
 use crate::error::{ErrorKind, Result};
 use crate::run::reduce::ranges;
 use crate::run::{Batch, Column, Granule, threads};
 use crate::scratch::{Lines, Recycled, recyclable};
 
-/// The columns of a tile fill about this much of the cache.
-const TILE_BYTES: usize = 48 << 10;
+/// The columns of a tile fill about this much of a second-level cache. Smaller tiles lose more to their bookkeeping.
+const TILE_BYTES: usize = 96 << 10;
 /// Each trip to the GPU costs more than a small tile's work.
 const GPU_TILE_BYTES: usize = 16 << 20;
 const FEWEST_SAMPLES: usize = 256;
-/// The vector instructions for each lane between two chances to stop.
-const WORK_BETWEEN_STOPS: usize = 1 << 22;
 /// From this length on, a row gains more by having uniforms than it loses by being a call of its own.
 const LONG_ROW: usize = 512;
 /// The side of a tile that reads or reduces across the grain of an array.
@@ -46,17 +44,6 @@ pub enum Sink<'a> {
         is_in_place: bool,
     },
     Reduce(Leaves<'a>),
-}
-
-/// Where the result of each leaf goes.
-#[derive(Clone, Copy)]
-pub struct Leaves<'a> {
-    pub reduction: Reduction,
-    pub loops: &'a [Loop],
-    pub masks: &'a [Operand],
-    /// In the loop that is cut, their indices count leaves.
-    pub outputs: &'a [Operand],
-    pub divisor: Option<f64>,
 }
 
 pub struct Sweep<'a, T: Evaluable> {
@@ -84,32 +71,37 @@ impl<T: Evaluable> Sweep<'_, T> {
         let (samples, Settings { options, threads, .. }) = (volume(self.region), &self.settings);
         let failure = OnceLock::new();
         let note = |outcome: Result<()>| drop(outcome.map_err(|error| failure.set(error)));
-        let steps = self.steps();
-        let innermost = self.stage.axes.ilog2() as usize;
+        if self.stage.is_uniform_or_full {
+            let (code, mut batch) = (self.stage.compiled(false, options)?, Batch::new(0));
+            // SAFETY: by this function's contract.
+            if unsafe { self.bind_whole(code, &mut batch) } {
+                if samples <= self.stage.longest_run {
+                    return code.executable.run(&batch, *threads);
+                }
+                threads::split(samples, Granule::LARGEST.samples(), code.executable.work(samples), *threads, &|part| {
+                    // SAFETY: by this function's contract, and the parts are disjoint.
+                    note(unsafe { self.run_columns(code, part) })
+                });
+                return failure.into_inner().map_or(Ok(()), Err);
+            }
+        }
+
+        let mut steps = PerLoop::new();
+        self.region.iter().for_each(|span| steps.push(span.len));
+        if samples > FEWEST_SAMPLES {
+            self.shorten(&mut steps);
+        }
+        let (grid, innermost) = (Grid { region: self.region, steps: &steps }, self.stage.axes.ilog2() as usize);
         let is_one_row = |axis: usize| axis == innermost || steps[axis] == 1;
         let code = self.stage.compiled(steps[innermost] >= LONG_ROW && (0..steps.len()).all(is_one_row), options)?;
-        let work = code.executable.work(samples);
-
-        let mut batch = Batch::new(0);
-        // SAFETY: by this function's contract.
-        if unsafe { self.bind_whole(code, &mut batch) } {
-            if samples <= self.longest_run() {
-                return code.executable.run(&batch, *threads);
-            }
-            threads::split(samples, Granule::LARGEST.samples(), work, *threads, &|part| {
-                // SAFETY: by this function's contract, and the parts are disjoint.
-                note(unsafe { self.run_columns(code, part) })
-            });
-        } else {
-            drop(batch);
-            let grid = Grid { region: self.region, steps: &steps };
-            let moving = samples / 4 * (code.columns.len() + self.stage.outputs);
-            let work = if work == 0 { 0 } else { work.saturating_add(moving) };
-            threads::split(grid.count(), 1, work, *threads, &|tiles| {
-                // SAFETY: by this function's contract, and the tiles are disjoint.
-                note(unsafe { self.run_tiles(code, &grid, tiles) })
-            });
-        }
+        let work = match code.executable.work(samples) {
+            0 => 0,
+            work => work.saturating_add(samples / 4 * (code.columns.len() + self.stage.outputs)),
+        };
+        threads::split(grid.count(), 1, work, *threads, &|tiles| {
+            // SAFETY: by this function's contract, and the tiles are disjoint.
+            note(unsafe { self.run_tiles(code, &grid, tiles) })
+        });
         failure.into_inner().map_or(Ok(()), Err)
     }
 
@@ -121,21 +113,11 @@ impl<T: Evaluable> Sweep<'_, T> {
         self.stage.backend.kind() == Kind::Gpu
     }
 
-    /// The samples between two chances to stop.
-    fn longest_run(&self) -> usize {
-        let on_cpu = Granule::LARGEST.round_up(WORK_BETWEEN_STOPS / self.stage.cost).clamp(FEWEST_SAMPLES, 1 << 16);
-        if self.is_on_gpu() { GPU_TILE_BYTES } else { on_cpu }
-    }
-
-    /// The tile's length in each loop. It takes whole leaves, and fills up from the innermost loop.
-    fn steps(&self) -> PerLoop<usize> {
-        let mut steps: PerLoop<_> = self.region.iter().map(|span| span.len).collect();
+    /// From the region's length in each loop to a tile's. It takes whole leaves, and fills up from the innermost loop.
+    fn shorten(&self, steps: &mut [usize]) {
         let bytes = if self.is_on_gpu() { GPU_TILE_BYTES } else { TILE_BYTES };
-        if volume(self.region) <= FEWEST_SAMPLES {
-            return steps;
-        }
         let columns = self.stage.reads.iter().filter(|&&(_, axes)| axes != 0).count() + self.stage.outputs;
-        let samples = (bytes / size_of::<T>() / columns).max(FEWEST_SAMPLES).min(self.longest_run());
+        let samples = (bytes / size_of::<T>() / columns).max(FEWEST_SAMPLES).min(self.stage.longest_run);
         let unit = |axis: usize| match self.sink {
             Sink::Reduce(leaves) => leaves.loops[axis].in_a_leaf(),
             Sink::Store { .. } => 1,
@@ -159,7 +141,6 @@ impl<T: Evaluable> Sweep<'_, T> {
             let is_long_row = axis == innermost && *step >= LONG_ROW && !self.is_on_gpu();
             room = if is_long_row { 1 } else { (room / taken.min(units)).max(1) };
         }
-        steps
     }
 
     /// Whether an input has a cache line for each index of this loop, and lies in order along another.
@@ -196,11 +177,8 @@ impl<T: Evaluable> Sweep<'_, T> {
                 let Some(column) = Self::in_place(output, self.region) else { return false };
                 batch.push_raw_output(column);
             }
-            for uniform in code.uniforms.iter().map(|&slot| &self.inputs[slot]) {
-                if uniform.even_stride(self.region) != Some(0) && volume(self.region) > 1 {
-                    return false;
-                }
-                batch.uniforms_mut().push(convert::read(uniform, self.region));
+            for &slot in &code.uniforms {
+                batch.uniforms_mut().push(convert::read(&self.inputs[slot], self.region));
             }
         }
         true
@@ -212,7 +190,7 @@ impl<T: Evaluable> Sweep<'_, T> {
         let mut batch = Batch::new(0);
         // SAFETY: by this function's contract.
         assert!(unsafe { self.bind_whole(code, &mut batch) });
-        ranges(samples, self.longest_run()).try_for_each(|part| {
+        ranges(samples, self.stage.longest_run).try_for_each(|part| {
             self.check_interrupt()?;
             // SAFETY: the columns have the region's samples.
             unsafe { batch.set_samples(part) };
@@ -272,57 +250,5 @@ impl<T: Evaluable> Sweep<'_, T> {
             previous = tile;
         }
         Ok(())
-    }
-}
-
-impl Leaves<'_> {
-    /// # Safety
-    /// The masks have the tile's numbers, and `room` is free for them and an overrun.
-    unsafe fn apply_masks<T: Evaluable>(&self, isa: &crate::run::Isa, values: &mut [T], tile: &[Span], room: *mut T) {
-        let identity = T::nearest(self.reduction.identity());
-        for mask in self.masks {
-            // SAFETY: by this function's contract.
-            let flags = unsafe {
-                convert::gather(isa, mask, tile, room);
-                slice::from_raw_parts(room, values.len())
-            };
-            values
-                .iter_mut()
-                .zip(flags)
-                .for_each(|(value, &flag)| *value = if flag.into() == 0.0 { *value } else { identity });
-        }
-    }
-
-    /// # Safety
-    /// The results of the tile's leaves are the caller's to write.
-    unsafe fn reduce<T: Evaluable>(
-        &self,
-        isa: &crate::run::Isa,
-        values: &[T],
-        output: usize,
-        tile: &[Span],
-        scratch: &mut Lines<f64>,
-    ) {
-        let (mut layout, mut leaves) = (Layout { groups: 1, terms: 1, width: 1, leaf: 1 }, Region::new());
-        let mut is_past_leaf = false;
-        for (&span, one) in tile.iter().zip(self.loops) {
-            match one.role {
-                Role::Within | Role::Cut(_) => {
-                    layout.terms *= span.len;
-                    layout.leaf *= one.in_a_leaf();
-                    is_past_leaf = true;
-                }
-                _ if is_past_leaf => layout.width *= span.len,
-                _ => layout.groups *= span.len,
-            }
-            leaves.push(one.leaves_of(span));
-        }
-        let (results, scratch) = scratch.floats(layout.results() + layout.scratch()).split_at_mut(layout.results());
-        self.reduction.leaves(isa, values, layout, scratch, results);
-        if let Some(divisor) = self.divisor {
-            results.iter_mut().for_each(|result| *result /= divisor);
-        }
-        // SAFETY: by this function's contract, and there is a result for each leaf.
-        unsafe { convert::scatter(isa, results.as_ptr(), &self.outputs[output], &leaves) };
     }
 }

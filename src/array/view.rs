@@ -39,7 +39,7 @@ impl View<'_> {
     ///
     /// # Safety
     /// Each of those numbers can be read, and is written by nothing but a call that it is passed to, while this lives.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn from_raw_parts(start: *const u8, dtype: Dtype, axes: impl Iterator<Item = (usize, isize)>) -> Self {
         let mut view = Self { start: start.cast_mut(), dtype, axes: Runs::new(), borrow: PhantomData };
         axes.for_each(|(len, stride)| view.axes.push(Run { len, stride }));

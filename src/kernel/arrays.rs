@@ -1,6 +1,7 @@
 //! Calls on arrays of any dimensions, which broadcast as NumPy's do.
 
 use std::fmt;
+use std::ops::Deref;
 use std::sync::Arc;
 
 use ndarray::{ArrayD, Axis};
@@ -43,6 +44,7 @@ impl<T: Element> Kernel<T> {
     /// assert_eq!(grid.sum(&[1])?[0], arr1(&[31.5, 61.5]).into_dyn());
     /// # Ok::<(), exprbench::Error>(())
     /// ```
+    #[inline]
     pub fn broadcast<'a>(&'a self, inputs: &'a [View<'a>]) -> Result<Broadcast<'a, T>> {
         let has_parameters = inputs.len() == self.variables().len() + self.parameters().len();
         if has_parameters {
@@ -72,6 +74,7 @@ impl<'a, T: Element> Call<'a, T> {
 }
 
 impl<'a, T: Element> Broadcast<'a, T> {
+    #[inline(always)]
     fn new(kernel: &'a Compiled<T>, inputs: &'a [View<'a>], parameters: &'a [T]) -> Result<Self> {
         Ok(Self { kernel, inputs, parameters, masks: &[], should_stop: None, shape: array::broadcast(inputs.iter())? })
     }
@@ -83,9 +86,11 @@ impl<'a, T: Element> Broadcast<'a, T> {
 
     /// The axes from slowest to fastest, as the first input that fills the shape has them. An output in that order is
     /// the quickest to fill.
-    pub fn memory_order(&self) -> impl DoubleEndedIterator<Item = usize> + Clone + use<T> {
-        let found = (self.shape.len() > 1).then(|| array::memory_order(self.inputs, &self.shape)).flatten();
-        found.unwrap_or_else(|| (0..self.shape.len()).collect()).into_iter()
+    #[inline(always)]
+    pub fn memory_order(&self) -> impl Deref<Target = [usize]> + use<T> {
+        let mut order = Shape::new();
+        array::memory_order(if self.shape.len() > 1 { self.inputs } else { &[] }, &self.shape, &mut order);
+        order
     }
 
     /// Makes reductions leave out the values where any of these masks is not zero. A mean still divides by all.
@@ -117,6 +122,9 @@ impl<'a, T: Element> Broadcast<'a, T> {
     /// Evaluates every output into the caller's arrays. They have one shape, which the inputs broadcast to.
     pub fn eval_into(&self, outputs: &mut [ViewMut]) -> Result<()> {
         check_count("outputs", self.kernel.names.outputs.len(), outputs.len())?;
+        if outputs[0].shape().eq(self.shape.iter().copied()) {
+            return self.run(&self.shape, Task::Evaluate, outputs, &self.shape);
+        }
         let shape: Shape = outputs[0].shape().collect();
         let is_covered = |(&own, &theirs): (&usize, &usize)| own == 1 || own == theirs;
         if shape.len() < self.shape.len() || !self.shape.iter().rev().zip(shape.iter().rev()).all(is_covered) {
