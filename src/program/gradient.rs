@@ -2,13 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use super::pins::Leaves;
+use super::pins::Variation;
 use super::{GraphBuilder, Term, template};
 use crate::error::Result;
 use crate::function::{Function, Slope};
 use crate::limits;
 use crate::list::Id;
 use crate::math::Precision;
+
+/// A divisor's share `x`, in each precision. It is NaN where the adjoint has lost its digits and the slope overflows.
+const UNLESS_UNDERFLOWED: [&str; 2] = [
+    "where(abs(g) < 1.2e-38 and abs(y)*3.4e38 < abs(f), nan, x)",
+    "where(abs(g) < 2.3e-308 and abs(y)*1.79e308 < abs(f), nan, x)",
+];
 
 /// The derivative of the output with respect to one term.
 ///
@@ -32,13 +38,7 @@ impl GraphBuilder {
         precision: Precision,
     ) -> Result<Vec<Vec<Id<Term>>>> {
         let leaves: Vec<_> = leaves.iter().map(|&leaf| self.leaf(leaf)).collect();
-        let mut varies: Vec<Leaves> = vec![0; self.terms.items().len()];
-        leaves.iter().zip(0..).for_each(|(leaf, place)| varies[leaf.index()] = 1 << (place % Leaves::BITS));
-        for (index, term) in self.terms.items().iter().enumerate() {
-            if let Term::Apply(_, arguments) = term {
-                varies[index] = arguments.iter().fold(0, |all, argument| all | varies[argument.index()]);
-            }
-        }
+        let varies = self.variations(&leaves);
         let mut steps = 0;
         outputs.iter().map(|&output| self.gradient(output, &leaves, &varies, precision, &mut steps)).collect()
     }
@@ -47,7 +47,7 @@ impl GraphBuilder {
         &mut self,
         output: Id<Term>,
         leaves: &[Id<Term>],
-        varies: &[Leaves],
+        varies: &[Variation],
         precision: Precision,
         steps: &mut usize,
     ) -> Result<Vec<Id<Term>>> {
@@ -62,12 +62,21 @@ impl GraphBuilder {
             };
             let term = Id::new(index);
             for (position, (&slope, argument)) in function.core().slopes.iter().zip(arguments).enumerate() {
-                if varies[argument.index()] == 0 {
+                if varies[argument.index()].leaves == 0 {
                     continue;
                 }
                 let Some(mut share) = self.pass_back(adjoint, slope, precision, &[x, y, z, term, adjoint.value]) else {
                     continue;
                 };
+                if !adjoint.is_tame && (function, position) == (Function::Div, 1) {
+                    share.value = self.splice(
+                        &template::graph(UNLESS_UNDERFLOWED[precision as usize]),
+                        &[share.value, y, z, term, adjoint.value],
+                    );
+                }
+                if let Some(free) = self.unless_silenced(term, position, varies) {
+                    share.live = Some(self.both(share.live, free));
+                }
                 if !adjoint.is_tame
                     && let Some(pin) = self.pin(term, position, varies)
                 {
@@ -111,10 +120,13 @@ impl GraphBuilder {
             Slope::Times(text) => Some(Adjoint { value: self.splice(&template::graph(text), inputs), ..adjoint }),
             Slope::Passes(text) => {
                 let selected = self.splice(&template::graph(text), inputs);
-                let live = adjoint.live.map_or(selected, |live| self.call(Function::And, &[live, selected]));
-                Some(Adjoint { live: Some(live), ..adjoint })
+                Some(Adjoint { live: Some(self.both(adjoint.live, selected)), ..adjoint })
             }
         }
+    }
+
+    fn both(&mut self, live: Option<Id<Term>>, condition: Id<Term>) -> Id<Term> {
+        live.map_or(condition, |live| self.call(Function::And, &[live, condition]))
     }
 
     fn sum(&mut self, a: Adjoint, b: Adjoint) -> Adjoint {

@@ -6,16 +6,57 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::{GraphBuilder, Term, template};
-use crate::function::Function;
+use crate::function::{Function, Slope};
 use crate::list::Id;
 
-/// Which leaves a term varies with, as one bit each. Leaves that share a bit only cost some pins.
-pub type Leaves = u128;
+/// How a term follows the leaves that are differentiated by.
+#[derive(Clone, Copy, Default)]
+pub struct Variation {
+    /// One bit for each. Leaves that share a bit only cost some pins.
+    pub leaves: u128,
+    /// Whether its slope may be infinite where it is finite, as that of `sqrt(x)` is at 0.
+    is_steep: bool,
+}
 
 /// A long product is searched only so far, so that a gradient's size stays linear.
 const MOST_FACTORS: usize = 8;
 
 impl GraphBuilder {
+    /// One for each term so far. A comparison or a `floor` follows nothing.
+    pub(super) fn variations(&self, leaves: &[Id<Term>]) -> Vec<Variation> {
+        use Function::{Acos, Acosh, Asin, Cbrt, Pow, Sqrt};
+        let mut all = vec![Variation::default(); self.terms.items().len()];
+        leaves.iter().zip(0..).for_each(|(leaf, place)| all[leaf.index()].leaves = 1 << (place % u128::BITS));
+        for (index, term) in self.terms.items().iter().enumerate() {
+            let Term::Apply(function, arguments) = *term else { continue };
+            let is_root = matches!(function, Sqrt | Cbrt | Asin | Acos | Acosh)
+                || (function == Pow && self.value(arguments[1]).is_none_or(|power| 0.0 < power && power < 1.0));
+            all[index].is_steep = is_root && all[arguments[0].index()].leaves != 0;
+            for (_, argument) in
+                function.core().slopes.iter().zip(arguments).filter(|(slope, _)| !matches!(slope, Slope::Flat))
+            {
+                let below = all[argument.index()];
+                all[index].leaves |= below.leaves;
+                all[index].is_steep |= below.is_steep;
+            }
+        }
+        all
+    }
+
+    /// Where a fixed factor of zero does not silence a steep one, as `t` does in `t*sqrt(D)`. `None` is everywhere.
+    pub(super) fn unless_silenced(
+        &mut self,
+        term: Id<Term>,
+        position: usize,
+        varies: &[Variation],
+    ) -> Option<Id<Term>> {
+        let Term::Apply(Function::Mul, factors) = self.terms[term] else { return None };
+        let (moving, other) = (varies[factors[position].index()], factors[1 - position]);
+        let may_silence =
+            moving.is_steep && varies[other.index()].leaves & moving.leaves == 0 && self.value(other).is_none();
+        may_silence.then(|| self.splice(&template::graph("x != 0 or y != 0"), &[other, term]))
+    }
+
     /// Whether the slope by this argument is finite wherever the result is, and the result is finite only if the
     /// argument is. Below terms that are all tame, no pin is needed.
     pub(super) fn is_tame(&self, function: Function, arguments: [Id<Term>; 3], position: usize) -> bool {
@@ -29,14 +70,14 @@ impl GraphBuilder {
     }
 
     /// The condition under which `term` does not follow its argument at this position, if there is any.
-    pub(super) fn pin(&mut self, term: Id<Term>, position: usize, varies: &[Leaves]) -> Option<Id<Term>> {
+    pub(super) fn pin(&mut self, term: Id<Term>, position: usize, varies: &[Variation]) -> Option<Id<Term>> {
         use Function::{Cosh, Div, Exp, Exp2, Expm1, Mul, Or, Pow, Sinh};
         const ZERO_OR_INFINITE: &str = "x + x == x";
         const OVERFLOWED: &str = "isinf(x)";
 
         let Term::Apply(function, arguments) = self.terms[term] else { return None };
-        let (moving, other) = (varies[arguments[position].index()], arguments[usize::from(position == 0)]);
-        let is_fixed = |id: Id<Term>| varies[id.index()] & moving == 0;
+        let (moving, other) = (varies[arguments[position].index()].leaves, arguments[usize::from(position == 0)]);
+        let is_fixed = |id: Id<Term>| varies[id.index()].leaves & moving == 0;
         let mut tests: SmallVec<[(&str, Id<Term>); 4]> = smallvec![];
         if matches!(function, Exp | Exp2 | Expm1 | Sinh | Cosh | Pow) {
             // At a pole the slope of what lies below is infinite, which makes the share NaN again.
