@@ -23,13 +23,33 @@ pub fn catch(response: Response) -> Result<(), ctrlc::Error> {
     if !std::thread::Builder::new().spawn(|| ()).is_ok_and(|probe| probe.join().is_ok()) {
         return Ok(());
     }
-    ctrlc::set_handler(move || {
+    let handler = move || {
         if INTERRUPTED.swap(true, Relaxed) || response == Response::Exit {
             destination::exit_without_drafts(Outcome::Interrupted as i32);
         }
         // Some supervisors send each signal twice.
         std::thread::sleep(Duration::from_secs(1));
-    })
+    };
+    keeping_hangups_ignored(|| ctrlc::set_handler(handler))
+}
+
+/// `nohup` has the command ignore a hangup, and a handler would undo that.
+#[cfg(unix)]
+#[allow(unsafe_code)]
+fn keeping_hangups_ignored<R>(set_handler: impl FnOnce() -> R) -> R {
+    // SAFETY: to ignore a signal runs no code of ours.
+    let ignore = || unsafe { libc::signal(libc::SIGHUP, libc::SIG_IGN) };
+    let was_ignored = ignore() == libc::SIG_IGN;
+    let result = set_handler();
+    if was_ignored {
+        ignore();
+    }
+    result
+}
+
+#[cfg(not(unix))]
+fn keeping_hangups_ignored<R>(set_handler: impl FnOnce() -> R) -> R {
+    set_handler()
 }
 
 pub fn is_interrupted() -> bool {

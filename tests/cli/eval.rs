@@ -254,3 +254,37 @@ fn a_signal_ends_it_while_its_pipe_is_quiet_and_leaves_no_draft() {
     assert!(Command::new("sh").args(["-c", &format!("kill {}", child.id())]).status().unwrap().success());
     assert_eq!((child.wait().unwrap().code(), desk.path("").read_dir().unwrap().count()), (Some(130), 0));
 }
+
+#[cfg(unix)]
+#[test]
+fn a_hangup_that_was_ignored_stays_ignored() {
+    use std::io::Write;
+    use std::process::{Command, Stdio};
+
+    let (desk, program) = (Desk::new(), env!("CARGO_BIN_EXE_exprbench"));
+    let mut shell = Command::new("sh");
+    shell.args(["-c", "trap '' HUP; exec \"$0\" eval 2*x --input - --output out.csv", program]);
+    let mut child = shell.current_dir(desk.path("")).stdin(Stdio::piped()).spawn().unwrap();
+    let (mut pipe, rows) = (child.stdin.take().unwrap(), "1.2345678\n".repeat(500_000));
+    pipe.write_all(format!("x\n{rows}").as_bytes()).unwrap();
+    assert!(Command::new("sh").args(["-c", &format!("kill -HUP {}", child.id())]).status().unwrap().success());
+    pipe.write_all(rows.as_bytes()).unwrap();
+    drop(pipe);
+    assert!(child.wait().unwrap().success());
+    assert_eq!(desk.read("out.csv").lines().count(), 1_000_001);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_file_that_standard_output_appends_to_keeps_its_content() {
+    let desk = Desk::new();
+    desk.write("in.csv", "x\n1\n").write("log", "first\n");
+    let appending = |words: &str, name: &str| {
+        let file = std::fs::File::options().append(true).open(desk.path(name)).unwrap();
+        super::Ran::of(desk.command(words, &[]).stdout(file))
+    };
+    appending("eval 2*x --input in.csv --output /dev/stdout", "log").fine();
+    assert_eq!(desk.read("log"), "first\nexpr1\n2\n");
+    appending("eval 2*x --input in.csv", "in.csv").refused("reads it already");
+    assert_eq!(desk.read("in.csv"), "x\n1\n");
+}

@@ -86,7 +86,7 @@ enum Reduce {
 impl Arguments {
     fn check_files(&self) -> Result<()> {
         self.input.iter().chain(&self.output).try_for_each(|path| check_format(path))?;
-        let Some(output) = &self.output else { return Ok(()) };
+        let output = self.output.as_deref().unwrap_or(Path::new(files::STANDARD_STREAM));
         ensure!(!files::has_extension(output, "npz"), "the output is a CSV or a .npy file, and cannot be a .npz");
         ensure!(
             self.keep.is_empty() || !files::has_extension(output, "npy"),

@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use same_file::Handle;
 use tempfile::TempPath;
 
@@ -38,7 +38,7 @@ impl Destination {
     fn try_create(path: &Path) -> Result<Self> {
         let direct =
             |stream: Box<dyn Write>| Self { writer: BufWriter::with_capacity(1 << 16, stream), replacement: None };
-        if is_standard_stream(path) {
+        if is_standard_output(path) {
             return Ok(direct(Box::new(io::stdout())));
         }
         if is_special(path) {
@@ -94,9 +94,19 @@ fn is_special(path: &Path) -> bool {
     path.metadata().is_ok_and(|file| !file.is_file() && !file.is_dir())
 }
 
+/// Whether the stream has been redirected to this regular file.
+fn is_redirected(stream: io::Result<Handle>, path: &Path) -> bool {
+    path.is_file() && matches!((stream, Handle::from_path(path)), (Ok(stream), Ok(file)) if stream == file)
+}
+
+/// Under any name, such as `/dev/stdout`. To replace its file would lose what is there.
+fn is_standard_output(path: &Path) -> bool {
+    is_standard_stream(path) || is_redirected(Handle::stdout(), path)
+}
+
 /// Whether writing it twice would append instead of replacing.
 pub fn is_stream(path: &Path) -> bool {
-    is_standard_stream(path) || is_special(path)
+    is_standard_output(path) || is_special(path)
 }
 
 /// With links followed, whether or not the file exists.
@@ -106,14 +116,18 @@ fn resolved(path: &Path) -> io::Result<PathBuf> {
 
 /// Fails if the path cannot be written, or is one of the `others`.
 pub fn check<'a>(path: &Path, others: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
-    if is_stream(path) {
+    let mut others = others.into_iter();
+    if is_standard_output(path) {
+        let own = others.find(|other| is_redirected(Handle::stdout(), other));
+        return own.map_or(Ok(()), |own| bail!("cannot write {}: this command reads it already", own.display()));
+    }
+    if is_special(path) {
         return Ok(());
     }
     Destination::create(path)?;
     let target = resolved(path)?;
-    let is_redirected = || matches!((Handle::stdin(), Handle::from_path(path)), (Ok(input), Ok(own)) if input == own);
-    let is_taken = others.into_iter().any(|other| match is_standard_stream(other) {
-        true => is_redirected(),
+    let is_taken = others.any(|other| match is_standard_stream(other) {
+        true => is_redirected(Handle::stdin(), path),
         false => resolved(other).is_ok_and(|other| other == target),
     });
     ensure!(!is_taken, "cannot write {}: this command reads or writes it already", path.display());

@@ -102,7 +102,10 @@ pub fn read_columns<T: Element>(
     let (mut columns, mut rows) = (vec![Vec::new(); chosen.len()], 0);
     loop {
         let count = source.read(&mut block)?.min(most_rows - rows);
-        columns.iter_mut().zip(block.values.slice(s![..count, ..]).columns()).for_each(|(all, more)| all.extend(more));
+        for (all, more) in columns.iter_mut().zip(block.values.slice(s![..count, ..]).columns()) {
+            ensure!(all.try_reserve(count).is_ok(), "there is not enough memory for more than {rows} rows");
+            all.extend(more);
+        }
         rows += count;
         if count < block.capacity() || rows == most_rows {
             return Ok(columns);
