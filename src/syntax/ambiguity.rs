@@ -76,10 +76,11 @@ impl Context<'_> {
         if let Node::Number(value) = *self.node(id) { Some(value) } else { None }
     }
 
-    /// A literal beside a condition, as in `(-1)^(x < 0)`, shows a power. Julia's `^` always is one.
+    /// A literal beside a condition, as in `(-1)^(x < 0)`, shows a power, but for the 1 that flips it. Julia's `^` always is one.
     fn may_be_xor(&self, condition: Id<Node>, other: Id<Node>) -> bool {
         let unsigned = if let Node::Call(Function::Neg, only) = self.node(other) { only[0] } else { other };
-        self.scope.dialect != super::Dialect::Pysr && self.is_condition(condition) && self.number(unsigned).is_none()
+        let shows_power = self.number(unsigned).is_some() && self.number(other) != Some(1.0);
+        self.scope.dialect != super::Dialect::Pysr && self.is_condition(condition) && !shows_power
     }
 
     /// A literal that is no truth value, or the `8 == 8` that `flags & 8 == 8` comes to here.

@@ -14,6 +14,15 @@ pub const SYMPYS_CONSTANTS: [(&str, &str); 6] = [
     ("TribonacciConstant", "for that, write 1.839286755214161"),
 ];
 
+/// Other languages' spellings of our constants.
+const RESPELLED: [(&str, &str); 5] = [("Pi", "pi"), ("PI", "pi"), ("ℯ", "exp(1)"), ("Inf", "inf"), ("NaN", "nan")];
+
+/// Whether both are numbered features, as `x2` and `x[3]` are.
+fn are_of_one_series(name: &str, column: &str) -> bool {
+    let is_feature = |name: &str| name.strip_prefix(['x', 'X']).is_some_and(|number| number.parse::<u32>().is_ok());
+    is_feature(column) && (is_feature(name) || super::names::aliases(name).any(|alias| is_feature(&alias)))
+}
+
 impl Formula {
     /// Each `e` and `E` that is no base of an exponential, and so may as well be an eccentricity or an energy.
     pub(crate) fn lone_eulers(&self) -> impl Iterator<Item = &str> {
@@ -49,8 +58,17 @@ impl Formula {
             if let Some((_, otherwise)) = SYMPYS_CONSTANTS.iter().find(|(constant, _)| *constant == name) {
                 return refusal(format!("`{name}` may be a parameter, or SymPy's constant"), otherwise);
             }
+            if let Some((_, ours)) = RESPELLED.iter().find(|(theirs, _)| *theirs == name) {
+                return refusal(
+                    format!("`{name}` may be a parameter, or a constant"),
+                    &format!("for that, write `{ours}`"),
+                );
+            }
             if name.contains("[:") {
                 return Err(Error::usage(format!("the data has no column `{name}`")));
+            }
+            if let Some(column) = columns.iter().find(|column| are_of_one_series(name, column)) {
+                return refusal(format!("`{name}` is no column, though `{column}` is"), "or else add the column");
             }
             if let Some(column) = columns.iter().find(|column| column.eq_ignore_ascii_case(name) && !self.uses(column))
                 && super::names::constant(name).is_none()
