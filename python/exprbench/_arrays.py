@@ -78,22 +78,37 @@ def evaluated(engine: Engine, inputs: Labelled) -> list[Any]:
 def fill(engine: Engine, inputs: Labelled, outputs: Sequence[Any], casting: Any = "same_kind") -> None:
     """As in NumPy, the caller's arrays may be larger than the inputs."""
     plain, masks = _unmasked(inputs.bare)
+    is_direct, missing = True, _union(masks, np.broadcast_shapes(*map(np.shape, masks)))
     for out, dtype in zip(outputs, engine.dtypes(plain), strict=True):
-        check_out(out, dtype, casting)
-    if all(out.dtype.kind in "biuf" and out.itemsize <= 8 for out in outputs):
+        check_out(out, dtype, casting, inputs, missing)
+        # NumPy decides what becomes of a float that is cast to an integer.
+        is_direct &= out.dtype.kind in ("biuf" if dtype.kind == "b" else "f") and out.itemsize <= 8
+    if is_direct:
         engine.fill(plain, list(map(np.asarray, outputs)))
     else:
         for out, result in zip(outputs, engine.arrays(plain), strict=True):
             np.copyto(out, result, casting)
-    for out in filter(is_masked, outputs):
-        out.mask = _union(masks, out.shape)
+    for out in outputs:
+        mark(out, missing)
 
 
-def check_out(out: object, dtype: Dtype, casting: Any) -> None:
+def mark(out: Any, missing: Any) -> None:
+    """An array without a mask gets NaN for a missing value."""
+    if is_masked(out):
+        out.mask = np.broadcast_to(missing, out.shape)
+    elif missing.any():
+        np.copyto(out, np.nan, where=missing)
+
+
+def check_out(out: object, dtype: Dtype, casting: Any, inputs: Labelled, missing: Any) -> None:
     if not isinstance(out, np.ndarray):
         raise TypeError(f"`out` must be a NumPy array, not {type(out).__name__}")
     if out.dtype != dtype and not np.can_cast(dtype, out.dtype, casting):
         raise TypeError(f"the result is {dtype}, which `out` of {out.dtype} cannot take by the rule {casting!r}")
+    if inputs.is_reordered:
+        raise TypeError("`out` has no labels, and the labelled inputs had to be reordered to pair up")
+    if out.dtype.kind not in "fc" and not is_masked(out) and missing.any():
+        raise TypeError(f"some values are missing, which `out` of {out.dtype} cannot show without a mask")
 
 
 @cache
@@ -127,13 +142,14 @@ def reduced(engine: Engine, name: str, inputs: Labelled, axis: Any, keepdims: bo
         results = _reduced_in_memory(engine, name, axes, *inputs.bare)
     if not keepdims:
         results = results.squeeze(tuple(1 + one for one in axes))
-    if is_masked(results) and results.ndim == 1:
-        results = results.filled({"sum": 0, "prod": 1}.get(name, False if results.dtype == bool else np.nan))
+    if results.ndim == 1 and is_masked(getattr(results, "_meta", results)):
+        empty = {"sum": 0, "prod": 1}.get(name, False if results.dtype == bool else np.nan)
+        results = results.filled(empty) if is_masked(results) else results.map_blocks(np.ma.filled, empty)
     parts = [results[output, ...] for output in range(len(results))]
     restored = [inputs.restore(part, axes) for part in parts]
     if len(parts) == 1:
         return restored[0]
-    return results if restored[0] is parts[0] else tuple(restored)
+    return results if restored[0] is parts[0] or results.ndim == 1 else tuple(restored)
 
 
 def unwrapped(result: Any) -> Any:

@@ -20,6 +20,8 @@ def is_lazy(value: object) -> bool:
 def _blockwise(function: Callable[..., Any], inputs: Sequence[Any], **options: Any) -> Any:
     """The inputs broadcast. Numbers are passed as they are, and so keep taking the arrays' precision."""
     da, axes = sys.modules["dask.array"], tuple(range(max(map(np.ndim, inputs))))
+    # This gives NumPy's message for shapes that do not fit. A length that is not known yet is NaN.
+    np.broadcast_shapes(*(np.nan_to_num(np.shape(one), nan=1).astype(int) for one in inputs))
     pairs = [
         (one, None) if isinstance(one, float) else (da.asanyarray(one), axes[len(axes) - one.ndim :]) for one in inputs
     ]
@@ -57,7 +59,28 @@ def reduced(
         return reduced(compute, engine, "sum", axes, inputs) / reduced(compute, engine, "count", axes, inputs)
     function = partial(compute, engine, name, axes)
     sample = function(*_samples(inputs))
+    da, kept = sys.modules["dask.array"], tuple(1 + axis for axis in axes)
+    if name.endswith(("min", "max")):
+        function = partial(_extreme, function, name, axes, sample)
     parts = _blockwise(function, inputs, new_axes={-1: len(sample)}, adjust_chunks=dict.fromkeys(axes, 1), meta=sample)
-    return getattr(sys.modules["dask.array"], "sum" if name == "count" else name)(
-        parts, tuple(1 + axis for axis in axes), keepdims=True
+    result = getattr(da, "sum" if name == "count" else name)(parts, kept, keepdims=True)
+    if name.endswith(("min", "max")) and not all(np.prod(np.shape(one)) > 0 for one in inputs):
+        result = da.map_blocks(_of_something, result, reduced(compute, engine, "count", axes, inputs), meta=sample)
+    return result
+
+
+def _extreme(function: Callable[..., Any], name: str, axes: tuple[int, ...], sample: Any, *blocks: Any) -> Any:
+    """An empty block, as filtering leaves them, gives a value that loses to any other."""
+    shape = np.broadcast_shapes(*map(np.shape, blocks))
+    if all(shape[axis] for axis in axes):
+        return function(*blocks)
+    loser = name == "min" if sample.dtype == bool else {"min": np.inf, "max": -np.inf}.get(name, np.nan)
+    return np.full(
+        [len(sample), *(1 if axis in axes else size for axis, size in enumerate(shape))], loser, sample.dtype
     )
+
+
+def _of_something(result: Any, count: Any) -> Any:
+    if not is_masked(count) and not count.all():
+        raise ValueError("an axis of length 0 has no minimum or maximum")
+    return result

@@ -13,7 +13,7 @@ import numpy as np
 from . import _arrays
 from ._arrays import Array, Dtype
 from ._core import Program, look_up
-from ._labels import Labelled
+from ._labels import Labelled, is_masked
 from ._numexpr import COMPARISONS, REDUCTIONS, Expression, Kind, Term, apply
 from ._sympy import number
 
@@ -73,8 +73,17 @@ def evaluate(
         return _plan(ex, dtypes, optimization).result(values)
     if order not in ("K", "A", "C", "F"):
         raise ValueError("`order` is K, A, C or F")
-    inputs = Labelled(values, _arrays.as_array)
+    inputs = Labelled(values, _operand)
     return _plan(ex, tuple(one.dtype for one in inputs.bare), optimization).run(inputs, out, order, casting)
+
+
+def _operand(value: Any) -> Any:
+    """Integers with missing values are floats, as NumPy reads them."""
+    return (
+        value.astype(float)
+        if is_masked(value) and value.dtype.kind in "iu" and value.mask.any()
+        else _arrays.as_array(value)
+    )
 
 
 _parsed = lru_cache(MOST_CACHED)(Expression)
@@ -219,8 +228,10 @@ class _Reduction(_Plan):
         result = _arrays.reduced(self, self._name, inputs, self._axis, False).astype(self._dtype)
         if out is None:
             return result
-        _arrays.check_out(out, self._dtype, casting)
+        missing = np.ma.getmask(result)
+        _arrays.check_out(out, self._dtype, casting, inputs, missing)
         if out.shape != result.shape and (self._axis is not None or out.size != 1):
             raise ValueError(f"`out` has shape {out.shape}, but the result has {result.shape}")
         out[...] = result
+        _arrays.mark(out, missing)
         return out

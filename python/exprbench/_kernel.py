@@ -137,6 +137,14 @@ class Kernel(Named):
         is_table = isinstance(value, Mapping) or (hasattr(value, "columns") and {*self.variables} <= {*value.columns})
         return value if is_table else None
 
+    def _refuse_matrix(self, args: tuple[Any, ...]) -> None:
+        """One matrix in the place of `X[:, 1]` is surely `X`, where several may be grids."""
+        if len({id(one) for one in args if np.ndim(one) == 2}) == 1:
+            for name, value in zip(self.variables, args, strict=False):
+                if "[:" in name and np.ndim(value) == 2 and np.shape(value)[1] > 1:
+                    hint = "pass that column; or the matrix alone, and the other inputs by name"
+                    raise ValueError(f"`{name}` is one column, but got the shape {np.shape(value)}\nhint: {hint}")
+
     def _call(self, inputs: list[Any], out: Any) -> Any:
         if out is None:
             results = list(map(_arrays.unwrapped, _arrays.evaluated(self._program, _labelled(inputs))))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,11 +20,18 @@ def is_masked(value: object) -> bool:
     return isinstance(value, np.ndarray) and hasattr(value, "mask")
 
 
+def in_memory(value: Any) -> Any:
+    """Unlike `np.asarray`, this keeps the mask of a Dask array."""
+    return value.compute() if hasattr(value, "compute") else value
+
+
 class Labelled:
     """A call's inputs. In the `bare` ones, positions pair up, and a null is a masked value."""
 
     def __init__(self, inputs: Iterable[Any], convert: Callable[[Any], Any]) -> None:
-        self.bare, self._dims = list(inputs), ()
+        self.bare, self.is_reordered, self.has_repeats = list(inputs), False, False
+        self._dims: tuple[Any, ...] = ()
+        self._indexes: Mapping[Any, Any] = {}
         self._restores: list[Restore] = []
         if not all(type(one) in (np.ndarray, float, int) for one in self.bare):
             # A library that nobody has imported has made none of the inputs.
@@ -53,6 +60,7 @@ class Labelled:
         return [place for place, one in enumerate(self.bare) if isinstance(one, kinds)]
 
     def _refuse_unlabelled(self, labelled: Sequence[int]) -> None:
+        self.is_reordered = True
         if any(np.size(one) != 1 for place, one in enumerate(self.bare) if place not in labelled):
             raise NotReal("an array without labels, beside labelled ones that had to be reordered to pair up")
 
@@ -67,8 +75,15 @@ class Labelled:
                 self.bare[place] = one
             return np.broadcast_to(0.0, np.broadcast_shapes(*map(np.shape, aligned)))
 
-        model = xarray.apply_ufunc(keep, *given, join=xarray.get_options()["arithmetic_join"], dask="allowed")
-        self._dims, indexes = model.dims, getattr(model, "indexes", {})
+        if all(one.size >= 0 for one in given):
+            model = xarray.apply_ufunc(keep, *given, join=xarray.get_options()["arithmetic_join"], dask="allowed")
+        else:
+            # Dask has NaN for a length that it does not know yet, which only xarray's own arithmetic takes.
+            model = sum(given[1:], given[0])
+            for place, one in zip(places, given, strict=True):
+                self.bare[place] = getattr(one, "variable", one).set_dims(model.dims).data
+        self._dims = model.dims
+        self._indexes = indexes = getattr(model, "indexes", {})
         for one in given:
             is_moved = any(
                 not index.equals(indexes.get(name, index)) for name, index in getattr(one, "indexes", {}).items()
@@ -82,12 +97,14 @@ class Labelled:
             sizes = (
                 sizes if result.ndim == model.ndim else {dim: size for dim, size in sizes.items() if dim not in gone}
             )
-            if result.shape != tuple(sizes.values()) or max(map(np.ndim, self.bare)) > model.ndim:
+            if not np.array_equal(result.shape, [*sizes.values()], True) or max(map(np.ndim, self.bare)) > model.ndim:
                 return result
             if isinstance(model, xarray.Variable):
                 return xarray.Variable(tuple(sizes), result)
             coords = model.drop_vars([name for name, one in model.coords.items() if gone & {*one.dims}]).coords
-            return xarray.DataArray(result, coords, tuple(sizes), model.name)
+            labelled = xarray.DataArray(result, coords, tuple(sizes))
+            labelled.name = _common_name(one for one in given if isinstance(one, xarray.DataArray))
+            return labelled
 
         return restore
 
@@ -100,33 +117,42 @@ class Labelled:
         given = {place: self.bare[place] for place in places}
         for place, one in given.items():
             self.bare[place] = _values(one)
+        is_nullable = any(is_masked(self.bare[place]) for place in places)
         # As in pandas' own arithmetic, a Series beside a DataFrame runs along its columns.
         axes = []
         for axis in range(-max(one.ndim for one in given.values()), 0):
             holders = [place for place in places if given[place].ndim >= -axis]
             joined, indexers = _joined([given[place].axes[axis] for place in holders])
             axes.append(joined)
+            if len(self._dims) >= -axis and not joined.equals(self._indexes.get(self._dims[axis], joined)):
+                raise NotReal("labels of pandas beside other ones of xarray")
             for place, indexer in zip(holders, indexers, strict=True):
                 if indexer is not None:
                     self._refuse_unlabelled(places)
-                    self.bare[place] = _taken(pandas, self.bare[place], indexer, given[place].ndim + axis)
-        names = {one.name if len(axes) == 1 else None for one in given.values()}
+                    self.has_repeats |= not joined.is_unique
+                    values = self.bare[place]
+                    needs_mask = (is_nullable or values.dtype == bool) and (indexer < 0).any()
+                    self.bare[place] = _taken(
+                        pandas, np.ma.asarray(values) if needs_mask else values, indexer, given[place].ndim + axis
+                    )
+        self._dims = self._dims or ("index", "columns")[: len(axes)]
+        name = _common_name(given.values()) if len(axes) == 1 else None
 
         def column(values: Any) -> Any:
             if not is_masked(values):
                 return values
             kind = pandas.arrays.BooleanArray if values.dtype == bool else pandas.arrays.FloatingArray
-            return kind(values.data, np.ma.getmaskarray(values))
+            # `isna` and `dropna` would pass over a NaN that is not masked.
+            return kind(values.data, np.ma.getmaskarray(values) | np.isnan(values.data))
 
         def restore(result: Any, reduced: tuple[int, ...]) -> Any:
             kept = [labels for axis, labels in enumerate(axes) if axis not in reduced]
             is_wider = max(map(np.ndim, self.bare)) > len(axes)
-            if is_wider or not kept or result.shape != tuple(map(len, kept)) or not isinstance(result, np.ndarray):
+            if is_wider or not kept or result.shape != tuple(map(len, kept)):
                 return result
+            result = in_memory(result)
             if len(kept) == 1:
-                return pandas.Series(
-                    column(result), *kept, name=names.copy().pop() if len(names) == 1 else None, copy=False
-                )
+                return pandas.Series(column(result), *kept, name=name, copy=False)
             if not is_masked(result):
                 return pandas.DataFrame(result, *kept, copy=False)
             return pandas.DataFrame(dict(enumerate(map(column, result.T))), kept[0]).set_axis(kept[1], axis=1)
@@ -142,18 +168,22 @@ class Labelled:
             one = self.bare[place]
             # A Series beside a DataFrame runs down each column.
             one = one.to_frame() if len(one.shape) < len(model.shape) else one
-            nulls = one.select(polars.all().is_null()) if len(one.shape) == 2 else one.is_null()
-            mask = nulls.to_numpy()
-            self.bare[place] = (
-                np.ma.MaskedArray(one.fill_null(strategy="zero").to_numpy(), mask) if mask.any() else one.to_numpy()
-            )
+            frame = one if len(one.shape) == 2 else one.to_frame()
+            self.bare[place] = one.to_numpy()
+            is_flat = all(kind.is_numeric() or kind in (polars.Boolean, polars.Null) for kind in frame.dtypes)
+            if is_flat and any(column.has_nulls() for column in frame):
+                values = frame.cast({polars.Null: polars.Float64}).fill_null(strategy="zero").to_numpy()
+                self.bare[place] = np.ma.MaskedArray(values, frame.select(polars.all().is_null()).to_numpy()).reshape(
+                    one.shape
+                )
 
         def series(name: str, values: Any) -> Any:
             return polars.Series(name, np.asarray(values)).scatter(np.flatnonzero(np.ma.getmask(values)), None)
 
         def restore(result: Any, reduced: tuple[int, ...]) -> Any:
-            if reduced or result.shape != model.shape or not isinstance(result, np.ndarray):
+            if reduced or result.shape != model.shape:
                 return result
+            result = in_memory(result)
             if result.ndim == 1:
                 return series(model.name, result)
             return polars.DataFrame(list(map(series, model.columns, result.T)))
@@ -161,13 +191,18 @@ class Labelled:
         return restore
 
 
+def _common_name(labelled: Iterable[Any]) -> Any:
+    names = {one.name for one in labelled}
+    return names.pop() if len(names) == 1 else None
+
+
 def _values(labelled: Any) -> Any:
     dtypes = [labelled.dtype] if labelled.ndim == 1 else list(labelled.dtypes)
     if not dtypes or not all(dtype.kind in "biuf" for dtype in dtypes):
         return labelled.to_numpy()
-    if not any(hasattr(dtype, "numpy_dtype") for dtype in dtypes):
-        return labelled.to_numpy(None if len({*dtypes}) == 1 else float)
     common = np.result_type(*(getattr(dtype, "numpy_dtype", dtype) for dtype in dtypes))
+    if not any(hasattr(dtype, "numpy_dtype") for dtype in dtypes):
+        return labelled.to_numpy(common)
     return np.ma.MaskedArray(labelled.to_numpy(common, na_value=0), labelled.isna().to_numpy())
 
 
@@ -191,4 +226,4 @@ def _taken(pandas: Any, values: Any, indexer: Any, axis: int) -> Any:
 
     if is_masked(values):
         return np.ma.MaskedArray(take(values.data, values.dtype.type(0)), take(np.ma.getmaskarray(values), True))
-    return take(values.astype(float) if values.dtype == bool and (indexer < 0).any() else values, np.nan)
+    return take(values, np.nan)

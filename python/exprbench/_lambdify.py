@@ -14,7 +14,7 @@ import numpy as np
 
 from . import _arrays, _dask
 from ._arrays import Shape
-from ._core import Function, Program
+from ._core import Function, Program, migrated
 from ._labels import Labelled, NotReal, is_masked
 from ._sympy import Unsupported
 from ._translation import Translation, identifiers, translate
@@ -113,9 +113,12 @@ class Lambdified(Function):
     __name__: str
 
     def __new__(cls, translation: Translation, fallback: _Fallback, backend: str, is_plain: bool) -> Lambdified:
-        program = Program(
-            "", translation.entries, translation.variables, [], [], [], backend, (translation.groups, "read")
-        )
+        # Only the first pickles spell a function `im`, which then meant 0.
+        entries = [
+            (name, migrated(text) if "im(" in text else text, is_output)
+            for name, text, is_output in translation.entries
+        ]
+        program = Program("", entries, translation.variables, [], [], [], backend, (translation.groups, "read"))
         self = super().__new__(cls, program, translation.patterns, translation.pack(), is_plain)
         self._recipe, self.__name__ = (translation, fallback, backend, is_plain), "_lambdifygenerated"
         return self

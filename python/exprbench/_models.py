@@ -12,7 +12,7 @@ import numpy as np
 from . import _core
 from ._arrays import FLOAT32, FLOAT64, Array, Dtype
 from ._kernel import Kernel, from_bytes
-from ._labels import Labelled, is_masked
+from ._labels import Labelled, in_memory, is_masked
 from ._sympy import CONSTANTS, Unsupported, quoted, read
 
 
@@ -37,8 +37,10 @@ class Table:
             if isinstance(source, str) and source not in self._keys:
                 raise KeyError(f"the data has no column `{source}`; it has {self.names[:20]}")
         given = [self._data[self._keys[source]] if isinstance(source, str) else source for source in sources]
-        bare = Labelled(given, lambda one: one.astype(float).filled(np.nan) if is_masked(one) else one).bare
-        return list(map(_column, bare, sources))
+        labelled = Labelled(given, in_memory)
+        if labelled.has_repeats:
+            raise ValueError("the columns have repeated labels in different orders, so their rows do not pair up")
+        return list(map(_column, labelled.bare, sources))
 
     def dataset(self, names: Sequence[str], target: Any, weights: Any, dtype: Dtype | None) -> tuple[_core.Data, Dtype]:
         """By default it is in float32 if the columns and the target all are."""
@@ -54,6 +56,7 @@ class Table:
 
 
 def _column(values: Any, source: Any) -> Array:
+    values = values.astype(float).filled(np.nan) if is_masked(values) else values
     array, what = np.asarray(values), f"the column `{source}`" if isinstance(source, str) else "a column"
     if array.dtype == object and all(one is None or isinstance(one, int | float) for one in array.flat):
         array = array.astype(float)

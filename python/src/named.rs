@@ -139,6 +139,9 @@ impl Named {
         let (names, program) = (&own.names, own.returner.program.get());
         if table.is_none() {
             args.iter().for_each(|argument| inputs.push(argument));
+            if own.names_columns {
+                this.call_method1(intern!(args.py(), "_refuse_matrix"), (args,))?;
+            }
         }
         if inputs.len() > names.len() {
             return Err(PyTypeError::new_err(format!("got {} arguments, for the inputs {names:?}", inputs.len())));
