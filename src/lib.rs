@@ -1,5 +1,5 @@
 // Where a link is defined twice the first counts, so these replace the pages' own links to files.
-#![doc = "[the language]: language\n[the error bounds]: accuracy\n"]
+#![doc = "[the language]: language\n[the error bounds]: accuracy\n[Fits]: fits\n"]
 #![doc = include_str!("../docs/library.md")]
 #![cfg_attr(
     not(all(
@@ -54,13 +54,17 @@ pub mod accuracy {}
 #[doc = include_str!("../docs/gpu.md")]
 pub mod gpu {}
 
+#[cfg(doc)]
+#[doc = include_str!("../docs/fits.md")]
+pub mod fits {}
+
 pub use array::{Dtype, Number, Reduction, View, ViewMut};
 pub use backend::Backend;
 pub use error::{Error, ErrorKind, Result};
 pub use kernel::{Broadcast, Call, Element, Inputs, Kernel, KernelBuilder, Outputs, SavedKernel};
 #[cfg(feature = "gpu")]
 pub use kernel::{DeviceInputs, DeviceOutputs};
-pub use model::{Dataset, Fit, Fitter, Loss, Population, Scaled, Stop};
+pub use model::{Dataset, Estimate, Fit, FitLoss, Fitter, Loss, Population, Scaled, Stop, Weights};
 pub use ndarray;
 pub use run::set_max_threads;
 pub use syntax::{Dialect, Formula, IntoFormula, Lifted, Operator, Symbol};

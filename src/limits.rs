@@ -12,7 +12,6 @@ pub struct Limit {
 pub const TEXT_BYTES: Limit = Limit { what: "bytes of text in a formula", most: 16 << 20 };
 pub const TERMS: Limit = Limit { what: "numbers, names and operations", most: 2_000_000 };
 pub const EXPANDED: Limit = Limit { what: "terms in the calls of your functions, written out", most: 2_000_000 };
-#[cfg(feature = "cli")]
 pub const INLINED: Limit = Limit { what: "terms in the definitions that formulas use, written out", most: 2_000_000 };
 #[cfg(feature = "cli")]
 pub const FILE_LINES: Limit = Limit { what: "formulas in a file", most: 500_000 };

@@ -5,13 +5,14 @@ from ._compare import Comparison, compare
 from ._evaluate import evaluate
 from ._kernel import Kernel, load
 from ._lambdify import FallbackWarning, lambdify
-from ._models import Fit, Population, fit
+from ._models import Fit, FitWarning, Population, fit
 from ._threads import set_num_threads
 
 __all__ = [
     "Comparison",
     "FallbackWarning",
     "Fit",
+    "FitWarning",
     "Kernel",
     "Population",
     "compare",

@@ -11,8 +11,8 @@ import numpy as np
 
 from . import _core, _threads
 from ._arrays import FLOAT32, FLOAT64, Array, Dtype
-from ._models import Table
 from ._sympy import CONSTANTS, listed, quoted, read
+from ._tables import Table
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -145,7 +145,7 @@ def _described(formulas: Any, table: Table | None, precision: str) -> dict[str, 
         else _core.used_columns([_formula(line) for text in lines for line in text.splitlines()], table.names)
     )
     for name in {*columns, *symbols}:
-        if table is not None and name in columns and (values := table.columns([name])[0]).ndim == 0:
+        if table is not None and name in columns and (values := table.column(name)).ndim == 0:
             flags.append(f"--set={quoted(name)}={float(values)!r}")
         elif name in CONSTANTS:
             flags.append(f"--range={name}=0..1")
@@ -174,7 +174,7 @@ def _samples(equation: dict[str, Any], table: Table | None, count: int, dtype: D
         if table is None:
             columns.append(np.random.default_rng(place).uniform(variable["low"], variable["high"], count).astype(dtype))
             continue
-        [values] = table.columns(_core.used_columns([quoted(variable["name"])], table.names)[:1] or [variable["name"]])
+        values = table.column([*_core.used_columns([quoted(variable["name"])], table.names), variable["name"]][0])
         if values.size == 0:
             raise ValueError("the data has no rows")
         finite = values[np.isfinite(values)]

@@ -115,7 +115,8 @@ class Kernel(Named):
 
     def __reduce__(self) -> tuple[Any, ...]:
         public = {name: value for name, value in vars(self).items() if name != "_backend"}
-        return from_bytes, (self._program.to_bytes(self._program.is_float64), self._backend), public
+        program = self._program
+        return from_bytes, (program.to_bytes(program.is_float64), self._backend, program.is_always_float64), public
 
     def __repr__(self) -> str:
         return f"Kernel(variables={self.variables}, parameters={self.parameters}, outputs={self.outputs})"
@@ -173,8 +174,8 @@ def _names(names: Any) -> list[str]:
     return list(map(str, names)) if isinstance(names, Iterable) else [str(names)]
 
 
-def from_bytes(content: bytes, backend: str = "auto") -> Kernel:
-    return Kernel._of(Program.from_bytes(content, backend), backend)
+def from_bytes(content: bytes, backend: str = "auto", is_always_float64: bool = False) -> Kernel:
+    return Kernel._of(Program.from_bytes(content, backend, (None, "float64" if is_always_float64 else "all")), backend)
 
 
 def load(path: str | os.PathLike[str], backend: str = "auto") -> Kernel:

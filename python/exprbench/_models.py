@@ -2,80 +2,77 @@
 
 from __future__ import annotations
 
+import math
 import os
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from . import _core
-from ._arrays import FLOAT32, FLOAT64, Array, Dtype
+from ._arrays import Array
 from ._kernel import Kernel, from_bytes
-from ._labels import Labelled, in_memory, is_masked
-from ._sympy import CONSTANTS, Unsupported, quoted, read
+from ._sympy import CONSTANTS, Unsupported, listed, quoted, read
+from ._tables import Table
 
 
-class Table:
-    """Named columns: a mapping, a data frame, an array of records, or a matrix whose columns are `x0`, `x1`, …"""
-
-    def __init__(self, data: Any) -> None:
-        if isinstance(data, np.ndarray) and data.dtype.names is None and data.ndim == 2:
-            data = {f"x{place}": column for place, column in enumerate(data.T)}
-        keys = data.keys() if hasattr(data, "keys") else getattr(data, "columns", None)
-        # Those of xarray's Dataset leave out its coordinates.
-        keys = data.variables if hasattr(type(data), "data_vars") else keys
-        keys = data.dtype.names if isinstance(data, np.ndarray) else keys
-        if keys is None:
-            raise TypeError(f"the data must be a dict, a data frame or a 2-D array, not {type(data).__name__}")
-        self._data, self._keys = data, {str(key): key for key in keys}
-        self.names = list(self._keys)
-
-    def columns(self, sources: Sequence[Any]) -> list[Array]:
-        """Each by its name, or given whole. Series pair up by their labels, and a masked or missing value is NaN."""
-        for source in sources:
-            if isinstance(source, str) and source not in self._keys:
-                raise KeyError(f"the data has no column `{source}`; it has {self.names[:20]}")
-        given = [self._data[self._keys[source]] if isinstance(source, str) else source for source in sources]
-        labelled = Labelled(given, in_memory)
-        if labelled.has_repeats:
-            raise ValueError("the columns have repeated labels in different orders, so their rows do not pair up")
-        return list(map(_column, labelled.bare, sources))
-
-    def dataset(self, names: Sequence[str], target: Any, weights: Any, dtype: Dtype | None) -> tuple[_core.Data, Dtype]:
-        """By default it is in float32 if the columns and the target all are."""
-        columns = self.columns([*names, target, *([] if weights is None else [weights])])
-        types = {column.dtype.type for column in columns[: len(names) + 1] if column.ndim}
-        dtype = dtype or (FLOAT32 if types == {np.float32} else FLOAT64)
-        rows = columns[len(names)].size
-        arrays = [np.require(column if column.ndim else np.full(rows, column), dtype, ("A", "C")) for column in columns]
-        data = _core.Data(names, arrays)
-        if data.dropped:
-            warnings.warn(f"dropped {data.dropped:,} of {rows:,} rows, for a missing value", stacklevel=4)
-        return data, dtype
+class FitWarning(UserWarning):
+    """A fit did not converge. The message names the cause and the remedy."""
 
 
-def _column(values: Any, source: Any) -> Array:
-    values = values.astype(float).filled(np.nan) if is_masked(values) else values
-    array, what = np.asarray(values), f"the column `{source}`" if isinstance(source, str) else "a column"
-    if array.dtype == object and all(one is None or isinstance(one, int | float) for one in array.flat):
-        array = array.astype(float)
-    if array.dtype.kind not in "biuf":
-        raise TypeError(f"{what} holds {array.dtype}, and not real numbers")
-    if array.ndim > 1:
-        raise ValueError(f"{what} must have one dimension, but has shape {array.shape}")
-    return array
+class Picture:
+    """An SVG, which a notebook shows."""
+
+    def __init__(self, svg: str) -> None:
+        self.svg = svg
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write it to a file, whose name must end in `.svg`."""
+        if not os.fspath(path).lower().endswith(".svg"):
+            raise ValueError(f"the picture is an SVG, so the name {os.fspath(path)} must end in .svg")
+        _core.write(path, self.svg.encode())
+
+    def _repr_svg_(self) -> str:
+        return self.svg
+
+    def __repr__(self) -> str:
+        return '<Picture: a notebook shows it, and save("fit.svg") writes it>'
+
+
+class _Source(NamedTuple):
+    """What a fit holds of its data. A pickle leaves it out."""
+
+    fitted: _core.Fitted
+    label: Callable[[Array], Any]
+    target: str
+    has_sigma: bool
 
 
 class Fit:
     """The result of `fit`. It may not have `converged`."""
 
     parameters: dict[str, float]
-    """The best values, by name. Fitted literals are `c0`, `c1` and so on."""
+    """The best values by name, and the fixed ones. Fitted literals are `c0`, `c1` and so on."""
     errors: dict[str, float]
-    """The standard errors, scaled by the residuals as SciPy's `curve_fit` does."""
+    """The standard errors: 0 if fixed, infinite if not determined, and NaN on a bound or short of a minimum."""
+    at_bound: dict[str, bool]
+    """Whether each ended on a bound."""
+    derived: dict[str, tuple[float, float]]
+    """The value and the standard error of each definition that depends on the parameters alone."""
     covariance: Array
     """In the order of `parameters`."""
+    correlation: Array
+    """In the order of `parameters`."""
+    chi2: float
+    """What was minimised: the weighted sum of squared residuals, that of a robust loss, or the deviance of counts."""
+    dof: int
+    """The rows, less the parameters that are free and determined."""
+    r2: float
+    """The share of the target's weighted variance that the model explains."""
+    aic: float
+    """Akaike's criterion: `n*log(chi2/n) + 2*k`, or `chi2 + 2*k` for an absolute sigma or counts."""
     mse: float
     """The weighted mean of the squared residuals."""
     formula: str
@@ -84,51 +81,130 @@ class Fit:
     """Whether it reached a minimum at which the data determines every parameter."""
     message: str
     """Why it ended."""
-    kernel: Kernel
-    """The model, to predict with. Its parameters default to the fitted values."""
 
-    def __init__(self, found: Mapping[str, Any]) -> None:
-        names = found["names"]
-        self.parameters = dict(zip(names, found["values"], strict=True))
-        self.errors = dict(zip(names, found["errors"], strict=True))
-        self.covariance = np.reshape(found["covariance"], (len(names), len(names)))
-        self.mse, self.formula, self.converged = found["mse"], found["formula"], found["converged"]
-        self.message, self.kernel = found["message"], from_bytes(found["saved"])
+    _source: _Source | None = None
+
+    def __init__(self, source: _Source) -> None:
+        vars(self).update(source.fitted.attributes())
+        self._source = source
+
+    @cached_property
+    def kernel(self) -> Kernel:
+        """The model, to predict with in float64. Its parameters default to the fitted values."""
+        return from_bytes(self._with_data().fitted.saved(), is_always_float64=True)
+
+    @cached_property
+    def residuals(self) -> Any:
+        """The target less the model, with the target's shape and labels. It is NaN in a row that was left out."""
+        return self._with_data().label(self._with_data().fitted.residuals())
+
+    def interval(self, level: float = 0.95) -> dict[str, tuple[float, float]]:
+        """Each parameter's profile-likelihood interval. An end is a bound if that comes first, and may be infinite."""
+        ends = self._with_data().fitted.interval(level)
+        return {name: (low, high) for name, (low, high) in zip(self.parameters, ends, strict=True)}
+
+    def plot(self) -> Picture:
+        """The data, the curve and the residuals: against the one variable, or else against the model's values."""
+        fitted, _, target, has_sigma = self._with_data()
+        return Picture(fitted.picture(target, has_sigma))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Save the `kernel`."""
         self.kernel.save(path)
 
+    def _with_data(self) -> _Source:
+        if self._source is None:
+            raise ValueError("a pickled fit has left its data behind; fit again, with `start=fit.parameters`")
+        return self._source
+
+    def __getstate__(self) -> dict[str, Any]:
+        made_on_use = {} if self._source is None else {"kernel": self.kernel, "residuals": self.residuals}
+        return {**vars(self), **made_on_use, "_source": None}
+
     def __repr__(self) -> str:
-        values = ", ".join(f"{name} = {value:.6g} ± {self.errors[name]:.2g}" for name, value in self.parameters.items())
+        rounded = _core.Fitted.rounded
+        values = ", ".join(f"{name} = {rounded(value, self.errors[name])}" for name, value in self.parameters.items())
         return f"<Fit: {values}; mse {self.mse:.6g}; {self.message}>"
 
+    def __str__(self) -> str:
+        return repr(self) if self._source is None else self._source.fitted.views()[0].rstrip()
 
-def fit(formula: Any, data: Any, target: Any, start: Mapping[Any, float] | None = None, weights: Any = None) -> Fit:
-    """Fit a text or a SymPy expression to data by least squares, in float64 and with exact derivatives.
+    def _repr_html_(self) -> str | None:
+        return None if self._source is None else self._source.fitted.views()[1]
 
-    `data` maps names to arrays, as a dict or a data frame does. `target` and `weights` are arrays, or names in it; for
-    a standard deviation σ the weight is 1/σ². The parameters are the formula's other names, which begin at 1 unless
-    `start` says otherwise. A formula with none has its literals fitted. Rows with NaN are dropped, with a warning.
 
-    >>> round(fit("a*x + b", {"x": [0, 1, 2]}, [1, 3, 5]).parameters["a"], 6)
-    2.0
+def fit(
+    formula: Any,
+    data: Any,
+    target: Any,
+    start: Mapping[Any, float] | None = None,
+    weights: Any = None,
+    *,
+    sigma: Any = None,
+    absolute_sigma: bool = False,
+    bounds: Mapping[Any, tuple[float | None, float | None]] | None = None,
+    fixed: Mapping[Any, float] | None = None,
+    loss: str = "linear",
+    f_scale: float = 1.0,
+) -> Fit:
+    """Fit a text or a SymPy expression to data, in float64 and with exact derivatives.
+
+    `formula` may follow definitions and functions: in lines of text, a list or a dict, as for `Kernel`. `data` maps
+    names to arrays, as a dict or a data frame does. `target`, `weights` and `sigma` are arrays, numbers, or names in
+    it, and all broadcast to the target's shape. Rows with NaN are dropped, with a warning.
+
+    The parameters are the formula's other names. They begin at 1, or inside their `bounds`, unless `start` or `fixed`
+    says otherwise. A formula with none has its literals fitted. `sigma`, `absolute_sigma`, `loss` and `f_scale` are
+    SciPy's. The losses are `linear`, `soft_l1`, `huber`, `cauchy` and, for counts, `poisson`. A fit that does not
+    converge gives a `FitWarning`.
+
+    >>> fit("a*x + b", {"x": [0, 1, 2]}, [1, 3.1, 4.9], bounds={"a": (0, None)})
+    <Fit: a = 1.950 ± 0.087, b = 1.05 ± 0.11; mse 0.005; it converged>
     """
-    if start is not None and not hasattr(start, "items"):
-        raise TypeError("`start` maps the parameters' names to values, as a dict does")
-    (text, symbols), table = read(formula), Table(data)
-    names = _core.used_columns([text], table.names)
-    values = {} if start is None else {str(name): value for name, value in start.items()}
-    # The target and the weights are no columns that a parameter's name could be a slip for.
-    columns = [
-        name for name in table.names if name in names or not any(_is_named(one, name) for one in (target, weights))
-    ]
-    values |= dict.fromkeys(_core.check_for_fit(text, columns, list(values), list(symbols)), 1.0)
-    return Fit(_core.fit(text, table.dataset(names, target, weights, FLOAT64)[0], list(values.items())))
+    if weights is not None and sigma is not None:
+        raise TypeError("give `weights` or `sigma`, but not both")
+    (text, symbols), table = _equations(formula), Table(data)
+    names, spread = _core.Fitted.columns(text, table.names), weights if sigma is None else sigma
+    used = {*names, *(one for one in (target, spread) if isinstance(one, str))}
+    options = dict(
+        unused_columns=[name for name in table.names if name not in used],
+        symbols=list(symbols),
+        start=_by_name("start", start),
+        fixed=_by_name("fixed", fixed),
+        bounds=[(name, _ends(name, ends)) for name, ends in _by_name("bounds", bounds)],
+        loss=loss,
+        f_scale=f_scale,
+        absolute_sigma=bool(absolute_sigma),
+    )
+    rows = table.rows(names, target, spread, is_sigma=sigma is not None)
+    title = target if isinstance(target, str) else str(getattr(target, "name", None) or "target")
+    result = Fit(_Source(_core.Fitted(text, rows.data, options), rows.label, title, sigma is not None))
+    if not result.converged:
+        warnings.warn(f"the fit did not converge: {result.message}", FitWarning, stacklevel=2)
+    return result
 
 
-def _is_named(source: Any, name: str) -> bool:
-    return isinstance(source, str) and source == name
+def _equations(formulas: Any) -> tuple[str, set[str]]:
+    """As lines of text, with the names of SymPy's symbols."""
+    is_named = isinstance(formulas, Mapping)
+    parts = list(map(read, formulas.values() if is_named else listed(formulas)))
+    heads = [f"{quoted(str(name))} = " for name in formulas] if is_named else [""] * len(parts)
+    lines = [head + text for head, (text, _) in zip(heads, parts, strict=True)]
+    if len(lines) > 1 and not _core.has_names("\n".join(lines)):
+        raise ValueError("a fit has one model, but the list has several formulas; a `Population` fits many")
+    return "\n".join(lines), {name for _, symbols in parts for name in symbols}
+
+
+def _by_name(option: str, given: Any) -> list[tuple[str, Any]]:
+    if given is not None and not hasattr(given, "items"):
+        raise TypeError(f"`{option}` maps the parameters' names to values, as a dict does")
+    return [] if given is None else [(str(name), value) for name, value in given.items()]
+
+
+def _ends(name: str, ends: Any) -> list[float]:
+    if np.shape(ends) != (2,):
+        raise TypeError(f"the bounds of `{name}` must be a pair, such as (0, None), and not {ends!r}")
+    return [beyond if end is None else float(end) for end, beyond in zip(ends, (-math.inf, math.inf), strict=True)]
 
 
 class Population:
@@ -195,13 +271,13 @@ class Population:
         table, used, built = Table(data), self._used, self._built
         if used is None or used[0] != table.names:
             used = self._used = table.names, _core.used_columns(self.formulas, table.names)
-        rows, dtype = table.dataset(used[1], target, weights, None)
-        if built is None or built[0] != (used[1], dtype):
+        rows, is_float64, _ = table.rows(used[1], target, weights, may_be_float32=True)
+        if built is None or built[0] != (used[1], is_float64):
             texts = [
                 _unknown(f"symbol {min(lacks)}") if (lacks := symbols & CONSTANTS - {*used[1]}) else text
                 for text, symbols in self._members
             ]
-            built = self._built = (used[1], dtype), _core.Members(used[1], texts, dtype == FLOAT64)
+            built = self._built = (used[1], is_float64), _core.Members(used[1], texts, is_float64)
         return built[1], rows
 
 

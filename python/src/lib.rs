@@ -2,6 +2,7 @@
 
 mod calls;
 mod error;
+mod fits;
 mod function;
 mod interrupt;
 mod models;
@@ -24,9 +25,11 @@ mod _core {
 
     use super::error::raised;
     #[pymodule_export]
+    use super::fits::Fitted;
+    #[pymodule_export]
     use super::function::Function;
     #[pymodule_export]
-    use super::models::{Data, Members, fit, used_columns};
+    use super::models::{Data, Members, used_columns};
     #[pymodule_export]
     use super::named::Named;
     #[pymodule_export]
@@ -78,13 +81,8 @@ mod _core {
     }
 
     #[pyfunction]
-    fn check_for_fit(
-        text: &str,
-        columns: Vec<String>,
-        started: Vec<String>,
-        symbols: Vec<String>,
-    ) -> PyResult<Vec<String>> {
-        text.parse().and_then(|formula| hosted::check_for_fit(&formula, &columns, &started, &symbols)).map_err(raised)
+    fn has_names(text: &str) -> bool {
+        hosted::has_names(text)
     }
 
     #[pyfunction]

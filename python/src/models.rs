@@ -1,17 +1,15 @@
-//! Fits and populations, each in the precision of its data.
+//! Data sets and populations, each in the precision of its data.
 
 use std::sync::Arc;
 
-use exprbench::{Dataset, Fitter, Formula, Loss, Population};
-use numpy::PyReadonlyArray1;
-use pyo3::exceptions::PyValueError;
+use exprbench::{Dataset, Element, Formula, Loss, Population, Weights};
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
-use pyo3::types::PyDict;
 
-use crate::calls::Real;
 use crate::error::raised;
 use crate::interrupt::Watch;
+use crate::operands::Operand;
 
 enum Either<S, D> {
     Single(S),
@@ -28,43 +26,52 @@ macro_rules! either {
     };
 }
 
-/// A data set for one call, on the thread that made it.
 #[pyclass(frozen, module = "exprbench._core")]
-pub struct Data {
-    rows: Either<Dataset<f32>, Dataset<f64>>,
-    watch: Arc<Watch>,
-}
+pub struct Data(Either<Dataset<f32>, Dataset<f64>>);
 
 #[pymethods]
 impl Data {
-    /// The arrays are one for each name, the target, and any weights, all in one precision.
+    /// The arrays are one for each name, the target, and any weights or sigma.
     #[new]
-    fn new(names: Vec<String>, arrays: Vec<Bound<PyAny>>) -> PyResult<Self> {
-        let watch = Arc::new(Watch::new());
-        let rows = match arrays.first().is_some_and(|first| first.extract::<PyReadonlyArray1<f32>>().is_ok()) {
-            true => Either::Single(dataset(&names, &arrays, Arc::clone(&watch))?),
-            false => Either::Double(dataset(&names, &arrays, Arc::clone(&watch))?),
+    fn new(names: Vec<String>, arrays: Vec<Bound<PyAny>>, is_sigma: bool, is_float64: bool) -> PyResult<Self> {
+        let operands = arrays.iter().map(Operand::of).collect::<Option<Vec<_>>>().unwrap_or_default();
+        let (target, weights) = match operands.get(names.len()..) {
+            Some([target]) => (target.view(), Weights::Equal),
+            Some([target, sigma]) if is_sigma => (target.view(), Weights::Sigma(sigma.view())),
+            Some([target, weights]) => (target.view(), Weights::Given(weights.view())),
+            _ => return Err(PyTypeError::new_err("expected plain arrays of real numbers")),
         };
-        Ok(Self { rows, watch })
+        let inputs = names.iter().zip(operands.iter().map(Operand::view));
+        let rows = match is_float64 {
+            true => Dataset::broadcast(inputs, target, weights).map(Either::Double),
+            false => Dataset::broadcast(inputs, target, weights).map(Either::Single),
+        };
+        rows.map(Self).map_err(raised)
     }
 
+    /// The rows that were dropped, and all that were given.
     #[getter]
-    fn dropped(&self) -> usize {
-        either!(&self.rows, rows => rows.dropped())
+    fn counts(&self) -> (usize, usize) {
+        either!(&self.0, rows => (rows.dropped(), rows.shape().iter().product()))
     }
 }
 
-fn dataset<T: Real>(names: &[String], arrays: &[Bound<PyAny>], watch: Arc<Watch>) -> PyResult<Dataset<T>> {
-    let arrays = arrays.iter().map(|array| array.extract()).collect::<Result<Vec<PyReadonlyArray1<T>>, _>>()?;
-    // A slice is given only for adjacent, aligned numbers.
-    let columns = arrays.iter().map(PyReadonlyArray1::as_slice).collect::<Result<Vec<_>, _>>()?;
-    let inputs: Vec<_> = names.iter().zip(columns.iter().copied()).collect();
-    let rows = match columns.get(names.len()..) {
-        Some(&[target]) => Dataset::new(inputs, target),
-        Some(&[target, weights]) => Dataset::weighted(inputs, target, weights),
-        _ => return Err(PyValueError::new_err("expected the columns, the target and any weights")),
-    };
-    Ok(rows.map_err(raised)?.stop_when(move || watch.should_stop()))
+impl Data {
+    pub fn in_float64(&self) -> PyResult<&Dataset> {
+        if let Either::Double(rows) = &self.0 { Ok(rows) } else { Err(PyValueError::new_err("the data is in float32")) }
+    }
+}
+
+/// Runs the work without the GIL, until Ctrl-C.
+pub fn watched<T: Element, R: Send>(
+    py: Python,
+    rows: &Dataset<T>,
+    work: impl FnOnce(&Dataset<T>) -> exprbench::Result<R> + Send,
+) -> PyResult<R> {
+    let watch = Arc::new(Watch::new());
+    let shared = Arc::clone(&watch);
+    let rows = rows.clone().stop_when(move || shared.should_stop());
+    watch.over(py, || work(&rows))
 }
 
 /// The columns that any of the formulas uses. A missing value in another must drop no row.
@@ -83,30 +90,6 @@ pub fn used_columns(formulas: Vec<PyBackedStr>, columns: Vec<String>) -> Vec<Str
     columns.into_iter().filter(|column| !unused.contains(column)).collect()
 }
 
-#[pyfunction]
-pub fn fit<'py>(
-    py: Python<'py>,
-    formula: &str,
-    data: &Data,
-    start: Vec<(String, f64)>,
-) -> PyResult<Bound<'py, PyDict>> {
-    let fitter = Fitter::new(formula).start(start);
-    let fit = data.watch.over(py, || either!(&data.rows, rows => fitter.fit(rows)))?;
-    let saved = fit.kernel().build_as::<f64>().and_then(|kernel| kernel.to_bytes()).map_err(raised)?;
-    let found = PyDict::new(py);
-    found.set_item("names", fit.parameters())?;
-    found.set_item("values", fit.values())?;
-    found.set_item("errors", fit.errors())?;
-    found.set_item("covariance", Vec::from_iter(fit.covariance().iter().copied()))?;
-    found.set_item("mse", fit.mse())?;
-    found.set_item("formula", fit.formula().to_string())?;
-    found.set_item("converged", fit.converged())?;
-    found.set_item("message", fit.stop().to_string())?;
-    found.set_item("steps", fit.steps())?;
-    found.set_item("saved", saved)?;
-    Ok(found)
-}
-
 /// A population, for one set of variables and one precision.
 #[pyclass(module = "exprbench._core")]
 pub struct Members(Either<Population<f32>, Population<f64>>);
@@ -114,7 +97,7 @@ pub struct Members(Either<Population<f32>, Population<f64>>);
 /// The same code for a population and data of one precision.
 macro_rules! both {
     ($members:expr, $data:expr, |$population:ident, $rows:ident| $body:expr) => {
-        match ($members, &$data.rows) {
+        match ($members, &$data.0) {
             (Either::Single($population), Either::Single($rows)) => $body,
             (Either::Double($population), Either::Double($rows)) => $body,
             _ => Err(PyValueError::new_err("the data has another precision")),
@@ -144,10 +127,10 @@ impl Members {
 
     fn score(&self, py: Python, data: &Data, is_absolute: bool) -> PyResult<Vec<f64>> {
         let loss = if is_absolute { Loss::Absolute } else { Loss::Squared };
-        both!(&self.0, data, |population, rows| data.watch.over(py, || population.score(rows, loss)))
+        both!(&self.0, data, |population, rows| watched(py, rows, |rows| population.score(rows, loss)))
     }
 
     fn fit(&mut self, py: Python, data: &Data, steps: usize) -> PyResult<Vec<f64>> {
-        both!(&mut self.0, data, |population, rows| data.watch.over(py, || population.fit(rows, steps)))
+        both!(&mut self.0, data, |population, rows| watched(py, rows, |rows| population.fit(rows, steps)))
     }
 }

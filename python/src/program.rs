@@ -106,6 +106,12 @@ impl Program {
         if is_float64 { self.kernel::<f64>()?.to_bytes() } else { self.kernel::<f32>()?.to_bytes() }.map_err(raised)
     }
 
+    /// Whether it computes in float64 whatever its inputs are.
+    #[getter]
+    fn is_always_float64(&self) -> bool {
+        self.rule == Rule::Float64
+    }
+
     /// For Dask's workers.
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
         let groups = Vec::from_iter(self.groups.iter().map(|Group(shape, is_condition)| (shape, is_condition)));

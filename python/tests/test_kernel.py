@@ -103,10 +103,11 @@ def test_a_fit_says_what_it_dropped_and_what_is_wrong():
     with pytest.warns(UserWarning, match="dropped 1 of 4"):
         fit = eb.fit(sp.Symbol("e") * sp.Symbol("x"), {"x": [1, 2, None, 3]}, [2, 4, 0, 6])
     assert fit.parameters == {"e": pytest.approx(2)}
-    assert not eb.fit("a*b*x", {"x": X}, X).converged
+    with pytest.warns(eb.FitWarning):
+        assert not eb.fit("a*b*x", {"x": X}, X).converged
     with pytest.raises(KeyError, match="no column `y`"):
         eb.fit("a*x", {"x": X}, "y")
-    with pytest.raises(ValueError, match="has 3 samples"):
+    with pytest.raises(ValueError, match="`x` has the shape"):
         eb.fit("a*x", {"x": X}, [1, 2])
 
 

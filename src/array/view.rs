@@ -61,7 +61,7 @@ impl View<'_> {
         own.filter(|run| run.len > 1).map_or(0, |run| run.stride)
     }
 
-    pub(super) fn shape(&self) -> impl DoubleEndedIterator<Item = usize> + ExactSizeIterator {
+    pub(crate) fn shape(&self) -> impl DoubleEndedIterator<Item = usize> + ExactSizeIterator {
         self.axes.iter().map(|run| run.len)
     }
 }

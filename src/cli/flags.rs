@@ -152,3 +152,18 @@ pub fn distinct<T: Clone + Eq + Hash>(items: impl IntoIterator<Item = T>) -> Vec
     let mut seen = HashSet::new();
     items.into_iter().filter(|item| seen.insert(item.clone())).collect()
 }
+
+/// Lists of `NAME=LOW..HIGH`, where either end may be left out.
+pub fn bounds(texts: &[String]) -> Result<Vec<(String, RangeInclusive<f64>)>> {
+    let one = |text: &str| {
+        let parts = assignment(text)
+            .and_then(|(left, right)| Some((left, right.split_once("..").filter(|_| !right.contains("..."))?)));
+        let (left, (low, high)) =
+            parts.with_context(|| format!("expected NAME=LOW..HIGH, such as k=0..1 or k=0.., found `{text}`"))?;
+        let end = |text: &str, open: f64| {
+            if text.trim().is_empty() { Ok(open) } else { number(text).map(|number| number.wide) }
+        };
+        Ok((name(left)?, end(low, f64::NEG_INFINITY)?..=end(high, f64::INFINITY)?))
+    };
+    texts.iter().flat_map(|text| list(text)).map(one).collect()
+}

@@ -4,9 +4,11 @@ use std::io;
 use std::path::Path;
 
 use super::files::{destination, records};
-use super::view::{Block, html, results, terminal};
-use crate::syntax::{Node, SYMPYS_CONSTANTS, names};
-use crate::{Dialect, Formula};
+pub use super::view::picture::draw as fit_picture;
+use super::view::{Block, fits, html, results, terminal};
+pub use crate::syntax::lines::has_names;
+use crate::syntax::{Node, names};
+use crate::{Dialect, Fit, Fitter, Formula};
 
 /// A record's verdict as plain text, and its report as a page.
 pub fn views(json: String) -> anyhow::Result<(String, String)> {
@@ -52,21 +54,23 @@ pub fn constants() -> Vec<&'static str> {
     names::CONSTANTS.map(|(name, _)| name).into()
 }
 
-/// Refuses what a fit of the formula might misread, given all the columns of the data. `symbols` are names that are
-/// known to be no constants, and the result is those of them that need a start to be parameters.
-pub fn check_for_fit(
-    formula: &Formula,
-    columns: &[String],
-    started: &[String],
-    symbols: &[String],
-) -> crate::Result<Vec<String>> {
-    let is_column = |name: &str| names::find(name, |name| columns.iter().find(|column| *column == name)).is_some();
-    let is_settled = |name: &str| is_column(name) || started.iter().any(|other| other == name);
-    let may_be_constant =
-        |name: &str| names::constant(name).is_some() || SYMPYS_CONSTANTS.iter().any(|(other, _)| *other == name);
-    let needy: Vec<_> = symbols.iter().filter(|name| may_be_constant(name) && !is_settled(name)).cloned().collect();
-    formula.check_for_fit(columns, |name| is_settled(name) || needy.iter().any(|other| other == name))?;
-    Ok(needy)
+/// Those of a table's columns that a fit reads.
+pub fn columns_of(fitter: &Fitter, mut columns: Vec<String>) -> crate::Result<Vec<String>> {
+    let formulas = fitter.formulas.as_ref().map_err(Clone::clone)?;
+    columns.retain(|column| formulas.iter().any(|(_, formula)| formula.uses(column)));
+    Ok(columns)
+}
+
+/// With the table's other columns, and the names that are known to be no constants.
+pub fn in_context(mut fitter: Fitter, unused_columns: Vec<String>, symbols: Vec<String>) -> Fitter {
+    (fitter.unused_columns, fitter.symbols) = (unused_columns, symbols);
+    fitter
+}
+
+/// A fit's report as plain text, and as a part of a page.
+pub fn fit_views(fit: &Fit) -> (String, String) {
+    let blocks = fits::blocks(fit, None);
+    (anstream::adapter::strip_str(&terminal::render(&blocks)).to_string(), html::blocks(&blocks).into_string())
 }
 
 /// A text that reads today as this stored one did when it was written.

@@ -45,7 +45,7 @@ enum Command {
     Eval(eval::Arguments),
     /// Rank formulas by their errors against a column of data
     Score(model::Arguments),
-    /// Fit formulas to a column of data, by least squares
+    /// Fit formulas to a column of data, with errors and a report
     Fit(model::fit::Arguments),
     /// Save formulas as a kernel, for --kernel, Rust or Python to load
     Save(save::Arguments),

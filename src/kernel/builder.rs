@@ -169,6 +169,12 @@ impl KernelBuilder {
         self.compile(self.lower(T::PRECISION)?, &Options::new(self.adapter.as_deref())?)
     }
 
+    /// Each with its name, as they were given.
+    pub(crate) fn formulas(&self) -> Result<Vec<(Option<String>, Formula)>> {
+        let entries = self.entries.iter().map(|entry| (entry.name.clone(), entry.formula.clone()));
+        self.first_error.clone().map_or(Ok(entries.collect()), Err)
+    }
+
     /// Adds an output whose name means nothing to later formulas.
     #[cfg(feature = "cli")]
     pub(crate) fn labelled(mut self, label: &str, formula: &Formula) -> Self {

@@ -4,8 +4,7 @@ use ndarray::Array1;
 
 use super::{Call, Element, Inputs, Kernel, inputs};
 use crate::error::Result;
-use crate::math::Precision;
-use crate::run::reduce::{Reduction, Totals};
+use crate::run::reduce::{Pass, Terms, Totals};
 use crate::run::{Batch, Results};
 
 impl<T: Element> Kernel<T> {
@@ -47,32 +46,25 @@ impl<T: Element> Call<'_, T> {
     /// Adds each output's sum to its total. Gives the number of samples.
     pub(crate) fn add_to(&self, inputs: impl Inputs<T>, totals: &mut Totals) -> Result<usize> {
         let (batch, adder) = (self.batch(&inputs)?, self.kernel.adder);
-        let sums = |leaf: Results<T>, sums: &mut [f64]| {
+        let sums = |_, leaf: Results<T>, sums: &mut [f64]| {
             sums.iter_mut().enumerate().for_each(|(output, sum)| *sum = adder.sum(leaf.column(output)));
         };
-        self.kernel
-            .executable
-            .sum_remotely(&batch, totals)
-            .unwrap_or_else(|| self.reduce(&batch, &sums, &|| Ok(()), totals))?;
+        let remote = self.kernel.executable.sum_remotely(&batch, totals);
+        let pass = self.pass(self.kernel.names.outputs.len(), &sums, &|| Ok(()));
+        remote.unwrap_or_else(|| pass.run(&batch, |sums| totals.add_all(sums)))?;
         Ok(batch.len())
     }
 
-    /// As [`Adder::products`](crate::run::Adder::products), over all the samples.
-    pub(crate) fn products(
+    /// Runs a [`Pass`].
+    pub(crate) fn by_leaves(
         &self,
         inputs: impl Inputs<T>,
-        precision: Precision,
+        width: usize,
+        terms: Terms<T>,
         go_on: &(dyn Fn() -> Result<()> + Sync),
-    ) -> Result<Vec<f64>> {
-        let (outputs, adder) = (self.kernel.names.outputs.len(), self.kernel.adder);
-        let mut totals = Totals::new(outputs * (outputs + 1) / 2);
-        self.reduce(
-            &self.batch(&inputs)?,
-            &|leaf, products| adder.products(leaf, precision, products),
-            go_on,
-            &mut totals,
-        )?;
-        Ok(totals.values().collect())
+        absorb: &mut dyn FnMut(&[f64]),
+    ) -> Result<()> {
+        self.pass(width, terms, go_on).run(&self.batch(&inputs)?, absorb)
     }
 
     fn batch<'a>(&self, inputs: &'a impl Inputs<T>) -> Result<Batch<'a, T>> {
@@ -81,14 +73,13 @@ impl<T: Element> Call<'_, T> {
         Ok(batch)
     }
 
-    fn reduce(
-        &self,
-        batch: &Batch<T>,
-        terms: &(dyn Fn(Results<T>, &mut [f64]) + Sync),
-        go_on: &(dyn Fn() -> Result<()> + Sync),
-        totals: &mut Totals,
-    ) -> Result<()> {
+    fn pass<'a>(
+        &'a self,
+        width: usize,
+        terms: Terms<'a, T>,
+        go_on: &'a (dyn Fn() -> Result<()> + Sync),
+    ) -> Pass<'a, T> {
         let (executable, outputs) = (&*self.kernel.executable, self.kernel.names.outputs.len());
-        Reduction { executable, outputs, threads: self.kernel.threads, terms, go_on }.add(batch, totals)
+        Pass { executable, outputs, threads: self.kernel.threads, width, terms, go_on }
     }
 }

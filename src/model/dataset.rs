@@ -3,32 +3,29 @@
 use std::fmt;
 use std::ops::Range;
 use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::Arc;
 
-use ndarray::{ArrayView1, AsArray, s};
+use ndarray::{ArrayD, ArrayView1, AsArray};
 use rustc_hash::FxHashMap;
 
+use super::Weights;
+use super::rows::Rows;
+use crate::array::View;
 use crate::error::{Error, ErrorKind, Result};
 use crate::kernel::{Element, Inputs, Table, check_length};
-use crate::matrix::Matrix;
-use crate::run::Weighted;
+use crate::run::{Adder, Isa, Line, Weighted};
 use crate::syntax::{Formula, names};
-
-/// So that no vector code has a tail to deal with.
-pub const PADDING: usize = 64;
 
 /// Columns of samples, the target that a formula of them should give, and optional weights.
 ///
 /// It holds a copy, laid out for speed. A row with NaN in any of its columns is missing, and is
-/// [`dropped`](Self::dropped), so give it only the columns that matter.
+/// [`dropped`](Self::dropped), so give it only the columns that matter. A clone shares that copy.
+#[derive(Clone)]
 pub struct Dataset<T: Element = f64> {
     names: Vec<String>,
     positions: FxHashMap<String, usize>,
-    /// The variables, the target, then any weights and their roots. The last row is repeated as padding.
-    matrix: Matrix<T>,
-    rows: usize,
-    dropped: usize,
-    is_weighted: bool,
-    should_stop: Option<Box<dyn Fn() -> bool + Send + Sync + RefUnwindSafe + UnwindSafe>>,
+    rows: Arc<Rows<T>>,
+    should_stop: Option<Arc<dyn Fn() -> bool + Send + Sync + RefUnwindSafe + UnwindSafe>>,
 }
 
 impl<T: Element> Dataset<T> {
@@ -46,53 +43,68 @@ impl<T: Element> Dataset<T> {
         Self::copy(&inputs, target.into(), Some(weights.into().view()))
     }
 
+    /// Takes arrays of any shape and type, and makes a row of each element of the target, in row-major order. The others
+    /// broadcast to its shape. A target with no axes, as for an implicit fit, takes theirs.
+    ///
+    /// ```
+    /// use exprbench::ndarray::{arr1, arr2};
+    /// use exprbench::{Dataset, Fitter, Weights};
+    ///
+    /// let (x, y, image) = (arr1(&[0, 1, 2]), arr2(&[[0], [1]]), arr2(&[[0_u16, 2, 4], [5, 7, 9]]));
+    /// let inputs = [("x", x.view().into()), ("y", y.view().into())];
+    /// let data = Dataset::<f64>::broadcast(inputs, image.view().into(), Weights::Sigma((&0.5).into()))?;
+    /// assert!((Fitter::new("a*x + b*y").fit(&data)?.values()[1] - 5.0).abs() < 1e-9);
+    /// # Ok::<(), exprbench::Error>(())
+    /// ```
+    pub fn broadcast<'a>(
+        inputs: impl IntoIterator<Item = (impl AsRef<str>, View<'a>)>,
+        target: View<'a>,
+        weights: Weights<'a>,
+    ) -> Result<Self> {
+        let (names, inputs): (Vec<String>, _) =
+            inputs.into_iter().map(|(name, view)| (name.as_ref().into(), view)).unzip();
+        let rows = Rows::broadcast(&names, inputs, target, weights)?;
+        Self::of(names, rows)
+    }
+
     fn copy(inputs: &impl Table<T>, target: ArrayView1<T>, weights: Option<ArrayView1<T>>) -> Result<Self> {
-        let (mut names, mut positions, mut columns) = (Vec::new(), FxHashMap::default(), Vec::new());
+        let (mut names, mut columns) = (Vec::new(), Vec::new());
         for index in 0..inputs.count() {
             let (name, column) = inputs.column(index);
-            let name = name.map_or_else(|| format!("x{index}"), String::from);
-            check_length(&name, target.len(), column.len())?;
-            if positions.insert(name.clone(), index).is_some() {
-                return Err(ErrorKind::DuplicateName { name }.into());
-            }
-            names.push(name);
+            let name = names.push_mut(name.map_or_else(|| format!("x{index}"), String::from));
+            check_length(name, target.len(), column.len())?;
             columns.push(column);
         }
         weights.iter().try_for_each(|weights| check_length("weights", target.len(), weights.len()))?;
         columns.extend([target.view()].into_iter().chain(weights.as_ref().map(|weights| weights.view())));
-        let (kept, dropped) = usable_rows(&columns, target, weights)?;
+        let fill = |all: Vec<&mut [T]>| {
+            all.into_iter().zip(&columns).for_each(|(to, from)| from.assign_to(to));
+            Ok(())
+        };
+        let rows = Rows::new(vec![target.len()], names.len(), weights.is_some(), fill)?;
+        Self::of(names, rows)
+    }
 
-        let (rows, is_weighted) = (target.len() - kept.iter().filter(|&&kept| !kept).count(), weights.is_some());
-        if rows == 0 {
-            let cause = if dropped > 0 {
-                format!("all {dropped} have a missing value or no weight")
-            } else {
-                "none has any weight".into()
-            };
-            return Err(Error::usage(if target.is_empty() {
-                "the data has no rows".into()
-            } else {
-                format!("no row is left: {cause}")
-            }));
+    fn of(names: Vec<String>, rows: Rows<T>) -> Result<Self> {
+        let mut positions = FxHashMap::default();
+        if let Some((_, name)) =
+            names.iter().enumerate().find(|&(index, name)| positions.insert(name.clone(), index).is_some())
+        {
+            return Err(ErrorKind::DuplicateName { name: name.clone() }.into());
         }
-        let mut matrix =
-            Matrix::zeros(rows.next_multiple_of(PADDING), columns.len() + usize::from(is_weighted), false)?;
-        for (index, mut to) in matrix.view_mut().columns_mut().into_iter().enumerate() {
-            let from = columns[index.min(columns.len() - 1)];
-            if rows == from.len() {
-                to.slice_mut(s![..rows]).assign(&from);
-            } else {
-                to.iter_mut()
-                    .zip(from.iter().zip(&kept).filter(|(_, kept)| **kept))
-                    .for_each(|(to, (&from, _))| *to = from);
-            }
-            if index == columns.len() {
-                to.mapv_inplace(|weight| T::nearest(weight.into().sqrt()));
-            }
-            let last = to[rows - 1];
-            to.slice_mut(s![rows..]).fill(last);
-        }
-        Ok(Self { names, positions, matrix, rows, dropped, is_weighted, should_stop: None })
+        Ok(Self { names, positions, rows: rows.into(), should_stop: None })
+    }
+
+    /// The same rows in float64, which are shared if they are that already.
+    pub(super) fn widened(&self) -> Result<Dataset<f64>> {
+        let same: Arc<dyn std::any::Any + Send + Sync> = self.rows.clone();
+        let rows = same.downcast().or_else(|_| self.rows.widened().map(Arc::new))?;
+        Ok(Dataset {
+            names: self.names.clone(),
+            positions: self.positions.clone(),
+            rows,
+            should_stop: self.should_stop.clone(),
+        })
     }
 
     /// Makes fits and scores on this data end early with [`ErrorKind::Interrupted`], and change nothing. Any of
@@ -102,7 +114,7 @@ impl<T: Element> Dataset<T> {
         self,
         should_stop: impl Fn() -> bool + Send + Sync + RefUnwindSafe + UnwindSafe + 'static,
     ) -> Self {
-        Self { should_stop: Some(Box::new(should_stop)), ..self }
+        Self { should_stop: Some(Arc::new(should_stop)), ..self }
     }
 
     pub(super) fn check_interrupt(&self) -> Result<()> {
@@ -116,12 +128,17 @@ impl<T: Element> Dataset<T> {
 
     /// The rows that count: those with no missing value, and a weight above zero.
     pub fn rows(&self) -> usize {
-        self.rows
+        self.rows.len
     }
 
     /// The rows that were left out for a missing value.
     pub fn dropped(&self) -> usize {
-        self.dropped
+        self.rows.dropped
+    }
+
+    /// Of the arrays that it was given.
+    pub fn shape(&self) -> &[usize] {
+        &self.rows.shape
     }
 
     pub(crate) fn has(&self, name: &str) -> bool {
@@ -137,31 +154,47 @@ impl<T: Element> Dataset<T> {
         names::find(name, |name| self.positions.get(name).copied())
     }
 
-    fn padded(&self, column: usize) -> &[T] {
-        self.matrix.view().index_axis_move(ndarray::Axis(1), column).to_slice().expect("columns are contiguous")
-    }
-
     /// With the padding.
-    pub(super) fn column(&self, name: &str) -> Result<&[T]> {
+    pub(crate) fn column(&self, name: &str) -> Result<&[T]> {
         let missing = || {
             Error::from(ErrorKind::MissingInput { name: name.into() })
                 .with_hint(names::suggest(name, self.names.iter().map(String::as_str)))
         };
-        Ok(self.padded(self.position(name).ok_or_else(missing)?))
+        Ok(self.rows.padded(self.position(name).ok_or_else(missing)?))
     }
 
-    pub(super) fn root_weights(&self) -> Option<&[T]> {
-        self.is_weighted.then(|| &self.padded(self.names.len() + 2)[..self.rows])
+    pub(crate) fn root_weights(&self) -> Option<&[T]> {
+        self.rows.is_weighted.then(|| &self.rows.padded(self.names.len() + 2)[..self.rows()])
     }
 
     /// With the targets as the values too.
-    pub(super) fn targets(&self) -> Weighted<'_, T> {
-        let column = |offset| &self.padded(self.names.len() + offset)[..self.rows];
-        Weighted { values: column(0), targets: column(0), weights: self.is_weighted.then(|| column(1)) }
+    pub(crate) fn targets(&self) -> Weighted<'_, T> {
+        let column = |offset| &self.rows.padded(self.names.len() + offset)[..self.rows()];
+        Weighted { values: column(0), targets: column(0), weights: self.rows.is_weighted.then(|| column(1)) }
     }
 
     pub(super) fn total_weight(&self) -> f64 {
-        self.targets().weights.map_or(self.rows as f64, |weights| weights.iter().map(|&weight| weight.into()).sum())
+        self.rows.total_weight
+    }
+
+    /// Of the target, weighted. It is exactly 0 for a constant one.
+    pub(crate) fn variance(&self) -> Result<f64> {
+        let (adder, rows): (&dyn Adder<T>, _) = (Isa::chosen()?, self.targets());
+        let first = rows.targets[0].into();
+        let mean = first + adder.moments(rows, [first; 2])[0] / self.total_weight();
+        Ok(adder.squared_error(rows, Line { slope: 0.0, intercept: mean }) / self.total_weight())
+    }
+
+    /// Takes a value for each row that counts, and adds NaN for the others.
+    pub(super) fn in_given_shape(&self, mut values: impl Iterator<Item = f64>) -> ArrayD<f64> {
+        let mut all = ArrayD::from_elem(self.shape(), f64::NAN);
+        let counts = self.rows.counts.iter().copied().chain(std::iter::repeat(true));
+        all.iter_mut()
+            .zip(counts)
+            .filter(|(_, counts)| *counts)
+            .zip(&mut values)
+            .for_each(|((to, _), value)| *to = value);
+        all
     }
 }
 
@@ -176,32 +209,8 @@ impl<'a, T> Weighted<'a, T> {
     }
 }
 
-/// Whether each row counts, and how many have a missing value.
-fn usable_rows<T: Element>(
-    columns: &[ArrayView1<T>],
-    target: ArrayView1<T>,
-    weights: Option<ArrayView1<T>>,
-) -> Result<(Vec<bool>, usize)> {
-    let mut kept = ndarray::Array1::from_elem(target.len(), true);
-    columns.iter().for_each(|column| kept.zip_mut_with(column, |kept, &value| *kept &= !value.into().is_nan()));
-    let dropped = kept.iter().filter(|&&kept| !kept).count();
-    if let Some(weights) = weights {
-        if let Some(weight) = weights.iter().find(|&&weight| weight.into() < 0.0 || weight.into().is_infinite()) {
-            return Err(Error::usage(format!("a weight is {weight:?}, but weights must be finite and not negative")));
-        }
-        kept.zip_mut_with(&weights, |kept, &weight| *kept &= weight.into() > 0.0);
-    }
-    if ndarray::Zip::from(&target)
-        .and(&kept)
-        .fold(false, |any, &value, &kept| any | (kept & value.into().is_infinite()))
-    {
-        return Err(Error::usage(format!("the target is infinite in some row, in float{}", T::PRECISION.bits())));
-    }
-    Ok((kept.into_raw_vec_and_offset().0, dropped))
-}
-
 impl<T: Element> fmt::Debug for Dataset<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Dataset").field("variables", &self.names).field("rows", &self.rows).finish_non_exhaustive()
+        f.debug_struct("Dataset").field("variables", &self.names).field("rows", &self.rows()).finish_non_exhaustive()
     }
 }

@@ -1,41 +1,20 @@
-//! Fitting one formula: which of its parts are free, and what is known of them afterwards.
+//! The result of a fit.
 
 use std::fmt;
 
-use ndarray::Array2;
+use ndarray::{Array1, Array2, ArrayD};
 
-use super::Dataset;
-use super::levenberg::{Damping, Descent, descend};
-use super::problem::{Point, Problem};
-use crate::error::{Error, ErrorKind, Result};
+use super::levenberg::Descent;
+use super::parameters::Model;
+use super::problem::Problem;
+use super::statistics::Uncertainty;
+use super::{Dataset, Estimate};
+use crate::error::Result;
 use crate::kernel::{Element, Kernel, KernelBuilder};
 use crate::math::Precision;
-use crate::syntax::{Formula, IntoFormula, names};
+use crate::syntax::Formula;
 
-/// Describes a weighted least-squares fit. Any error is reported by [`fit`](Self::fit).
-///
-/// The parameters are the formula's names that are no column of the data. If there are none, its literals
-/// are fitted, as [`Formula::lift_literals`] finds them.
-///
-/// ```
-/// use exprbench::{Dataset, Fitter};
-///
-/// let data = Dataset::new([("t", [0.0, 1.0, 2.0, 3.0])], &[8.1, 3.9, 2.0, 1.0])?;
-/// let fit = Fitter::new("a*exp(-k*t)").start([("a", 10.0)]).fit(&data)?;
-/// assert!(fit.converged());
-/// assert_eq!(format!("{} = {:.2} ± {:.2}", fit.parameters()[1], fit.values()[1], fit.errors()[1]), "k = 0.71 ± 0.01");
-/// # Ok::<(), exprbench::Error>(())
-/// ```
-#[derive(Clone, Debug)]
-#[must_use]
-pub struct Fitter {
-    formula: Result<Formula>,
-    start: Vec<(String, f64)>,
-    most_steps: usize,
-    threads: usize,
-}
-
-/// Why a fit ended.
+/// Why a fit ended. It displays with the remedy.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Stop {
@@ -45,174 +24,106 @@ pub enum Stop {
     StepLimit,
     /// No step lowers the error, though the derivatives say that one should.
     Stalled,
-    /// Other values of these parameters fit just as well.
+    /// It is at a minimum, but other values of these parameters fit just as well.
     Indistinguishable(Vec<String>),
+    /// The derivative by this parameter is NaN in some row, so the minimum cannot be found.
+    NoDerivative(String),
 }
 
 /// The result of a fit. It may not have [`converged`](Self::converged).
 #[derive(Clone, Debug)]
 pub struct Fit {
-    parameters: Vec<String>,
-    values: Vec<f64>,
-    errors: Vec<f64>,
-    covariance: Array2<f64>,
-    mse: f64,
-    steps: usize,
-    stop: Stop,
-    formula: Formula,
-    /// In terms of the parameters.
-    model: Formula,
-    variables: Vec<String>,
-}
-
-impl Fitter {
-    /// Fits this formula, with each parameter starting at 1.
-    pub fn new(formula: impl IntoFormula) -> Self {
-        Self { formula: formula.to_formula(), start: Vec::new(), most_steps: 2_000, threads: usize::MAX }
-    }
-
-    /// Starting values. A name that may be a constant, such as `e` or SymPy's `I`, needs one to be a parameter.
-    pub fn start(self, values: impl IntoIterator<Item = (impl AsRef<str>, f64)>) -> Self {
-        Self { start: values.into_iter().map(|(name, value)| (name.as_ref().into(), value)).collect(), ..self }
-    }
-
-    /// The most passes over the data in each of its two attempts; 2,000 by default.
-    pub fn most_steps(self, most_steps: usize) -> Self {
-        Self { most_steps, ..self }
-    }
-
-    /// As [`KernelBuilder::threads`](crate::KernelBuilder::threads). The result does not depend on them.
-    pub fn threads(self, threads: usize) -> Self {
-        Self { threads, ..self }
-    }
-
-    /// Evaluates the formula in the data's precision. All sums are in float64.
-    pub fn fit<T: Element>(&self, data: &Dataset<T>) -> Result<Fit> {
-        let (formula, parameters, values) = self.free_parts(data)?;
-        if data.rows() < parameters.len() {
-            let (rows, count) = (data.rows(), parameters.len());
-            return Err(Error::usage(format!("too few rows: {rows}, for {count} parameters")));
-        }
-        let problem = Problem::new(&formula, &parameters, data, Precision::F64, self.threads)?;
-        let start = problem.at(&values)?;
-        if !start.is_finite() {
-            return Err(problem.explain(&start)?);
-        }
-        let attempt = |damping| {
-            let descent = descend(&problem, &start, damping, self.most_steps)?;
-            Fit::new(descent, &formula, &parameters, data)
-        };
-        let first = attempt(Damping::Relative)?;
-        if first.converged() {
-            return Ok(first);
-        }
-        let second = attempt(Damping::Marquardt)?;
-        let steps = first.steps + second.steps;
-        let margin = if second.converged() { 1.0 + 1e-9 } else { 1.0 - 1e-9 };
-        Ok(Fit { steps, ..if second.mse <= first.mse * margin { second } else { first } })
-    }
-
-    /// The formula in terms of its parameters, their names, and their starting values.
-    fn free_parts<T: Element>(&self, data: &Dataset<T>) -> Result<(Formula, Vec<String>, Vec<f64>)> {
-        let formula = self.formula.as_ref().map_err(Clone::clone)?;
-        let has_start = |name: &str| self.start.iter().any(|(given, _)| given == name);
-        formula.check_for_fit(data.variables(), |name| data.has(name) || has_start(name))?;
-        let is_free = |name: &&str| !data.has(name) && (names::constant(name).is_none() || has_start(name));
-        let free = names::in_natural_order(formula.names().filter(is_free));
-        let (formula, parameters, mut values) = if free.is_empty() {
-            literals(formula, data)
-        } else {
-            (formula.clone(), free.iter().map(|&name| name.into()).collect(), vec![1.0; free.len()])
-        };
-        for (index, (name, value)) in self.start.iter().enumerate() {
-            let Some(position) = parameters.iter().position(|parameter| parameter == name) else {
-                let cause = if data.has(name) { "is a column" } else { "is not in the formula" };
-                let error = Error::usage(format!("`{name}` has a starting value, but {cause}"));
-                return Err(error.with_hint(names::suggest(name, parameters.iter().map(String::as_str))));
-            };
-            if self.start[..index].iter().any(|(earlier, _)| earlier == name) {
-                return Err(ErrorKind::DuplicateName { name: name.clone() }.into());
-            }
-            values[position] = *value;
-        }
-        if let Some((name, value)) =
-            parameters.iter().zip(&values).find(|(_, value)| !T::PRECISION.round(**value).is_finite())
-        {
-            return Err(Error::usage(format!(
-                "the start is not finite: `{name}` is {value:e}, in float{}",
-                T::PRECISION.bits()
-            )));
-        }
-        Ok((formula, parameters, values))
-    }
-}
-
-/// As parameters whose names are no columns.
-pub(super) fn literals<T: Element>(formula: &Formula, data: &Dataset<T>) -> (Formula, Vec<String>, Vec<f64>) {
-    let lifted = formula.lift_literals_avoiding::<f64>(|name| data.has(name));
-    (lifted.formula().clone(), lifted.parameters().to_vec(), lifted.values().to_vec())
-}
-
-/// The inverse of `JᵀJ`, and whether the data determines each parameter.
-fn invert<T: Element>(point: &Point, data: &Dataset<T>) -> Result<(Array2<f64>, Vec<bool>)> {
-    let (count, curvature, factor) = (point.values.len(), point.curvature(), point.factor(|_| 0.0));
-    let (mut inverse, mut is_determined) = (Array2::zeros((count, count)), vec![true; count]);
-    for (column, mut solved) in inverse.columns_mut().into_iter().enumerate() {
-        data.check_interrupt()?;
-        solved.assign(&ndarray::aview1(&factor.solve((0..count).map(|row| f64::from(row == column)).collect())));
-    }
-    for dependent in factor.left_out() {
-        data.check_interrupt()?;
-        // How the other derivatives add up to this one.
-        let shares = factor.solve((0..count).map(|row| curvature.at(row, dependent)).collect());
-        let takes_part = |other: usize| {
-            shares[other].powi(2) * curvature.at(other, other) > 1e-8 * curvature.at(dependent, dependent)
-        };
-        (0..count)
-            .filter(|&other| other == dependent || takes_part(other))
-            .for_each(|other| is_determined[other] = false);
-    }
-    Ok((inverse, is_determined))
+    pub(super) model: Model,
+    pub(super) parameters: Vec<String>,
+    pub(super) values: Vec<f64>,
+    pub(super) errors: Vec<f64>,
+    pub(super) covariance: Array2<f64>,
+    pub(super) is_at_bound: Vec<bool>,
+    pub(super) derived: Vec<(String, Estimate)>,
+    pub(super) chi2: f64,
+    pub(super) mse: f64,
+    /// Of the target.
+    pub(super) variance: f64,
+    pub(super) rows: usize,
+    pub(super) dof: usize,
+    pub(super) steps: usize,
+    /// From the minimum, in standard errors.
+    pub(super) distance: f64,
+    pub(super) stop: Stop,
+    pub(super) formula: Formula,
+    pub(super) variables: Vec<String>,
+    pub(super) precision: Precision,
 }
 
 impl Fit {
-    fn new<T: Element>(
-        Descent { point, steps, stop }: Descent,
-        formula: &Formula,
-        parameters: &[String],
+    pub(super) fn new<T: Element>(
+        model: &Model,
+        problem: &Problem<T>,
+        descent: Descent,
         data: &Dataset<T>,
     ) -> Result<Self> {
-        let (mut covariance, is_determined) = invert(&point, data)?;
-        let freedom = data.rows() - parameters.len() + point.factor(|_| 0.0).left_out().count();
-        let is_minimum = stop == Stop::Converged && freedom > 0;
-        for ((row, column), entry) in covariance.indexed_iter_mut() {
-            *entry = match is_determined[row] && is_determined[column] {
-                true if is_minimum => *entry * point.squares / freedom as f64,
-                false if stop == Stop::Converged => f64::INFINITY,
-                _ => f64::NAN,
-            };
-        }
-        let undetermined: Vec<_> =
-            parameters.iter().zip(is_determined).filter(|(_, is)| !is).map(|(name, _)| name.clone()).collect();
+        let Descent { point, distance, last_values, steps, stop } = descent;
+        let (is_held, point) = (model.bounds().held(&point), problem.for_errors(point)?);
+        let Uncertainty { inverse, is_determined, rank } = Uncertainty::at(model, problem, &point, &is_held)?;
+        let (dof, is_minimum) = (data.rows() - rank, stop == Stop::Converged);
+        let scale = if model.is_absolute() {
+            1.0
+        } else if dof > 0 {
+            point.cost / dof as f64
+        } else {
+            f64::NAN
+        };
+
+        let ends = last_values.as_ref().unwrap_or(&point.values);
+        // Each parameter's place among the free ones.
+        let mut free = 0..;
+        let places = Vec::from_iter(model.parameters.iter().map(|one| if one.is_fixed { None } else { free.next() }));
+        let covariance =
+            Array2::from_shape_fn([places.len(); 2], |(row, column)| match places[row].zip(places[column]) {
+                None => 0.0,
+                Some((row, column)) if is_minimum && !(is_determined[row] && is_determined[column]) => f64::INFINITY,
+                Some((row, column)) if is_minimum && !is_held[row] && !is_held[column] => {
+                    scale * inverse[[row, column]]
+                }
+                Some(_) => f64::NAN,
+            });
+        let value = |(place, parameter): (&Option<usize>, &super::parameters::Parameter)| {
+            let [low, high] = parameter.range;
+            place.map_or(parameter.start, |place| {
+                T::PRECISION.shortest(T::PRECISION.round(ends[place])).clamp(low, high)
+            })
+        };
+        let values = Vec::from_iter(places.iter().zip(&model.parameters).map(value));
+        let is_at_bound = Vec::from_iter(
+            model.parameters.iter().zip(&values).map(|(one, value)| !one.is_fixed && one.range.contains(value)),
+        );
+        let parameters = Vec::from_iter(model.parameters.iter().map(|parameter| parameter.name.clone()));
+        let undetermined =
+            Vec::from_iter(model.free().zip(is_determined).filter(|(_, is)| !is).map(|(one, _)| one.name.clone()));
+        let is_exact = Vec::from_iter(places.iter().map(|place| place.is_none_or(|place| is_held[place])));
         Ok(Self {
-            formula: formula.with_literals(parameters.iter().zip(point.values.iter().map(|&value| T::nearest(value)))),
-            model: formula.clone(),
-            variables: data.columns_of(formula).into_iter().map(String::from).collect(),
-            parameters: parameters.to_vec(),
-            values: point.values.iter().map(|&value| T::PRECISION.shortest(value)).collect(),
+            model: model.clone(),
+            derived: model.propagate(&values, &covariance, &is_exact)?,
+            formula: model.formula.with_literals(parameters.iter().zip(values.iter().map(|&value| T::nearest(value)))),
+            variables: data.columns_of(&model.formula).into_iter().map(String::from).collect(),
             errors: covariance.diag().iter().map(|variance| variance.sqrt()).collect(),
-            covariance,
+            chi2: point.cost,
             mse: point.squares / data.total_weight(),
+            variance: data.variance()?,
+            rows: data.rows(),
+            stop: if is_minimum && !undetermined.is_empty() { Stop::Indistinguishable(undetermined) } else { stop },
+            precision: T::PRECISION,
+            parameters,
+            values,
+            covariance,
+            is_at_bound,
+            dof,
             steps,
-            stop: if stop == Stop::Converged && !undetermined.is_empty() {
-                Stop::Indistinguishable(undetermined)
-            } else {
-                stop
-            },
+            distance,
         })
     }
 
-    /// Their names, in natural order. Fitted literals are `c0`, `c1` and so on.
+    /// Their names, fixed ones included, in natural order. Fitted literals are `c0`, `c1` and so on.
     pub fn parameters(&self) -> &[String] {
         &self.parameters
     }
@@ -227,10 +138,48 @@ impl Fit {
         &self.errors
     }
 
-    /// Scaled by the residuals, so that only the ratios of the weights matter. It is infinite for
-    /// parameters that the data cannot tell apart, and NaN away from a minimum or with no row to spare.
+    /// Each value with its error.
+    pub fn estimates(&self) -> impl Iterator<Item = Estimate> {
+        self.values.iter().zip(&self.errors).map(|(&value, &error)| Estimate { value, error })
+    }
+
+    /// Scaled by the residuals, unless σ is absolute or the data are counts. It is 0 for a fixed parameter, and infinite
+    /// for those that are not determined. It is NaN for one that a bound holds, away from a minimum, and with no row to
+    /// spare.
     pub fn covariance(&self) -> &Array2<f64> {
         &self.covariance
+    }
+
+    /// The covariance over the errors. It is NaN where an error is 0 or not finite.
+    pub fn correlation(&self) -> Array2<f64> {
+        let entry =
+            |(row, column): (usize, usize)| self.covariance[[row, column]] / self.errors[row] / self.errors[column];
+        Array2::from_shape_fn(self.covariance.dim(), |place| entry(place).clamp(-1.0, 1.0))
+    }
+
+    /// Whether each parameter ended on one of its bounds. The others' errors are then those with it fixed there.
+    pub fn at_bound(&self) -> &[bool] {
+        &self.is_at_bound
+    }
+
+    /// Whether the parameter with this index was fixed.
+    pub fn is_fixed(&self, index: usize) -> bool {
+        self.model.parameters.get(index).is_some_and(|parameter| parameter.is_fixed)
+    }
+
+    /// Each defined quantity that depends on the parameters alone, with its error to first order.
+    pub fn derived(&self) -> &[(String, Estimate)] {
+        &self.derived
+    }
+
+    /// What was minimised: the weighted sum of the squared residuals, that of a robust loss, or the deviance of counts.
+    pub fn chi2(&self) -> f64 {
+        self.chi2
+    }
+
+    /// The degrees of freedom: the rows, less the parameters that are free and determined.
+    pub fn dof(&self) -> usize {
+        self.dof
     }
 
     /// The weighted mean of the squared residuals.
@@ -238,7 +187,38 @@ impl Fit {
         self.mse
     }
 
-    /// The passes over the data, after the first.
+    /// The share of the target's weighted variance that the model explains. It is NaN for a constant target.
+    pub fn r2(&self) -> f64 {
+        super::statistics::explained(self.mse, self.variance)
+    }
+
+    /// Akaike's criterion for `k` free parameters: `n·ln(χ²/n) + 2k`, or `χ² + 2k` if σ is absolute or the data are counts.
+    pub fn aic(&self) -> f64 {
+        let rows = self.rows as f64;
+        2.0 * self.model.free().count() as f64
+            + if self.model.is_absolute() { self.chi2 } else { rows * (self.chi2 / rows).ln() }
+    }
+
+    /// The target less the model, in the shape that the data set was given. It is NaN in a row that was left out.
+    pub fn residuals<T: Element>(&self, data: &Dataset<T>) -> Result<ArrayD<f64>> {
+        let misses =
+            data.targets().targets.iter().zip(self.predict(data)?).map(|(&target, model)| target.into() - model);
+        Ok(data.in_given_shape(misses))
+    }
+
+    /// For the rows that count.
+    pub(crate) fn predict<T: Element>(&self, data: &Dataset<T>) -> Result<Vec<f64>> {
+        let columns = self
+            .variables
+            .iter()
+            .map(|name| Ok(data.column(name)?[..data.rows()].into()))
+            .collect::<Result<Vec<_>>>()?;
+        let mut values = Array1::zeros(data.rows());
+        self.kernel().build_as::<f64>()?.broadcast(&columns)?.eval_into(&mut [(&mut values).into()])?;
+        Ok(values.into_raw_vec_and_offset().0)
+    }
+
+    /// The steps that it took, each of which is a pass over the data, or two.
     pub fn steps(&self) -> usize {
         self.steps
     }
@@ -258,10 +238,29 @@ impl Fit {
         &self.formula
     }
 
+    /// Whether it ended in float64, which its [`kernel`](Self::kernel) then needs too.
+    pub fn is_float64(&self) -> bool {
+        self.precision == Precision::F64
+    }
+
     /// The fitted model, to predict with or to save. Its parameters keep their names, and have these values.
     pub fn kernel(&self) -> KernelBuilder {
-        let builder = Kernel::builder().formula(&self.model).variables(&self.variables);
+        let builder = Kernel::builder().formula(&self.model.formula).variables(&self.variables);
         builder.parameters(&self.parameters).parameter_values(self.values.iter().copied())
+    }
+
+    /// The columns that the model reads.
+    pub(crate) fn variables(&self) -> &[String] {
+        &self.variables
+    }
+
+    /// In terms of the parameters.
+    pub(crate) fn model(&self) -> &Formula {
+        &self.model.formula
+    }
+
+    pub(crate) fn rows(&self) -> usize {
+        self.rows
     }
 }
 
@@ -269,15 +268,25 @@ impl fmt::Display for Stop {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Converged => f.write_str("it converged"),
-            Self::StepLimit => f.write_str("it reached the limit on steps"),
-            Self::Stalled => f.write_str("no step lowers the error, though this is no minimum"),
+            Self::StepLimit => {
+                f.write_str("it stopped short, at the limit on steps; start nearer, or bound a parameter that runs off")
+            }
+            Self::Stalled => f.write_str(
+                "it stopped short, as no step lowers the error; start elsewhere, or check that the model is smooth",
+            ),
+            Self::NoDerivative(name) => write!(
+                f,
+                "it stopped short, as the derivative by `{name}` is NaN in some row; fix it, or start elsewhere"
+            ),
             Self::Indistinguishable(names) => match &names[..] {
-                [others @ .., last] if !others.is_empty() => {
-                    write!(f, "the data cannot tell `{}` and `{last}` apart", others.join("`, `"))
-                }
+                [others @ .., last] if !others.is_empty() => write!(
+                    f,
+                    "it is at a minimum, but `{}` and `{last}` are not determined; fix or remove one, or start elsewhere",
+                    others.join("`, `")
+                ),
                 _ => write!(
                     f,
-                    "the data does not determine `{}`, which has no effect here, or no derivative",
+                    "it is at a minimum, but `{}` is not determined, as it has no effect here; fix it, or start elsewhere",
                     names.concat()
                 ),
             },

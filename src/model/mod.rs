@@ -1,14 +1,30 @@
 //! Formulas against data: fitting one, and scoring or fitting thousands.
 
+mod bounds;
 mod cholesky;
+mod curvature;
 mod dataset;
 mod fit;
+mod fitter;
 mod levenberg;
+mod losses;
+mod parameters;
 mod population;
 mod problem;
+mod profile;
+mod qr;
+mod rows;
 mod score;
+mod search;
+mod statistics;
 
 pub use dataset::Dataset;
-pub use fit::{Fit, Fitter, Stop};
+pub use fit::{Fit, Stop};
+pub use fitter::Fitter;
+pub use losses::FitLoss;
 pub use population::Population;
+pub use rows::Weights;
 pub use score::{Loss, Scaled};
+pub use statistics::Estimate;
+#[cfg(feature = "cli")]
+pub(crate) use statistics::explained;

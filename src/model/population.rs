@@ -7,9 +7,10 @@ use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
 use super::Dataset;
-use super::fit::literals;
+use super::bounds::{Bounds, UNBOUNDED};
 use super::levenberg::{Damping, descend};
-use super::problem::Problem;
+use super::parameters::literals;
+use super::problem::{Method, Problem};
 use crate::backend::{Backend, Code, Compiler, Options};
 use crate::error::{Error, ErrorKind, Result};
 use crate::kernel::Element;
@@ -132,14 +133,13 @@ impl<T: Element> Population<T> {
         let weight = data.total_weight();
         let refit = |member: &Member<T>| -> Result<_> {
             data.check_interrupt()?;
-            let (formula, parameters, values) = literals(&member.formula, data);
-            // A few damped steps need no exact curvature.
-            let problem = Problem::new(&formula, &parameters, data, T::PRECISION, threads)?;
-            let start = problem.at(&values)?;
+            let (formula, parameters, values) = literals(&member.formula, |name| data.has(name));
+            let problem = Problem::new(&formula, &parameters, &[], data, Method::Rough, threads)?;
+            let (start, bounds) = (problem.at(&values, f64::INFINITY)?, Bounds(vec![UNBOUNDED; values.len()]));
             if !start.is_finite() {
                 return Ok((None, start.squares));
             }
-            let end = descend(&problem, &start, Damping::Marquardt, steps)?.point;
+            let end = descend(&problem, &bounds, &start, Damping::Marquardt, steps)?.point;
             let fitted =
                 formula.with_literals(parameters.iter().zip(end.values.iter().map(|&value| T::nearest(value))));
             Ok((Some(workshop.build(fitted)?), end.squares))

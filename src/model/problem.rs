@@ -1,58 +1,84 @@
-//! A formula's weighted residuals on a data set, and their normal equations.
+//! A formula's residuals on a data set, reduced to what a step needs. No Jacobian is stored.
 
-use super::Dataset;
-use super::cholesky::{Cholesky, Symmetric};
+use std::cell::Cell;
+
+use super::cholesky::{Symmetric, dot};
+use super::curvature::Curvature;
+use super::losses::Weighing;
+use super::{Dataset, FitLoss, qr};
 use crate::error::{Error, Result};
 use crate::function::Function;
 use crate::kernel::{Element, Kernel};
 use crate::limits;
 use crate::math::{Precision, Shortest};
-use crate::run::Line;
+use crate::run::reduce::{Terms, Totals};
+use crate::run::{Isa, Line, Results};
+use crate::scratch::{Lines, Recycled, recyclable};
 use crate::syntax::{Formula, names};
 
 /// No column or parameter has these names, which cannot be typed.
 const TARGET: &str = "\0target";
 const ROOT_WEIGHT: &str = "\0weight";
 
-pub struct Problem<'a, T: Element> {
-    /// Gives the residual and its derivatives.
-    kernel: Kernel<T>,
-    data: &'a Dataset<T>,
-    columns: Vec<&'a [T]>,
-    /// In which the derivatives are multiplied, a leaf at a time.
-    products: Precision,
-    pub rows: usize,
-    /// The weighted sum of the targets' squares, which sets the size of the residuals' rounding errors.
-    pub magnitude: f64,
+#[derive(Clone, Copy)]
+pub enum Method {
+    /// `JᵀJ` in the data's precision. A few damped steps need no more.
+    Rough,
+    /// `JᵀJ` in float64 where that is safe, and else a QR.
+    Careful(Weighing),
 }
 
-/// The least-squares problem at some values of the parameters.
+pub struct Problem<'a, T: Element> {
+    /// Gives the residual and its derivatives. Its parameters are the free ones, and then the fixed.
+    kernel: Kernel<T>,
+    fixed: Vec<T>,
+    data: &'a Dataset<T>,
+    columns: Vec<&'a [T]>,
+    method: Method,
+    /// Whether the last point needed a QR, so that the next most likely does.
+    needs_root: Cell<bool>,
+    pub rows: usize,
+    /// The weighted sum of the targets' squares.
+    magnitude: f64,
+}
+
+/// The problem at some values of the parameters.
 #[derive(Clone)]
 pub struct Point {
     pub values: Vec<f64>,
-    /// `rᵀr`.
+    /// The sum of the rows' losses.
+    pub cost: f64,
+    /// The weighted sum of the squared residuals, whatever the loss.
     pub squares: f64,
     /// `-Jᵀr`.
     pub descent: Vec<f64>,
-    /// `JᵀJ`.
-    curvature: Vec<f64>,
-    /// The share of a derivative's square that is lost in rounding.
-    tolerance: f64,
+    pub curvature: Curvature,
+    /// A parameter whose derivative is NaN in some row, and counted as 0 there.
+    pub undefined: Option<usize>,
 }
+
+#[derive(Default)]
+struct Leaf(Lines<f64>);
+recyclable!(Leaf: 0);
 
 impl<'a, T: Element> Problem<'a, T> {
     pub fn new(
         formula: &Formula,
-        parameters: &[String],
+        free: &[String],
+        fixed: &[(String, f64)],
         data: &'a Dataset<T>,
-        products: Precision,
+        method: Method,
         threads: usize,
     ) -> Result<Self> {
-        limits::FITTED.check(parameters.len())?;
+        limits::FITTED.check(free.len())?;
         let mut variables = data.columns_of(formula);
         let mut columns =
             variables.iter().map(|name| Ok(&data.column(name)?[..data.rows()])).collect::<Result<Vec<_>>>()?;
-        let mut residual = formula.combined(Function::Sub, TARGET);
+        // The model of a count may be far below it, and would be lost in the difference.
+        let mut residual = match method {
+            Method::Careful(Weighing { loss: FitLoss::Poisson, .. }) => formula.clone(),
+            _ => formula.combined(Function::Sub, TARGET),
+        };
         variables.push(TARGET);
         columns.push(data.targets().targets);
         if let Some(roots) = data.root_weights() {
@@ -60,54 +86,166 @@ impl<'a, T: Element> Problem<'a, T> {
             variables.push(ROOT_WEIGHT);
             columns.push(roots);
         }
-        let builder =
-            Kernel::builder().formula(residual).variables(variables).parameters(parameters).gradient(parameters);
+        let parameters = free.iter().chain(fixed.iter().map(|(name, _)| name));
+        let builder = Kernel::builder().formula(residual).variables(variables).parameters(parameters).gradient(free);
         let kernel = builder.threads(threads).build_as()?;
         let magnitude = kernel.adder().squared_error(data.targets(), Line { slope: 0.0, intercept: 0.0 });
-        Ok(Self { kernel, data, columns, products, rows: data.rows(), magnitude })
+        let fixed = fixed.iter().map(|&(_, value)| T::nearest(value)).collect();
+        Ok(Self { kernel, fixed, data, columns, method, needs_root: false.into(), rows: data.rows(), magnitude })
     }
 
-    /// One pass over the data, which stores no Jacobian. The values are first rounded to `T`.
-    pub fn at(&self, values: &[f64]) -> Result<Point> {
-        let rounded: Vec<_> = values.iter().map(|&value| T::nearest(value)).collect();
-        let (call, data) = (self.kernel.with_parameters(&rounded), self.data);
-        let products = call.products(&self.columns, self.products, &|| data.check_interrupt())?;
-        let rows = (1..=values.len()).map(|output| Symmetric(&products).row(output));
+    pub fn parameters(&self) -> &[String] {
+        self.kernel.parameters()
+    }
+
+    pub fn check_interrupt(&self) -> Result<()> {
+        self.data.check_interrupt()
+    }
+
+    /// Roughly, the length of the vector of the residuals' rounding errors. Terms of a model may be far larger than
+    /// its value, as the two of a line on timestamps are.
+    pub fn rounding(&self, point: &Point) -> f64 {
+        let terms = point.values.iter().zip(&point.curvature.diagonal).map(|(value, square)| value * value * square);
+        4.0 * T::PRECISION.epsilon() * (self.magnitude + terms.sum::<f64>()).sqrt()
+    }
+
+    /// How much rounding may change the cost.
+    pub fn noise(&self, point: &Point) -> f64 {
+        let rounding = self.rounding(point);
+        rounding * (point.cost.sqrt() + rounding) + 4.0 * T::PRECISION.epsilon() * point.cost
+    }
+
+    /// The values are first rounded to `T`. If the cost is above the ceiling, the rest may be imprecise.
+    pub fn at(&self, values: &[f64], ceiling: f64) -> Result<Point> {
+        let (weighing, precision) = match self.method {
+            Method::Rough => (Weighing::LINEAR, T::PRECISION),
+            Method::Careful(weighing) if weighing.loss == FitLoss::Linear => (weighing, Precision::F64),
+            Method::Careful(weighing) => return self.by_root(values, weighing),
+        };
+        let is_careful = matches!(self.method, Method::Careful(_));
+        let needs_root = |point: &Point| is_careful && point.is_finite() && !point.curvature.is_well_conditioned();
+        if !self.needs_root.get() {
+            let point = self.by_products(values, precision)?;
+            // A NaN spoils the products, and only the other pass can leave it out.
+            let has_nan = point.curvature.diagonal.iter().any(|square| square.is_nan());
+            if !(point.cost.is_finite() && point.cost <= ceiling && (has_nan || needs_root(&point))) {
+                return Ok(point);
+            }
+        }
+        let point = self.by_root(values, weighing)?;
+        self.needs_root.set(point.undefined.is_some() || needs_root(&point));
+        Ok(point)
+    }
+
+    /// With the curvature that the standard errors come from.
+    pub fn for_errors(&self, point: Point) -> Result<Point> {
+        match self.method {
+            Method::Careful(weighing) if !matches!(weighing.loss, FitLoss::Linear | FitLoss::Poisson) => Ok(Point {
+                curvature: self.by_root(&point.values, Weighing { is_exact: true, ..weighing })?.curvature,
+                ..point
+            }),
+            _ => Ok(point),
+        }
+    }
+
+    fn rounded(&self, values: &[f64]) -> Vec<T> {
+        values.iter().map(|&value| T::nearest(value)).chain(self.fixed.iter().copied()).collect()
+    }
+
+    /// One pass over the data, in which `terms` gives so many numbers for each leaf, and `absorb` takes them in order.
+    fn pass(&self, values: &[f64], width: usize, terms: Terms<T>, absorb: &mut dyn FnMut(&[f64])) -> Result<Vec<f64>> {
+        let (rounded, data) = (self.rounded(values), self.data);
+        self.kernel.with_parameters(&rounded).by_leaves(
+            &self.columns,
+            width,
+            terms,
+            &|| data.check_interrupt(),
+            absorb,
+        )?;
+        Ok(rounded[..values.len()].iter().map(|&value| value.into()).collect())
+    }
+
+    fn by_products(&self, values: &[f64], precision: Precision) -> Result<Point> {
+        let (count, adder) = (values.len(), self.kernel.adder());
+        let width = Symmetric::position(count + 1, 0);
+        let terms = |_, leaf: Results<T>, terms: &mut [f64]| adder.products(leaf, precision, terms);
+        let mut totals = Totals::new(width);
+        let values = self.pass(values, width, &terms, &mut |terms| totals.add_all(terms))?;
+        let products = Vec::from_iter(totals.values());
+        let rows = (1..=count).map(|output| Symmetric(&products).row(output));
+        let tolerance = Self::tolerance().max(if precision == Precision::F64 { 1e-13 } else { 1e-6 });
         Ok(Point {
-            values: rounded.into_iter().map(Into::into).collect(),
+            values,
+            cost: products[0],
             squares: products[0],
             descent: rows.clone().map(|row| -row[0]).collect(),
-            curvature: rows.flat_map(|row| &row[1..]).copied().collect(),
-            tolerance: (30.0 * T::PRECISION.epsilon()).powi(2).max(if self.products == Precision::F64 {
-                1e-13
-            } else {
-                1e-6
-            }),
+            curvature: Curvature::new(rows.flat_map(|row| &row[1..]).copied().collect(), count, false, tolerance),
+            undefined: None,
+        })
+    }
+
+    /// The share of a derivative's square that its own rounding may account for.
+    fn tolerance() -> f64 {
+        (30.0 * T::PRECISION.epsilon()).max(3e-13).powi(2)
+    }
+
+    fn by_root(&self, values: &[f64], weighing: Weighing) -> Result<Point> {
+        let (count, targets, isa) = (values.len(), self.data.targets().targets, Isa::chosen()?);
+        let terms = |first: usize, leaf: Results<T>, terms: &mut [f64]| {
+            let (summary, triangle) = terms.split_first_chunk_mut().expect("there is room for the summary");
+            let mut scratch = Recycled::<Leaf>::take();
+            let (factors, columns) = scratch.0.floats((count + 2) * leaf.len).split_at_mut(leaf.len);
+            isa.vectorized(
+                #[inline(always)]
+                || {
+                    *summary = weigh(leaf, &targets[first..], weighing, factors, columns);
+                    qr::triangle(columns, count + 1, triangle);
+                },
+            )
+        };
+        let (mut totals, mut undefined) = (Totals::new(2), f64::INFINITY);
+        let mut lower = vec![0.0; Symmetric::position(count + 1, 0)];
+        let values = self.pass(values, 3 + lower.len(), &terms, &mut |terms| {
+            totals.add_all(&terms[..2]);
+            undefined = undefined.min(terms[2]);
+            qr::merge(&mut lower, &terms[3..], count + 1);
+        })?;
+        let (residual, totals) = (lower.split_off(Symmetric::position(count, 0)), Vec::from_iter(totals.values()));
+        Ok(Point {
+            values,
+            cost: totals[0],
+            squares: totals[1],
+            descent: (0..count).map(|row| -dot(Symmetric(&lower).row(row), &residual)).collect(),
+            curvature: Curvature::new(lower, count, true, Self::tolerance()),
+            undefined: undefined.is_finite().then_some(undefined as usize),
         })
     }
 
     /// Says what is not finite at the start, and in which row.
     pub fn explain(&self, start: &Point) -> Result<Error> {
-        let rounded: Vec<_> = start.values.iter().map(|&value| T::nearest(value)).collect();
+        let (rounded, targets) = (self.rounded(&start.values), self.data.targets().targets);
+        let weighing = if let Method::Careful(weighing) = self.method { weighing } else { Weighing::LINEAR };
         let (call, mut cause) = (self.kernel.with_parameters(&rounded), "its squared error overflows".to_owned());
-        for row in 0..self.rows {
+        for (row, &target) in targets.iter().enumerate() {
+            self.check_interrupt()?;
             let results = call.eval_all(self.columns.iter().map(|column| &column[row..=row]).collect::<Vec<_>>())?;
-            let is_bad =
-                |&(output, &value): &(usize, &T)| value.into().is_infinite() || (output == 0 && value.into().is_nan());
+            let is_bad = |&(output, &value): &(usize, &T)| match (output, weighing.loss) {
+                (0, FitLoss::Poisson) => !weighing.row(value.into(), target.into()).cost.is_finite(),
+                (0, _) => !value.into().is_finite(),
+                _ => value.into().is_infinite(),
+            };
             if let Some((output, &value)) = results.iter().enumerate().find(is_bad) {
-                let what = output.checked_sub(1).map_or("the formula".into(), |index| {
-                    format!("its derivative by `{}`", self.kernel.parameters()[index])
-                });
+                let what = match (output, weighing.loss) {
+                    (0, FitLoss::Poisson) => "the model of a count, which must be positive,".into(),
+                    (0, _) => "the formula".into(),
+                    _ => format!("its derivative by `{}`", self.parameters()[output - 1]),
+                };
                 let inputs = self.kernel.variables().iter().zip(&self.columns).take_while(|(name, _)| *name != TARGET);
-                let place: Vec<_> = inputs
-                    .map(|(name, column)| format!("{} = {}", names::quoted(name), Shortest(column[row])))
-                    .collect();
-                cause = format!(
-                    "{what} is {}{}{}",
-                    Shortest(value),
-                    if place.is_empty() { "" } else { " where " },
-                    place.join(", ")
+                let place = Vec::from_iter(
+                    inputs.map(|(name, column)| format!("{} = {}", names::quoted(name), Shortest(column[row]))),
                 );
+                let joint = if place.is_empty() { "" } else { " where " };
+                cause = format!("{what} is {}{joint}{}", Shortest(value), place.join(", "));
                 break;
             }
         }
@@ -117,18 +255,40 @@ impl<'a, T: Element> Problem<'a, T> {
     }
 }
 
+/// Fills the columns with a leaf's weighted derivatives, and then its residuals. Gives its cost, its squares, and the
+/// first parameter with a derivative that is NaN, or else infinity.
+#[inline(always)]
+fn weigh<T: Element>(
+    leaf: Results<T>,
+    targets: &[T],
+    weighing: Weighing,
+    factors: &mut [f64],
+    columns: &mut [f64],
+) -> [f64; 3] {
+    let (derivatives, residuals) = columns.split_at_mut(columns.len() - leaf.len);
+    let (mut cost, mut squares, mut undefined) = (0.0, 0.0, f64::INFINITY);
+    for (((&value, &target), factor), residual) in leaf.column(0).iter().zip(targets).zip(&mut *factors).zip(residuals)
+    {
+        let row = weighing.row(value.into(), target.into());
+        (*factor, *residual) = (row.factor, row.residual);
+        cost += row.cost;
+        squares += row.miss * row.miss;
+    }
+    for (parameter, column) in derivatives.chunks_exact_mut(leaf.len).enumerate() {
+        let mut has_nan = false;
+        for ((entry, &derivative), factor) in column.iter_mut().zip(leaf.column(parameter + 1)).zip(&*factors) {
+            has_nan |= derivative.into().is_nan();
+            *entry = if derivative.into().is_nan() { 0.0 } else { derivative.into() * factor };
+        }
+        undefined = if has_nan { undefined.min(parameter as f64) } else { undefined };
+    }
+    [cost, squares, undefined]
+}
+
 impl Point {
     pub fn is_finite(&self) -> bool {
-        self.squares.is_finite()
-            && self.values.iter().chain(&self.descent).chain(&self.curvature).all(|value| value.is_finite())
-    }
-
-    pub fn curvature(&self) -> Symmetric<'_> {
-        Symmetric(&self.curvature)
-    }
-
-    /// Of `JᵀJ` plus a diagonal.
-    pub fn factor(&self, diagonal: impl Fn(usize) -> f64) -> Cholesky {
-        Cholesky::new(self.curvature(), self.values.len(), diagonal, self.tolerance)
+        self.cost.is_finite()
+            && self.curvature.is_finite()
+            && self.values.iter().chain(&self.descent).all(|value| value.is_finite())
     }
 }

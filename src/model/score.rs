@@ -3,8 +3,8 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::dataset::PADDING;
 use super::population::check_columns;
+use super::rows::PADDING;
 use super::{Dataset, Population};
 use crate::error::Result;
 use crate::kernel::Element;

@@ -34,8 +34,6 @@ pub trait Adder<T>: Sync {
 
     /// The dot product of each output with itself and with each before it, row by row.
     ///
-    /// All but the first output are derivatives, in which NaN counts as 0. Where the value is finite, it
-    /// comes of 0·∞, as in `sqrt(a*x)` at 0 or far out in a logistic curve.
     /// Only the first product is in float64 whatever the `precision`.
     fn products(&self, results: Results<T>, precision: Precision, products: &mut [f64]);
 
@@ -136,9 +134,7 @@ fn multiply<T: Real, Sum: Lane, const LANES: usize>(results: Results<T>, product
     let columns = buffer.0.floats(count * len * LANES);
     for (output, to) in columns.chunks_exact_mut(len * LANES).enumerate() {
         let (to, padding) = to.split_at_mut(results.len);
-        for (to, &value) in to.iter_mut().zip(results.column(output)) {
-            *to = if output > 0 && value.into().is_nan() { Sum::default() } else { Sum::nearest(value.into()) };
-        }
+        to.iter_mut().zip(results.column(output)).for_each(|(to, &value)| *to = Sum::nearest(value.into()));
         padding.fill(Sum::default());
     }
     let vectors = columns.as_chunks::<LANES>().0;

@@ -75,6 +75,10 @@ impl Totals {
         *lost += (large - *sum) + small;
     }
 
+    pub fn add_all(&mut self, terms: &[f64]) {
+        terms.iter().enumerate().for_each(|(index, &term)| self.add(index, term));
+    }
+
     pub fn values(&self) -> impl Iterator<Item = f64> {
         self.0.iter().map(|&[sum, lost]| if sum.is_finite() { sum + lost } else { sum })
     }
@@ -102,33 +106,38 @@ impl Cells {
     }
 }
 
-pub struct Reduction<'a, T: Real> {
+/// Fills in a leaf's terms, given the number of its first sample.
+pub type Terms<'a, T> = &'a (dyn Fn(usize, Results<T>, &mut [f64]) + Sync);
+
+/// One pass over the samples, which brings each leaf down to a few terms.
+pub struct Pass<'a, T: Real> {
     pub executable: &'a dyn Executable<T>,
     pub outputs: usize,
     pub threads: usize,
-    /// Gives a leaf's term for each total.
-    pub terms: &'a (dyn Fn(Results<T>, &mut [f64]) + Sync),
+    /// The number of terms.
+    pub width: usize,
+    pub terms: Terms<'a, T>,
     /// Is asked before each window, and ends the work with its error.
     pub go_on: &'a (dyn Fn() -> Result<()> + Sync),
 }
 
-impl<T: Real> Reduction<'_, T> {
-    pub fn add(&self, batch: &Batch<T>, totals: &mut Totals) -> Result<()> {
-        let (readable, width, failure) = (batch.readable(), totals.0.len(), OnceLock::new());
+impl<T: Real> Pass<'_, T> {
+    /// `absorb` gets each leaf's terms, in order.
+    pub fn run(&self, batch: &Batch<T>, mut absorb: impl FnMut(&[f64])) -> Result<()> {
+        let (readable, width, failure) = (batch.readable(), self.width, OnceLock::new());
         let window_len = (WINDOW_BYTES / size_of::<T>() / self.outputs / LEAF).max(1) * LEAF;
         for round in ranges(0..batch.len(), MOST_WAITING.div_ceil(width) * LEAF) {
             let leaves = round.len().div_ceil(LEAF);
             let cells = &*Cells::take(leaves * width);
             let add_part = |part: Range<usize>| -> Result<()> {
                 let mut window = Window::new(readable, self.outputs, window_len);
-                let (mut terms, mut next): (SmallVec<[f64; 32]>, _) =
-                    (smallvec![0.0; width], part.start / LEAF * width);
+                let mut terms: SmallVec<[f64; 32]> = smallvec![0.0; width];
                 for samples in ranges(round.start + part.start..round.start + part.end, window_len) {
                     (self.go_on)()?;
-                    for leaf in window.evaluate(self.executable, samples)?.chunks(LEAF) {
-                        (self.terms)(leaf, &mut terms);
-                        cells.set(next, &terms);
-                        next += width;
+                    let firsts = samples.clone().step_by(LEAF);
+                    for (leaf, first) in window.evaluate(self.executable, samples)?.chunks(LEAF).zip(firsts) {
+                        (self.terms)(first, leaf, &mut terms);
+                        cells.set((first - round.start) / LEAF * width, &terms);
                     }
                 }
                 Ok(())
@@ -141,11 +150,13 @@ impl<T: Real> Reduction<'_, T> {
             threads::split(round.len(), LEAF, work, self.threads, &|part| {
                 drop(add_part(part).map_err(|error| failure.set(error)))
             });
-            for leaf in 0..leaves {
-                (0..width).for_each(|index| totals.add(index, cells.get(leaf * width + index)));
-            }
             if failure.get().is_some() {
                 break;
+            }
+            let mut terms: SmallVec<[f64; 32]> = smallvec![0.0; width];
+            for leaf in 0..leaves {
+                terms.iter_mut().zip(leaf * width..).for_each(|(term, cell)| *term = cells.get(cell));
+                absorb(&terms);
             }
         }
         failure.into_inner().map_or(Ok(()), Err)

@@ -5,7 +5,7 @@ use crate::error::{Error, Result};
 use crate::function::Function;
 
 /// What SymPy prints for the constants that a formula lacks, each with how to write it.
-pub const SYMPYS_CONSTANTS: [(&str, &str); 6] = [
+const SYMPYS_CONSTANTS: [(&str, &str); 6] = [
     ("I", "complex numbers must be written out in their real and imaginary parts"),
     ("zoo", "for its complex infinity, write `nan`"),
     ("EulerGamma", "for that, write `-digamma(1)`"),

@@ -110,3 +110,8 @@ pub fn split_at_word<'a>(text: &'a str, word: &str) -> Option<(&'a str, &'a str)
         after.starts_with(char::is_whitespace).then_some((&text[..at], after))
     })
 }
+
+/// Whether any line defines something. If none does, the text is one formula, however it is broken.
+pub fn has_names(text: &str) -> bool {
+    numbered(text).any(|(_, line)| Line::new(line).name.is_some())
+}

@@ -17,8 +17,6 @@ mod printer;
 mod scope;
 mod substitute;
 
-#[cfg(feature = "cli")]
-pub use doubts::SYMPYS_CONSTANTS;
 pub use formula::{Dialect, Formula, Node};
 pub use into_formula::IntoFormula;
 pub use literals::Lifted;

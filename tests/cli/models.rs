@@ -56,7 +56,7 @@ fn fit_refits_a_file_and_never_hides_a_failure() {
     desk.write("f.csv", "Complexity,Equation\n1,x\n3,1.5*x + 0.7\n5,a*b*x\n");
     let ran = desk.run("fit --file f.csv --input in.csv --target y --weights w --csv out.csv", &[]);
     assert!(
-        ran.status == 1 && ran.out.contains("DID NOT CONVERGE") && ran.err.contains("cannot tell `a` and `b` apart"),
+        ran.status == 1 && ran.out.contains("DID NOT CONVERGE") && ran.err.contains("`a` and `b` are not determined"),
         "{ran:?}"
     );
     let csv = desk.read("out.csv");
@@ -120,4 +120,67 @@ fn a_long_chain_of_definitions_is_refused() {
     let desk = desk();
     desk.write("f.txt", format!("f0 = x\n{chain}"));
     desk.run("score --file f.txt --input in.csv --target y", &[]).refused("definitions that formulas use");
+}
+
+/// The CSV's cell in this parameter's row.
+fn cell(ran: &super::Ran, parameter: &str, column: &str) -> String {
+    let place = ran.out.split([',', '\n']).position(|name| name == column).unwrap();
+    ran.rows().iter().find(|row| row[1] == parameter).unwrap()[place].into()
+}
+
+fn number(ran: &super::Ran, parameter: &str, column: &str) -> f64 {
+    cell(ran, parameter, column).parse().unwrap()
+}
+
+#[test]
+fn parameters_may_be_fixed_bounded_and_derived() {
+    let desk = Desk::new();
+    desk.write("d.csv", "t,y\n0,1\n1,3.1\n2,4.9\n3,7\n").write("m.txt", "twice = 2*a\nline = a*t + b + c\n");
+    let flags = "--input d.csv --target y --set c=5 --bounds b=-3.. --interval 0.9 --csv -";
+    let from_text = desk.run(&format!("fit a*t+b+c --define twice=2*a {flags}"), &[]).fine();
+    for ran in [from_text, desk.run(&format!("fit --file m.txt {flags}"), &[]).fine()] {
+        assert_eq!(
+            ["a", "b", "c", "twice"].map(|name| cell(&ran, name, "status")),
+            ["free", "at bound", "fixed", "derived"]
+        );
+        assert!((number(&ran, "a", "value") - 21.9 / 14.0).abs() < 1e-8);
+        assert_eq!(number(&ran, "twice", "std_error"), 2.0 * number(&ran, "a", "std_error"));
+        assert_eq!((number(&ran, "b", "low"), ran.rows().len()), (-3.0, 4));
+    }
+    let refused =
+        |flags: &str, cause| desk.run(&format!("fit a*t --input d.csv --target y {flags}"), &[]).refused(cause);
+    refused("--bounds a=2..1", "no room");
+    refused("--bounds a=1", "NAME=LOW..HIGH");
+    refused("--bounds a=0..1 --start a=2", "outside its bounds");
+    refused("--set q=1", "`q` is fixed, but is not in the formula");
+    refused("--sigma t", "a sigma is 0");
+}
+
+#[test]
+fn the_target_and_sigma_may_be_formulas() {
+    let desk = Desk::new();
+    desk.write("d.csv", "t,n,a-b\n1,10,7\n2,20,7\n3,,7\n");
+    let fit = |flags: &str| desk.run(&format!("fit c --input d.csv --csv - {flags}"), &[]);
+    let weighted = fit("--target n/2 --sigma t --absolute-sigma").fine();
+    assert!((number(&weighted, "c", "value") - 6.0).abs() < 1e-8);
+    assert!((number(&weighted, "c", "std_error") - 0.8_f64.sqrt()).abs() < 1e-12);
+    assert!((number(&fit("--target a-b").fine(), "c", "value") - 7.0).abs() < 1e-8);
+    assert!((number(&fit("--target n --loss poisson").fine(), "c", "std_error") - 7.5_f64.sqrt()).abs() < 1e-6);
+    fit("--target sqrt(n-15)").refused("row 1");
+    let implicit = desk.run("fit a*t-n --input d.csv --target 0 --csv -", &[]).fine();
+    assert!((number(&implicit, "a", "value") - 10.0).abs() < 1e-8);
+}
+
+#[test]
+fn several_fits_are_ranked_and_drawn() {
+    let desk = Desk::new();
+    desk.write("d.csv", "t,<y>\n0,1\n1,3.1\n2,4.9\n3,7\n4,9.1\n");
+    desk.write("m.txt", "flat = c\nodd = a*sqrt(t)*t + b\nline = a*t + b\n");
+    let ran = desk.run("fit --file m.txt --input d.csv --target <y> --html f.html", &[]).fine();
+    let ranking = ran.out.lines().skip_while(|line| !line.contains("rank")).skip(1);
+    let marked = ranking.map(|line| (line.split_whitespace().nth(1).unwrap(), line.contains(" * ")));
+    assert_eq!(Vec::from_iter(marked), [("line", true), ("odd", false), ("flat", true)]);
+    assert!(ran.out.contains("2.010 ± 0.030"), "{}", ran.out);
+    let page = desk.read("f.html");
+    assert!(page.matches("<svg").count() == 3 && page.contains("&lt;y&gt;") && !page.contains("<y>"));
 }

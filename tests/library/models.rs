@@ -101,7 +101,10 @@ fn literals_are_fitted_where_no_name_is_free() {
 fn a_fit_that_did_not_converge_says_why_and_claims_no_errors() {
     let data = data("6*x + 2", Array1::linspace(1.0, 2.0, 50), 0.01);
     let twins = Fitter::new("a*b*x + c").fit(&data).unwrap();
-    assert_eq!(twins.stop().to_string(), "the data cannot tell `a` and `b` apart");
+    assert_eq!(
+        twins.stop().to_string(),
+        "it is at a minimum, but `a` and `b` are not determined; fix or remove one, or start elsewhere"
+    );
     assert!(
         !twins.converged()
             && twins.errors()[..2] == [f64::INFINITY; 2]
@@ -199,4 +202,25 @@ fn a_population_fits_each_formulas_literals_and_keeps_the_rest() {
 
     let stranger = Population::new(["X"], ["X"]).unwrap();
     assert!(stranger.score(&data, Loss::Squared).unwrap_err().to_string().contains("did you mean `x`?"));
+}
+
+#[test]
+fn float32_data_on_an_offset_is_finished_in_float64() {
+    let x = Vec::from_iter((0..50).map(|row| row as f32 / 10.0));
+    let y = Vec::from_iter(x.iter().map(|x| 1e6 + 3.0 * (-0.7 * x).exp()));
+    let fit = Fitter::new("a*exp(-k*x) + c").fit(&Dataset::new([("x", &x)], &y).unwrap()).unwrap();
+    assert!(fit.converged() && fit.is_float64() && (fit.values()[2] - 0.7).abs() < 0.02, "{fit:?}");
+}
+
+#[test]
+fn a_qr_does_not_depend_on_the_threads() {
+    let t = Vec::from_iter((0..200_000).map(|row| 1.7e9 + f64::from(row) / 300.0));
+    let y = Vec::from_iter(t.iter().zip(0..).map(|(t, row)| 0.01 * (t - 1.7e9) + crate::support::random_fraction(row)));
+    let data = Dataset::new([("t", &t)], &y).unwrap();
+    for loss in [exprbench::FitLoss::Linear, exprbench::FitLoss::SoftL1] {
+        let [one, many] =
+            [1, 4].map(|threads| Fitter::new("a*t + b").loss(loss, 1.0).threads(threads).fit(&data).unwrap());
+        assert!(one.converged() && (one.values()[0] - 0.01).abs() < 5.0 * one.errors()[0], "{one:?}");
+        assert_eq!((one.values(), one.errors()), (many.values(), many.errors()));
+    }
 }

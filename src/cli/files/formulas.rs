@@ -32,7 +32,7 @@ pub struct Entry {
 /// How every command reads formulas.
 #[derive(Args)]
 pub struct Reading {
-    /// A function of your own, such as 'logistic(u) = 1/(1 + exp(-u))'; may be repeated
+    /// A function of your own, such as 'f(u) = u**2', or to score and fit a formula, such as 'b = 2*a'; may be repeated
     #[arg(long, value_name = "TEXT")]
     define: Vec<String>,
     /// Whose conventions the formulas follow [default: standard]
@@ -49,6 +49,8 @@ pub struct Formulas {
     pub failures: usize,
     /// Whether they are PySR's or gplearn's, whose names are all features.
     pub are_evolved: bool,
+    /// How many of the first entries `--define` gave.
+    pub defined: usize,
     /// Of all the entries.
     terms: usize,
     /// The names of the lines that failed, which later ones must not take for variables.
@@ -59,28 +61,39 @@ pub struct Formulas {
 }
 
 impl Formulas {
-    pub fn new(Reading { define, dialect }: &Reading) -> Result<Self> {
+    pub fn new(reading: &Reading) -> Result<Self> {
+        if let Some(text) = reading.define.iter().find(|text| Line::new(text).parameters.is_none()) {
+            bail!("--define takes a function, such as 'f(u) = u**2', but found `{text}`");
+        }
+        Self::with_definitions(reading)
+    }
+
+    /// `--define` may also name formulas, which become the first entries.
+    pub fn with_definitions(Reading { define, dialect }: &Reading) -> Result<Self> {
         let scope = Scope::new(dialect.map(Dialect::from).unwrap_or_default());
         let are_evolved = scope.dialect != Dialect::Standard;
         let mut formulas = Self { scope, are_evolved, is_dialect_chosen: dialect.is_some(), ..Self::default() };
         for text in define {
             ensure!(
-                Line::new(text).parameters.is_some(),
-                "--define takes a function, such as 'f(u) = u**2', but found `{text}`"
+                Line::new(text).name.is_some(),
+                "--define takes a function or `NAME = FORMULA`, but found `{text}`"
             );
             formulas.add_argument(text).context("in --define")?;
         }
+        formulas.defined = formulas.entries.len();
         Ok(formulas)
     }
 
     /// From the file, or else from the text.
     pub fn add_either(&mut self, file: Option<&Path>, text: Option<&str>) -> Result<()> {
+        let text = text.unwrap_or_default();
         match file {
             Some(path) => self.add_file(path)?,
-            None => self.add_argument(text.unwrap_or_default())?,
+            None if lines::numbered(text).nth(1).is_some() && lines::has_names(text) => self.add_lines(text)?,
+            None => self.add_argument(text)?,
         }
         ensure!(
-            !self.entries.is_empty(),
+            self.entries.len() > self.defined,
             "a function alone has no value; pass it with --define, beside a formula that calls it"
         );
         Ok(())
@@ -252,7 +265,7 @@ impl Formulas {
                 None => free.push(name.to_owned()),
             }
         }
-        let name = name.unwrap_or_else(|| format!("expr{}", self.entries.len() + self.failures + 1));
+        let name = name.unwrap_or_else(|| format!("expr{}", self.entries.len() - self.defined + self.failures + 1));
         ensure!(self.positions.insert(name.clone(), self.entries.len()).is_none(), "the name `{name}` is repeated");
         if is_usable {
             self.scope.name(&name, &formula);

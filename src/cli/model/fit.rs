@@ -1,121 +1,279 @@
 //! `exprbench fit`: fits each formula to a data set.
 
+use std::collections::HashSet;
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 
-use super::{Job, figure, formula_cell};
+use super::{Candidate, Job, formula_cell};
 use crate::cli::files::{destination, kernels, sheet};
-use crate::cli::view::{Block, Table, units};
+use crate::cli::view::{Block, fits, html, picture};
 use crate::cli::{Outcome, console, flags};
 use crate::math::{Precision, Shortest};
-use crate::{Element, Fit, Fitter, Formula};
+use crate::{Dataset, Element, Fit, FitLoss, Fitter, Formula};
+
+/// A page has pictures for so many of the best fits.
+const MOST_PICTURES: usize = 50;
+/// The CSV has the first seven unless `--statistics` or `--interval` asks for more.
+const HEADER: [&str; 14] = [
+    "equation",
+    "parameter",
+    "value",
+    "std_error",
+    "mse",
+    "converged",
+    "formula",
+    "status",
+    "low",
+    "high",
+    "chi2",
+    "dof",
+    "r2",
+    "aic",
+];
 
 #[derive(Args)]
 pub struct Arguments {
     #[command(flatten)]
     job: super::Arguments,
-    /// Where parameters start, such as a=2,b=-1e3 [default: 1]
+    /// Where parameters start, such as a=2,b=-1e3 [default: 1, or inside their bounds]
     #[arg(long, value_name = "NAME=VALUE")]
     start: Vec<String>,
+    /// Parameters that keep their values, such as c=5
+    #[arg(long, value_name = "NAME=VALUE")]
+    set: Vec<String>,
+    /// Where parameters may go, such as a=0..,k=0..1
+    #[arg(long, value_name = "NAME=LOW..HIGH")]
+    bounds: Vec<String>,
+    /// Take sigma as it is, and do not scale the errors by the residuals
+    #[arg(long)]
+    absolute_sigma: bool,
+    /// One of linear, soft_l1, huber, cauchy, and poisson for counts
+    #[arg(long, default_value = "linear")]
+    loss: FitLoss,
+    /// The residual, over sigma, from which a robust loss takes a row for an outlier
+    #[arg(long, value_name = "S", default_value_t = 1.0, allow_negative_numbers = true)]
+    f_scale: f64,
+    /// Add profile-likelihood intervals at this confidence, such as 0.95
+    #[arg(long, value_name = "LEVEL")]
+    interval: Option<f64>,
+    /// Add each parameter's status and interval, χ², the degrees of freedom, r² and AIC to the CSV
+    #[arg(long, requires = "csv")]
+    statistics: bool,
+    /// Write a report with pictures of the data, the curve and the residuals
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
     /// Save the fitted formula as a kernel
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
 }
 
+/// What the flags say of the parameters.
+struct Settings {
+    start: Vec<(String, f64)>,
+    fixed: Vec<(String, f64)>,
+    bounds: Vec<(String, RangeInclusive<f64>)>,
+}
+
+struct Fitted<'a> {
+    name: &'a str,
+    fit: Fit,
+    intervals: Option<Vec<[f64; 2]>>,
+}
+
 pub fn run(arguments: Arguments) -> Result<Outcome> {
     match arguments.job.precision {
-        Precision::F32 => run_as::<f32>(arguments),
-        Precision::F64 => run_as::<f64>(arguments),
+        Precision::F32 => run_as::<f32>(&arguments),
+        Precision::F64 => run_as::<f64>(&arguments),
     }
 }
 
-fn run_as<T: Element>(Arguments { job, start, save }: Arguments) -> Result<Outcome> {
-    if let Some(path) = &save {
-        ensure!(!destination::is_stream(path), "--save needs the name of a file");
-        destination::check(path, [&job.input].into_iter().chain(&job.file).chain(&job.csv))?;
+fn run_as<T: Element>(arguments: &Arguments) -> Result<Outcome> {
+    let Arguments { job: given, save, html, .. } = arguments;
+    ensure!(!save.as_deref().is_some_and(destination::is_stream), "--save needs the name of a file");
+    for (path, other) in save.iter().map(|path| (path, html)).chain(html.iter().map(|path| (path, save))) {
+        destination::check(path, [&given.input].into_iter().chain(&given.file).chain(&given.csv).chain(other))?;
     }
-    let start = flags::assignments(&start).context("in --start")?;
-    let Job { formulas, mut are_all_read, are_evolved, columns, data } = job.load::<T>()?;
-    ensure!(save.is_none() || formulas.len() == 1, "--save takes one formula, but there are {}", formulas.len());
-    // A lone formula gets them all, and so says what is wrong with one.
-    let applies = |name: &str, formula: &Formula| job.file.is_none() || formula.names().any(|own| own == name);
-    if let Some((name, _)) = start.iter().find(|(name, _)| !formulas.iter().any(|(_, formula)| applies(name, formula)))
-    {
-        bail!("--start gives `{name}`, which no formula uses");
+    let settings = Settings::of(arguments)?;
+    let job = given.load::<T>(&settings.fixed)?;
+    let (models, derived) = job.sorted_out(given.file.is_some())?;
+    ensure!(save.is_none() || models.len() == 1, "--save takes one formula, but there are {}", models.len());
+    if given.file.is_some() {
+        settings.check_used(&job.formulas)?;
     }
 
-    let is_settled = |name: &str| data.has(name) || start.iter().any(|(given, _)| given == name);
-    let fit = |formula: &Formula| {
-        if let Some(name) = formula.variables().into_iter().find(|name| are_evolved && !is_settled(name)) {
-            bail!("the data has no column for the feature `{name}`\nhint: name the columns with --vars");
-        }
-        formula.check_for_fit(&columns, is_settled)?;
-        let own = start.iter().filter(|(name, _)| applies(name, formula)).map(|(name, value)| (name, value.wide));
-        Ok(Fitter::new(formula).start(own).fit(&data)?)
-    };
-    let (progress, mut fits) = (console::progress(Some(formulas.len() as u64)), Vec::new());
-    for (name, formula) in progress.wrap_iter(formulas.iter()) {
-        match fit(formula) {
-            Ok(fit) => fits.push((name, fit)),
-            Err(error) if job.file.is_none() => return Err(error),
+    let (progress, mut fits, mut are_all_read) =
+        (console::progress(Some(models.len() as u64)), Vec::new(), job.are_all_read);
+    for model in progress.wrap_iter(models.iter()) {
+        match fit(arguments, &settings, &job, model, &derived) {
+            Ok(fitted) => fits.push(fitted),
+            Err(error) if given.file.is_none() => return Err(error),
             Err(error) => {
-                progress.suspend(|| console::error(format!("in `{name}`: {error}")));
+                progress.suspend(|| console::error(format!("in `{}`: {error}", model.name)));
                 are_all_read = false;
             }
         }
     }
     progress.finish_and_clear();
 
-    let blocks: Vec<_> = fits.iter().flat_map(|(name, fit)| blocks(name, fit, data.rows())).collect();
-    let header = ["equation", "parameter", "value", "std_error", "mse", "converged", "formula"];
-    job.report(&blocks, header, fits.iter().flat_map(|(name, fit)| rows(name, fit)))?;
-    for (name, fit) in &fits {
+    report(arguments, &fits, &job.data)?;
+    if let (Some(path), [Fitted { fit, .. }]) = (save, &fits[..]) {
+        kernels::write(path, &fit.kernel(), if fit.is_float64() { Precision::F64 } else { Precision::F32 })?;
+    }
+    Ok(if are_all_read { Outcome::fault_if(fits.iter().any(|one| !one.fit.converged())) } else { Outcome::BadInput })
+}
+
+impl Settings {
+    fn of(Arguments { start, set, bounds, .. }: &Arguments) -> Result<Self> {
+        let values = |texts| {
+            flags::assignments(texts).map(|all| all.into_iter().map(|(name, value)| (name, value.wide)).collect())
+        };
+        Ok(Self {
+            start: values(start).context("in --start")?,
+            fixed: values(set).context("in --set")?,
+            bounds: flags::bounds(bounds).context("in --bounds")?,
+        })
+    }
+
+    /// Each name, with its flag.
+    fn names(&self) -> impl Iterator<Item = (&str, &str)> {
+        let valued = [("start", &self.start), ("set", &self.fixed)].into_iter();
+        let valued = valued.flat_map(|(flag, all)| all.iter().map(move |(name, _)| (name.as_str(), flag)));
+        valued.chain(self.bounds.iter().map(|(name, _)| (name.as_str(), "bounds")))
+    }
+
+    fn check_used(&self, formulas: &[Candidate]) -> Result<()> {
+        match self.names().find(|(name, _)| !formulas.iter().any(|one| one.formula.names().any(|own| own == *name))) {
+            Some((name, flag)) => bail!("--{flag} gives `{name}`, which no formula uses"),
+            None => Ok(()),
+        }
+    }
+}
+
+impl<T: Element> Job<T> {
+    /// The models, and the definitions that depend on no column. A text has one model, and a file may have many.
+    fn sorted_out(&self, is_file: bool) -> Result<(Vec<&Candidate>, Vec<&Candidate>)> {
+        let has_column = |one: &Candidate| {
+            one.formula.names().any(|name| self.data.has(name) || self.columns.iter().any(|own| own == name))
+        };
+        let mut models = Vec::from_iter(self.formulas.iter().filter(|one| one.is_chosen));
+        if is_file {
+            let (varying, constant): (Vec<_>, Vec<_>) = models.iter().copied().partition(|one| has_column(one));
+            // A constant is a model too, unless it is a quantity of another's parameters.
+            let is_quantity = |one: &Candidate| {
+                let is_of = |model: &&Candidate| one.formula.variables().iter().all(|name| model.formula.uses(name));
+                one.is_definition && (one.is_used || (one.formula.nodes().len() > 1 && varying.iter().any(is_of)))
+            };
+            let quantities = HashSet::<&str>::from_iter(
+                constant.into_iter().filter(|one| is_quantity(one)).map(|one| one.name.as_str()),
+            );
+            models.retain(|one| !quantities.contains(one.name.as_str()));
+        } else {
+            let unnamed = Vec::from_iter(models.iter().copied().filter(|one| !one.is_definition));
+            ensure!(unnamed.len() <= 1, "a text has one model, but several of its lines have no name");
+            let model = unnamed.first().or(models.iter().rfind(|one| has_column(one))).or(models.last());
+            models = Vec::from_iter(model.copied());
+        }
+        let names = HashSet::<&str>::from_iter(models.iter().map(|model| model.name.as_str()));
+        let derived = self
+            .formulas
+            .iter()
+            .filter(|one| one.is_definition && !names.contains(one.name.as_str()) && !has_column(one));
+        Ok((models, derived.collect()))
+    }
+}
+
+fn fit<'a, T: Element>(
+    arguments: &Arguments,
+    settings: &Settings,
+    job: &Job<T>,
+    Candidate { name, formula, .. }: &'a Candidate,
+    derived: &[&Candidate],
+) -> Result<Fitted<'a>> {
+    let is_settled = |name: &str| job.data.has(name) || settings.names().any(|(given, _)| given == name);
+    if let Some(name) = formula.variables().into_iter().find(|name| job.are_evolved && !is_settled(name)) {
+        bail!("the data has no column for the feature `{name}`\nhint: name the columns with --vars");
+    }
+    // A lone model gets all the settings and definitions, and so says what is wrong with one.
+    let (is_lone, has) =
+        (arguments.job.file.is_none(), |formula: &Formula, name: &str| formula.names().any(|own| own == name));
+    let is_known = |name: &&str| has(formula, name) || settings.fixed.iter().any(|(own, _)| own == name);
+    let derived = Vec::from_iter(derived.iter().filter(|one| is_lone || one.formula.variables().iter().all(is_known)));
+    let applies = |name: &String| is_lone || has(formula, name);
+    let fixed =
+        settings.fixed.iter().filter(|(name, _)| applies(name) || derived.iter().any(|one| has(&one.formula, name)));
+
+    let definitions = derived.iter().map(|one| (Some(one.name.clone()), one.formula.clone()));
+    let mut fitter = Fitter::of(Ok(definitions.chain([(None, formula.clone())]).collect()));
+    fitter.unused_columns = job.columns.clone();
+    let fit = fitter
+        .start(settings.start.iter().filter(|(name, _)| applies(name)).cloned())
+        .bounds(settings.bounds.iter().filter(|(name, _)| applies(name)).cloned())
+        .fixed(fixed.cloned())
+        .loss(arguments.loss, arguments.f_scale)
+        .absolute_sigma(arguments.absolute_sigma)
+        .fit(&job.data)?;
+    Ok(Fitted { name, intervals: arguments.interval.map(|level| fit.interval(&job.data, level)).transpose()?, fit })
+}
+
+fn report<T: Element>(arguments: &Arguments, fits: &[Fitted], data: &Dataset<T>) -> Result<()> {
+    let blocks = |one: &Fitted| {
+        let own = fits::blocks(&one.fit, arguments.interval.zip(one.intervals.as_deref()));
+        Vec::from_iter([Block::Heading(one.name.into())].into_iter().chain(own))
+    };
+    let ranking = || {
+        Vec::from_iter(
+            (fits.len() > 1).then(|| fits::ranking(&Vec::from_iter(fits.iter().map(|one| (one.name, &one.fit))))),
+        )
+    };
+    let width = if arguments.statistics || arguments.interval.is_some() { HEADER.len() } else { HEADER.len() / 2 };
+    let rows = fits.iter().flat_map(Fitted::rows).map(|row| row.into_iter().take(width));
+    arguments.job.report(&Vec::from_iter(fits.iter().flat_map(blocks).chain(ranking())), &HEADER[..width], rows)?;
+    if let Some(path) = &arguments.html {
+        let mut ranked = Vec::from_iter(fits);
+        ranked.sort_by(|a, b| a.fit.aic().total_cmp(&b.fit.aic()));
+        let draw = |fit| picture::draw(fit, data, &arguments.job.target, arguments.job.sigma.is_some());
+        let parts = ranked
+            .iter()
+            .enumerate()
+            .map(|(rank, one)| Ok((blocks(one), (rank < MOST_PICTURES).then(|| draw(&one.fit)).transpose()?)));
+        destination::write(path, html::fits(&ranking(), &parts.collect::<Result<Vec<_>>>()?).as_bytes())?;
+    }
+    for Fitted { name, fit, .. } in fits {
         if !fit.converged() {
             console::error(format!("`{name}` did not converge: {}", fit.stop()));
-        } else if fit.parameters().len() == data.rows() {
+        } else if fit.dof() == 0 && fit.errors().iter().any(|error| error.is_nan()) {
             console::warn(format!("`{name}` has as many parameters as there are rows, so their errors are unknown"));
         }
     }
-    if let (Some(path), [(_, fit)]) = (&save, &fits[..]) {
-        kernels::write(path, &fit.kernel(), T::PRECISION)?;
+    Ok(())
+}
+
+impl Fitted<'_> {
+    /// One for each parameter and derived quantity, or one without any.
+    fn rows(&self) -> Vec<Vec<String>> {
+        let (fit, number) = (&self.fit, |value: f64| Shortest(value).to_string());
+        let row = |name: &str, [value, error]: [String; 2], status: &str, interval: Option<[f64; 2]>| {
+            let mut row = vec![sheet::defused(self.name), sheet::defused(name), value, error, number(fit.mse())];
+            row.extend([fit.converged().to_string(), formula_cell(fit.formula()), status.into()]);
+            row.extend(interval.map(|ends| ends.map(number)).unwrap_or_default());
+            row.extend([number(fit.chi2()), fit.dof().to_string(), number(fit.r2()), number(fit.aic())]);
+            row
+        };
+        let own = fit.parameters().iter().zip(fit.estimates()).enumerate().map(|(index, (name, estimate))| {
+            let interval = self.intervals.as_ref().map(|all| all[index]);
+            row(
+                name,
+                [estimate.value, estimate.error].map(number),
+                fits::status(fit, index).unwrap_or("free"),
+                interval,
+            )
+        });
+        let derived =
+            fit.derived().iter().map(|(name, one)| row(name, [one.value, one.error].map(number), "derived", None));
+        let rows = Vec::from_iter(own.chain(derived));
+        if rows.is_empty() { vec![row("", Default::default(), "", None)] } else { rows }
     }
-    Ok(if are_all_read { Outcome::fault_if(fits.iter().any(|(_, fit)| !fit.converged())) } else { Outcome::BadInput })
-}
-
-fn blocks(name: &str, fit: &Fit, rows: usize) -> Vec<Block> {
-    let verdict =
-        if fit.converged() { "Converged".into() } else { format!("DID NOT CONVERGE: {}. Stopped", fit.stop()) };
-    let title = format!(
-        "{verdict} after {} steps, with mse {} on {} rows",
-        fit.steps(),
-        figure(fit.mse()),
-        units::grouped(rows)
-    );
-    let mut table = Table::new(title, ["parameter", "value", "standard error"]);
-    let row = |((name, &value), &error): ((&String, &f64), &f64)| {
-        vec![name.clone(), Shortest(value).to_string(), figure(error)]
-    };
-    table.rows.extend(fit.parameters().iter().zip(fit.values()).zip(fit.errors()).map(row));
-    vec![Block::Heading(name.into()), Block::Formula(fit.formula().to_string()), Block::Table(table)]
-}
-
-/// One for each parameter, or one without any.
-fn rows(name: &str, fit: &Fit) -> impl Iterator<Item = [String; 7]> {
-    let formula = formula_cell(fit.formula());
-    (0..fit.parameters().len().max(1)).map(move |index| {
-        let parameter = fit.parameters().get(index).map_or(String::new(), |name| sheet::defused(name));
-        let [value, error] = [fit.values(), fit.errors()]
-            .map(|all| all.get(index).map_or(String::new(), |&one| Shortest(one).to_string()));
-        [
-            sheet::defused(name),
-            parameter,
-            value,
-            error,
-            Shortest(fit.mse()).to_string(),
-            fit.converged().to_string(),
-            formula.clone(),
-        ]
-    })
 }

@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 
-use super::{Arguments, Job, figure, formula_cell};
+use super::{Arguments, Job, formula_cell};
 use crate::cli::files::sheet;
 use crate::cli::view::{Block, Table, units};
 use crate::cli::{Outcome, binding, console};
 use crate::math::{Precision, Shortest};
+use crate::model::explained;
 use crate::{Element, Loss, Population};
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {
@@ -17,21 +18,20 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
 }
 
 fn run_as<T: Element>(arguments: Arguments) -> Result<Outcome> {
-    let Job { formulas, are_all_read, data, .. } = arguments.load::<T>()?;
+    let Job { formulas, are_all_read, data, .. } = arguments.load::<T>(&[])?;
+    let formulas = Vec::from_iter(formulas.into_iter().filter(|one| one.is_chosen).map(|one| (one.name, one.formula)));
     binding::report_lone_eulers(formulas.iter().map(|(_, formula)| formula), |name| data.has(name));
     let population = Population::new(data.variables(), formulas.iter().map(|(_, formula)| formula))?;
     population.errors().for_each(|(index, error)| console::error(format!("in `{}`: {error}", formulas[index].0)));
     let (squared, absolute) = (population.score(&data, Loss::Squared)?, population.score(&data, Loss::Absolute)?);
     let non_finite = population.count_non_finite(&data)?;
-    // The error of the best constant.
-    let variance = Population::new(data.variables(), ["0"])?.score_scaled(&data, Loss::Squared)?[0].loss;
+    let variance = data.variance()?;
 
     let mut ranking: Vec<_> =
         population.formulas().enumerate().filter(|(_, formula)| formula.is_ok()).map(|(index, _)| index).collect();
     ranking.sort_by(|&a, &b| squared[a].total_cmp(&squared[b]));
-    // A constant target has no variance to explain.
-    let explained = |mse: f64| if variance > 0.0 { 1.0 - mse / variance } else { f64::NAN };
-    let errors = |index: usize| [squared[index], squared[index].sqrt(), absolute[index], explained(squared[index])];
+    let errors =
+        |index: usize| [squared[index], squared[index].sqrt(), absolute[index], explained(squared[index], variance)];
     let title = format!("Against `{}`, on {} rows, best first", arguments.target, units::grouped(data.rows()));
     let mut table = Table::new(title, ["rank", "equation", "formula", "mse", "rmse", "mae", "r²", "rows not finite"])
         .with_text_columns(3);
@@ -39,7 +39,7 @@ fn run_as<T: Element>(arguments: Arguments) -> Result<Outcome> {
         let (name, formula) = &formulas[index];
         let row =
             table.rows.push_mut(vec![format!("{rank}"), name.clone(), units::shortened(&formula.to_string(), 80)]);
-        row.extend(errors(index).map(figure).into_iter().chain([units::grouped(non_finite[index] as usize)]));
+        row.extend(errors(index).map(units::figure).into_iter().chain([units::grouped(non_finite[index] as usize)]));
     }
     let row = |&index: &usize| {
         let ((name, formula), [mse, rmse, mae, r2]) =
@@ -49,7 +49,7 @@ fn run_as<T: Element>(arguments: Arguments) -> Result<Outcome> {
     let blocks = Vec::from_iter((!ranking.is_empty()).then_some(Block::Table(table)));
     arguments.report(
         &blocks,
-        ["equation", "formula", "mse", "rmse", "mae", "r2", "non_finite"],
+        &["equation", "formula", "mse", "rmse", "mae", "r2", "non_finite"],
         ranking.iter().map(row),
     )?;
     Ok(if are_all_read && ranking.len() == formulas.len() { Outcome::Fine } else { Outcome::BadInput })

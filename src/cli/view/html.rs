@@ -11,35 +11,55 @@ use crate::bench::summary::{Section, grouped};
 pub fn render(record: &Record, notes: &[String]) -> Result<String> {
     let sections = Section::all(&record.cells);
     let figures = sections.iter().map(figures).collect::<Result<Vec<_>>>()?;
+    let body = html! {
+        h1 { "Which backend to use" }
+        details open[record.equations.len() <= 10] {
+            summary { "The formulas" }
+            @for equation in &record.equations { (blocks(&results::formulas(equation))) }
+        }
+        @for note in notes.iter().cloned().chain(results::faults(record)).chain(results::warnings(record)) { p.warning { (note) } }
+        (blocks(&answer::blocks(record)))
+        @for points in sections.iter().filter_map(results::break_even_table) { (table(&points)) }
+        @for figure in figures { (figure) }
+        (blocks(&results::header(record)))
+        (blocks(&results::summary(record)))
+        h2 { "Each equation" }
+        @for (name, _) in grouped(&record.cells, |cell| &cell.key.equation) {
+            details { summary { (name) } (blocks(&results::equation(record, name)[1..])) }
+        }
+    };
+    Ok(page("exprbench report", body))
+}
+
+/// Any ranking, and then each fit's blocks with its picture.
+pub fn fits(ranking: &[Block], fits: &[(Vec<Block>, Option<String>)]) -> String {
+    let body = html! {
+        h1 { @if fits.len() == 1 { "Fit" } @else { "Fits" } }
+        (blocks(ranking))
+        @for (own, picture) in fits {
+            (blocks(own))
+            @if let Some(svg) = picture {
+                div.scroll role="img" aria-label="The data, the fitted curve and the residuals" { (PreEscaped(svg)) }
+            }
+        }
+    };
+    page("exprbench fit", body)
+}
+
+fn page(title: &str, body: Markup) -> String {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
             head {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
-                title { "exprbench report" }
+                title { (title) }
                 style { (PreEscaped(include_str!("report.css"))) }
             }
-            body {
-                h1 { "Which backend to use" }
-                details open[record.equations.len() <= 10] {
-                    summary { "The formulas" }
-                    @for equation in &record.equations { (blocks(&results::formulas(equation))) }
-                }
-                @for note in notes.iter().cloned().chain(results::faults(record)).chain(results::warnings(record)) { p.warning { (note) } }
-                (blocks(&answer::blocks(record)))
-                @for points in sections.iter().filter_map(results::break_even_table) { (table(&points)) }
-                @for figure in figures { (figure) }
-                (blocks(&results::header(record)))
-                (blocks(&results::summary(record)))
-                h2 { "Each equation" }
-                @for (name, _) in grouped(&record.cells, |cell| &cell.key.equation) {
-                    details { summary { (name) } (blocks(&results::equation(record, name)[1..])) }
-                }
-            }
+            body { (body) }
         }
     };
-    Ok(page.into_string())
+    page.into_string()
 }
 
 fn figures(section: &Section) -> Result<Markup> {
@@ -127,7 +147,7 @@ fn errors(section: &Section) -> Table {
     table
 }
 
-fn blocks(blocks: &[Block]) -> Markup {
+pub fn blocks(blocks: &[Block]) -> Markup {
     html! {
         @for block in blocks {
             @match block {

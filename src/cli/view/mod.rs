@@ -1,11 +1,13 @@
-//! Records as people see them. The content is built once, as blocks; each medium then escapes and draws it.
+//! Records and fits as people see them. The content is built once, as blocks; each medium then escapes and draws it.
 
 mod answer;
 pub mod changes;
 mod charts;
+pub mod fits;
 pub mod html;
 mod loading;
 pub mod markdown;
+pub mod picture;
 pub mod results;
 pub mod terminal;
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! Figures in readable units, to three digits.
+//! Figures as people read them. Those with units have three digits.
 
 fn three_digits(value: f64) -> String {
     let decimals = if value < 9.995 { 2 } else { usize::from(value < 99.95) };
@@ -42,4 +42,13 @@ pub fn grouped(count: usize) -> String {
 /// Cut after so many characters.
 pub fn shortened(text: &str, longest: usize) -> String {
     text.char_indices().nth(longest).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]))
+}
+
+pub fn rounded(value: f64, digits: usize) -> String {
+    crate::math::Shortest(format!("{value:.0$e}", digits - 1).parse().unwrap_or(value)).to_string()
+}
+
+/// A statistic, to six digits.
+pub fn figure(value: f64) -> String {
+    rounded(value, 6)
 }

@@ -1,0 +1,107 @@
+//! A fit, with the data that its intervals and its picture need.
+
+use std::ops::RangeInclusive;
+
+use exprbench::cli::hosted;
+use exprbench::{Dataset, Estimate, Fit, Fitter};
+use numpy::{IntoPyArray, PyArrayDyn, ToPyArray};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::error::raised;
+use crate::models::{Data, watched};
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct Options {
+    unused_columns: Vec<String>,
+    symbols: Vec<String>,
+    start: Vec<(String, f64)>,
+    fixed: Vec<(String, f64)>,
+    bounds: Vec<(String, [f64; 2])>,
+    loss: String,
+    f_scale: f64,
+    absolute_sigma: bool,
+}
+
+#[pyclass(frozen, module = "exprbench._core")]
+pub struct Fitted {
+    fit: Fit,
+    data: Dataset,
+}
+
+#[pymethods]
+impl Fitted {
+    #[new]
+    fn new(py: Python, text: &str, data: &Data, options: Options) -> PyResult<Self> {
+        let fitter = hosted::in_context(Fitter::from_equations(text), options.unused_columns, options.symbols)
+            .start(options.start)
+            .fixed(options.fixed)
+            .bounds(options.bounds.into_iter().map(|(name, [low, high])| (name, RangeInclusive::new(low, high))))
+            .loss(options.loss.parse().map_err(raised)?, options.f_scale)
+            .absolute_sigma(options.absolute_sigma);
+        let data = data.in_float64()?.clone();
+        Ok(Self { fit: watched(py, &data, |data| fitter.fit(data))?, data })
+    }
+
+    /// Those of the columns that the text reads.
+    #[staticmethod]
+    fn columns(text: &str, columns: Vec<String>) -> PyResult<Vec<String>> {
+        hosted::columns_of(&Fitter::from_equations(text), columns).map_err(raised)
+    }
+
+    #[staticmethod]
+    fn rounded(value: f64, error: f64) -> String {
+        Estimate { value, error }.to_string()
+    }
+
+    /// The attributes of Python's `Fit`.
+    fn attributes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let (fit, found) = (&self.fit, PyDict::new(py));
+        let derived = Vec::from_iter(fit.derived().iter().map(|(name, one)| (name, (one.value, one.error))));
+        found.set_item("parameters", by_name(py, fit.parameters().iter().zip(fit.values()))?)?;
+        found.set_item("errors", by_name(py, fit.parameters().iter().zip(fit.errors()))?)?;
+        found.set_item("at_bound", by_name(py, fit.parameters().iter().zip(fit.at_bound()))?)?;
+        found.set_item("derived", by_name(py, derived.into_iter())?)?;
+        found.set_item("covariance", fit.covariance().to_pyarray(py))?;
+        found.set_item("correlation", fit.correlation().into_pyarray(py))?;
+        for (name, value) in [("mse", fit.mse()), ("chi2", fit.chi2()), ("r2", fit.r2()), ("aic", fit.aic())] {
+            found.set_item(name, value)?;
+        }
+        found.set_item("dof", fit.dof())?;
+        found.set_item("formula", fit.formula().to_string())?;
+        found.set_item("converged", fit.converged())?;
+        found.set_item("message", fit.stop().to_string())?;
+        Ok(found)
+    }
+
+    fn saved(&self) -> PyResult<Vec<u8>> {
+        self.fit.kernel().build_as::<f64>().and_then(|kernel| kernel.to_bytes()).map_err(raised)
+    }
+
+    fn residuals<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArrayDyn<f64>>> {
+        Ok(watched(py, &self.data, |data| self.fit.residuals(data))?.into_pyarray(py))
+    }
+
+    fn interval(&self, py: Python, level: f64) -> PyResult<Vec<[f64; 2]>> {
+        watched(py, &self.data, |data| self.fit.interval(data, level))
+    }
+
+    /// The report as text, and as HTML.
+    fn views(&self) -> (String, String) {
+        hosted::fit_views(&self.fit)
+    }
+
+    fn picture(&self, py: Python, target: &str, has_sigma: bool) -> PyResult<String> {
+        py.detach(|| hosted::fit_picture(&self.fit, &self.data, target, has_sigma))
+            .map_err(|error| PyValueError::new_err(format!("{error:#}")))
+    }
+}
+
+fn by_name<'py, 'a>(
+    py: Python<'py>,
+    items: impl Iterator<Item = (&'a String, impl IntoPyObject<'py>)>,
+) -> PyResult<Bound<'py, PyDict>> {
+    pyo3::types::IntoPyDict::into_py_dict(items, py)
+}

@@ -1,0 +1,112 @@
+//! From the input to a data set. The target, the weights and sigma are each a column, or a formula of columns.
+
+use std::collections::HashMap;
+
+use anyhow::{Result, bail};
+use ndarray::{Array1, aview1};
+
+use super::Arguments;
+use crate::cli::input::{self, Unnamed};
+use crate::cli::{binding, console, flags};
+use crate::math::Shortest;
+use crate::syntax::names;
+use crate::{Dataset, Element, Formula, Kernel, View, Weights};
+
+/// What one of those flags says.
+struct Role<'a> {
+    flag: &'static str,
+    text: &'a str,
+}
+
+impl Role<'_> {
+    fn names(&self) -> Vec<String> {
+        let parsed = Formula::parse(self.text).ok();
+        flags::name(self.text).into_iter().chain(parsed.iter().flat_map(Formula::names).map(String::from)).collect()
+    }
+
+    /// A column's name wins, whatever else it may spell.
+    fn formula(&self, columns: &[String]) -> Result<Formula> {
+        match (flags::name(self.text), Formula::parse(self.text)) {
+            (Ok(name), _) if columns.contains(&name) => Ok(Formula::parse(&names::quoted(&name))?),
+            (_, Ok(formula)) => Ok(formula),
+            (name, Err(error)) => {
+                let missing = binding::no_column(&name?, columns, true);
+                bail!("{missing}\nnor is that a formula for --{}: {error}", self.flag)
+            }
+        }
+    }
+
+    /// A row is missing only if one of its cells is.
+    fn values<T: Element>(&self, formula: &Formula, names: &[&str], inputs: &[View], rows: usize) -> Result<Array1<T>> {
+        let missing = names.iter().map(|name| format!(" or isnan({})", names::quoted(name))).collect::<String>();
+        let builder = Kernel::builder().variables(names).formula(formula).formula(format!("0{missing}"));
+        let (mut values, mut is_missing) = (Array1::<T>::default(rows), Array1::from_elem(rows, false));
+        builder.build_as::<T>()?.broadcast(inputs)?.eval_into(&mut [(&mut values).into(), (&mut is_missing).into()])?;
+        if let Some(row) = (0..rows).find(|&row| values[row].into().is_nan() && !is_missing[row]) {
+            bail!(
+                "--{} is {} in row {} of the data, where `{formula}` is undefined",
+                self.flag,
+                Shortest(values[row]),
+                row + 1
+            );
+        }
+        Ok(values)
+    }
+}
+
+/// With the wanted names that are columns. The names of the input's unused columns follow.
+pub fn load<T: Element>(
+    arguments: &Arguments,
+    wanted: &[&str],
+    scalars: &[(String, f64)],
+) -> Result<(Dataset<T>, Vec<String>)> {
+    let Arguments { target, weights, sigma, .. } = arguments;
+    let texts = [("target", Some(target)), ("weights", weights.as_ref()), ("sigma", sigma.as_ref())];
+    let roles = Vec::from_iter(texts.into_iter().filter_map(|(flag, text)| Some(Role { flag, text: text? })));
+    let mentioned = Vec::from_iter(roles.iter().flat_map(Role::names));
+    let all_wanted = Vec::from_iter(wanted.iter().copied().chain(mentioned.iter().map(String::as_str)));
+    let mut source = input::open::<T>(&arguments.input, &arguments.vars, &all_wanted, Unnamed::Refused)?;
+
+    let columns = source.names().to_vec();
+    let present = binding::set(&columns);
+    let column = |name: &str| names::find(name, |name| present.get(name).copied());
+    scalars
+        .iter()
+        .filter(|(name, _)| column(name).is_some())
+        .for_each(|(name, _)| console::note(format!("--set overrides the column `{name}`")));
+    let formulas = roles.iter().map(|role| role.formula(&columns)).collect::<Result<Vec<_>>>()?;
+    let read =
+        formulas.iter().map(|formula| binding::variables(&names::in_natural_order(formula.names()), &columns, true));
+    let read = read.collect::<Result<Vec<_>>>()?;
+    let variables = flags::distinct(wanted.iter().filter_map(|name| column(name)));
+    if let [only] = &read[0][..]
+        && variables.contains(&only.as_str())
+    {
+        console::warn(format!("a formula uses `{only}`, which is the target"));
+    }
+
+    let mut chosen = flags::distinct(variables.iter().map(|&name| name.to_owned()).chain(read.concat()));
+    let unused = Vec::from_iter(columns.iter().filter(|name| !chosen.contains(name)).cloned());
+    // Some column must say how many rows there are.
+    chosen.extend(columns.first().filter(|_| chosen.is_empty()).cloned());
+    let values = input::read_columns(&mut *source, &chosen, usize::MAX)?;
+    let views: HashMap<&str, View> =
+        chosen.iter().map(String::as_str).zip(values.iter().map(|all| aview1(all).into())).collect();
+    let evaluate = |((role, formula), names): ((&Role, &Formula), &Vec<String>)| {
+        let names = Vec::from_iter(names.iter().map(String::as_str));
+        role.values::<T>(
+            formula,
+            &names,
+            &Vec::from_iter(names.iter().map(|name| views[name].clone())),
+            values.first().map_or(0, Vec::len),
+        )
+    };
+    let given = roles.iter().zip(&formulas).zip(&read).map(evaluate).collect::<Result<Vec<_>>>()?;
+    let weights = match given.get(1) {
+        Some(values) if sigma.is_some() => Weights::Sigma(values.into()),
+        Some(values) => Weights::Given(values.into()),
+        None => Weights::Equal,
+    };
+    let inputs = variables.iter().map(|name| (name, views[name].clone()));
+    Ok((Dataset::broadcast(inputs, (&given[0]).into(), weights)?, unused))
+}

@@ -1,0 +1,59 @@
+//! Limits on the parameters, kept by an active set: one that is pressed against its bound is left out of the step.
+
+use super::problem::Point;
+
+/// The lowest and the highest value of each parameter.
+#[derive(Clone, Debug)]
+pub struct Bounds(pub Vec<[f64; 2]>);
+
+pub const UNBOUNDED: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
+
+/// A start for a parameter that was given none: 1, if that is well inside.
+pub fn default_start([low, high]: [f64; 2]) -> f64 {
+    match (low.is_finite(), high.is_finite()) {
+        _ if low < 1.0 && 1.0 < high => 1.0,
+        (true, true) => low.midpoint(high),
+        (true, false) => low + low.abs(),
+        _ => high - high.abs().max(1.0),
+    }
+}
+
+impl Bounds {
+    fn blocks(&self, index: usize, value: f64, change: f64) -> bool {
+        let [low, high] = self.0[index];
+        (value <= low && change <= 0.0) || (value >= high && change >= 0.0)
+    }
+
+    /// Whether each parameter is on a bound that the error pushes it against.
+    pub fn held(&self, point: &Point) -> Vec<bool> {
+        (0..self.0.len()).map(|index| self.blocks(index, point.values[index], point.descent[index])).collect()
+    }
+
+    /// The step with this damping, in which no parameter leaves a bound outwards.
+    pub fn step(&self, point: &Point, penalty: impl Fn(usize) -> f64) -> Vec<f64> {
+        let mut is_held = self.held(point);
+        loop {
+            let step = point.curvature.factor(&penalty, &is_held).solve(point.descent.clone());
+            match (0..step.len())
+                .find(|&index| step[index] != 0.0 && self.blocks(index, point.values[index], step[index]))
+            {
+                Some(index) if !is_held[index] => is_held[index] = true,
+                _ => return step,
+            }
+        }
+    }
+
+    /// Goes along the step as far as the first bound. Gives the new values, and the share of the step that it took.
+    pub fn advance(&self, values: &[f64], step: &[f64]) -> (Vec<f64>, f64) {
+        let ahead = |index: usize| self.0[index][usize::from(step[index] > 0.0)];
+        let room = |index: usize| {
+            if step[index] == 0.0 { f64::INFINITY } else { (ahead(index) - values[index]) / step[index] }
+        };
+        let share = (0..step.len()).map(room).fold(1.0, f64::min);
+        let moved = |index: usize| {
+            let [low, high] = self.0[index];
+            if room(index) <= share { ahead(index) } else { (values[index] + share * step[index]).clamp(low, high) }
+        };
+        ((0..step.len()).map(moved).collect(), share)
+    }
+}

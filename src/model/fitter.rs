@@ -1,0 +1,194 @@
+//! The description of a fit, and the attempts that it makes.
+
+use super::levenberg::Damping;
+use super::losses::Weighing;
+use super::parameters::{Model, written_out};
+use super::problem::Point;
+use super::search::Search;
+use super::{Dataset, Fit, FitLoss};
+use crate::error::{Error, Result};
+use crate::kernel::{Element, Kernel};
+use crate::math::Precision;
+use crate::syntax::{Formula, IntoFormula, lines};
+
+/// A fit in float32 is finished in float64, unless it ends within so many standard errors of the minimum.
+const CLOSE_IN_FLOAT32: f64 = 0.01;
+
+/// Describes a fit, by default of weighted least squares. Any error is reported by [`fit`](Self::fit).
+///
+/// The parameters are the formula's names that are no column of the data. If there are none, its literals
+/// are fitted, as [`Formula::lift_literals`] finds them.
+///
+/// ```
+/// use exprbench::{Dataset, Fitter};
+///
+/// let data = Dataset::new([("t", [0.0, 1.0, 2.0, 3.0])], &[8.1, 3.9, 2.0, 1.0])?;
+/// let fit = Fitter::new("a*exp(-k*t)").start([("a", 10.0)]).bounds([("k", 0.0..=5.0)]).fit(&data)?;
+/// assert!(fit.converged());
+/// assert_eq!(fit.estimates().last().unwrap().to_string(), "0.710 ± 0.012");
+/// # Ok::<(), exprbench::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Fitter {
+    /// The model and the definitions, with the earlier ones that each uses written out.
+    pub(crate) formulas: Result<Vec<(Option<String>, Formula)>>,
+    /// The source's columns that are not in the data set. A parameter may be a slip for one, and must not be named as one.
+    pub(crate) unused_columns: Vec<String>,
+    /// Names that are known to be no constants, as SymPy's symbols are.
+    pub(crate) symbols: Vec<String>,
+    pub(super) start: Vec<(String, f64)>,
+    pub(super) fixed: Vec<(String, f64)>,
+    pub(super) bounds: Vec<(String, [f64; 2])>,
+    pub(super) choices: Choices,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Choices {
+    pub weighing: Weighing,
+    pub is_absolute: bool,
+    pub most_steps: usize,
+    pub threads: usize,
+}
+
+fn owned<V>(values: impl IntoIterator<Item = (impl AsRef<str>, V)>) -> Vec<(String, V)> {
+    values.into_iter().map(|(name, value)| (name.as_ref().into(), value)).collect()
+}
+
+impl Fitter {
+    /// Fits this formula, with each parameter starting at 1.
+    pub fn new(formula: impl IntoFormula) -> Self {
+        Self::of(formula.to_formula().map(|formula| vec![(None, formula)]))
+    }
+
+    /// Fits the last formula of an equation file that depends on the data. The others define functions, tie
+    /// parameters, or are quantities to be [derived](Fit::derived).
+    ///
+    /// ```
+    /// use exprbench::{Dataset, Fitter};
+    ///
+    /// let data = Dataset::new([("t", [0.0, 1.0, 2.0, 3.0])], &[8.1, 3.9, 2.0, 1.0])?;
+    /// let fit = Fitter::from_equations("half_life = log(2)/k\na*exp(-k*t)").fit(&data)?;
+    /// assert_eq!(fit.derived()[0].1.to_string(), "0.977 ± 0.017");
+    /// # Ok::<(), exprbench::Error>(())
+    /// ```
+    pub fn from_equations(text: &str) -> Self {
+        if lines::has_names(text) {
+            Self::of(Kernel::builder().equations(text).formulas().and_then(|formulas| written_out(&formulas)))
+        } else {
+            Self::new(text)
+        }
+    }
+
+    pub(crate) fn of(formulas: Result<Vec<(Option<String>, Formula)>>) -> Self {
+        let choices =
+            Choices { weighing: Weighing::LINEAR, is_absolute: false, most_steps: 2_000, threads: usize::MAX };
+        Self {
+            formulas,
+            unused_columns: Vec::new(),
+            symbols: Vec::new(),
+            start: Vec::new(),
+            fixed: Vec::new(),
+            bounds: Vec::new(),
+            choices,
+        }
+    }
+
+    /// Starting values. A name that may be a constant, such as `e` or SymPy's `I`, needs one to be a parameter.
+    pub fn start(self, values: impl IntoIterator<Item = (impl AsRef<str>, f64)>) -> Self {
+        Self { start: owned(values), ..self }
+    }
+
+    /// Parameters that keep these values.
+    pub fn fixed(self, values: impl IntoIterator<Item = (impl AsRef<str>, f64)>) -> Self {
+        Self { fixed: owned(values), ..self }
+    }
+
+    /// The values that parameters may take. An end may be infinite. One with no start begins inside its range.
+    pub fn bounds(self, ranges: impl IntoIterator<Item = (impl AsRef<str>, std::ops::RangeInclusive<f64>)>) -> Self {
+        Self { bounds: owned(ranges.into_iter().map(|(name, range)| (name, [*range.start(), *range.end()]))), ..self }
+    }
+
+    /// Replaces least squares. A robust loss takes a weighted residual above `scale` for an outlier.
+    pub fn loss(mut self, loss: FitLoss, scale: f64) -> Self {
+        self.choices.weighing = Weighing { loss, scale, is_exact: false };
+        self
+    }
+
+    /// Whether the data's σ are the true ones. If not, the default, the errors are scaled by the residuals.
+    pub fn absolute_sigma(mut self, is_absolute: bool) -> Self {
+        self.choices.is_absolute = is_absolute;
+        self
+    }
+
+    /// The most steps in each of its three attempts; 2,000 by default.
+    pub fn most_steps(mut self, most_steps: usize) -> Self {
+        self.choices.most_steps = most_steps;
+        self
+    }
+
+    /// As [`KernelBuilder::threads`](crate::KernelBuilder::threads). The result does not depend on them.
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.choices.threads = threads;
+        self
+    }
+
+    /// Evaluates the formula in the data's precision, or in float64 where float32 cannot find the minimum. All sums
+    /// are in float64.
+    pub fn fit<T: Element>(&self, data: &Dataset<T>) -> Result<Fit> {
+        self.check_loss(data)?;
+        let mut model = Model::new(self, data)?;
+        let fit = attempts(&model, data)?;
+        if T::PRECISION == Precision::F64 || (fit.converged() && fit.distance <= CLOSE_IN_FLOAT32) {
+            return Ok(fit);
+        }
+        // Rounding may have led one that failed astray.
+        if fit.converged() {
+            model.restart_at(fit.values());
+        }
+        attempts(&model, &data.widened()?).map(|last| Fit { steps: fit.steps + last.steps, ..last })
+    }
+
+    fn check_loss<T: Element>(&self, data: &Dataset<T>) -> Result<()> {
+        let (Weighing { loss, scale, .. }, rows) = (self.choices.weighing, data.targets());
+        if !(scale > 0.0 && scale.is_finite()) {
+            return Err(Error::usage(format!("the scale of the loss is {scale}, but must be positive")));
+        }
+        match rows.targets.iter().filter(|_| loss == FitLoss::Poisson).find(|&&count| count.into() < 0.0) {
+            Some(count) => {
+                Err(Error::usage(format!("a count is {count:?}, but the `poisson` loss takes none below 0")))
+            }
+            None if loss == FitLoss::Poisson && rows.weights.is_some() => {
+                Err(Error::usage("the `poisson` loss takes no sigma or weights, as a count has its own variance"))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+/// Each is made only if those before it found no minimum at which all parameters are determined.
+fn attempts<T: Element>(model: &Model, data: &Dataset<T>) -> Result<Fit> {
+    let (problem, bounds) = (model.problem(data)?, model.bounds());
+    let start = problem.at(&Vec::from_iter(model.free().map(|parameter| parameter.start)), f64::INFINITY)?;
+    if !start.is_finite() {
+        return Err(problem.explain(&start)?);
+    }
+    let search = Search { problem: &problem, bounds: &bounds, most_steps: model.choices.most_steps };
+    let attempt = |start: &Point, damping| Fit::new(model, &problem, search.run(start, damping)?, data);
+    let mut best = attempt(&start, Damping::Relative)?;
+    if !best.converged() {
+        best = better(best, attempt(&start, Damping::Marquardt)?);
+    }
+    if !best.converged()
+        && let Some(nearer) = search.best_lone_step(&start)?
+    {
+        best = better(best, attempt(&nearer, Damping::Relative)?);
+    }
+    Ok(best)
+}
+
+/// With the steps of both.
+fn better(first: Fit, second: Fit) -> Fit {
+    let (steps, margin) = (first.steps + second.steps, if second.converged() { 1.0 + 1e-9 } else { 1.0 - 1e-9 });
+    Fit { steps, ..if second.chi2() <= first.chi2() * margin { second } else { first } }
+}

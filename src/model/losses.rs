@@ -1,0 +1,97 @@
+//! What a row's miss costs, and how that weighs the row in a least-squares step.
+
+use std::str::FromStr;
+
+use crate::error::{Error, Result};
+
+/// What a fit minimises the sum of. With `z = (residual/scale)²`, the robust ones are SciPy's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum FitLoss {
+    /// Least squares.
+    #[default]
+    Linear,
+    /// `2·(√(1 + z) − 1)`.
+    SoftL1,
+    /// `z` up to 1, and `2·√z − 1` from there on.
+    Huber,
+    /// `ln(1 + z)`.
+    Cauchy,
+    /// The deviance of counts, whose minimum is the maximum of their likelihood.
+    Poisson,
+}
+
+const NAMES: [(&str, FitLoss); 5] = [
+    ("linear", FitLoss::Linear),
+    ("soft_l1", FitLoss::SoftL1),
+    ("huber", FitLoss::Huber),
+    ("cauchy", FitLoss::Cauchy),
+    ("poisson", FitLoss::Poisson),
+];
+
+impl FromStr for FitLoss {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        NAMES.iter().find(|(own, _)| *own == name).map(|&(_, loss)| loss).ok_or_else(|| {
+            Error::usage(format!("unknown loss `{name}`"))
+                .with_hint(format!("choose from {}", NAMES.map(|(own, _)| own).join(", ")))
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Weighing {
+    pub loss: FitLoss,
+    pub scale: f64,
+    /// Whether rows get the loss's own curvature, as errors need. A step needs some where there is none.
+    pub is_exact: bool,
+}
+
+/// A row as a term of least squares, with the loss's own slope.
+pub struct Row {
+    pub cost: f64,
+    /// The plain residual.
+    pub miss: f64,
+    pub residual: f64,
+    /// What its derivatives are multiplied by.
+    pub factor: f64,
+}
+
+impl Weighing {
+    pub const LINEAR: Self = Self { loss: FitLoss::Linear, scale: 1.0, is_exact: false };
+
+    /// The value is the weighted residual or, for counts, the model's.
+    #[inline(always)]
+    pub fn row(self, value: f64, target: f64) -> Row {
+        let z = (value / self.scale).powi(2);
+        // The loss, its slope by `z`, and half its curvature by the residual.
+        let (cost, slope, curvature) = match self.loss {
+            FitLoss::Poisson => return count(value, target),
+            FitLoss::SoftL1 => {
+                let root = (1.0 + z).sqrt();
+                (2.0 * z / (root + 1.0), root.recip(), root.recip().powi(3))
+            }
+            FitLoss::Huber if z > 1.0 => (2.0 * z.sqrt() - 1.0, z.sqrt().recip(), 0.0),
+            FitLoss::Cauchy => (libm::log1p(z), (1.0 + z).recip(), (1.0 - z) / (1.0 + z).powi(2)),
+            FitLoss::Linear | FitLoss::Huber => {
+                return Row { cost: value * value, miss: value, residual: value, factor: 1.0 };
+            }
+        };
+        let factor = curvature.max(if self.is_exact { f64::EPSILON } else { 0.1 * slope }).sqrt();
+        Row { cost: cost * self.scale.powi(2), miss: value, residual: value * slope / factor, factor }
+    }
+}
+
+/// Weights of 1/model make the step Fisher's scoring (Laurence and Chromy, 2010). A negative model costs NaN.
+#[inline(always)]
+fn count(model: f64, target: f64) -> Row {
+    let (miss, factor) = (model - target, model.max(1e-100).sqrt().recip());
+    let half = match target {
+        _ if model < 0.0 => f64::NAN,
+        0.0 => model,
+        _ if model < 0.5 * target => miss - target * libm::log(model / target),
+        _ => miss - target * libm::log1p(miss / target),
+    };
+    Row { cost: 2.0 * half, miss, residual: miss * factor, factor }
+}

@@ -1,0 +1,146 @@
+//! What the curvature at a minimum says of the parameters, and of quantities that depend on them.
+
+use std::fmt;
+
+use ndarray::{Array2, aview1};
+
+use super::FitLoss;
+use super::parameters::Model;
+use super::problem::{Point, Problem};
+use crate::error::Result;
+use crate::kernel::{Element, Kernel};
+use crate::math::Shortest;
+
+/// A value with its standard error. It displays with two digits of the error, and the value rounded to match.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Estimate {
+    /// The best value.
+    pub value: f64,
+    /// Its standard error.
+    pub error: f64,
+}
+
+impl fmt::Display for Estimate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { value, error } = *self;
+        // The power of ten of its first digit, once it is rounded to two.
+        let power =
+            |number: f64| format!("{number:.1e}").rsplit_once('e').and_then(|(_, power)| power.parse::<i32>().ok());
+        let (Some(own), Some(errors), true) = (power(value), power(error), error > 0.0) else {
+            let short = Shortest(format!("{value:.5e}").parse().unwrap_or(value));
+            return if error.is_infinite() { write!(f, "{short} ± ∞") } else { write!(f, "{short}") };
+        };
+        let first = if value == 0.0 { errors } else { own.max(errors) };
+        let last = errors - 1;
+        if first - last > 15 {
+            write!(f, "{} ± {error:.1e}", Shortest(value))
+        } else if last <= 0 && first >= -4 {
+            write!(f, "{value:.0$} ± {error:.0$}", last.unsigned_abs() as usize)
+        } else {
+            let unit = 10_f64.powi(first);
+            write!(f, "({:.2$} ± {:.2$})e{first}", value / unit, error / unit, (first - last) as usize)
+        }
+    }
+}
+
+/// The coefficient of determination. A constant target has no variance to explain.
+pub fn explained(mse: f64, variance: f64) -> f64 {
+    if variance > 0.0 { 1.0 - mse / variance } else { f64::NAN }
+}
+
+/// Of the free parameters.
+pub struct Uncertainty {
+    /// The inverse of `JᵀJ`, with zeros for the parameters that are held or left out.
+    pub inverse: Array2<f64>,
+    pub is_determined: Vec<bool>,
+    /// The parameters that the fit has really adjusted.
+    pub rank: usize,
+}
+
+impl Uncertainty {
+    pub fn at<T: Element>(model: &Model, problem: &Problem<T>, point: &Point, is_held: &[bool]) -> Result<Self> {
+        let (count, squares) = (point.values.len(), &point.curvature.diagonal);
+        // A rate has no effect once its amplitude is zero but for rounding, however distinct its derivative is.
+        let is_inert = |(index, parameter): (usize, &super::parameters::Parameter)| {
+            let size = point.values[index].abs().max(parameter.start.abs());
+            size > 0.0 && size * squares[index].sqrt() <= 16.0 * problem.rounding(point) && parameter.start != 0.0
+        };
+        let is_out = Vec::from_iter(model.free().enumerate().map(|one| is_held[one.0] || is_inert(one)));
+        let factor = point.curvature.factor(|_| 0.0, &is_out);
+        let (mut inverse, mut is_determined) = (Array2::zeros((count, count)), vec![true; count]);
+        for (index, mut column) in inverse.columns_mut().into_iter().enumerate() {
+            problem.check_interrupt()?;
+            column.assign(&aview1(&factor.solve((0..count).map(|row| f64::from(row == index)).collect())));
+            if is_out[index] {
+                is_determined[index] = is_held[index] && squares[index] > 0.0;
+            } else if factor.is_left_out(index) {
+                let takes_part = |&(other, share): &(usize, f64)| {
+                    other == index || share * share * squares[other] > 1e-8 * squares[index]
+                };
+                factor
+                    .null_direction(index)
+                    .into_iter()
+                    .enumerate()
+                    .filter(takes_part)
+                    .for_each(|(other, _)| is_determined[other] = false);
+            }
+        }
+        Ok(Self { inverse, is_determined, rank: count - factor.left_out().count() })
+    }
+}
+
+impl Model {
+    /// Whether the cost is a χ² as it stands, and needs no scaling by the residuals.
+    pub fn is_absolute(&self) -> bool {
+        self.choices.is_absolute || self.choices.weighing.loss == FitLoss::Poisson
+    }
+
+    /// The derived quantities, with their errors to first order. Those of a parameter on a bound count as 0.
+    pub fn propagate(
+        &self,
+        values: &[f64],
+        covariance: &Array2<f64>,
+        is_held: &[bool],
+    ) -> Result<Vec<(String, Estimate)>> {
+        let names = || self.parameters.iter().map(|parameter| &parameter.name);
+        let estimate = |(name, formula): &(String, crate::Formula)| {
+            let kernel = Kernel::builder().formula(formula).variables(names()).gradient(names()).build_as::<f64>()?;
+            let mut results = vec![0.0; 1 + values.len()];
+            kernel.eval_point_into(values, &mut results)?;
+            let slopes = || results[1..].iter().enumerate().filter(|&(index, &slope)| slope != 0.0 && !is_held[index]);
+            let term = |(row, first): (usize, &f64)| {
+                slopes().map(|(column, second)| first * second * covariance[[row, column]]).sum::<f64>()
+            };
+            let is_undetermined = slopes().any(|(index, _)| covariance[[index, index]].is_infinite());
+            let variance = if is_undetermined { f64::INFINITY } else { slopes().map(term).sum::<f64>() };
+            Ok((
+                name.clone(),
+                Estimate { value: results[0], error: if variance <= 0.0 { 0.0 } else { variance.sqrt() } },
+            ))
+        };
+        self.derived.iter().map(estimate).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_is_rounded_to_its_error() {
+        let cases = [
+            (4.270_123, 0.038_2, "4.270 ± 0.038"),
+            (-0.5, 0.099_7, "-0.50 ± 0.10"),
+            (1.7e9 + 0.25, 0.001_23, "1700000000.2500 ± 0.0012"),
+            (6.626e-34, 2.1e-37, "(6.6260 ± 0.0021)e-34"),
+            (123_456.0, 2_345.0, "(1.235 ± 0.023)e5"),
+            (0.0, 12.3, "0 ± 12"),
+            (2.0, 1e-17, "2 ± 1.0e-17"),
+            (2.5, f64::INFINITY, "2.5 ± ∞"),
+            (1.0 / 3.0, f64::NAN, "0.333333"),
+        ];
+        for (value, error, shown) in cases {
+            assert_eq!(Estimate { value, error }.to_string(), shown);
+        }
+    }
+}
