@@ -165,6 +165,35 @@ def test_counts_get_their_maximum_likelihood():
     )
 
 
+def test_counts_where_the_model_touches_zero():
+    def fit(text, counts, **options):
+        return eb.fit(text, {"x": np.arange(10.0)}, counts, loss="poisson", **options)
+
+    binding = fit("5*(3 + x + K - sqrt((3 + x + K)**2 - 12*x))/6", [0, 1, 3, 3, 4, 6, 4, 5, 4, 6], start={"K": 0.7})
+    assert (binding.parameters["K"], binding.errors["K"]) == pytest.approx((0.29, 0.5), abs=0.01)
+    line = fit("a*x + b", [9, 7, 6, 3, 2, 1, 0, 0, 0, 0])
+    assert line.converged and line.parameters == pytest.approx({"a": -28 / 45, "b": 5.6}, rel=1e-4)
+    assert fit("a*x + b", [0, 0, 1, 1, 3, 2, 4, 6, 5, 7]).errors["b"] > 0.1
+    ends = fit("a*exp(-k*x) + b", [20, 9, 3, 2, 0, 1, 0, 0, 0, 0]).interval()
+    assert (*ends["a"], *ends["k"]) == pytest.approx((13.12, 29.15, 0.563, 1.277), rel=2e-3)
+
+
+def test_an_interval_does_not_leap_a_wall():
+    ends = eb.fit("V*x/(K + x)", {"x": np.arange(1, 9.0)}, [0.26, 0.44, 0.67, 0.76, 1.22, 1.37, 1.47, 1.71]).interval()
+    assert ends["K"] == pytest.approx((16.78, np.inf), rel=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_breakpoint_may_lie_on_a_row(seed):
+    x = np.arange(20.0)
+    y = np.maximum(x - 8, 0) + noise(20, 0.3, seed)
+    fit = eb.fit("a*max(x - m, 0) + c", {"x": x}, y, {"m": 7.5})
+    nearby = [
+        eb.fit("a*max(x - m, 0) + c", {"x": x}, y, fixed={"m": fit.parameters["m"] + step}) for step in (-1e-4, 1e-4)
+    ]
+    assert fit.converged and all(one.chi2 > fit.chi2 for one in nearby)
+
+
 def test_an_image_is_one_fit():
     y, x = np.ogrid[-2:2:9j, -3:3:12j]
     image = 5 * np.exp(-(x**2 + 2 * y**2) / 2)
@@ -174,6 +203,15 @@ def test_an_image_is_one_fit():
     assert eb.fit("a*exp(-(x**2 + b*y**2)/2)", labelled, "z").residuals.dims == ("y", "x")
     with pytest.raises(ValueError, match="`t` has the shape"):
         eb.fit("a*t", {"t": T}, T[:, None])
+
+
+def test_dates_and_durations_are_seconds():
+    dates = pd.Series(pd.to_datetime(["1970-01-02", "1970-01-03", "1970-01-05", None]))
+    zoned = dates.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo")
+    for t in [dates, zoned, dates.to_numpy("M8[D]"), dates - pd.Timestamp(0)]:
+        with pytest.warns(match="dropped 1"):
+            fit = eb.fit("a*t/86400 + b", {"t": t}, [3, 5, 9, 0])
+        assert fit.parameters == pytest.approx({"a": 2, "b": 1})
 
 
 def test_an_implicit_fit():

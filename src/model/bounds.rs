@@ -19,6 +19,13 @@ pub fn default_start([low, high]: [f64; 2]) -> f64 {
 }
 
 impl Bounds {
+    /// With one parameter kept at this value.
+    pub fn pinned(&self, index: usize, value: f64) -> Self {
+        let mut all = self.clone();
+        all.0[index] = [value; 2];
+        all
+    }
+
     fn blocks(&self, index: usize, value: f64, change: f64) -> bool {
         let [low, high] = self.0[index];
         (value <= low && change <= 0.0) || (value >= high && change >= 0.0)

@@ -67,7 +67,7 @@ impl Weighing {
         let z = (value / self.scale).powi(2);
         // The loss, its slope by `z`, and half its curvature by the residual.
         let (cost, slope, curvature) = match self.loss {
-            FitLoss::Poisson => return count(value, target),
+            FitLoss::Poisson => return count(value, target, self.is_exact),
             FitLoss::SoftL1 => {
                 let root = (1.0 + z).sqrt();
                 (2.0 * z / (root + 1.0), root.recip(), root.recip().powi(3))
@@ -83,15 +83,23 @@ impl Weighing {
     }
 }
 
-/// Weights of 1/model make the step Fisher's scoring (Laurence and Chromy, 2010). A negative model costs NaN.
+/// Where a count is 0, the model may fall about this far below it. A soft wall lets a step slide along it.
+const WALL: f64 = 1e-6;
+
+/// Weights of 1/model make the step Fisher's scoring (Laurence and Chromy, 2010).
 #[inline(always)]
-fn count(model: f64, target: f64) -> Row {
-    let (miss, factor) = (model - target, model.max(1e-100).sqrt().recip());
+fn count(model: f64, target: f64, is_exact: bool) -> Row {
+    let miss = model - target;
+    if target == 0.0 && model < WALL {
+        // The wall's stiffness says nothing of the parameters' errors.
+        let (depth, factor) = (model.min(0.0) / WALL, if is_exact { 0.0 } else { WALL.sqrt().recip() });
+        return Row { cost: model * (2.0 + depth), miss, residual: (1.0 + depth) * WALL.sqrt(), factor };
+    }
     let half = match target {
-        _ if model < 0.0 => f64::NAN,
         0.0 => model,
         _ if model < 0.5 * target => miss - target * libm::log(model / target),
         _ => miss - target * libm::log1p(miss / target),
     };
+    let factor = model.sqrt().recip();
     Row { cost: 2.0 * half, miss, residual: miss * factor, factor }
 }

@@ -140,7 +140,7 @@ impl<'a, T: Element> Problem<'a, T> {
     /// With the curvature that the standard errors come from.
     pub fn for_errors(&self, point: Point) -> Result<Point> {
         match self.method {
-            Method::Careful(weighing) if !matches!(weighing.loss, FitLoss::Linear | FitLoss::Poisson) => Ok(Point {
+            Method::Careful(weighing) if weighing.loss != FitLoss::Linear => Ok(Point {
                 curvature: self.by_root(&point.values, Weighing { is_exact: true, ..weighing })?.curvature,
                 ..point
             }),
@@ -213,7 +213,7 @@ impl<'a, T: Element> Problem<'a, T> {
         let (residual, totals) = (lower.split_off(Symmetric::position(count, 0)), Vec::from_iter(totals.values()));
         Ok(Point {
             values,
-            cost: totals[0],
+            cost: if totals[0] < 0.0 { 0.0 } else { totals[0] },
             squares: totals[1],
             descent: (0..count).map(|row| -dot(Symmetric(&lower).row(row), &residual)).collect(),
             curvature: Curvature::new(lower, count, true, Self::tolerance()),

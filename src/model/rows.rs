@@ -155,10 +155,14 @@ fn close_up<T: Copy>(column: &mut [T], counts: &[bool], len: usize) {
 }
 
 fn weigh_by_sigma<T: Element>(column: &mut [T]) -> Result<()> {
-    for value in column {
+    for (value, row) in column.iter_mut().zip(1..) {
         let (sigma, weight) = (*value, T::nearest((*value).into().powi(-2)));
         if sigma.into() <= 0.0 {
-            return Err(Error::usage(format!("a sigma is {sigma:?}, but each must be above 0")));
+            let hint = (sigma.into() == 0.0).then(|| "for counts, use the `poisson` loss and no sigma".into());
+            return Err(Error::usage(format!(
+                "a sigma is {sigma:?}, in row {row} of the data, but each must be above 0"
+            ))
+            .with_hint(hint));
         }
         if sigma.into().is_finite() && !weight.into().is_normal() {
             let bits = T::PRECISION.bits();

@@ -9,6 +9,7 @@ use crate::kernel::Element;
 
 /// Each costs up to four passes over the data.
 const MOST_PROBED: usize = 16;
+const MOST_REFIT_STEPS: usize = 200;
 const MOST_PAIRED: usize = 4;
 
 pub struct Search<'a, T: Element> {
@@ -18,12 +19,22 @@ pub struct Search<'a, T: Element> {
 }
 
 impl<T: Element> Search<'_, T> {
-    /// Descends, and goes on from any maximum or saddle.
+    /// Descends, and goes on from any maximum, saddle or kink.
     pub fn run(&self, start: &Point, damping: Damping) -> Result<Descent> {
         let mut descent = descend(self.problem, self.bounds, start, damping, self.most_steps)?;
-        while descent.stop == Stop::Converged
-            && let Some(lower) = self.probe(start, &descent.point)?
-        {
+        loop {
+            let lower = match descent.stop {
+                Stop::Converged => self.probe(start, &descent.point)?,
+                Stop::Stalled => match self.at_kink(&descent.point)? {
+                    Some((point, true)) => {
+                        descent = Descent { point, distance: 0.0, stop: Stop::Converged, ..descent };
+                        None
+                    }
+                    other => other.map(|(lower, _)| lower),
+                },
+                _ => None,
+            };
+            let Some(lower) = lower else { break };
             let taken = descent.steps + 1;
             if taken > self.most_steps {
                 return Ok(Descent { stop: Stop::StepLimit, ..descent });
@@ -35,6 +46,47 @@ impl<T: Element> Search<'_, T> {
             descent.stop = Stop::NoDerivative(self.problem.parameters()[index].clone());
         }
         Ok(descent)
+    }
+
+    /// The best point with one parameter at this value, unless the model is not finite there.
+    pub fn refit(&self, from: &Point, index: usize, value: f64, damping: Damping) -> Result<Option<Descent>> {
+        let mut values = from.values.clone();
+        values[index] = value;
+        let (start, bounds) = (self.problem.at(&values, f64::INFINITY)?, self.bounds.pinned(index, value));
+        start
+            .is_finite()
+            .then(|| descend(self.problem, &bounds, &start, damping, self.most_steps.min(MOST_REFIT_STEPS)))
+            .transpose()
+    }
+
+    /// A breakpoint's best place is often on a row, where the cost has no slope. Pinned there, it lets the others
+    /// settle. Gives a minimum and `true` if the cost then rises on both sides of it, or else any lower point.
+    fn at_kink(&self, point: &Point) -> Result<Option<(Point, bool)>> {
+        let settled = |from: &Point, index, value| -> Result<_> {
+            let descent = self.refit(from, index, value, Damping::Marquardt)?;
+            Ok(descent.filter(|descent| descent.stop == Stop::Converged).map(|descent| descent.point))
+        };
+        for (index, &value) in point.values.iter().enumerate().take(MOST_PROBED) {
+            let Some(centre) = settled(point, index, value)? else { continue };
+            let offset = 1e-2 * (centre.cost / self.problem.rows as f64 / centre.curvature.diagonal[index]).sqrt();
+            let ([low, high], noise) = (self.bounds.0[index], self.problem.noise(&centre));
+            let side = |offset: f64| settled(&centre, index, (value + offset).clamp(low, high));
+            let (Some(left), Some(right)) = (side(-offset)?, side(offset)?) else { continue };
+            // Rounding can make the cost rough, but only beside a kink does it rise in step with the distance.
+            let rises_evenly = |outer: &Point, offset: f64| -> Result<bool> {
+                let share = |inner: Point| (inner.cost - centre.cost) / (outer.cost - centre.cost);
+                Ok(outer.cost > centre.cost + noise
+                    && side(offset / 4.0)?.is_some_and(|inner| (0.05..0.3).contains(&share(inner))))
+            };
+            if rises_evenly(&left, -offset)? && rises_evenly(&right, offset)? {
+                return Ok(Some((centre, true)));
+            }
+            let lower = if left.cost < right.cost { left } else { right };
+            if lower.cost < point.cost - noise {
+                return Ok(Some((lower, false)));
+            }
+        }
+        Ok(None)
     }
 
     /// The point, if any, at which one parameter alone has removed most of the cost. A large offset is best found so,

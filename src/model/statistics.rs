@@ -112,10 +112,13 @@ impl Model {
                 slopes().map(|(column, second)| first * second * covariance[[row, column]]).sum::<f64>()
             };
             let is_undetermined = slopes().any(|(index, _)| covariance[[index, index]].is_infinite());
+            let is_on_bound =
+                (0..values.len()).any(|index| results[1 + index] != 0.0 && covariance[[index, index]].is_nan());
+            let none = if is_on_bound { f64::NAN } else { 0.0 };
             let variance = if is_undetermined { f64::INFINITY } else { slopes().map(term).sum::<f64>() };
             Ok((
                 name.clone(),
-                Estimate { value: results[0], error: if variance <= 0.0 { 0.0 } else { variance.sqrt() } },
+                Estimate { value: results[0], error: if variance <= 0.0 { none } else { variance.sqrt() } },
             ))
         };
         self.derived.iter().map(estimate).collect()
