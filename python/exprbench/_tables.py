@@ -63,11 +63,18 @@ class Table:
     def _look_up(self, source: Any) -> Any:
         if isinstance(source, str) and source not in self._keys:
             raise KeyError(f"the data has no column `{source}`; it has {self.names[:20]}")
-        return self._data[self._keys[source]] if isinstance(source, str) else source
+        values = self._data[self._keys[source]] if isinstance(source, str) else source
+        # With a time zone, pandas would give Python's objects.
+        has_zone = getattr(getattr(values, "dtype", None), "tz", None) is not None
+        return getattr(values, "dt", values).tz_convert(None) if has_zone else values
 
 
 def _column(values: Any, source: Any) -> Array:
-    array = np.asarray(values.astype(float).filled(np.nan) if is_masked(values) else values)
+    """Times are seconds, since 1970 for a date."""
+    array = np.asanyarray(values)
+    if array.dtype.kind in "Mm":
+        array = (array - np.datetime64(0, "s") if array.dtype.kind == "M" else array) / np.timedelta64(1, "s")
+    array = np.asarray(np.ma.filled(array.astype(float), np.nan) if is_masked(array) else array)
     if array.dtype == object and all(one is None or isinstance(one, int | float) for one in array.flat):
         array = array.astype(float)
     if array.dtype.kind not in "biuf":

@@ -6,6 +6,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 
 use crate::cli::files::formulas::{Entry, Formulas};
 use crate::cli::flags::Number;
+use crate::cli::input::Origin;
 use crate::cli::{console, flags};
 use crate::syntax::names;
 use crate::{Formula, SavedKernel};
@@ -52,11 +53,11 @@ pub fn check_scalars(scalars: &[String], formulas: &Formulas) -> Result<()> {
 }
 
 /// The columns that the wanted names stand for. Any other must be a constant.
-pub fn variables(wanted: &[&str], columns: &[String], has_input: bool) -> Result<Vec<String>> {
+pub fn variables(wanted: &[&str], columns: &[String], origin: Origin) -> Result<Vec<String>> {
     let present = set(columns);
     let column = |name: &str| names::find(name, |name| present.get(name).copied());
     if let Some(name) = wanted.iter().find(|name| column(name).is_none() && names::constant(name).is_none()) {
-        return Err(no_column(name, columns, has_input));
+        return Err(no_column(name, columns, origin));
     }
     let picks_row = |name: &&&str| {
         !present.contains(**name) && name.split_once('[').is_some_and(|(stem, _)| present.contains(stem))
@@ -67,18 +68,22 @@ pub fn variables(wanted: &[&str], columns: &[String], has_input: bool) -> Result
     Ok(flags::distinct(wanted.iter().filter_map(|name| column(name)).map(String::from)))
 }
 
-pub fn no_column(name: &str, columns: &[String], has_input: bool) -> anyhow::Error {
+pub fn no_column(name: &str, columns: &[String], origin: Origin) -> anyhow::Error {
+    const MOST_SHOWN: usize = 20;
     let set = format!("--set {}=VALUE", names::quoted(name));
-    if !has_input {
-        return anyhow!("the variable `{name}` has no value\nhint: pass {set}, or --input FILE");
-    }
-    let shown: Vec<_> = columns.iter().take(20).map(|column| names::quoted(column)).collect();
-    let hint = names::suggest(name, columns.iter().map(String::as_str));
-    let hint = hint.unwrap_or(format!(
-        "the columns start {}; name them with --vars, or for a scalar pass {set}",
-        shown.join(", ")
-    ));
-    anyhow!("the input has no column `{name}`\nhint: {hint}")
+    let (found, remedy) = match origin {
+        Origin::NoInput => return anyhow!("the variable `{name}` has no value\nhint: pass {set}, or --input FILE"),
+        Origin::Names => ("its columns are".into(), "name them with --vars"),
+        Origin::Line(line) => {
+            (format!("line {line} was taken for the header, and has"), "choose it with --header, or pass --vars")
+        }
+    };
+    let named = || columns.iter().filter(|column| !column.is_empty());
+    let shown = Vec::from_iter(named().take(MOST_SHOWN).map(|column| names::quoted(column)));
+    let more = if named().count() > MOST_SHOWN { ", and more" } else { "" };
+    let hint = names::suggest(name, columns.iter().map(String::as_str))
+        .unwrap_or(format!("{remedy}; for a scalar, pass {set}"));
+    anyhow!("the input has no column `{name}`; {found} {}{more}\nhint: {hint}", shown.join(", "))
 }
 
 /// A saved kernel's parameters that are no columns, then those of its variables that `--set` gives, with their values.

@@ -1,9 +1,10 @@
-//! What the Python package borrows from the command.
+//! What the Python package and the fuzzer borrow from the command.
 
 use std::io;
 use std::path::Path;
 
 use super::files::{destination, records};
+use super::input::{self, Layout, Unnamed, Wanted};
 pub use super::view::picture::draw as fit_picture;
 use super::view::{Block, fits, html, results, terminal};
 pub use crate::syntax::lines::has_names;
@@ -79,4 +80,13 @@ pub fn migrated(text: &str) -> String {
         Ok(stored) if Formula::parse(text).as_ref() != Ok(&stored) => stored.to_string(),
         _ => text.into(),
     }
+}
+
+/// The columns `x` and `y` of an input with these bytes, for the fuzzer.
+pub fn read_table(bytes: Vec<u8>, has_names: bool) -> anyhow::Result<Vec<Vec<f64>>> {
+    let layout = Layout { vars: if has_names { Vec::new() } else { vec!["x,y".into()] }, ..Layout::default() };
+    let (stream, wanted) = (Box::new(io::Cursor::new(bytes)), Wanted::new(&["x", "y"], &[]));
+    let mut source = input::from_stream(stream, None, Path::new("-"), &layout, &wanted, Unnamed::Wanted)?;
+    let chosen = super::binding::variables(&["x", "y"], source.names(), source.origin())?;
+    input::read_columns(&mut *source, &chosen, 1 << 20)
 }

@@ -1,12 +1,8 @@
-//! `exprbench eval` on files as people save them.
+//! `exprbench eval`, and its NumPy files.
 
 use npyz::WriterBuilder;
 
 use crate::{Desk, Ran};
-
-fn sum_of(csv: impl AsRef<[u8]>) -> Ran {
-    Desk::new().write("in.csv", csv).run("eval x+y --input in.csv", &[])
-}
 
 #[test]
 fn a_point() {
@@ -22,65 +18,6 @@ fn a_point() {
     desk.run("eval x --set x=abc", &[]).refused("`abc` is not a number");
     desk.run("eval x+y --set x=1", &[]).refused("`y` has no value");
     desk.write("f.txt", "a = 1\n\na = 2\n").run("eval --file f.txt", &[]).refused("line 3: the name `a` is repeated");
-}
-
-#[test]
-fn every_way_of_saving_a_file_gives_the_same_result() {
-    let files = [
-        "x,y\n1.5,2\n3,4\n",
-        "\u{feff}x,y\r\n1.5,2\r\n3,4",
-        "x,y\r1.5,2\r3,4\r",
-        "x;y\n1,5;2\n3;4\n",
-        "y\tnote\tx\n2\ta, b\t1,5\n4\t\t3\n",
-        " x , \"y\"\n\"1.5\",  2 \n 3, \"4\"\n",
-        "Run 7, Monday\n\nx,y\n\n1.5,2\n,\n3,4\n,\n\n",
-        "# made by hand\n# x y\n1.5e+00 2.0e+00\n# a remark, at last\n  3   4\n",
-        "id,x,y\na,1.5,2\n# b,9,9\n# seen twice\nc,3,4\n",
-        "x,y\n1.5,2\n#9,9\n3,4\n",
-        "# x,y\n1.5e0,2\n3,4\n",
-        "sep=;\nx;y;note;note\n1.5;2;\"two\nlines\";\n3;4;;\n",
-    ];
-    for file in files {
-        assert_eq!(sum_of(file).fine().out, "expr1\n3.5\n7\n", "{file:?}");
-    }
-    assert_eq!(sum_of("x,y\n,1\nNA,1\nN/A,1\nnan,1\n-inf,1\n").fine().out, "expr1\nnan\nnan\nnan\nnan\n-inf\n");
-    for file in ["x\n\"\"\n1\n", "x\r\n\"\"\r\n1\r\n\r\n"] {
-        assert_eq!(Desk::new().write("in.csv", file).run("eval x --input in.csv", &[]).fine().out, "expr1\nnan\n1\n");
-    }
-}
-
-#[test]
-fn labels_booleans_and_names_from_the_flag() {
-    assert_eq!(sum_of(b"caf\xe9,x,y\ncaf\xe9,True,FALSE\n").fine().out, "expr1\n1\n");
-    Desk::new().write("in.txt", "1 000\n2 000\n").run("eval x --vars x --input in.txt", &[]).refused("name them all");
-    Desk::new().write("in.csv", "x,X1\n1,2\n").run("eval x[1] --input in.csv", &[]).refused("one row of a column");
-    let labelled = sum_of("colour,x,y\n#00ff00,1,2\n").fine();
-    assert!(labelled.out == "expr1\n3\n" && labelled.err.contains("row 2 starts with `#`"));
-    for file in
-        ["1.5,2\n3,4\n", "1,5;2\n3;4\n", "1.5 2\n3 4\n", "mass,speed,y\n1.5,2,0\n3,4,0\n", "# a b\n1.5 2\n3 4\n"]
-    {
-        let ran = Desk::new().write("in.txt", file).run("eval x0+x1 --vars x0,x1 --input in.txt", &[]);
-        assert_eq!(ran.fine().out, "expr1\n3.5\n7\n", "{file:?}");
-    }
-}
-
-#[test]
-fn a_bad_file_gets_a_message_with_the_cause_and_the_place() {
-    sum_of("x,y\r\n1,2\r\n\r\n3\r\n").refused("row 4 is ragged");
-    sum_of("x,y,x\n1,2,3\n").refused("`x` is repeated, in columns 1 and 3");
-    sum_of("x,y\n1,2\n3,four\n").refused("row 3, column `y`: `four` is not a number");
-    sum_of(b"x,y\n1,2\xb0\n").refused("is not UTF-8");
-    sum_of("x,y\n#DIV/0!,2\n").refused("is not a number");
-    sum_of(b"\xff\xfex\0,\0y\0\n\0").refused("not UTF-8");
-    sum_of("x,y,note\n1,2,\"open\n3,4,x\n").refused("never closed");
-    sum_of("x;y\n1.234;2,5\n").refused("one decimal mark");
-    sum_of("x,y\n\"1,234\",2\n").refused("decimals or thousands");
-    sum_of("x;y;z\n1.000;2;2,5\n").refused("decimals or thousands");
-    sum_of("x;y;z\n1,000;2;2.5\n").refused("decimals or thousands");
-    sum_of("x;y\n1.234;2\n").refused("decimals or thousands");
-    sum_of("1,2\n3,4\n").refused("add a header");
-    sum_of("x,Y\n1,2\n").refused("did you mean `Y`?");
-    sum_of("").refused("empty");
 }
 
 #[test]
@@ -184,7 +121,10 @@ fn numpy_archives_and_records_also_on_a_pipe() {
         assert_eq!(eval("records.npy", "x + y").fine().out, "expr1\n3.5\n7.5\n");
         eval("records.npy", "note").refused("no real number");
         eval("arrays.npz", "half + short").refused("`short` has 2 rows");
-        eval("arrays.npz", "scalar").refused("its shape is []");
+        assert_eq!(eval("arrays.npz", "half + scalar/scalar").fine().rows()[0], ["1.5"]);
+        assert_eq!(eval("arrays.npz", "x0*x1").fine().out, eval("arrays.npz", "X0*X1").fine().out);
+        assert_eq!(eval("odd.npz", "X[:, 0]*`T (°C)`").fine().out, "expr1\n20\n42\n");
+        eval("odd.npz", "when").refused("M8[15m], which is no real number");
     }
 }
 

@@ -11,6 +11,7 @@ mod run;
 mod saved;
 #[path = "../support/mod.rs"]
 mod support;
+mod tables;
 
 use std::path::PathBuf;
 use std::process::Command;

@@ -166,6 +166,7 @@ fn the_target_and_sigma_may_be_formulas() {
     assert!((number(&weighted, "c", "std_error") - 0.8_f64.sqrt()).abs() < 1e-12);
     assert!((number(&fit("--target a-b").fine(), "c", "value") - 7.0).abs() < 1e-8);
     assert!((number(&fit("--target n --loss poisson").fine(), "c", "std_error") - 7.5_f64.sqrt()).abs() < 1e-6);
+    assert!((number(&fit("--target f(n-z) --set z=5 --define f(u)=2*u").fine(), "c", "value") - 20.0).abs() < 1e-8);
     fit("--target sqrt(n-15)").refused("row 1");
     let implicit = desk.run("fit a*t-n --input d.csv --target 0 --csv -", &[]).fine();
     assert!((number(&implicit, "a", "value") - 10.0).abs() < 1e-8);

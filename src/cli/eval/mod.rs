@@ -16,7 +16,7 @@ use self::plan::Plan;
 use super::files::formulas::Reading;
 use super::files::{self, destination, kernels};
 use super::flags;
-use super::input::{Block, Source, check_format};
+use super::input::{Block, Layout, Source, other_format};
 use super::interrupts::{self, Response};
 use super::view::units;
 use super::{Outcome, console};
@@ -52,9 +52,6 @@ pub struct Arguments {
     /// The samples: a CSV or another text table, a .npy or a .npz
     #[arg(long, value_name = "FILE")]
     input: Option<PathBuf>,
-    /// Names for the input's columns, such as a,b,x1..x9
-    #[arg(long, value_name = "NAMES", requires = "input")]
-    vars: Vec<String>,
     /// A CSV or .npy to write, in place of standard output
     #[arg(long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -75,6 +72,8 @@ pub struct Arguments {
     adapter: Option<String>,
     #[command(flatten)]
     reading: Reading,
+    #[command(flatten)]
+    layout: Layout,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -85,9 +84,10 @@ enum Reduce {
 
 impl Arguments {
     fn check_files(&self) -> Result<()> {
-        self.input.iter().chain(&self.output).try_for_each(|path| check_format(path))?;
         let output = self.output.as_deref().unwrap_or(Path::new(files::STANDARD_STREAM));
-        ensure!(!files::has_extension(output, "npz"), "the output is a CSV or a .npy file, and cannot be a .npz");
+        let is_other =
+            other_format(output).is_some() || ["npz", "gz"].iter().any(|other| files::has_extension(output, other));
+        ensure!(!is_other, "the output is a CSV or a .npy file, but {} is neither", output.display());
         ensure!(
             self.keep.is_empty() || !files::has_extension(output, "npy"),
             "--keep gives text, which needs a CSV output"
@@ -205,6 +205,7 @@ fn stream<T: Element>(
         progress.suspend(|| take(&block, results.view()))?;
         done += count;
         if count < rows {
+            progress.suspend(|| source.report());
             return Ok(done);
         }
         progress.set_message(format!("{} rows", units::grouped(done)));

@@ -1,5 +1,6 @@
 //! Results to CSV or `.npy`.
 
+use std::fmt::Write as _;
 use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::path::Path;
@@ -22,12 +23,10 @@ pub struct Sink<T> {
 }
 
 enum Format {
-    Csv,
+    /// The rows of a block, until they are written.
+    Csv(Vec<u8>),
     /// If the number of rows is not known for the header, the values wait in a nameless file.
-    Npy {
-        spool: Option<File>,
-        shape: [u64; 2],
-    },
+    Npy { spool: Option<File>, shape: [u64; 2] },
 }
 
 impl<T: Real + AutoSerialize> Sink<T> {
@@ -35,7 +34,7 @@ impl<T: Real + AutoSerialize> Sink<T> {
         let path = path.unwrap_or(Path::new(files::STANDARD_STREAM));
         let (destination, columns) = (Destination::create(path)?, names.len() as u64);
         let (format, header) = match (files::has_extension(path, "npy"), rows) {
-            (false, _) => (Format::Csv, csv_row(names.iter().map(|name| sheet::defused(name)))?),
+            (false, _) => (Format::Csv(Vec::new()), csv_row(names.iter().map(|name| sheet::defused(name)))?),
             (true, Some(rows)) => (Format::Npy { spool: None, shape: [0, columns] }, npy_header::<T>([rows, columns])?),
             (true, None) => (
                 Format::Npy { spool: Some(tempfile::tempfile_in(files::folder(path))?), shape: [0, columns] },
@@ -49,14 +48,19 @@ impl<T: Real + AutoSerialize> Sink<T> {
     pub fn write(&mut self, texts: &[Vec<String>], block: ArrayView2<T>) -> Result<()> {
         self.destination.write_all(&std::mem::take(&mut self.header))?;
         match &mut self.format {
-            Format::Csv => {
+            Format::Csv(bytes) => {
+                let (mut writer, mut number) = (csv::Writer::from_writer(&mut *bytes), String::new());
                 for (row, values) in block.rows().into_iter().enumerate() {
-                    texts.iter().try_for_each(|column| write!(self.destination, "{},", csv_cell(&column[row])))?;
-                    for (column, &value) in values.iter().enumerate() {
-                        let end = if column + 1 < values.len() { ',' } else { '\n' };
-                        write!(self.destination, "{}{end}", Shortest(value))?;
+                    texts.iter().try_for_each(|column| writer.write_field(kept(&column[row])))?;
+                    for &value in values {
+                        number.clear();
+                        write!(number, "{}", Shortest(value))?;
+                        writer.write_field(&number)?;
                     }
+                    writer.write_record(None::<&[u8]>)?;
                 }
+                self.destination.write_all(writer.into_inner().map_err(|error| error.into_error())?)?;
+                bytes.clear();
                 self.destination.flush()?;
             }
             Format::Npy { spool, shape } => {
@@ -93,9 +97,8 @@ fn csv_row(cells: impl Iterator<Item = String>) -> Result<Vec<u8>> {
 }
 
 /// A signed number is no formula to a spreadsheet, however its digits are grouped.
-fn csv_cell(text: &str) -> String {
+fn kept(text: &str) -> String {
     let is_digits = |rest: &str| rest.chars().all(|c| c.is_ascii_digit() || ".,' \u{a0}\u{202f}%".contains(c));
     let is_number = input::is_value(text) || text.strip_prefix(['-', '+']).is_some_and(is_digits);
-    let text = if is_number { text.into() } else { sheet::defused(text) };
-    if text.contains([',', '"', '\r', '\n']) { format!("\"{}\"", text.replace('"', "\"\"")) } else { text }
+    if is_number { text.into() } else { sheet::defused(text) }
 }

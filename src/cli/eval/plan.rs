@@ -5,7 +5,7 @@ use anyhow::{Context, Result, bail};
 use super::Arguments;
 use crate::cli::files::formulas::Formulas;
 use crate::cli::flags::{self, Number};
-use crate::cli::input::{self, Source, Unnamed};
+use crate::cli::input::{self, Origin, Source, Unnamed, Wanted};
 use crate::cli::{Outcome, binding, console};
 use crate::kernel::Blueprint;
 use crate::syntax::names;
@@ -35,7 +35,7 @@ impl<T: Element> Plan<T> {
 
         let mut source = open(arguments, &wanted)?;
         let columns = source.as_ref().map_or(&[][..], |source| source.names());
-        let (present, variables) = (binding::set(columns), binding::variables(&wanted, columns, source.is_some())?);
+        let (present, variables) = (binding::set(columns), binding::variables(&wanted, columns, origin(&source))?);
         binding::report_hidden_columns(&present, &scalars, &formulas);
         let is_formula = |name: &str| entries().any(|entry| entry.is_usable && entry.name == name);
         binding::report_lone_eulers(entries().map(|entry| &entry.formula), |name| {
@@ -74,7 +74,7 @@ impl<T: Element> Plan<T> {
             binding::saved_scalars(&saved, given, &binding::set(&variables))?.into_iter().unzip();
         let column = |name: &String| {
             let found = names::find(name, |name| present.get(name).map(|&column| column.to_owned()));
-            found.ok_or_else(|| binding::no_column(name, columns, source.is_some()))
+            found.ok_or_else(|| binding::no_column(name, columns, origin(&source)))
         };
         let chosen = variables.iter().map(column).collect::<Result<Vec<_>>>()?;
         source.iter_mut().try_for_each(|source| choose(&mut **source, &chosen, arguments))?;
@@ -89,8 +89,13 @@ impl<T: Element> Plan<T> {
 }
 
 fn open<T: Element>(arguments: &Arguments, wanted: &[&str]) -> Result<Option<Box<dyn Source<T>>>> {
-    let open = |path| input::open(path, &arguments.vars, wanted, Unnamed::Wanted);
+    let wanted = Wanted::new(wanted, &Vec::from_iter(arguments.keep.iter().map(String::as_str)));
+    let open = |path| input::open(path, &arguments.layout, &wanted, Unnamed::Wanted);
     arguments.input.as_deref().map(open).transpose().with_context(|| arguments.describe_input())
+}
+
+fn origin<T>(source: &Option<Box<dyn Source<T>>>) -> Origin {
+    source.as_ref().map_or(Origin::NoInput, |source| source.origin())
 }
 
 fn choose<T: Element>(source: &mut dyn Source<T>, columns: &[String], arguments: &Arguments) -> Result<()> {

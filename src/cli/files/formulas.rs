@@ -1,7 +1,6 @@
 //! Lists of formulas: equation files, CSV files with a formula column, and formulas in flags.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::io::Cursor;
 use std::ops::RangeInclusive;
 use std::path::Path;
 
@@ -56,7 +55,7 @@ pub struct Formulas {
     /// The names of the lines that failed, which later ones must not take for variables.
     failed_names: HashSet<String>,
     positions: HashMap<String, usize>,
-    scope: Scope,
+    pub scope: Scope,
     is_dialect_chosen: bool,
 }
 
@@ -159,7 +158,7 @@ impl Formulas {
             || (first_line.clone().count() > 1
                 && first_line.clone().any(|cell| is_formula_header(cell.trim().trim_matches('"'))))
         {
-            self.add_sheet(Sheet::open(Box::new(Cursor::new(text)), is_formula_header)?)?;
+            self.add_sheet(Sheet::open(text, is_formula_header)?)?;
         } else {
             self.add_lines(&text)?;
         }
@@ -210,11 +209,11 @@ impl Formulas {
         Ok(())
     }
 
-    /// PySR's hall of fame, or the Feynman set with its names and ranges.
+    /// PySR's hall of fame, the Feynman set with its names and ranges, or our own results.
     fn add_sheet(&mut self, mut sheet: Sheet) -> Result<()> {
         let column = |name: &str| sheet.named_loosely(name);
         let formulas = column("Formula")?.or(column("Equation")?).context("it has no Formula or Equation column")?;
-        let names = column("Name")?.or(column("Filename")?);
+        let names = column("Name")?.or(column("Filename")?).or(column("Equation")?.filter(|&other| other != formulas));
         let mut variables = Vec::new();
         for number in 1.. {
             match ["name", "low", "high", ""].map(|part| column(&format!("v{number}{part}"))) {
@@ -233,9 +232,15 @@ impl Formulas {
             self.scope.dialect = if self.is_dialect_chosen { usual } else { Dialect::Pysr };
             self.are_evolved = true;
         }
+        let mut previous = None;
         while sheet.advance()? {
             let name =
                 names.map(|column| sheet::restored(sheet.cell(column)).to_owned()).filter(|name| !name.is_empty());
+            // The results of `fit` have a row for each parameter of a formula.
+            let own = name.clone().map(|name| (name, sheet.cell(formulas).to_owned()));
+            if std::mem::replace(&mut previous, own).is_some_and(|earlier| Some(earlier) == previous) {
+                continue;
+            }
             let range = |&[name, low, high]: &[usize; 3]| {
                 let ends = format!("{} .. {}", sheet.cell(low), sheet.cell(high));
                 let ends = if sheet.delimiter() == b';' { ends.replace(',', ".") } else { ends };

@@ -9,7 +9,10 @@ use crate::math::Precision;
 use crate::{KernelBuilder, SavedKernel};
 
 pub fn read(path: &Path) -> Result<SavedKernel> {
-    let saved = super::read_bytes(path).and_then(|bytes| Ok(SavedKernel::from_bytes(&bytes)?));
+    let saved = super::open(path)
+        .map_err(Into::into)
+        .and_then(super::read_bytes)
+        .and_then(|bytes| Ok(SavedKernel::from_bytes(&bytes)?));
     saved.with_context(|| super::describe(path))
 }
 

@@ -4,6 +4,7 @@ pub mod destination;
 pub mod formulas;
 pub mod kernels;
 pub mod records;
+pub mod rows;
 pub mod sheet;
 
 use std::fs::File;
@@ -37,17 +38,21 @@ pub fn open(path: &Path) -> io::Result<Box<dyn Read>> {
     Ok(if is_standard_stream(path) { Box::new(io::stdin()) } else { Box::new(File::open(path)?) })
 }
 
-fn read_bytes(path: &Path) -> Result<Vec<u8>> {
+/// UTF-16 with its byte-order mark becomes UTF-8, and all else stays as it is.
+fn decoded(source: impl Read) -> impl Read {
+    encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source)
+}
+
+fn read_bytes(source: impl Read) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    open(path)?.take(MOST_BYTES + 1).read_to_end(&mut bytes)?;
+    source.take(MOST_BYTES + 1).read_to_end(&mut bytes)?;
     ensure!(bytes.len() as u64 <= MOST_BYTES, "it is larger than the limit of {} MiB", MOST_BYTES >> 20);
     Ok(bytes)
 }
 
 pub fn read_text(path: &Path) -> Result<String> {
-    let text = String::from_utf8(read_bytes(path)?).map_err(|error| {
+    String::from_utf8(read_bytes(decoded(open(path)?))?).map_err(|error| {
         let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
         anyhow!("line {} is not UTF-8; save the file as UTF-8", valid.split(|&byte| byte == b'\n').count())
-    })?;
-    Ok(text.trim_start_matches('\u{feff}').into())
+    })
 }

@@ -1,6 +1,6 @@
 //! Records on disk: JSON, which holds everything, and the views of it.
 
-use std::io::{Cursor, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -148,7 +148,7 @@ fn from_json(text: &str) -> Result<Record> {
 }
 
 fn from_csv(text: String) -> Result<Record> {
-    let mut sheet = Sheet::open(Box::new(Cursor::new(text)), |cell| COLUMNS.contains(&cell))?;
+    let mut sheet = Sheet::open(text, |cell| COLUMNS.contains(&cell))?;
     let find = |name: &str| {
         sheet.named(name)?.with_context(|| format!("it is not an exprbench record: it has no `{name}` column"))
     };

@@ -1,17 +1,14 @@
-//! CSV as people save it: any usual delimiter and line ending, padding, blank rows, a title on top.
+//! CSV files of text with known column names, such as formulas and results.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
-use std::io::{self, Chain, Cursor, Read, Take};
+use std::io::Cursor;
 
 use anyhow::{Context, Result, bail, ensure};
-use csv::{ByteRecord, ReaderBuilder, StringRecord, Terminator};
 
-use crate::limits;
+use super::rows::{Lines, Row, Splitter};
 
 /// How far down the header may be.
-const PREVIEW_BYTES: u64 = 4 << 20;
-const PREVIEW_ROWS: usize = 30;
+const MOST_TITLES: usize = 30;
 /// What makes a spreadsheet run a cell as a formula.
 const TRIGGERS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
 
@@ -26,216 +23,76 @@ pub fn restored(text: &str) -> &str {
 }
 
 pub struct Sheet {
-    /// Each row may take only so many bytes.
-    reader: csv::Reader<Chain<Take<Box<dyn Read>>, End>>,
-    delimiter: u8,
-    terminator: u8,
-    header: Vec<String>,
-    positions: HashMap<String, Vec<usize>>,
-    record: StringRecord,
-    /// The memory for the next one.
-    spare: Option<ByteRecord>,
-    row: u64,
-    follows_gap: bool,
-    has_comments: bool,
+    lines: Lines,
+    splitter: Splitter,
+    header: Row,
+    row: Row,
 }
 
 impl Sheet {
-    /// The header is the row, and the delimiter the one, that shows the most wanted names.
-    pub fn open(source: Box<dyn Read>, is_wanted: impl Fn(&str) -> bool) -> Result<Self> {
-        Self::open_at_best(source, |cells| cells.iter().filter(|cell| is_wanted(cell)).count())
-    }
-
-    /// The header is the first of the rows whose cells have the best score.
-    pub fn open_at_best(mut source: Box<dyn Read>, score: impl Fn(&[&str]) -> usize) -> Result<Self> {
-        let mut preview = Vec::new();
-        source.by_ref().take(PREVIEW_BYTES).read_to_end(&mut preview)?;
-        // CRLF ends at its LF, so that the reader counts lines; the CR goes with the padding.
-        let terminator = if preview.contains(&b'\n') || !preview.contains(&b'\r') { b'\n' } else { b'\r' };
-        let mut candidates = Vec::new();
-        for delimiter in [b',', b';', b'\t'] {
-            let records = dialect(delimiter, terminator).from_reader(&preview[..]).into_byte_records();
-            for (index, record) in records.map_while(Result::ok).take(PREVIEW_ROWS).enumerate() {
-                let record = StringRecord::from_byte_record_lossy(record);
-                let mut cells: Vec<_> = header_names(&record).collect();
-                let (wanted, is_comment) = (score(&cells), record.as_slice().starts_with("# "));
-                cells.retain(|cell| !cell.is_empty());
-                let rank = (
-                    wanted,
-                    cells.len().min(2),
-                    wanted > 0 && !is_comment,
-                    Reverse(index),
-                    record.len(),
-                    delimiter == b',',
-                );
-                candidates.extend((!cells.is_empty()).then_some((rank, index, delimiter)));
-                // A header is never below the numbers.
-                if !is_comment && 2 * cells.iter().filter(|cell| cell.parse::<f64>().is_ok()).count() > cells.len() {
-                    break;
-                }
+    /// The header is the first row, with any delimiter, that shows the most wanted names.
+    pub fn open(text: String, is_wanted: impl Fn(&str) -> bool) -> Result<Self> {
+        let (mut lines, mut candidates) = (Lines::new(Cursor::new(text))?, Vec::new());
+        for delimiter in [b'\t', b';', b','] {
+            let mut splitter = Splitter::new(delimiter);
+            for (line, number) in lines.look_ahead()?.0.iter().take(MOST_TITLES).zip(1..) {
+                let row = splitter.split(line.trim_start_matches("# "))?.filter(|row| row.filled() > 0);
+                candidates.extend(row.map(|row| (row, number, delimiter)));
             }
         }
-        let (_, titles, delimiter) = candidates.into_iter().max().context("it is empty")?;
-        let whole = Cursor::new(preview).chain(source).chain(Cursor::new([terminator]));
-        let reader = dialect(delimiter, terminator)
-            .from_reader((Box::new(whole) as Box<dyn Read>).take(0).chain(End::default()));
-        let mut sheet = Self {
-            reader,
-            delimiter,
-            terminator,
-            header: Vec::new(),
-            positions: HashMap::new(),
-            record: StringRecord::new(),
-            spare: None,
-            row: 0,
-            follows_gap: false,
-            has_comments: false,
+        let rank = |(row, number, _): &(Row, u64, u8)| {
+            (row.cells().filter(|cell| is_wanted(cell)).count(), row.filled().min(2), Reverse(*number), row.len())
         };
-        (0..=titles).try_for_each(|_| sheet.read().map(drop))?;
-        ensure!(!sheet.record.as_slice().contains('\0'), "it is not UTF-8; save the file as UTF-8");
-        sheet.set_header(header_names(&sheet.record).map(String::from).collect());
-        Ok(sheet)
-    }
-
-    pub fn set_header(&mut self, header: Vec<String>) {
-        self.positions.clear();
-        for (column, name) in header.iter().enumerate() {
-            self.positions.entry(name.clone()).or_default().push(column);
-        }
-        self.header = header;
-    }
-
-    /// From now on, a row that starts with `#` and is not as wide as the header is skipped.
-    pub fn allow_comments(&mut self) {
-        self.has_comments = true;
-    }
-
-    pub fn header(&self) -> &[String] {
-        &self.header
+        let (header, number, delimiter) = candidates.into_iter().max_by_key(rank).context("it is empty")?;
+        lines.skip_to(number + 1)?;
+        Ok(Self { lines, splitter: Splitter::new(delimiter), header, row: Row::default() })
     }
 
     pub fn delimiter(&self) -> u8 {
-        self.delimiter
+        self.splitter.delimiter
     }
 
     /// The one column with this name, if there is any.
     pub fn named(&self, name: &str) -> Result<Option<usize>> {
-        self.only(self.positions.get(name).into_iter().flatten().copied())
+        self.only(|own| own == name)
     }
 
     /// Whatever its case and whatever stands between its letters and digits, which `name` has alone.
     pub fn named_loosely(&self, name: &str) -> Result<Option<usize>> {
-        let plain = |column: usize| self.header[column].replace(|c: char| !c.is_alphanumeric(), "");
-        self.only((0..self.header.len()).filter(|&column| plain(column).eq_ignore_ascii_case(name)))
+        self.only(|own| own.replace(|c: char| !c.is_alphanumeric(), "").eq_ignore_ascii_case(name))
     }
 
-    fn only(&self, mut found: impl Iterator<Item = usize>) -> Result<Option<usize>> {
+    fn only(&self, is_match: impl Fn(&str) -> bool) -> Result<Option<usize>> {
+        let mut found = self.header.cells().enumerate().filter(|(_, name)| is_match(name));
         match (found.next(), found.next()) {
-            (Some(first), Some(second)) => {
-                bail!("the header `{}` is repeated, in columns {} and {}", self.header[first], first + 1, second + 1)
+            (Some((first, name)), Some((second, _))) => {
+                bail!("the header `{name}` is repeated, in columns {} and {}", first + 1, second + 1)
             }
-            (only, _) => Ok(only),
+            (only, _) => Ok(only.map(|(column, _)| column)),
         }
     }
 
     /// Moves to the next row that is not blank. False at the end.
     pub fn advance(&mut self) -> Result<bool> {
-        let mut previous = self.row;
-        loop {
-            let start = self.bytes_read();
-            if !self.read()? {
-                return Ok(false);
-            }
-            if self.has_comments && self.record.len() != self.header.len() && self.cell(0).starts_with('#') {
-                previous = self.row;
-                continue;
-            }
-            // In a file of one column, `""` is how pandas writes a missing value.
-            let is_empty_quote = self.header.len() == 1
-                && self.record.len() == 1
-                && (self.record[0].is_empty() || (&self.record[0] == "\r" && self.bytes_read() - start == 4));
-            if is_empty_quote || self.record.iter().any(|cell| !unpadded(cell).is_empty()) {
-                let (row, found, expected) = (self.row, self.record.len(), self.header.len());
-                let hint = if found > expected && self.delimiter == b',' {
-                    "; decimal commas need semicolons or quotes"
-                } else {
-                    ""
-                };
-                ensure!(
-                    found == expected,
-                    "row {row} is ragged: its width is {found}, but the header's is {expected}{hint}"
-                );
-                self.follows_gap = row - previous > 1 + self.record.as_slice().matches('\n').count() as u64;
+        let mut line = String::new();
+        while self.lines.next(&mut line)? {
+            self.splitter.read(&mut line, &mut self.lines, &mut self.row)?;
+            if self.row.filled() > 0 {
+                let (number, found, expected) = (self.row(), self.row.len(), self.header.len());
+                let fits = self.header.filled() <= found && self.row.filled() <= expected;
+                ensure!(fits, "row {number} is ragged: its width is {found}, but the header's is {expected}");
                 return Ok(true);
             }
         }
+        Ok(false)
     }
 
     pub fn cell(&self, column: usize) -> &str {
-        unpadded(&self.record[column])
+        self.row.cell(column)
     }
 
     /// The line of the file on which the current row ends, from 1.
     pub fn row(&self) -> u64 {
-        self.row
+        self.lines.number
     }
-
-    pub fn follows_gap(&self) -> bool {
-        self.follows_gap
-    }
-
-    pub fn bytes_read(&self) -> u64 {
-        self.reader.position().byte()
-    }
-
-    fn read(&mut self) -> Result<bool> {
-        let first_line = self.reader.position().line();
-        // Bytes that are not UTF-8 matter only in a cell that is used, which then is no number.
-        let mut bytes = self.spare.take().unwrap_or_default();
-        self.reader.get_mut().get_mut().0.set_limit(limits::ROW_BYTES.most as u64 + 1);
-        let found = self.reader.read_byte_record(&mut bytes)?;
-        let taken = limits::ROW_BYTES.most + 1 - self.reader.get_ref().get_ref().0.limit() as usize;
-        let checked = limits::ROW_BYTES.check(taken).and_then(|()| limits::COLUMNS.check(bytes.len()));
-        checked.with_context(|| format!("row {first_line}"))?;
-        self.spare =
-            Some(std::mem::replace(&mut self.record, StringRecord::from_byte_record_lossy(bytes)).into_byte_record());
-        let position = self.reader.position();
-        self.row = if self.terminator == b'\n' { position.line() - 1 } else { position.record() };
-        // The terminator that `open` appends ends every row, except one whose quote is still open.
-        let swallowed_the_end = found && self.reader.get_ref().get_ref().1.has_ended;
-        ensure!(!swallowed_the_end, "a quote that opens in row {first_line} is never closed");
-        Ok(found)
-    }
-}
-
-/// Notes that a reader has come to the end of its input.
-#[derive(Default)]
-struct End {
-    has_ended: bool,
-}
-
-impl Read for End {
-    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
-        self.has_ended = true;
-        Ok(0)
-    }
-}
-
-fn dialect(delimiter: u8, terminator: u8) -> ReaderBuilder {
-    let mut builder = ReaderBuilder::new();
-    builder.delimiter(delimiter).terminator(Terminator::Any(terminator)).has_headers(false).flexible(true);
-    builder
-}
-
-/// NumPy's `savetxt` writes the header as a comment.
-fn header_names(record: &StringRecord) -> impl Iterator<Item = &str> {
-    let name = |(column, cell)| unpadded(cell).strip_prefix("# ").filter(|_| column == 0).unwrap_or(unpadded(cell));
-    record.iter().enumerate().map(name)
-}
-
-/// The reader takes quotes off only where no padding comes before them.
-fn unpadded(cell: &str) -> &str {
-    let trimmed = cell.trim();
-    let quoted = trimmed.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).filter(|_| cell.starts_with(' '));
-    quoted.map_or(trimmed, str::trim)
 }

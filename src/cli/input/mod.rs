@@ -1,24 +1,83 @@
 //! Samples from a file, a block at a time.
 
-mod csv;
-mod decimals;
+mod cells;
+mod column;
+mod header;
+mod layout;
+mod locate;
 mod npy;
-mod spaced;
+mod npy_header;
+mod runs;
+mod skipped;
+mod text;
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::{Cursor, Read};
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use flate2::read::MultiGzDecoder;
 use ndarray::{Array2, aview1, s};
 
-pub use self::decimals::is_value;
+pub use self::layout::Layout;
 use super::{files, flags};
 use crate::kernel::{Element, zeros};
+use crate::syntax::names;
+
+/// Each with its extensions, and the bytes that it starts with.
+const OTHER_FORMATS: [(&str, &[&str], &[u8]); 6] = [
+    ("a workbook", &["xlsx", "xlsm", "xlsb", "xls", "ods", "numbers"], b"\xd0\xcf\x11\xe0"),
+    ("a Parquet file", &["parquet", "pq"], b"PAR1"),
+    ("an Arrow file", &["feather", "arrow"], b"ARROW1"),
+    ("an HDF5 file", &["h5", "hdf5", "nc"], b"\x89HDF"),
+    ("a MATLAB file", &["mat"], b"MATLAB 5"),
+    ("JSON", &["json", "jsonl"], b"[{\""),
+];
+const EXPORT: &str = "hint: export it as CSV, or load it in Python and use the exprbench package";
+
+/// Where the columns' names come from, for a message.
+#[derive(Clone, Copy)]
+pub enum Origin {
+    NoInput,
+    Names,
+    Line(u64),
+}
+
+/// The names that the command will ask for, with their aliases.
+#[derive(Default)]
+pub struct Wanted {
+    /// Without their aliases.
+    in_order: Vec<String>,
+    required: HashSet<String>,
+    optional: HashSet<String>,
+}
+
+impl Wanted {
+    /// Those that are not columns may be parameters.
+    pub fn new(required: &[&str], optional: &[&str]) -> Self {
+        let spellings = |all: &[&str]| all.iter().flat_map(|&name| names::aliases(name).chain([name.into()])).collect();
+        let in_order = required.iter().map(|&name| name.into()).collect();
+        Self { in_order, required: spellings(required), optional: spellings(optional) }
+    }
+
+    fn has(&self, name: &str) -> bool {
+        self.required.contains(name) || self.optional.contains(name)
+    }
+
+    fn score(&self, header: &[String]) -> [usize; 2] {
+        let distinct: HashSet<_> = header.iter().collect();
+        [&self.required, &self.optional].map(|names| distinct.iter().filter(|name| names.contains(**name)).count())
+    }
+}
 
 pub trait Source<T> {
     /// The name of each column, used or not.
     fn names(&self) -> &[String];
+
+    fn origin(&self) -> Origin {
+        Origin::Names
+    }
 
     /// Which columns `read` gives, as numbers and as text. A name is one of `names`. It is called once.
     fn choose(&mut self, names: &[String], kept: &[String]) -> Result<()>;
@@ -30,6 +89,9 @@ pub trait Source<T> {
 
     /// Fills the first rows and says how many; fewer than all only at the end.
     fn read(&mut self, block: &mut Block<T>) -> Result<usize>;
+
+    /// Says which lines were skipped.
+    fn report(&self) {}
 
     /// How far it is and how far it will go, in any one unit.
     fn progress(&self) -> (u64, Option<u64>);
@@ -57,12 +119,15 @@ impl<T: Element> Block<T> {
     }
 }
 
-/// Formats that would else be taken for CSV.
-pub fn check_format(path: &Path) -> Result<()> {
-    let is_other =
-        ["xlsx", "xls", "parquet", "json", "gz"].iter().any(|extension| files::has_extension(path, extension));
-    ensure!(!is_other, "{} is neither a CSV nor a NumPy file", path.display());
-    Ok(())
+/// Whether the cell is a number, in any of the ways that one is written, or stands for a missing one.
+pub fn is_value(cell: &str) -> bool {
+    cells::Cell::of(cell, true) != cells::Cell::Text
+}
+
+/// What a file with this name is, if it is neither a table of text nor NumPy's.
+pub fn other_format(path: &Path) -> Option<&'static str> {
+    let has_any = |extensions: &[&str]| extensions.iter().any(|extension| files::has_extension(path, extension));
+    OTHER_FORMATS.iter().find(|(_, extensions, _)| has_any(extensions)).map(|(name, ..)| *name)
 }
 
 /// What to make of an array whose columns have no names.
@@ -73,22 +138,54 @@ pub enum Unnamed {
     Refused,
 }
 
-pub fn open<T: Element>(path: &Path, vars: &[String], wanted: &[&str], unnamed: Unnamed) -> Result<Box<dyn Source<T>>> {
-    let (names, mut stream, mut start) = (flags::name_list(vars).context("in --vars")?, files::open(path)?, Vec::new());
+pub fn open<T: Element>(path: &Path, layout: &Layout, wanted: &Wanted, unnamed: Unnamed) -> Result<Box<dyn Source<T>>> {
+    if let Some(format) = other_format(path) {
+        bail!("it is {format}, and neither a CSV nor a NumPy file\n{EXPORT}");
+    }
+    let is_file = path.is_file() && !files::is_standard_stream(path);
+    from_stream(files::open(path)?, is_file.then(|| File::open(path)).transpose()?, path, layout, wanted, unnamed)
+}
+
+/// `file` is the same again, if it can be read in any order.
+pub fn from_stream<T: Element>(
+    stream: Box<dyn Read>,
+    mut file: Option<File>,
+    path: &Path,
+    layout: &Layout,
+    wanted: &Wanted,
+    unnamed: Unnamed,
+) -> Result<Box<dyn Source<T>>> {
+    let names = flags::name_list(&layout.vars).context("in --vars")?;
     // A pipe has no extension to go by.
-    stream.by_ref().take(4).read_to_end(&mut start)?;
-    let is = |extension, magic: &[u8]| start == magic || files::has_extension(path, extension);
+    let (mut start, mut stream) = peek(stream)?;
+    if start.starts_with(b"\x1f\x8b") {
+        (start, stream) = peek(Box::new(MultiGzDecoder::new(stream)))?;
+        file = None;
+    }
+    if let Some((format, ..)) = OTHER_FORMATS.iter().find(|(.., magic)| start.starts_with(magic)) {
+        bail!("it is {format}, and neither a CSV nor a NumPy file\n{EXPORT}");
+    }
+    let is = |extension, magic: &[u8]| start.starts_with(magic) || files::has_extension(path, extension);
     let (is_array, is_archive) = (is("npy", b"\x93NUM"), is("npz", b"PK\x03\x04"));
-    let size =
-        path.metadata().ok().filter(|file| file.is_file() && !files::is_standard_stream(path)).map(|file| file.len());
-    let (stream, again) = (Box::new(Cursor::new(start).chain(stream)), size.map(|_| File::open(path)).transpose()?);
-    Ok(match (is_archive, is_array) {
-        (true, _) => Box::new(npy::NpySource::archive(stream, again, names)?),
-        (_, true) => {
-            Box::new(npy::NpySource::array(stream, again, names, (unnamed == Unnamed::Wanted).then_some(wanted))?)
-        }
-        _ => Box::new(csv::CsvSource::open(stream, size, names, wanted)?),
+    ensure!(
+        !((is_array || is_archive) && layout.is_for_text()),
+        "it is a NumPy file, whose only flag of layout is --vars"
+    );
+    Ok(if is_archive {
+        Box::new(npy::NpySource::archive(stream, file, names, wanted)?)
+    } else if is_array {
+        Box::new(npy::NpySource::array(stream, file, names, (unnamed == Unnamed::Wanted).then_some(&wanted.in_order))?)
+    } else {
+        let size = file.map(|file| file.metadata()).transpose()?.map(|file| file.len());
+        Box::new(text::TextSource::open(stream, size, &names, layout, wanted)?)
     })
+}
+
+/// The first bytes, and the whole stream again.
+fn peek(mut stream: Box<dyn Read>) -> Result<(Vec<u8>, Box<dyn Read>)> {
+    let mut start = Vec::new();
+    stream.by_ref().take(8).read_to_end(&mut start)?;
+    Ok((start.clone(), Box::new(Cursor::new(start).chain(stream))))
 }
 
 /// The chosen columns, up to so many rows.
@@ -108,6 +205,7 @@ pub fn read_columns<T: Element>(
         }
         rows += count;
         if count < block.capacity() || rows == most_rows {
+            source.report();
             return Ok(columns);
         }
     }

@@ -1,15 +1,15 @@
 //! Samples from NumPy's `.npy` arrays and `.npz` archives.
 
 use std::collections::btree_map::Entry;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 
 use anyhow::{Context, Result, bail, ensure};
-use npyz::{DType, Endianness, NpyHeader, Order};
 use zip::ZipArchive;
 
-use super::{Block, Source};
+use super::npy_header::{Field, Header};
+use super::{Block, EXPORT, Source, Wanted};
 use crate::cli::console;
 use crate::syntax::names;
 use crate::{Dtype, Element, limits};
@@ -39,7 +39,8 @@ struct Column {
     /// In bytes, from the start of a row.
     offset: usize,
     scalar: Dtype,
-    rows: u64,
+    /// `None` for a scalar, which is the same in every row.
+    rows: Option<u64>,
 }
 
 /// Rows that lie one after another.
@@ -53,45 +54,31 @@ struct Run {
 /// With its own name, if it has one, and with the reason if it cannot be read.
 type Found = (Option<String>, Result<Column, String>);
 
-fn columns_of(header: &NpyHeader, array: usize) -> Result<Vec<Found>> {
-    let (dtype, item_bytes) = (header.dtype(), header.dtype().num_bytes().filter(|&bytes| bytes <= 1 << 20));
-    let scalar =
-        |dtype: &DType| real_type(dtype).ok_or(format!("its dtype is {}, which is no real number", dtype.descr()));
-    let (item_bytes, shape) = (
-        item_bytes.with_context(|| format!("its dtype is {}, which is no real number", dtype.descr()))?,
-        header.shape(),
-    );
-    let (rows, count) = match (shape, &dtype) {
-        (&[rows], DType::Record(fields)) => {
-            let (run, mut end) = (Run { array, start: 0, row_bytes: item_bytes }, 0);
-            let field = |field: &npyz::Field| {
-                let offset = end;
-                end += field.dtype.num_bytes().unwrap_or(0);
-                (Some(field.name.clone()), scalar(&field.dtype).map(|scalar| Column { run, offset, scalar, rows }))
-            };
-            return Ok(fields.iter().map(field).collect());
-        }
-        (&[rows], _) => (rows, 1),
-        (&[rows, count], _) => (rows, count as usize),
+fn columns_of(header: &Header, array: usize) -> Result<Vec<Found>> {
+    let Header { shape, fields, is_fortran } = header;
+    let item_bytes = header.item_bytes().context("it holds Python's objects, which are no real numbers")?;
+    ensure!(item_bytes <= 1 << 20, "each of its items has {item_bytes} bytes, and so is no real number");
+    let is_records = fields.iter().all(|field| field.name.is_some());
+    let (rows, count) = match shape[..] {
+        [] => (None, 1),
+        [rows] => (Some(rows), 1),
+        [rows, count] if !is_records => (Some(rows), count as usize),
         _ => bail!("its shape is {shape:?}, but it must be samples × variables"),
     };
-    limits::NAMES.check(count)?;
-    let column = |index: usize| match header.order() {
-        Order::C => (Run { array, start: 0, row_bytes: count * item_bytes }, index * item_bytes),
-        Order::Fortran => {
-            (Run { array, start: rows.saturating_mul((index * item_bytes) as u64), row_bytes: item_bytes }, 0)
+    limits::NAMES.check(count.max(fields.len()))?;
+    let mut columns = Vec::new();
+    for index in 0..count {
+        let (start, row_bytes, mut offset) = match is_fortran {
+            false => (0, count * item_bytes, index * item_bytes),
+            true => (rows.unwrap_or(1).saturating_mul((index * item_bytes) as u64), item_bytes, 0),
+        };
+        for Field { name, bytes, dtype } in fields {
+            let run = Run { array, start, row_bytes };
+            columns.push((name.clone(), dtype.clone().map(|scalar| Column { run, offset, scalar, rows })));
+            offset += bytes.unwrap_or(0);
         }
-    };
-    Ok((0..count)
-        .map(column)
-        .map(|(run, offset)| (None, scalar(&dtype).map(|scalar| Column { run, offset, scalar, rows })))
-        .collect())
-}
-
-fn real_type(dtype: &DType) -> Option<Dtype> {
-    let DType::Plain(plain) = dtype else { return None };
-    let is_swapped = ![Endianness::of_machine(), Endianness::Irrelevant].contains(&plain.endianness());
-    Dtype::from_numpy(plain.type_char().to_str().as_bytes()[0], plain.size_field() as usize, is_swapped)
+    }
+    Ok(columns)
 }
 
 fn spooled(mut stream: impl Read) -> io::Result<File> {
@@ -105,14 +92,14 @@ impl NpySource {
         mut stream: Box<dyn Read>,
         file: Option<File>,
         names: Vec<String>,
-        wanted: Option<&[&str]>,
+        wanted: Option<&[String]>,
     ) -> Result<Self> {
-        let header = NpyHeader::from_reader(&mut stream).context("not a readable .npy file")?;
-        let storage = match (header.order(), file) {
-            (Order::C, _) => Storage::Stream(stream),
-            (Order::Fortran, None) => Storage::Spooled(spooled(stream)?, [(0, 0)].into()),
-            (Order::Fortran, Some(mut file)) => {
-                NpyHeader::from_reader(&mut file)?;
+        let header = Header::read(&mut stream).context("not a readable .npy file")?;
+        let storage = match (header.is_fortran, file) {
+            (false, _) => Storage::Stream(stream),
+            (true, None) => Storage::Spooled(spooled(stream)?, [(0, 0)].into()),
+            (true, Some(mut file)) => {
+                Header::read(&mut file)?;
                 let start = file.stream_position()?;
                 Storage::Spooled(file, [(0, start)].into())
             }
@@ -120,33 +107,48 @@ impl NpySource {
         Self::new(storage, columns_of(&header, 0)?, names, wanted)
     }
 
-    /// An array of one column has its own name, and the columns of `X` are `X0`, `X1` and so on.
-    pub fn archive(stream: Box<dyn Read>, file: Option<File>, names: Vec<String>) -> Result<Self> {
+    /// An array of one column has its own name, and the columns of `X` are `X0`, `X1` and so on. Those also answer to
+    /// `x0`, `x1`, as symbolic regression calls them.
+    pub fn archive(stream: Box<dyn Read>, file: Option<File>, names: Vec<String>, wanted: &Wanted) -> Result<Self> {
         let mut archive =
             ZipArchive::new(file.map_or_else(|| spooled(stream), Ok)?).context("not a readable .npz file")?;
-        let mut all = Vec::new();
+        let mut spelled: Vec<(Vec<String>, _)> = Vec::new();
         for array in 0..archive.len() {
             let mut member = archive.by_index(array)?;
-            let name =
-                member.name()?.strip_suffix(".npy").context("it is an archive, but not one of NumPy's")?.to_owned();
-            let header =
-                NpyHeader::from_reader(&mut member).with_context(|| format!("`{name}` is no readable array"))?;
+            let refusal = || format!("it is a workbook or another archive that is not NumPy's\n{EXPORT}");
+            let name = member.name()?.strip_suffix(".npy").with_context(refusal)?.to_owned();
+            let header = Header::read(&mut member).with_context(|| format!("`{name}` is no readable array"))?;
             let columns = columns_of(&header, array).unwrap_or_else(|cause| vec![(None, Err(cause.to_string()))]);
-            let is_single = columns.len() == 1;
-            let own = |index| if is_single { name.clone() } else { format!("{name}{index}") };
-            all.extend(
-                columns
-                    .into_iter()
-                    .zip(0..)
-                    .map(|((field, column), index)| (field.or_else(|| Some(own(index))), column)),
+            let (is_single, is_matrix) = (columns.len() == 1, header.shape.len() == 2);
+            let spellings = |index: usize| {
+                let numbered = [
+                    is_matrix.then(|| format!("{name}{index}")),
+                    (is_matrix && name == "X").then(|| format!("x{index}")),
+                ];
+                is_single.then(|| name.clone()).into_iter().chain(numbered.into_iter().flatten()).collect()
+            };
+            spelled.extend(
+                columns.into_iter().enumerate().map(|(index, (field, column))| {
+                    (field.map_or_else(|| spellings(index), |field| vec![field]), column)
+                }),
             );
-            limits::NAMES.check(all.len())?;
+            limits::NAMES.check(spelled.len())?;
+        }
+        let usual: HashSet<_> = spelled.iter().map(|(spellings, _)| &spellings[0]).collect();
+        let mut all = Vec::new();
+        for (spellings, column) in &spelled {
+            let is_asked = |name: &&String| {
+                names.is_empty() && wanted.has(name) && (*name == &spellings[0] || !usual.contains(name))
+            };
+            let asked = Vec::from_iter(spellings.iter().filter(is_asked));
+            let chosen = if asked.is_empty() { vec![&spellings[0]] } else { asked };
+            all.extend(chosen.into_iter().map(|name| (Some(name.clone()), column.clone())));
         }
         Self::new(Storage::Archive(archive.into()), all, names, None)
     }
 
     /// Columns that have no names, and are given none, are the wanted names that are not constants.
-    fn new(storage: Storage, columns: Vec<Found>, mut names: Vec<String>, wanted: Option<&[&str]>) -> Result<Self> {
+    fn new(storage: Storage, columns: Vec<Found>, mut names: Vec<String>, wanted: Option<&[String]>) -> Result<Self> {
         let (own, columns): (Vec<_>, Vec<_>) = columns.into_iter().unzip();
         let count = columns.len();
         if names.is_empty() {
@@ -156,7 +158,7 @@ impl NpySource {
                 .map_or_else(|| by_position(count, wanted.context("name its columns with --vars")?), Ok)?;
         }
         ensure!(names.len() == count, "its column count is {count}, but --vars names {}", names.len());
-        let rows = columns.iter().flatten().next().map_or(0, |column| column.rows);
+        let rows = columns.iter().flatten().find_map(|column| column.rows).unwrap_or(1);
         Ok(Self { storage, names, columns, chosen: Vec::new(), rows, next_row: 0 })
     }
 
@@ -171,9 +173,9 @@ impl NpySource {
         names.iter().map(find).collect()
     }
 
-    /// The bytes of a run's next rows.
-    fn fetch(&mut self, run: Run, count: usize) -> Result<Vec<u8>> {
-        let (first, mut bytes) = (self.next_row, Vec::with_capacity((count * run.row_bytes).min(1 << 22)));
+    /// The bytes of a run's rows.
+    fn fetch(&mut self, run: Run, first: u64, count: usize) -> Result<Vec<u8>> {
+        let mut bytes = Vec::with_capacity((count * run.row_bytes).min(1 << 22));
         let reader: &mut dyn Read = match &mut self.storage {
             Storage::Stream(stream) => stream,
             Storage::Spooled(file, starts) => {
@@ -194,7 +196,7 @@ impl NpySource {
     }
 }
 
-fn by_position(count: usize, wanted: &[&str]) -> Result<Vec<String>> {
+fn by_position(count: usize, wanted: &[String]) -> Result<Vec<String>> {
     let variables: Vec<_> = wanted.iter().filter(|name| names::constant(name).is_none()).collect();
     // `X[:, 2]` says which column it is, and so leaves none for a name that does not.
     let stem_before = |mark| variables.iter().find_map(|name| Some(name.split_once(mark)?.0));
@@ -209,7 +211,7 @@ fn by_position(count: usize, wanted: &[&str]) -> Result<Vec<String>> {
     let binding: Vec<_> =
         variables.iter().zip(0..40).map(|(name, column)| format!("column {column} is {name}")).collect();
     console::note(binding.join(", ") + if count > binding.len() { ", and so on" } else { "" });
-    Ok(variables.into_iter().map(|&name| name.into()).collect())
+    Ok(variables.into_iter().cloned().collect())
 }
 
 impl<T: Element> Source<T> for NpySource {
@@ -220,18 +222,24 @@ impl<T: Element> Source<T> for NpySource {
     fn choose(&mut self, names: &[String], kept: &[String]) -> Result<()> {
         let names = [names, kept].concat();
         self.chosen = self.find(&names)?;
-        self.rows = self.chosen.first().map_or(self.rows, |column| column.rows);
-        if let Some((name, other)) = names.iter().zip(&self.chosen).find(|(_, column)| column.rows != self.rows) {
-            bail!("`{name}` has {} rows, but `{}` has {}", other.rows, names[0], self.rows);
+        let mut lengths = names.iter().zip(&self.chosen).filter_map(|(name, column)| Some((name, column.rows?)));
+        if let Some((first, rows)) = lengths.next() {
+            self.rows = rows;
+            if let Some((name, other)) = lengths.find(|&(_, other)| other != rows) {
+                bail!("`{name}` has {other} rows, but `{first}` has {rows}");
+            }
         }
         if let Storage::Archive(archive) = &mut self.storage {
             let mut starts: BTreeMap<_, _> = self.chosen.iter().map(|column| (column.run.array, 0)).collect();
             let mut file = tempfile::tempfile()?;
             for (&array, start) in &mut starts {
                 let mut member = archive.by_index(array)?;
-                let header = NpyHeader::from_reader(&mut member)?;
+                let header = Header::read(&mut member)?;
                 *start = file.stream_position()?;
-                let expected = header.len().saturating_mul(header.dtype().num_bytes().unwrap_or(0) as u64);
+                let expected = header
+                    .shape
+                    .iter()
+                    .fold(header.item_bytes().unwrap_or(0) as u64, |all, &len| all.saturating_mul(len));
                 let found = io::copy(&mut member.take(expected.saturating_add(1)), &mut file)?;
                 ensure!(found == expected, "an array in it does not have the length that its header gives");
             }
@@ -244,10 +252,11 @@ impl<T: Element> Source<T> for NpySource {
         let count = (self.rows - self.next_row).min(block.capacity() as u64) as usize;
         let (mut fetched, mut values) = (BTreeMap::new(), Vec::with_capacity(count));
         for position in (0..self.chosen.len()).filter(|_| count > 0) {
-            let Column { run, offset, scalar, .. } = self.chosen[position];
+            let Column { run, offset, scalar, rows } = self.chosen[position];
             let bytes = match fetched.entry(run) {
                 Entry::Occupied(known) => known.into_mut(),
-                Entry::Vacant(place) => place.insert(self.fetch(run, count)?),
+                Entry::Vacant(place) if rows.is_none() => place.insert(self.fetch(run, 0, 1)?.repeat(count)),
+                Entry::Vacant(place) => place.insert(self.fetch(run, self.next_row, count)?),
             };
             if let Some(kept) = position.checked_sub(block.values.ncols()) {
                 block.texts[kept] = bytes[offset..].chunks(run.row_bytes).map(|row| scalar.text(row)).collect();

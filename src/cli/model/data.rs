@@ -6,31 +6,32 @@ use anyhow::{Result, bail};
 use ndarray::{Array1, aview1};
 
 use super::Arguments;
-use crate::cli::input::{self, Unnamed};
+use crate::cli::input::{self, Origin, Unnamed, Wanted};
 use crate::cli::{binding, console, flags};
 use crate::math::Shortest;
-use crate::syntax::names;
+use crate::syntax::{Scope, names};
 use crate::{Dataset, Element, Formula, Kernel, View, Weights};
 
 /// What one of those flags says.
 struct Role<'a> {
     flag: &'static str,
     text: &'a str,
+    parsed: crate::Result<Formula>,
 }
 
 impl Role<'_> {
     fn names(&self) -> Vec<String> {
-        let parsed = Formula::parse(self.text).ok();
-        flags::name(self.text).into_iter().chain(parsed.iter().flat_map(Formula::names).map(String::from)).collect()
+        let whole = flags::name(self.text).ok().filter(|_| !input::is_value(self.text));
+        whole.into_iter().chain(self.parsed.iter().flat_map(Formula::names).map(String::from)).collect()
     }
 
     /// A column's name wins, whatever else it may spell.
-    fn formula(&self, columns: &[String]) -> Result<Formula> {
-        match (flags::name(self.text), Formula::parse(self.text)) {
+    fn formula(&self, columns: &[String], origin: Origin) -> Result<Formula> {
+        match (flags::name(self.text), self.parsed.clone()) {
             (Ok(name), _) if columns.contains(&name) => Ok(Formula::parse(&names::quoted(&name))?),
             (_, Ok(formula)) => Ok(formula),
             (name, Err(error)) => {
-                let missing = binding::no_column(&name?, columns, true);
+                let missing = binding::no_column(&name?, columns, origin);
                 bail!("{missing}\nnor is that a formula for --{}: {error}", self.flag)
             }
         }
@@ -54,29 +55,43 @@ impl Role<'_> {
     }
 }
 
-/// With the wanted names that are columns. The names of the input's unused columns follow.
+pub struct Data<T: Element> {
+    /// With the wanted names that are columns.
+    pub rows: Dataset<T>,
+    pub unused_columns: Vec<String>,
+    /// The names that the target and the weights use.
+    pub mentioned: Vec<String>,
+}
+
+/// `scope` has the user's functions.
 pub fn load<T: Element>(
     arguments: &Arguments,
     wanted: &[&str],
     scalars: &[(String, f64)],
-) -> Result<(Dataset<T>, Vec<String>)> {
+    scope: &mut Scope,
+) -> Result<Data<T>> {
     let Arguments { target, weights, sigma, .. } = arguments;
     let texts = [("target", Some(target)), ("weights", weights.as_ref()), ("sigma", sigma.as_ref())];
-    let roles = Vec::from_iter(texts.into_iter().filter_map(|(flag, text)| Some(Role { flag, text: text? })));
+    let roles = Vec::from_iter(
+        texts.into_iter().filter_map(|(flag, text)| text.map(|text| Role { flag, text, parsed: scope.parse(text) })),
+    );
     let mentioned = Vec::from_iter(roles.iter().flat_map(Role::names));
-    let all_wanted = Vec::from_iter(wanted.iter().copied().chain(mentioned.iter().map(String::as_str)));
-    let mut source = input::open::<T>(&arguments.input, &arguments.vars, &all_wanted, Unnamed::Refused)?;
+    let names = Wanted::new(&Vec::from_iter(mentioned.iter().map(String::as_str)), wanted);
+    let mut source = input::open::<T>(&arguments.input, &arguments.layout, &names, Unnamed::Refused)?;
 
-    let columns = source.names().to_vec();
+    let (columns, origin) = (source.names().to_vec(), source.origin());
     let present = binding::set(&columns);
     let column = |name: &str| names::find(name, |name| present.get(name).copied());
     scalars
         .iter()
         .filter(|(name, _)| column(name).is_some())
         .for_each(|(name, _)| console::note(format!("--set overrides the column `{name}`")));
-    let formulas = roles.iter().map(|role| role.formula(&columns)).collect::<Result<Vec<_>>>()?;
+    let formulas = roles.iter().map(|role| role.formula(&columns, origin)).collect::<Result<Vec<_>>>()?;
+    let formulas = Vec::from_iter(
+        formulas.iter().map(|formula| formula.with_literals(scalars.iter().map(|(name, value)| (name, *value)))),
+    );
     let read =
-        formulas.iter().map(|formula| binding::variables(&names::in_natural_order(formula.names()), &columns, true));
+        formulas.iter().map(|formula| binding::variables(&names::in_natural_order(formula.names()), &columns, origin));
     let read = read.collect::<Result<Vec<_>>>()?;
     let variables = flags::distinct(wanted.iter().filter_map(|name| column(name)));
     if let [only] = &read[0][..]
@@ -86,7 +101,7 @@ pub fn load<T: Element>(
     }
 
     let mut chosen = flags::distinct(variables.iter().map(|&name| name.to_owned()).chain(read.concat()));
-    let unused = Vec::from_iter(columns.iter().filter(|name| !chosen.contains(name)).cloned());
+    let unused_columns = Vec::from_iter(columns.iter().filter(|name| !chosen.contains(name)).cloned());
     // Some column must say how many rows there are.
     chosen.extend(columns.first().filter(|_| chosen.is_empty()).cloned());
     let values = input::read_columns(&mut *source, &chosen, usize::MAX)?;
@@ -108,5 +123,5 @@ pub fn load<T: Element>(
         None => Weights::Equal,
     };
     let inputs = variables.iter().map(|name| (name, views[name].clone()));
-    Ok((Dataset::broadcast(inputs, (&given[0]).into(), weights)?, unused))
+    Ok(Data { rows: Dataset::broadcast(inputs, (&given[0]).into(), weights)?, unused_columns, mentioned })
 }

@@ -36,8 +36,6 @@ const HEADER: [&str; 14] = [
 
 #[derive(Args)]
 pub struct Arguments {
-    #[command(flatten)]
-    job: super::Arguments,
     /// Where parameters start, such as a=2,b=-1e3 [default: 1, or inside their bounds]
     #[arg(long, value_name = "NAME=VALUE")]
     start: Vec<String>,
@@ -68,6 +66,8 @@ pub struct Arguments {
     /// Save the fitted formula as a kernel
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
+    #[command(flatten)]
+    job: super::Arguments,
 }
 
 /// What the flags say of the parameters.
@@ -101,7 +101,7 @@ fn run_as<T: Element>(arguments: &Arguments) -> Result<Outcome> {
     let (models, derived) = job.sorted_out(given.file.is_some())?;
     ensure!(save.is_none() || models.len() == 1, "--save takes one formula, but there are {}", models.len());
     if given.file.is_some() {
-        settings.check_used(&job.formulas)?;
+        settings.check_used(&job.formulas, &job.mentioned)?;
     }
 
     let (progress, mut fits, mut are_all_read) =
@@ -144,8 +144,12 @@ impl Settings {
         valued.chain(self.bounds.iter().map(|(name, _)| (name.as_str(), "bounds")))
     }
 
-    fn check_used(&self, formulas: &[Candidate]) -> Result<()> {
-        match self.names().find(|(name, _)| !formulas.iter().any(|one| one.formula.names().any(|own| own == *name))) {
+    fn check_used(&self, formulas: &[Candidate], mentioned: &[String]) -> Result<()> {
+        match self
+            .names()
+            .filter(|(name, _)| !mentioned.iter().any(|own| own == name))
+            .find(|(name, _)| !formulas.iter().any(|one| one.formula.names().any(|own| own == *name)))
+        {
             Some((name, flag)) => bail!("--{flag} gives `{name}`, which no formula uses"),
             None => Ok(()),
         }
@@ -201,7 +205,7 @@ fn fit<'a, T: Element>(
         (arguments.job.file.is_none(), |formula: &Formula, name: &str| formula.names().any(|own| own == name));
     let is_known = |name: &&str| has(formula, name) || settings.fixed.iter().any(|(own, _)| own == name);
     let derived = Vec::from_iter(derived.iter().filter(|one| is_lone || one.formula.variables().iter().all(is_known)));
-    let applies = |name: &String| is_lone || has(formula, name);
+    let applies = |name: &String| has(formula, name) || (is_lone && !job.mentioned.contains(name));
     let fixed =
         settings.fixed.iter().filter(|(name, _)| applies(name) || derived.iter().any(|one| has(&one.formula, name)));
 

@@ -30,9 +30,6 @@ pub struct Arguments {
     /// The data: a CSV or another text table, a .npy or a .npz
     #[arg(long, value_name = "FILE")]
     input: PathBuf,
-    /// Names for the input's columns, such as x1..x9,y
-    #[arg(long, value_name = "NAMES")]
-    vars: Vec<String>,
     /// What the formulas should give: a column, or a formula of columns
     #[arg(long, value_name = "FORMULA", allow_hyphen_values = true)]
     target: String,
@@ -53,6 +50,8 @@ pub struct Arguments {
     precision: Precision,
     #[command(flatten)]
     reading: Reading,
+    #[command(flatten)]
+    layout: input::Layout,
 }
 
 /// A formula, with the earlier ones that it uses written out.
@@ -75,13 +74,14 @@ struct Job<T: Element> {
     are_evolved: bool,
     /// Those of the input that nothing uses.
     columns: Vec<String>,
+    /// The names that the target and the weights use.
+    mentioned: Vec<String>,
     data: Dataset<T>,
 }
 
 impl Arguments {
     /// A scalar hides a column of its name.
     fn load<T: Element>(&self, scalars: &[(String, f64)]) -> Result<Job<T>> {
-        input::check_format(&self.input)?;
         self.csv.iter().try_for_each(|path| destination::check(path, [&self.input].into_iter().chain(&self.file)))?;
         let mut read = Formulas::with_definitions(&self.reading)?;
         read.is_tolerant = self.file.is_some();
@@ -110,12 +110,13 @@ impl Arguments {
         }
         let wanted = formulas.iter().filter(|one| one.is_chosen).flat_map(|one| one.formula.names());
         let wanted = names::in_natural_order(wanted.filter(|name| scalars.iter().all(|(own, _)| own != name)));
-        let (data, columns) = data::load(self, &wanted, scalars).with_context(|| files::describe(&self.input))?;
+        let data::Data { rows: data, unused_columns: columns, mentioned } =
+            data::load(self, &wanted, scalars, &mut read.scope).with_context(|| files::describe(&self.input))?;
         if data.dropped() > 0 {
             let (dropped, all) = (units::grouped(data.dropped()), units::grouped(data.shape().iter().product()));
             console::warn(format!("dropped {dropped} of {all} rows, for a missing value in a column that is used"));
         }
-        Ok(Job { formulas, are_all_read: read.failures == 0, are_evolved: read.are_evolved, columns, data })
+        Ok(Job { formulas, are_all_read: read.failures == 0, are_evolved: read.are_evolved, columns, mentioned, data })
     }
 
     /// Shows the blocks, unless the CSV goes to standard output.

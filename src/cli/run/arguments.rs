@@ -12,6 +12,7 @@ use crate::bench::plan::{Contender, Layout, Mode, Settings, Shard};
 use crate::cli::files::formulas::Reading;
 use crate::cli::files::records::Destinations;
 use crate::cli::flags::{self, distinct};
+use crate::cli::input;
 use crate::math::Precision;
 
 const DEBUG_SIZE: usize = 100;
@@ -49,9 +50,6 @@ pub struct Arguments {
     /// Your samples, in place of random ones; their rows are repeated or cut to each size
     #[arg(long, value_name = "FILE", conflicts_with = "range")]
     pub input: Option<PathBuf>,
-    /// Names for the input's columns, such as a,b,x1..x9
-    #[arg(long, value_name = "NAMES", requires = "input")]
-    pub vars: Vec<String>,
     /// A scalar; may be repeated
     #[arg(long, value_name = "NAME=VALUE")]
     pub set: Vec<String>,
@@ -98,6 +96,8 @@ pub struct Arguments {
     pub reading: Reading,
     #[command(flatten)]
     pub destinations: Destinations,
+    #[command(flatten)]
+    pub input_layout: input::Layout,
 }
 
 impl Arguments {

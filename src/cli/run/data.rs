@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 
 use super::Arguments;
 use crate::bench::equation::{Input, Variable};
-use crate::cli::input::{self, Unnamed};
+use crate::cli::input::{self, Unnamed, Wanted};
 use crate::cli::{binding, files};
 use crate::syntax::names;
 
@@ -20,9 +20,8 @@ pub struct Data {
 impl Data {
     /// As many rows as the largest size takes.
     pub fn read(path: &Path, wanted: &[&str], arguments: &Arguments) -> Result<Self> {
-        input::check_format(path)?;
-        let mut source = input::open::<f64>(path, &arguments.vars, wanted, Unnamed::Wanted)?;
-        let chosen = binding::variables(wanted, source.names(), true)?;
+        let mut source = input::open::<f64>(path, &arguments.input_layout, &Wanted::new(wanted, &[]), Unnamed::Wanted)?;
+        let chosen = binding::variables(wanted, source.names(), source.origin())?;
         let columns = input::read_columns(&mut *source, &chosen, arguments.sizes().into_iter().max().unwrap_or(1))?;
         ensure!(columns.iter().all(|column| !column.is_empty()), "it has no rows");
         let file = path.file_name().map_or_else(|| files::describe(path), |name| name.to_string_lossy().into());

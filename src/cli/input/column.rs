@@ -1,0 +1,112 @@
+//! The values of one column of text, which have one kind and one decimal mark.
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::Layout;
+use super::cells::{self, Cell, Kind, Marks, other_mark};
+use crate::math::Real;
+
+const HINT: &str = "hint: pass --decimal . or --decimal ,";
+
+/// A cell, with its row.
+type Witness = (String, u64);
+
+#[derive(Clone, Default)]
+pub struct Column {
+    pub position: usize,
+    kind: Option<(Kind, Witness)>,
+    /// The decimal mark, once a cell has proved it.
+    decimal: Option<(char, Witness)>,
+    /// Whether a cell has proved that the other mark groups thousands.
+    has_groups: bool,
+    /// The first cell whose mark was taken for a decimal one without proof.
+    doubt: Option<(char, Witness)>,
+    /// Whether a cell that Rust can parse needs no further look.
+    is_plain: bool,
+    scratch: String,
+}
+
+impl Column {
+    pub fn new(position: usize) -> Self {
+        Self { position, ..Self::default() }
+    }
+
+    pub fn decimal(&self) -> Option<char> {
+        self.decimal.as_ref().map(|(mark, _)| *mark)
+    }
+
+    /// Takes note of what the cell proves.
+    pub fn learn(&mut self, cell: Cell, row: u64) {
+        if let Cell::Numeral(text, marks @ (Marks::Decimal(mark) | Marks::Grouped(mark))) = cell {
+            self.decimal.get_or_insert_with(|| (mark, (text.into(), row)));
+            self.has_groups |= marks == Marks::Grouped(mark);
+        }
+    }
+
+    #[inline]
+    pub fn parse<T: Real>(&mut self, text: &str, row: u64, layout: &Layout, delimiter: u8) -> Result<T> {
+        match self.is_plain.then(|| cells::plain(text)).flatten() {
+            Some(value) => Ok(value),
+            None => self.parse_with_care(text, row, layout, layout.cell(text, delimiter)),
+        }
+    }
+
+    fn parse_with_care<T: Real>(&mut self, text: &str, row: u64, layout: &Layout, cell: Cell) -> Result<T> {
+        let (value, kind) = match cell {
+            Cell::Missing => return Ok(T::nearest(f64::NAN)),
+            Cell::Word(value) => return Ok(T::nearest(value)),
+            Cell::Seconds(seconds, kind) => (T::nearest(seconds), kind),
+            Cell::Numeral(_, marks) => {
+                self.learn(cell, row);
+                let decimal = self.mark_of(text, marks, row, layout.decimal)?;
+                let direct = (decimal == '.').then(|| cells::plain(text)).flatten();
+                (
+                    direct.or_else(|| cells::value(text, decimal, &mut self.scratch)).context("it is not a number")?,
+                    Kind::Number,
+                )
+            }
+            Cell::Text if text.contains(char::REPLACEMENT_CHARACTER) => bail!("`{text}` is not UTF-8, and no number"),
+            Cell::Text if cells::is_local_date(text) => {
+                bail!(
+                    "`{text}` is ambiguous, as a date may start with the day or the month\nhint: write it as YYYY-MM-DD"
+                )
+            }
+            Cell::Text => bail!("`{text}` is not a number\nhint: if it stands for a missing value, name it with --na"),
+        };
+        let (usual, (first, first_row)) = self.kind.get_or_insert_with(|| (kind, (text.into(), row)));
+        ensure!(kind == *usual, "`{text}` is another kind of value than `{first}` in row {first_row}");
+        self.is_plain = kind == Kind::Number && layout.na.is_empty() && layout.decimal.or(self.decimal()) == Some('.');
+        Ok(value)
+    }
+
+    /// The decimal mark to read this cell with.
+    fn mark_of(&mut self, text: &str, marks: Marks, row: u64, given: Option<char>) -> Result<char> {
+        let (Marks::Decimal(own) | Marks::Grouped(own) | Marks::Doubtful(own)) = marks else { return Ok('.') };
+        let is_doubtful = marks == Marks::Doubtful(own);
+        if let Some(given) = given {
+            ensure!(own == given || is_doubtful, "`{text}` is not a number with --decimal {given}");
+            return Ok(given);
+        }
+        let earlier = self.doubt.iter().chain(&self.decimal).find(|(mark, _)| *mark != own);
+        match earlier {
+            Some(_) if is_doubtful && self.has_groups && self.doubt.is_none() => Ok(other_mark(own)),
+            Some((_, (other, other_row))) => {
+                bail!("`{text}` disagrees with `{other}` in row {other_row}, and a column has one decimal mark\n{HINT}")
+            }
+            None if is_doubtful && self.decimal.is_none() => {
+                Ok(self.doubt.get_or_insert_with(|| (own, (text.into(), row))).0)
+            }
+            None => Ok(own),
+        }
+    }
+
+    /// At the end. `is_decimal` says whether the rest of the file settles a mark that the column itself has not.
+    pub fn check_settled(&self, is_decimal: impl Fn(char) -> bool) -> Result<()> {
+        match &self.doubt {
+            Some((mark, (text, row))) if self.decimal.is_none() && !is_decimal(*mark) => {
+                bail!("row {row}: the `{mark}` in `{text}` may mark decimals or thousands\n{HINT}")
+            }
+            _ => Ok(()),
+        }
+    }
+}
