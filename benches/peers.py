@@ -1,19 +1,15 @@
 #!/usr/bin/env python3
-"""Time the evaluators that a user would pick instead of exprbench, and two yardsticks in C.
+"""Time the evaluators that a user would pick instead of exprbench, and the two references.
 
-The peers and the method are those of `exprbench.compare`, with a reused output for each peer that takes one. `c` is
-gcc -Ofast -march=native with glibc's vector math and OpenMP. `floor` only adds up the columns that the equation reads.
-Times are medians per call and include Python's call overhead. Needs gcc and `pip install '.[peers]'`.
+The method is that of `exprbench.compare`, with a reused output for each peer that takes one. Times are medians per
+call, and the peers' include Python's call overhead. Needs a C compiler and `pip install '.[peers]'`.
 """
 
 from __future__ import annotations
 
 import argparse
-import ctypes
 import statistics
-import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,12 +18,10 @@ import numpy as np
 
 import exprbench as eb
 from exprbench import _peers
-from exprbench._arrays import Array, Dtype
-from exprbench._peers import THREADED_FROM, Bind, Call, Equation, Peer
 
 EQUATIONS = Path(__file__).parent.parent / "equations/tsang.txt"
 PRECISIONS = {"f32": np.float32, "f64": np.float64}
-C_NAMES = {"abs": "fabs", "max": "fmax", "min": "fmin"}
+PEERS = ["c", *_peers.PEERS, "floor"]
 
 
 @dataclass(frozen=True)
@@ -44,67 +38,26 @@ def read_equations(path: Path) -> dict[str, str]:
     return {name.strip(): text.strip() for name, _, text in lines if text}
 
 
-def in_c(equation: Equation, dtype: Dtype) -> Bind:
-    real, suffix = ("float", "f") if dtype == np.float32 else ("double", "")
-
-    def call(function: str, operands: list[str]) -> str:
-        if function in ("+", "-", "*", "/", "neg"):
-            return _peers.python_call(function, operands)
-        return f"{C_NAMES.get(function, function)}{suffix}({','.join(operands)})"
-
-    loads = "".join(f"{real} {name} = {name}s[i];" for name in equation.arguments)
-    value = equation.source(lambda number: f"{float(number)}{suffix}", call)
-    loop = f"for (long i = 0; i < n; i++) {{ {loads} out[i] = {value}; }}"
-    inputs = "".join(f"const {real} *restrict {name}s = x[{k}];" for k, name in enumerate(equation.arguments))
-    source = f"""#include <math.h>
-void f(long n, {real} *restrict out, const {real} **x) {{ {inputs}
-if (n < {THREADED_FROM}) {{
-#pragma omp simd
-{loop} }} else {{
-#pragma omp parallel for simd
-{loop} }} }}"""
-    with tempfile.TemporaryDirectory() as folder:
-        flags = ["-Ofast", "-march=native", "-mprefer-vector-width=512", "-fopenmp", "-fPIC"]
-        subprocess.run(["gcc", *flags, "-c", "-xc", "-", "-o", "f.o"], input=source.encode(), cwd=folder, check=True)
-        # Linked without -Ofast, which would switch the whole process to flush-to-zero.
-        subprocess.run(["gcc", "-shared", "-fopenmp", "f.o", "-lmvec", "-lm", "-o", "f.so"], cwd=folder, check=True)
-        function = ctypes.CDLL(f"{folder}/f.so").f
-
-    def bind(columns: Sequence[Array], reused: Array | None) -> Call:
-        out = np.empty_like(columns[0]) if reused is None else reused
-        pointers = (ctypes.c_void_p * len(columns))(*(column.ctypes.data for column in columns))
-        count, target = ctypes.c_long(len(out)), ctypes.c_void_p(out.ctypes.data)
-        return lambda: (function(count, target, pointers), out)[1]
-
-    return bind
-
-
-def floor(equation: Equation, dtype: Dtype) -> Bind:
-    return in_c(Equation("+".join(equation.variables), [], equation.variables), dtype)
-
-
-PEERS = {"c": Peer(in_c), **_peers.PEERS, "floor": Peer(floor)}
-
-
 def measure(
     equation: str, text: str, sizes: Sequence[int], peers: Sequence[str], budget: float, precision: str = "f32"
 ) -> Iterator[Timing]:
-    chosen = {name: PEERS[name] for name in peers}
     found = eb.compare(
         text,
         sizes=sizes,
         dtype=PRECISIONS[precision],
-        backends=[],
-        peers=chosen,
+        backends=[name for name in peers if name not in _peers.PEERS],
+        peers=[name for name in peers if name in _peers.PEERS],
         budget=budget,
         reuse_output=True,
         quiet=True,
     )
     for cell in found.record["cells"]:
-        if cell["status"] == "wrong" and cell["backend"] != "floor":
+        if cell["status"] == "wrong":
             raise ValueError(f"{cell['backend']} is wrong on {equation}: {cell['cause']}")
-        if "statistics" in cell:
-            yield Timing(equation, cell["backend"], cell["samples"], cell["setup_s"], cell["statistics"]["median_s"])
+        if cell["statistics"]:
+            yield Timing(
+                equation, cell["backend"], cell["samples"], cell["setup_s"] or 0, cell["statistics"]["median_s"]
+            )
         else:
             print(f"{cell['backend']} is left out of {equation}: {cell['cause']}", file=sys.stderr)
 
@@ -116,7 +69,7 @@ def table(timings: Sequence[Timing]) -> str:
     for backend in dict.fromkeys(timing.backend for timing in timings):
         own = [timing for timing in timings if timing.backend == backend]
         columns = [[t.setup_s for t in own], *([t.median_s for t in own if t.samples == n] for n in sizes)]
-        means = (float(f"{statistics.geometric_mean(column) * 1e6:.3g}") for column in columns)
+        means = (float(f"{statistics.geometric_mean(column) * 1e6:.3g}") if all(column) else 0 for column in columns)
         lines.append(f"| `{backend}` | " + " | ".join(f"{mean:,.10g}" for mean in means) + " |")
     return "\n".join(lines)
 

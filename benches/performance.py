@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Print the tables of docs/performance.md, or with --gpu make the measurement of docs/gpu.md.
 
-Needs gcc and `pip install '.[peers]'`; for --gpu, a JAX built for the card.
+Needs a C compiler and `pip install '.[peers]'`; for --gpu, a JAX built for the card.
 """
 
 import argparse

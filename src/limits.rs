@@ -25,6 +25,9 @@ pub const PREAMBLE_BYTES: Limit = Limit { what: "bytes above a table", most: 1 <
 pub const PREAMBLE_LINES: Limit = Limit { what: "lines above a table", most: 20_000 };
 #[cfg(feature = "cli")]
 pub const COLUMNS: Limit = Limit { what: "columns", most: 1_000_000 };
+/// A C compiler takes minutes to vectorise a longer loop.
+#[cfg(feature = "cli")]
+pub const C_TERMS: Limit = Limit { what: "numbers, names and operations for the C compiler", most: 5_000 };
 pub const NAMES: Limit = Limit { what: "variables and parameters", most: 100_000 };
 pub const OUTPUTS: Limit = Limit { what: "outputs", most: 100_000 };
 /// Each repeats the names of a formula and a variable, so a short input could ask for gigabytes.

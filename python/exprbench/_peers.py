@@ -12,6 +12,7 @@ import numpy as np
 
 from . import _core
 from ._arrays import FLOAT32, FLOAT64, Array, Dtype
+from ._kernel import Kernel
 
 Call: TypeAlias = Callable[[], Any]
 Bind: TypeAlias = Callable[[Sequence[Array], "Array | None"], Call]
@@ -86,6 +87,8 @@ class Equation(NamedTuple):
         import sympy
         from sympy.codegen import cfunctions
 
+        # Otherwise only the first peer that asks would pay for the tree.
+        sympy.core.cache.clear_cache()
         symbols = [sympy.Symbol(name) for name in self.arguments]
         own = {"abs": "Abs", "ceil": "ceiling", "min": "Min", "max": "Max"}
         names = {
@@ -214,6 +217,15 @@ class Peer(NamedTuple):
     make: Callable[[Equation, Dtype], Bind]
     needs: Sequence[str] = ()
     is_threaded: bool = True
+
+
+def of_backend(backend: str) -> Peer:
+    def make(equation: Equation, _: Dtype) -> Bind:
+        entries = [*((name, text, False) for name, text in equation.definitions), (None, equation.text, True)]
+        kernel = Kernel._of(_core.Program("", entries, equation.variables, [], [], [], backend), backend)
+        return lambda columns, out: partial(kernel, *columns, **({} if out is None else {"out": out}))
+
+    return Peer(make, is_threaded=backend not in ("interpreter", "meval", "wgpu"))
 
 
 PEERS = {

@@ -1,6 +1,7 @@
 //! `exprbench._core`: what the Python package needs to be fast. `_core.pyi` describes it.
 
 mod calls;
+mod compare;
 mod error;
 mod fits;
 mod function;
@@ -23,6 +24,8 @@ mod _core {
     use pyo3::exceptions::PyValueError;
     use pyo3::prelude::*;
 
+    #[pymodule_export]
+    use super::compare::benchmark;
     use super::error::raised;
     #[pymodule_export]
     use super::fits::Fitted;

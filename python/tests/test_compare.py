@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import sysconfig
 from pathlib import Path
 
 import numpy as np
@@ -56,11 +55,34 @@ def test_the_default_equations_and_data_of_ones_own():
         eb.compare("sqr(x)", **quick)
 
 
-@pytest.mark.skipif(sysconfig.get_platform() != "linux-x86_64", reason="they need gcc and glibc for x86-64")
-@pytest.mark.parametrize("precision", ["f32", "f64"])
-def test_the_benchmark_script_times_its_yardsticks_in_c(precision):
-    script = Path(__file__).parents[2] / "benches/peers.py"
-    flags = f"--peers c,floor --sizes 100 --budget 0.001 --precision {precision}".split()
-    ran = subprocess.run([sys.executable, script, *flags], capture_output=True, encoding="utf-8", check=True)
-    assert ran.stderr == ""
-    assert [row.split("`")[1] for row in ran.stdout.splitlines()[2:]] == ["c", "floor"]
+def test_ctrl_c_in_a_peer_ends_the_run_and_other_errors_only_its_cell():
+    def raising(exception):
+        def make(*_):
+            raise exception
+
+        return {"backends": ["ndarray"], "peers": {"bad": Peer(make)}, "sizes": [10], "budget": 0.001, "quiet": True}
+
+    assert statuses(eb.compare("x", **raising(TypeError("no"))), "expr1") == {"ndarray": "ok", "bad": "unsupported"}
+    with pytest.raises(KeyboardInterrupt):
+        eb.compare("x", **raising(KeyboardInterrupt()))
+
+
+def test_the_harness_reads_the_formulas_as_the_command_does():
+    quick = {"sizes": [10], "peers": ["numpy"], "backends": ["ndarray", "floor"], "budget": 0.001, "quiet": True}
+    found = eb.compare("`a = b` = where(`p#q` >= k, 1, 2)\ntwo = 2", {"p#q": [1.0, 5.0], "k": 3}, **quick)
+    assert statuses(found, "a = b") == statuses(found, "two") == dict.fromkeys(["ndarray", "numpy", "floor"], "ok")
+    assert all(len(cell["rounds_s"]) >= 5 for cell in found.record["cells"])
+    with pytest.raises(ValueError, match="no column `y`"):
+        eb.compare("x + y", {"x": [1.0]}, **quick)
+    with pytest.raises(TypeError, match="not real numbers"):
+        eb.compare("x", {"x": ["a"]}, **quick)
+
+
+@pytest.mark.parametrize(
+    ("script", "flags", "expected"),
+    [("peers.py", "--peers numpy --sizes 100 --budget 0.001", "| `numpy` |"), ("verdicts.py", "--runs 1", "| busy |")],
+)
+def test_the_benchmark_scripts_run(script, flags, expected):
+    path = Path(__file__).parents[2] / "benches" / script
+    ran = subprocess.run([sys.executable, path, *flags.split()], capture_output=True, encoding="utf-8", check=True)
+    assert expected in ran.stdout

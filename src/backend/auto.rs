@@ -61,11 +61,22 @@ impl Engine for Auto {
 
 impl<T: Evaluable> Compiler<T> for Auto {
     fn compile(&self, code: &Code, options: &Options) -> Result<Box<dyn Executable<T>>> {
-        let (program, isa) = (Arc::clone(&code.program), options.isa);
-        let (ops, cost) = (program.ops().count() as f64, program.cost() as f64);
-        let (first, second, forgone, is_settled) =
-            (Passes::driver(&program, isa), OnceLock::new(), 0.into(), false.into());
-        Ok(Box::new(Tiered { first, second, scalar: OnceLock::new(), forgone, is_settled, ops, cost, program, isa }))
+        Ok(Box::new(Tiered::new(Arc::clone(&code.program), options.isa)))
+    }
+}
+
+/// The backend that `auto` ends on, and the first of a run of like calls that it makes there.
+#[cfg(feature = "cli")]
+pub(crate) fn forecast<T: Evaluable>(
+    program: Arc<Program>,
+    isa: &'static Isa,
+    samples: usize,
+    threads: usize,
+) -> (Backend, u64) {
+    let tiered = Tiered::<T>::new(program, isa);
+    match (tiers(isa).find(|tier| tier.backend.start().is_ok()), tiered.saving(samples, threads)) {
+        (Some(tier), saving @ 1..) => (tier.backend, tiered.price().div_ceil(saving)),
+        _ => (Backend::Ndarray, 1),
     }
 }
 
@@ -85,6 +96,31 @@ pub struct Tiered<T: Evaluable> {
 }
 
 impl<T: Evaluable> Tiered<T> {
+    fn new(program: Arc<Program>, isa: &'static Isa) -> Self {
+        Self {
+            first: Passes::driver(&program, isa),
+            second: OnceLock::new(),
+            scalar: OnceLock::new(),
+            forgone: 0.into(),
+            is_settled: false.into(),
+            ops: program.ops().count() as f64,
+            cost: program.cost() as f64,
+            program,
+            isa,
+        }
+    }
+
+    /// The nanoseconds that a JIT would save on one call.
+    fn saving(&self, samples: usize, threads: usize) -> u64 {
+        let at_once = self.isa.lanes(T::PRECISION) * self.first.likely_threads(samples, threads);
+        (self.ops * (SAVED_PER_CALL + SAVED_PER_VECTOR * samples as f64 / at_once as f64)) as u64
+    }
+
+    /// The nanoseconds that the dearest tier takes to compile, as any may be the first that does not refuse.
+    fn price(&self) -> u64 {
+        tiers(self.isa).map(|tier| (tier.fixed + tier.per_cost * self.cost) as u64).max().unwrap_or(0)
+    }
+
     fn tier_for(&self, samples: usize, threads: usize) -> &dyn Executable<T> {
         if !self.is_settled.load(Relaxed) {
             self.promote_if_due(samples, threads);
@@ -94,15 +130,11 @@ impl<T: Evaluable> Tiered<T> {
 
     /// A tier that refuses is passed over for good.
     fn promote_if_due(&self, samples: usize, threads: usize) {
-        let vectors =
-            samples as f64 / (self.isa.lanes(T::PRECISION) * self.first.likely_threads(samples, threads)) as f64;
-        let in_hand = (self.ops * (SAVED_PER_CALL + SAVED_PER_VECTOR * vectors)) as u64;
+        let in_hand = self.saving(samples, threads);
         let forgone = self.forgone.fetch_add(in_hand, Relaxed).saturating_add(in_hand);
-        // All of them, as any may be the first that does not refuse.
-        let is_due = |tier: &Tier| forgone as f64 >= tier.fixed + tier.per_cost * self.cost;
-        if tiers(self.isa).all(is_due) && !self.is_settled.swap(true, Relaxed) {
+        if forgone >= self.price() && !self.is_settled.swap(true, Relaxed) {
             let code = Code { graph: Graph::default(), program: Arc::clone(&self.program) };
-            let options = Options { isa: self.isa, adapter: None };
+            let options = Options { isa: self.isa, adapter: None, avoids_caches: false };
             let compile = |tier: &Tier| T::compiler(tier.backend).and_then(|jit| jit.compile(&code, &options)).ok();
             if let Some(compiled) = tiers(self.isa).find_map(compile) {
                 self.second.get_or_init(|| compiled);
@@ -155,6 +187,18 @@ mod tests {
         assert!(!is_compiled(&kernel));
         (0..20_000).for_each(|_| assert_eq!(kernel.eval([&x]).unwrap(), before));
         assert_eq!(is_compiled(&kernel), has_jit());
+    }
+
+    #[test]
+    #[cfg(feature = "cli")]
+    fn the_forecast_names_the_call_that_compiles() {
+        let builder = Kernel::builder().formula(FORMULA).threads(1);
+        for samples in [100, 10_000, 1_000_000].into_iter().filter(|_| has_jit()) {
+            let program = builder.lower(crate::math::Precision::F32).unwrap().code.program;
+            let (_, foreseen) = forecast::<f32>(program, Isa::chosen().unwrap(), samples, 1);
+            let (kernel, x) = (builder.build().unwrap(), vec![0.5; samples]);
+            assert_eq!((1..).find(|_| kernel.eval([&x]).is_ok() && is_compiled(&kernel)), Some(foreseen));
+        }
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! The ways to run a program: one trait, one list, one module each.
 
-mod auto;
+pub mod auto;
 pub mod blockwise;
 #[cfg(feature = "cranelift")]
 pub mod cranelift;
@@ -167,11 +167,13 @@ pub struct Code {
 pub struct Options<'a> {
     pub isa: &'static Isa,
     pub adapter: Option<&'a str>,
+    /// Whether a driver must compile anew what it has seen before, so that the time is that of a first use.
+    pub avoids_caches: bool,
 }
 
 impl<'a> Options<'a> {
     pub fn new(adapter: Option<&'a str>) -> Result<Self> {
-        Ok(Self { isa: Isa::chosen()?, adapter })
+        Ok(Self { isa: Isa::chosen()?, adapter, avoids_caches: false })
     }
 }
 

@@ -1,6 +1,7 @@
 //! Pairs the cells of two records and says how each changed.
 
 use super::plan::Key;
+use super::ratio::Ratio;
 use super::record::{Cell, Record};
 use super::summary::grouped;
 
@@ -10,29 +11,21 @@ pub struct Pair<'a> {
     pub new: Option<&'a Cell>,
 }
 
-#[derive(Clone, Copy)]
-pub struct Change {
-    /// The new median over the old.
-    pub slowdown: f64,
-    pub is_noise: bool,
-}
-
 impl<'a> Pair<'a> {
     pub fn either(&self) -> &'a Cell {
         self.new.or(self.old).expect("one side is present")
     }
 
-    pub fn change(&self) -> Option<Change> {
-        let (old, new) = (self.old?.timing()?, self.new?.timing()?);
-        let is_noise = (new.median_s - old.median_s).abs() <= old.spread().hypot(new.spread());
-        Some(Change { slowdown: new.median_s / old.median_s, is_noise })
+    /// The new time over the old.
+    pub fn change(&self) -> Option<Ratio> {
+        Ratio::across(self.new?, self.old?)
     }
 
     /// A cell that was right and now is not is the worst kind.
     pub fn regressed_by_more_than(&self, percent: f64) -> bool {
         let broke =
             self.old.is_some_and(|old| old.timing().is_some()) && self.new.is_some_and(|new| new.timing().is_none());
-        broke || self.change().is_some_and(|change| !change.is_noise && change.slowdown > 1.0 + percent / 100.0)
+        broke || self.change().is_some_and(|change| change.is_sure() && change.value() > 1.0 + percent / 100.0)
     }
 }
 

@@ -29,6 +29,15 @@ const CHUNK_FLOATS: usize = 1 << 14;
 /// A sample, and what each output should be there.
 type Checked = (usize, Vec<Expected>);
 
+/// What an answer is held to.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Standard {
+    /// The backend's documented bounds, and the interpreter's bits where it promises them.
+    Ours(Backend),
+    /// What code may give that reorders the arithmetic.
+    Others,
+}
+
 pub struct Verdict {
     pub fault: Option<String>,
     pub max_error: f64,
@@ -40,7 +49,8 @@ pub struct Judge<'a, T> {
     inputs: ArrayView2<'a, T>,
     graph: Graph,
     /// By [`Hardware`].
-    expected: [OnceCell<Vec<Checked>>; 2],
+    of_ours: [OnceCell<Vec<Checked>>; 2],
+    of_others: OnceCell<Vec<Checked>>,
     /// Of the interpreter's results, which would take as much memory as the output to keep.
     digests: OnceCell<Result<Vec<u64>>>,
     builder: KernelBuilder,
@@ -49,34 +59,62 @@ pub struct Judge<'a, T> {
 impl<'a, T: Element> Judge<'a, T> {
     pub fn new(builder: KernelBuilder, inputs: ArrayView2<'a, T>) -> Result<Self> {
         let graph = builder.lower(T::PRECISION)?.code.graph;
-        Ok(Self { inputs, graph, expected: Default::default(), digests: OnceCell::new(), builder })
+        Ok(Self {
+            inputs,
+            graph,
+            of_ours: Default::default(),
+            of_others: OnceCell::new(),
+            digests: OnceCell::new(),
+            builder,
+        })
     }
 
-    pub fn verdict(&self, backend: Backend, outputs: ArrayView2<T>) -> Result<Verdict> {
-        let mut verdict = self.verify(Hardware::of(backend), outputs);
+    pub fn verdict(&self, standard: Standard, outputs: ArrayView2<T>) -> Result<Verdict> {
+        let mut verdict = self.verify(standard, outputs);
         let unwritten = outputs.columns().into_iter().find_map(|column| {
             column.iter().position(|x| bytemuck::bytes_of(x) == bytemuck::bytes_of(&sentinel::<T>()))
         });
         if let Some(sample) = unwritten {
             verdict.fault = Some(format!("sample {sample} was never written"));
         }
-        if verdict.fault.is_none() && backend.kind().has_interpreters_bits() {
+        if verdict.fault.is_none()
+            && matches!(standard, Standard::Ours(backend) if backend.kind().has_interpreters_bits())
+        {
             verdict.fault = self.compare_bits(outputs)?;
         }
         Ok(verdict)
     }
 
-    fn verify(&self, hardware: Hardware, outputs: ArrayView2<T>) -> Verdict {
-        let expected = self.expected[hardware as usize].get_or_init(|| {
+    fn expected(&self, standard: Standard) -> &[Checked] {
+        let (known, hardware) = match standard {
+            Standard::Ours(backend) => (&self.of_ours[Hardware::of(backend) as usize], Hardware::of(backend)),
+            Standard::Others => (&self.of_others, Hardware::Cpu),
+        };
+        known.get_or_init(|| {
             let (inputs, graph) = (self.inputs, &self.graph);
             let tail = inputs.nrows().saturating_sub(TAIL);
             // An odd step visits every lane of a vector.
             let samples: Vec<_> = (0..tail).step_by((tail / SPREAD) | 1).chain(tail..inputs.nrows()).collect();
             let parameters = &Vec::from_iter(self.builder.values.iter().map(|&value| T::PRECISION.round(value)));
             let verifier = Verifier { graph, precision: T::PRECISION, hardware, parameters };
-            let expect = |sample| (sample, verifier.expect(|input| inputs[[sample, input]].into()));
+            let expect = |sample| {
+                let input = |input| inputs[[sample, input]].into();
+                // Rounded inputs show how sensitive the formula is, even where our own order happens to be exact.
+                (
+                    sample,
+                    if standard == Standard::Others {
+                        verifier.expect_of_inexact(input)
+                    } else {
+                        verifier.expect(input)
+                    },
+                )
+            };
             samples.into_par_iter().map(expect).collect()
-        });
+        })
+    }
+
+    fn verify(&self, standard: Standard, outputs: ArrayView2<T>) -> Verdict {
+        let expected = self.expected(standard);
         let scale = |output: usize| verify::scale(expected.iter().map(|(_, row)| row[output].reference));
         let scales: Vec<_> = (0..outputs.ncols()).map(scale).collect();
         let (mut fault, mut max_error) = (None, 0.0_f64);
@@ -85,7 +123,11 @@ impl<'a, T: Element> Judge<'a, T> {
                 let reference = expected.reference;
                 let error = (found.into() - reference).abs() / (scales[output].min(1.0) + reference.abs());
                 max_error = if error.is_finite() { max_error.max(error) } else { max_error };
-                if fault.is_none() && !expected.allows(found) {
+                let is_allowed = match standard {
+                    Standard::Ours(_) => expected.allows(found),
+                    Standard::Others => expected.roughly_allows(found.into(), scales[output], T::PRECISION),
+                };
+                if fault.is_none() && !is_allowed {
                     let (which, right) = (of_output(output), T::nearest(reference));
                     fault = Some(format!("{which}sample {sample} is {found:?}, but should be {right:?}"));
                 }

@@ -1,13 +1,18 @@
 //! Measuring: what to run, on which data, whether it was right, and how long it took. Prints nothing.
 
 pub mod compare;
+pub mod contender;
 pub mod equation;
+pub mod guest;
 mod judge;
 pub mod machine;
 pub mod measure;
 pub mod merge;
 pub mod plan;
+pub mod ratio;
 pub mod record;
+mod reference;
+pub mod rounds;
 mod samples;
 mod setup;
 pub mod statistics;

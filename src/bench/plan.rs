@@ -1,58 +1,14 @@
 //! The cells that some settings ask for.
 
 use std::fmt;
-use std::str::FromStr;
 
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 
+use super::contender::Contender;
 use super::equation::Equation;
 use crate::KernelBuilder;
-use crate::backend::{Backend, Kind};
 use crate::math::Precision;
-
-/// A backend, called in one way.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Contender {
-    pub backend: Backend,
-    /// Whether its data stays on the GPU.
-    pub resident: bool,
-}
-
-impl Contender {
-    pub fn all() -> impl Iterator<Item = Self> {
-        let plain = Backend::ALL.iter().map(|&backend| Self { backend, resident: false });
-        plain.chain([Self { backend: Backend::Wgpu, resident: true }])
-    }
-
-    pub fn name(self) -> &'static str {
-        if self.resident { "wgpu-resident" } else { self.backend.name() }
-    }
-
-    pub fn is_gpu(self) -> bool {
-        self.backend.kind() == Kind::Gpu
-    }
-
-    fn is_threaded(self) -> bool {
-        self.backend.kind() == Kind::Vector
-    }
-
-    /// A baseline has no derivatives, and data on the GPU has one layout.
-    fn suits(self, layout: Layout, mode: Mode) -> bool {
-        !(self.backend.kind() == Kind::Baseline && mode == Mode::Gradient || self.resident && layout == Layout::Rows)
-    }
-}
-
-impl FromStr for Contender {
-    type Err = String;
-
-    fn from_str(name: &str) -> Result<Self, String> {
-        Self::all().find(|contender| contender.name() == name).ok_or_else(|| {
-            let names: Vec<_> = Self::all().map(Self::name).collect();
-            format!("unknown backend `{name}`; choose from {}, or all", names.join(", "))
-        })
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -103,7 +59,7 @@ pub struct Settings {
     pub seed: u64,
     /// Timed batches per cell, in place of the usual rule.
     pub runs: Option<usize>,
-    /// Per cell; 0 for none.
+    /// How long each cell is timed. With 0, the sizes decide.
     pub budget_s: f64,
     pub adapter: Option<String>,
     pub shard: Option<Shard>,
@@ -129,6 +85,12 @@ pub struct Key {
     pub precision: Precision,
 }
 
+impl Key {
+    pub fn is_reference(&self) -> bool {
+        [Contender::C, Contender::Floor].iter().any(|reference| reference.name() == self.backend)
+    }
+}
+
 impl fmt::Display for Key {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { equation, backend, samples, threads, layout, mode, precision } = self;
@@ -150,21 +112,13 @@ pub struct Comparison<'a> {
 }
 
 impl Comparison<'_> {
-    pub fn key(&self, (contender, threads): (Contender, usize)) -> Key {
+    pub fn key(&self, backend: &str, threads: usize) -> Key {
         let &Self { equation, samples, layout, mode, precision, .. } = self;
-        Key {
-            equation: equation.name.clone(),
-            backend: contender.name().into(),
-            samples,
-            threads,
-            layout,
-            mode,
-            precision,
-        }
+        Key { equation: equation.name.clone(), backend: backend.into(), samples, threads, layout, mode, precision }
     }
 
     pub fn keys(&self) -> impl Iterator<Item = Key> {
-        self.entrants.iter().map(|&entrant| self.key(entrant))
+        self.entrants.iter().map(|&(contender, threads)| self.key(contender.name(), threads))
     }
 
     pub fn builder(&self) -> crate::Result<KernelBuilder> {
@@ -209,7 +163,7 @@ impl Settings {
         share.into_iter().map(|(_, comparison)| comparison).collect()
     }
 
-    fn entrants(&self, layout: Layout, mode: Mode) -> Vec<(Contender, usize)> {
+    pub fn entrants(&self, layout: Layout, mode: Mode) -> Vec<(Contender, usize)> {
         let contenders = self.backends.iter().filter_map(|name| name.parse::<Contender>().ok());
         let with_threads = |contender: Contender| {
             let threads = if contender.is_threaded() { &self.threads[..] } else { &[1] };
@@ -232,7 +186,7 @@ impl Settings {
             ("precisions", list(&self.precisions)),
             ("seed", self.seed.to_string()),
             ("runs", self.runs.map_or("by size".into(), |runs| runs.to_string())),
-            ("budget", if self.budget_s > 0.0 { format!("{} s", self.budget_s) } else { "none".into() }),
+            ("budget", if self.budget_s > 0.0 { format!("{} s", self.budget_s) } else { "by size".into() }),
             ("adapter", self.adapter.clone().unwrap_or("the best".into())),
             ("shard", self.shard.map_or("whole".into(), |Shard { index, count }| format!("{index}/{count}"))),
         ]

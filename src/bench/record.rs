@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::equation::Equation;
-use super::machine::Machine;
+use super::machine::{self, Machine};
 use super::plan::{Key, Settings};
 use super::statistics::Statistics;
 
@@ -33,8 +33,19 @@ impl Record {
         Self { format_version: FORMAT_VERSION, machines, versions, settings: None, startup, equations, cells }
     }
 
+    /// For a run on this machine.
+    pub fn begin(settings: &Settings, equations: &[Equation]) -> crate::Result<Self> {
+        Ok(Self {
+            machines: vec![Machine::this()?],
+            versions: machine::versions(),
+            settings: Some(settings.clone()),
+            equations: equations.into(),
+            ..Self::of_cells(Vec::new())
+        })
+    }
+
     pub fn has_faults(&self) -> bool {
-        self.cells.iter().any(|cell| cell.status.is_fault())
+        self.cells.iter().any(Cell::is_our_fault)
     }
 }
 
@@ -105,6 +116,13 @@ pub struct Loading {
     pub same_bits: bool,
 }
 
+/// The backend that `auto` would end on, and the first call, counted from 1, that it would make there.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Promotion {
+    pub backend: String,
+    pub call: u64,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Cell {
     #[serde(flatten)]
@@ -131,6 +149,11 @@ pub struct Cell {
     pub kernel_ns: Option<f64>,
     pub calls_per_batch: usize,
     pub batches_ns: Vec<u64>,
+    /// Each round's median, per call.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rounds_s: Vec<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub auto: Option<Promotion>,
 }
 
 impl Cell {
@@ -152,7 +175,14 @@ impl Cell {
             kernel_ns: None,
             calls_per_batch: 0,
             batches_ns: Vec::new(),
+            rounds_s: Vec::new(),
+            auto: None,
         }
+    }
+
+    /// With its fastest flags, C promises no right answer.
+    pub fn is_our_fault(&self) -> bool {
+        self.status.is_fault() && !self.key.is_reference()
     }
 
     /// Its times, if they count.

@@ -2,21 +2,57 @@
 
 use ndarray::{ArrayView2, ArrayViewMut2};
 
-use super::plan::Contender;
-use crate::{Element, Kernel, Result};
+use super::contender::Contender;
+use super::guest::Evaluator;
+use super::record::Status;
+use crate::{Element, Error, ErrorKind, Kernel};
+
+/// Why a cell has no time.
+pub struct Failure {
+    pub status: Status,
+    pub cause: String,
+}
+
+pub type Result<T> = std::result::Result<T, Failure>;
+
+impl Failure {
+    pub fn unsupported(cause: String) -> Self {
+        Self { status: Status::Unsupported, cause }
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        let is_unsupported = matches!(error.kind(), ErrorKind::Unsupported { .. } | ErrorKind::Limit { .. });
+        let status = if is_unsupported { Status::Unsupported } else { Status::Failed };
+        Self { status, cause: error.kind().to_string() }
+    }
+}
 
 pub trait Subject<T> {
     fn call(&mut self, inputs: &ArrayView2<T>, outputs: &mut ArrayViewMut2<T>) -> Result<()>;
 
-    /// Brings the results to the host. Gives the shader's own time, where the GPU can tell it.
-    fn finish(&self, _outputs: &mut ArrayViewMut2<T>) -> Result<Option<f64>> {
+    /// Brings the results into `outputs`. Gives the shader's own time, where the GPU can tell it.
+    fn finish(&mut self, _outputs: &mut ArrayViewMut2<T>) -> Result<Option<f64>> {
         Ok(None)
     }
 }
 
 impl<T: Element> Subject<T> for Kernel<T> {
     fn call(&mut self, inputs: &ArrayView2<T>, outputs: &mut ArrayViewMut2<T>) -> Result<()> {
-        self.eval_into(inputs, outputs)
+        Ok(self.eval_into(inputs, outputs)?)
+    }
+}
+
+impl<T: Element> Subject<T> for Box<dyn Evaluator + '_> {
+    fn call(&mut self, _: &ArrayView2<T>, _: &mut ArrayViewMut2<T>) -> Result<()> {
+        self.as_mut().call().map_err(Failure::unsupported)
+    }
+
+    fn finish(&mut self, outputs: &mut ArrayViewMut2<T>) -> Result<Option<f64>> {
+        let answer = self.answer().map_err(Failure::unsupported)?;
+        outputs.iter_mut().zip(answer).for_each(|(output, value)| *output = T::nearest(value));
+        Ok(None)
     }
 }
 
@@ -32,7 +68,7 @@ impl Measurable for f64 {}
 impl Measurable for f32 {
     #[cfg(feature = "gpu")]
     fn subject(kernel: Kernel, contender: Contender, inputs: ArrayView2<f32>) -> Result<Box<dyn Subject<f32>>> {
-        Ok(match contender.resident {
+        Ok(match contender == Contender::Resident {
             true => Box::new(Resident { inputs: kernel.upload(inputs)?, outputs: Default::default(), kernel }),
             false => Box::new(kernel),
         })
@@ -49,13 +85,13 @@ struct Resident {
 #[cfg(feature = "gpu")]
 impl Subject<f32> for Resident {
     fn call(&mut self, _: &ArrayView2<f32>, _: &mut ArrayViewMut2<f32>) -> Result<()> {
-        self.kernel.eval_resident(&self.inputs, &mut self.outputs)
+        Ok(self.kernel.eval_resident(&self.inputs, &mut self.outputs)?)
     }
 
-    fn finish(&self, outputs: &mut ArrayViewMut2<f32>) -> Result<Option<f64>> {
+    fn finish(&mut self, outputs: &mut ArrayViewMut2<f32>) -> Result<Option<f64>> {
         const RUNS: usize = 5;
         self.outputs.read_into(outputs)?;
-        let times = (0..RUNS).map(|_| self.outputs.0.kernel_time()).collect::<Result<Option<Vec<_>>>>()?;
+        let times = (0..RUNS).map(|_| self.outputs.0.kernel_time()).collect::<crate::Result<Option<Vec<_>>>>()?;
         Ok(times.map(super::statistics::median))
     }
 }

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::hash::Hash;
 
 use super::plan::{Layout, Mode};
+use super::ratio::{Ratio, fastest};
 use super::record::Cell;
-use super::statistics::{Statistics, geometric_mean, mean, median};
+use super::statistics::{Statistics, geometric_mean, mean};
 use crate::math::Precision;
 
 /// Groups in the order of their first members.
@@ -34,28 +35,34 @@ pub struct Section<'a> {
 pub struct Series<'a> {
     pub label: String,
     pub cells: Vec<&'a Cell>,
-    /// By size, then equation.
-    timings: BTreeMap<usize, BTreeMap<&'a str, &'a Statistics>>,
-    /// By equation: the median of its cells' setup times.
-    setups: BTreeMap<&'a str, f64>,
+    /// The right ones, by size and then equation.
+    timed: BTreeMap<usize, BTreeMap<&'a str, &'a Cell>>,
+    /// By equation: the cell whose setup time is in the middle.
+    setups: BTreeMap<&'a str, &'a Cell>,
 }
 
 pub struct Standing<'a> {
     pub series: &'a Series<'a>,
     /// The geometric mean of its medians.
     pub time: f64,
-    /// To the leader, on the equations that both got right.
-    pub ratio: f64,
+    /// To the leader, on the equations that both got right. The leader has none.
+    pub ratio: Option<Ratio>,
     pub equations: usize,
-    /// False if it has fewer equations than the leader, which leaves it unranked.
-    pub is_complete: bool,
+    /// A reference has none, nor has a backend with fewer equations than the leader. Those that tie with it have 1.
+    pub rank: Option<usize>,
 }
 
 pub struct BreakEven<'a> {
     /// The fastest of the other backends that set up sooner.
     pub rival: &'a Series<'a>,
-    /// None if the rival is faster per call too.
-    pub samples: Option<f64>,
+    pub payoff: Payoff,
+}
+
+pub enum Payoff {
+    AfterSamples(f64),
+    /// Neither is faster per call.
+    Tie,
+    Never,
 }
 
 impl<'a> Section<'a> {
@@ -75,51 +82,86 @@ impl<'a> Section<'a> {
         grouped(cells, |cell| (cell.key.layout, cell.key.mode, cell.key.precision)).into_iter().map(section).collect()
     }
 
-    /// Fastest first, and the incomplete last.
+    /// The leader first, then the other ranked ones by their times, then the rest.
     pub fn ranking(&'a self, samples: usize) -> Vec<Standing<'a>> {
         let standing = |series: &'a Series<'a>| {
-            let timings = series.timings.get(&samples)?;
-            let time = geometric_mean(timings.values().map(|timing| timing.median_s));
-            Some(Standing { series, time, ratio: 1.0, equations: timings.len(), is_complete: true })
+            let time = geometric_mean(series.timings(samples).map(|(_, timing)| timing.median_s));
+            Some(Standing { series, time, ratio: None, equations: series.timed.get(&samples)?.len(), rank: None })
         };
         let mut ranking: Vec<_> = self.series.iter().filter_map(standing).collect();
-        ranking.sort_by(|a, b| b.equations.cmp(&a.equations).then(a.time.total_cmp(&b.time)));
-        if let Some(&Standing { series: leader, equations, .. }) = ranking.first() {
-            for standing in &mut ranking {
-                standing.ratio = standing.series.ratio_to(leader, samples);
-                standing.is_complete = standing.equations == equations;
-            }
+        let backends = || ranking.iter().filter(|standing| !standing.series.is_reference());
+        let most = backends().map(|standing| standing.equations).max();
+        let is_ranked = |standing: &Standing| !standing.series.is_reference() && Some(standing.equations) == most;
+        let ranked = backends().filter(|standing| is_ranked(standing)).map(|standing| standing.series);
+        let Some(leader) = fastest(ranked, |one, other| one.ratio_to(other, samples)) else { return ranking };
+        for standing in ranking.iter_mut().filter(|standing| !std::ptr::eq(standing.series, leader)) {
+            standing.ratio = standing.series.ratio_to(leader, samples);
+        }
+        let lag = |standing: &Standing| standing.ratio.map_or(0.0, Ratio::value);
+        ranking.sort_by(|a, b| is_ranked(b).cmp(&is_ranked(a)).then(lag(a).total_cmp(&lag(b))));
+        for (standing, place) in ranking.iter_mut().filter(|standing| is_ranked(standing)).zip(1..) {
+            standing.rank = Some(if standing.ratio.is_some_and(Ratio::is_tie) { 1 } else { place });
         }
         ranking
+    }
+
+    /// The fastest for one call, setup included, and those that tie with it. Also its time.
+    pub fn fastest_once(&'a self, samples: usize) -> Option<(Vec<&'a Series<'a>>, f64)> {
+        let with_setup = |standing: Standing<'a>| {
+            Some((standing.series, standing.time, standing.rank.and(standing.series.setup())?))
+        };
+        let all = Vec::from_iter(self.ranking(samples).into_iter().filter_map(with_setup));
+        let &(best, call, setup) = all.iter().min_by(|a, b| (a.1 + a.2).total_cmp(&(b.1 + b.2)))?;
+        let ties = all.iter().filter(|&&(series, _, own_setup)| {
+            series.ratio_to(best, samples).is_some_and(|ratio| !ratio.with_setups(call, [own_setup, setup]).is_slower())
+        });
+        Some((ties.map(|&(series, ..)| series).collect(), call + setup))
     }
 
     /// After how many samples, in calls of this size, a series has made up for its slower setup.
     pub fn break_even(&'a self, series: &Series, samples: usize) -> Option<BreakEven<'a>> {
         let setup = series.setup()?;
-        let is_sooner = |standing: &Standing| {
-            standing.series.backend() != series.backend() && standing.series.setup().is_some_and(|other| other < setup)
+        let is_sooner = |other: &&Series| {
+            !other.is_reference()
+                && other.backend() != series.backend()
+                && other.setup().is_some_and(|other| other < setup)
         };
-        let rival = self.ranking(samples).into_iter().find(is_sooner)?.series;
-        let shared: Vec<_> = series.medians_beside(rival, samples).collect();
-        let saved = geometric_mean(shared.iter().map(|pair| pair.2)) - geometric_mean(shared.iter().map(|pair| pair.1));
-        let extra =
-            mean(shared.iter().filter_map(|(name, ..)| Some(series.setups.get(name)? - rival.setups.get(name)?)));
-        (!shared.is_empty())
-            .then(|| BreakEven { rival, samples: (saved > 0.0).then(|| extra.max(0.0) / saved * samples as f64) })
+        let rival = self.ranking(samples).into_iter().map(|standing| standing.series).find(is_sooner)?;
+        let shared = || series.beside(rival, samples);
+        let gain = rival.ratio_to(series, samples)?;
+        let payoff = if gain.is_slower() {
+            let time = geometric_mean(shared().filter_map(|(own, _)| Some(own.timing()?.median_s)));
+            let setup_of = |series: &Series, cell: &Cell| series.setups.get(cell.key.equation.as_str())?.setup_s;
+            let extra =
+                mean(shared().filter_map(|(own, other)| Some(setup_of(series, own)? - setup_of(rival, other)?)));
+            Payoff::AfterSamples(extra.max(0.0) / (time * (gain.value() - 1.0)) * samples as f64)
+        } else if gain.is_tie() {
+            Payoff::Tie
+        } else {
+            Payoff::Never
+        };
+        Some(BreakEven { rival, payoff })
     }
 }
 
 impl<'a> Series<'a> {
     fn new(label: String, cells: Vec<&'a Cell>) -> Self {
-        let mut timings = BTreeMap::<_, BTreeMap<_, _>>::new();
-        let mut setups = BTreeMap::<_, Vec<_>>::new();
-        for cell in &cells {
-            if let Some(timing) = cell.timing() {
-                timings.entry(cell.key.samples).or_default().insert(cell.key.equation.as_str(), timing);
-                cell.setup_s.inspect(|&setup| setups.entry(cell.key.equation.as_str()).or_default().push(setup));
-            }
+        let right = || cells.iter().copied().filter(|cell| cell.timing().is_some());
+        let mut timed = BTreeMap::<_, BTreeMap<_, _>>::new();
+        for cell in right() {
+            timed.entry(cell.key.samples).or_default().insert(cell.key.equation.as_str(), cell);
         }
-        Self { label, cells, timings, setups: setups.into_iter().map(|(name, times)| (name, median(times))).collect() }
+        let middle = |(equation, mut cells): (&'a str, Vec<(f64, &'a Cell)>)| {
+            cells.sort_by(|a, b| a.0.total_cmp(&b.0));
+            (equation, cells[(cells.len() - 1) / 2].1)
+        };
+        let with_setups = right().filter_map(|cell| Some((cell.setup_s?, cell)));
+        let setups = grouped(with_setups, |(_, cell)| cell.key.equation.as_str()).into_iter().map(middle).collect();
+        Self { label, cells, timed, setups }
+    }
+
+    pub fn is_reference(&self) -> bool {
+        self.cells[0].key.is_reference()
     }
 
     pub fn backend(&self) -> &str {
@@ -128,22 +170,22 @@ impl<'a> Series<'a> {
 
     /// The mean over the equations.
     pub fn setup(&self) -> Option<f64> {
-        (!self.setups.is_empty()).then(|| mean(self.setups.values().copied()))
+        (!self.setups.is_empty()).then(|| mean(self.setups.values().filter_map(|cell| cell.setup_s)))
     }
 
-    /// Each phase's median over the cells.
+    /// Those of the same cells, so they add up to it.
     pub fn phases(&self) -> Option<[f64; 4]> {
-        let phases: Vec<_> =
-            self.cells.iter().filter(|cell| cell.timing().is_some()).filter_map(|cell| cell.setup).collect();
-        (!phases.is_empty()).then(|| [0, 1, 2, 3].map(|phase| median(phases.iter().map(|all| all.seconds()[phase]))))
+        let phases = self.setups.values().map(|cell| cell.setup).collect::<Option<Vec<_>>>()?;
+        (!phases.is_empty()).then(|| [0, 1, 2, 3].map(|phase| mean(phases.iter().map(|all| all.seconds()[phase]))))
+    }
+
+    /// Its first cell of this size.
+    pub fn at(&self, samples: usize) -> Option<&'a Cell> {
+        self.cells.iter().copied().find(|cell| cell.key.samples == samples)
     }
 
     pub fn timings(&self, samples: usize) -> impl Iterator<Item = (&'a str, &'a Statistics)> {
-        self.timings.get(&samples).into_iter().flatten().map(|(&equation, &timing)| (equation, timing))
-    }
-
-    pub fn timing(&self, samples: usize, equation: &str) -> Option<&'a Statistics> {
-        self.timings.get(&samples)?.get(equation).copied()
+        self.timed.get(&samples).into_iter().flatten().filter_map(|(&equation, cell)| Some((equation, cell.timing()?)))
     }
 
     /// Each statistic's mean over the equations.
@@ -151,13 +193,18 @@ impl<'a> Series<'a> {
         std::array::from_fn(|index| mean(self.timings(samples).map(|(_, timing)| timing.values()[index])))
     }
 
-    /// Its time over another's, on the equations that both got right. NaN if there are none.
-    pub fn ratio_to(&self, other: &Series, samples: usize) -> f64 {
-        geometric_mean(self.medians_beside(other, samples).map(|(_, own, other)| own / other))
+    /// Its time over another's of the same section, on the equations that both got right.
+    pub fn ratio_to(&self, other: &Series, samples: usize) -> Option<Ratio> {
+        Ratio::geometric_mean(self.beside(other, samples).filter_map(|(own, other)| Ratio::paired(own, other)))
     }
 
-    fn medians_beside(&self, other: &Series, samples: usize) -> impl Iterator<Item = (&'a str, f64, f64)> {
-        self.timings(samples)
-            .filter_map(move |(name, own)| Some((name, own.median_s, other.timing(samples, name)?.median_s)))
+    /// The same, where the other is of another section, and so had other rounds.
+    pub fn ratio_across(&self, other: &Series, samples: usize) -> Option<Ratio> {
+        Ratio::geometric_mean(self.beside(other, samples).filter_map(|(own, other)| Ratio::across(own, other)))
+    }
+
+    fn beside<'b>(&self, other: &Series<'b>, samples: usize) -> impl Iterator<Item = (&'a Cell, &'b Cell)> {
+        let own = self.timed.get(&samples).into_iter().flatten();
+        own.filter_map(move |(&equation, &own)| Some((own, *other.timed.get(&samples)?.get(equation)?)))
     }
 }

@@ -4,14 +4,14 @@ use anyhow::Result;
 
 use super::view::{Block, Table, terminal};
 use super::{Outcome, console};
-use crate::backend::Options;
-use crate::bench::plan::Contender;
+use crate::bench::contender::Contender;
+use crate::run::Isa;
 
 pub fn run() -> Result<Outcome> {
-    let options = Options::new(None)?;
+    Isa::chosen()?;
     let mut table = Table::new("Backends", ["backend", "status", "details"]).with_text_columns(3);
     for contender in Contender::all() {
-        let (status, details) = match contender.backend.engine().and_then(|engine| engine.start(&options)) {
+        let (status, details) = match contender.describe(None) {
             Ok(description) => ("available", description),
             Err(error) => ("unavailable", format!("{}; {}", error.kind(), error.hint().unwrap_or("see docs/gpu.md"))),
         };

@@ -17,7 +17,7 @@ pub struct Arguments {
     old: PathBuf,
     /// The later one
     new: PathBuf,
-    /// Exit with 1 if a cell is slower by more than this, beyond noise, or is no longer right
+    /// Exit with 1 if a cell is slower by more than this, beyond its interval, or is no longer right
     #[arg(long, value_name = "PERCENT", value_parser = flags::non_negative)]
     fail_above: Option<f64>,
 }

@@ -5,8 +5,10 @@ use std::path::Path;
 
 use super::files::{destination, records};
 use super::input::{self, Layout, Unnamed, Wanted};
+pub use super::run::hosted::{Host, Request, Task, Values, benchmark};
 pub use super::view::picture::draw as fit_picture;
 use super::view::{Block, fits, html, results, terminal};
+pub use crate::bench::guest::{Evaluator, Guest};
 pub use crate::syntax::lines::has_names;
 use crate::syntax::{Node, names};
 use crate::{Dialect, Fit, Fitter, Formula};

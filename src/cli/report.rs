@@ -15,11 +15,14 @@ pub struct Arguments {
     /// Records in JSON or CSV, such as the shards of one sweep
     #[arg(required = true)]
     results: Vec<PathBuf>,
+    /// Print only the averages and the verdict
+    #[arg(long)]
+    summary: bool,
     #[command(flatten)]
     destinations: Destinations,
 }
 
-pub fn run(Arguments { results, destinations }: Arguments) -> Result<Outcome> {
+pub fn run(Arguments { results, summary, destinations }: Arguments) -> Result<Outcome> {
     destinations.check(&results)?;
     let read = |path: &PathBuf| Ok((path.display().to_string(), records::read(path)?));
     let Merged { record, missing, doubled, mut notes } = merge(results.iter().map(read).collect::<Result<_>>()?)?;
@@ -27,7 +30,8 @@ pub fn run(Arguments { results, destinations }: Arguments) -> Result<Outcome> {
         notes.extend((!keys.is_empty()).then(|| format!("{what}: {}", abridged(keys.iter()))));
     }
     if !destinations.take_stdout() {
-        console::print(terminal::render(&results::whole(&record)))?;
+        let blocks = if summary { results::in_short(&record) } else { results::whole(&record) };
+        console::print(terminal::render(&blocks))?;
     }
     notes.iter().for_each(console::warn);
     destinations.write_all(&record, &notes)?;

@@ -243,7 +243,7 @@ impl<T: Element> Source<T> for Compiled<T> {
     }
 
     fn options(&self) -> Options<'_> {
-        Options { isa: self.isa, adapter: self.adapter.as_deref() }
+        Options { isa: self.isa, adapter: self.adapter.as_deref(), avoids_caches: false }
     }
 
     fn compiled(&self) -> Option<Arc<dyn Executable<T>>> {

@@ -17,6 +17,8 @@ use std::fmt;
 pub use graph::{Binding, Graph, GraphBuilder, Term};
 pub use stage::{Axes, Read, Stage};
 pub use stored::Stored;
+#[cfg(feature = "cli")]
+pub use template::graph as template;
 
 use crate::list::Id;
 use crate::math::{Op, Precision};

@@ -112,6 +112,13 @@ impl Isa {
         work()
     }
 
+    /// The same, with the widest vectors.
+    #[cfg(feature = "cli")]
+    #[inline(always)]
+    pub fn widest<R>(&self, work: impl FnOnce() -> R) -> R {
+        with_vectors!(self.unit, f32, _vectors => work())
+    }
+
     pub fn is_avx512(&self) -> bool {
         self.name == "avx512"
     }

@@ -135,7 +135,7 @@ unsafe fn apply<T: Real, V: Vectors<Real = T>, F: LaneFunction>(
 }
 
 #[inline(always)]
-fn prefetch<T>(_address: *const T) {
+pub fn prefetch<T>(_address: *const T) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 has SSE, and a prefetch never faults.
     unsafe {

@@ -20,6 +20,8 @@ pub use batch::{Batch, Column, Results, Window};
 pub use driver::{Arrays, Driver, VectorCode, is_uncached};
 pub use granule::Granule;
 pub use isa::Isa;
+#[cfg(feature = "cli")]
+pub use loops::prefetch;
 pub use loops::{Arguments, Loop, Operand};
 pub use pool::set_max_threads;
 

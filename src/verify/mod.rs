@@ -44,6 +44,20 @@ impl Expected {
         self.allowed.contains(value.into())
     }
 
+    /// Whether code that reorders and contracts the arithmetic, and has math of its own, may give this.
+    #[cfg(feature = "cli")]
+    pub fn roughly_allows(&self, value: f64, scale: f64, precision: Precision) -> bool {
+        const ULPS: f64 = 1_000.0;
+        const RADII: f64 = 16.0;
+        let &Self { reference, allowed } = self;
+        if !reference.is_finite() {
+            return !value.is_finite() || allowed.contains(value);
+        }
+        let radius = (allowed.high - reference).max(reference - allowed.low);
+        let tolerance = ULPS * precision.epsilon() * (scale + reference.abs()) + RADII * radius;
+        allowed.nan || tolerance.is_infinite() || (value - reference).abs() <= tolerance + precision.smallest_normal()
+    }
+
     /// Whether rounding alone could move the result by a thousandth of its size or of the output's
     /// [`scale`], so that passing says little.
     pub fn is_ill_conditioned(&self, scale: f64, precision: Precision) -> bool {
@@ -82,7 +96,7 @@ impl Verifier<'_> {
     }
 
     /// The same, where each of them that is no whole number may have been rounded from a decimal.
-    fn expect_of_inexact(&self, input: impl Fn(usize) -> f64) -> Vec<Expected> {
+    pub fn expect_of_inexact(&self, input: impl Fn(usize) -> f64) -> Vec<Expected> {
         let last_place = |value: f64| if value.fract() == 0.0 { 0.0 } else { self.precision.epsilon() * value.abs() };
         self.propagate(input, |value| Interval::point(value).widened(last_place))
     }

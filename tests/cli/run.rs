@@ -155,3 +155,33 @@ fn own_data_scalars_and_formulas_together() {
     assert!(desk.run(flags, &["--set", "k=2"]).fine().err.contains("100% of the values of `a` are NaN"));
     desk.run(flags, &[]).refused("no column `k`");
 }
+
+#[test]
+fn the_summary_has_the_averages_and_the_verdict_and_every_table_fits() {
+    let desk = Desk::new();
+    let flags = "--backends all --runs 3 --equations f2,f7 --sizes 10,1e2,2e2,3e2,4e2,5e2 --threads 1,2 --json r.json";
+    let short = desk.run(flags, &["--summary"]).fine().out;
+    assert!(
+        short.contains("Average setup") && short.contains("the library's default") && short.contains("left to gain")
+    );
+    assert!(!short.contains("max error") && !short.contains("f2 ="));
+    assert_eq!(desk.run("report r.json --summary", &[]).fine().out, short);
+    for words in ["report r.json", "compare r.json r.json", "backends"] {
+        let out = desk.run(words, &[]).fine().out;
+        let too_wide = out.lines().find(|line| line.starts_with(' ') && line.chars().count() > 120);
+        assert_eq!(too_wide, None);
+    }
+}
+
+#[test]
+fn c_is_unavailable_without_a_compiler_and_sees_none_of_the_users_text() {
+    let desk = Desk::new();
+    let without = |words| Ran::of(desk.command(words, &[]).env("CC", "no-such-compiler"));
+    let asked = without("--debug --expr x --backends c");
+    assert!(asked.status == 1 && asked.err.contains("c is unavailable: cannot run `no-such-compiler`"), "{asked:?}");
+    assert!(without("--debug --runs 1 --expr x --backends all").fine().err.contains("c is unavailable"));
+    let ran = desk.run("--debug --runs 1 --backends c,floor --csv - --expr", &["`*/ #error` = 2*`int\"; }` + `i`"]);
+    if support::usable("c", cfg!(target_os = "linux"), if ran.status == 1 { Err(&ran.err) } else { Ok(()) }) {
+        assert_eq!(ran.fine().out.matches(",ok,").count(), 2);
+    }
+}

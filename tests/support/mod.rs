@@ -7,11 +7,11 @@ use std::io::Write;
 use exprbench::{Backend, Kernel, Result};
 
 /// In CI a backend that was built but cannot run fails the test. Elsewhere it is skipped, visibly.
-fn usable(what: &str, is_built: bool, started: Result<()>) -> bool {
+pub fn usable(what: &str, is_built: bool, started: Result<(), impl std::fmt::Display>) -> bool {
     let Err(error) = started else { return true };
     assert!(!is_built || std::env::var_os("CI").is_none(), "{what} must be available in CI: {error}");
     // Not `eprintln!`, which the test harness would hide.
-    let _ = writeln!(std::io::stderr(), "SKIPPED on {what}: {}", error.kind());
+    let _ = writeln!(std::io::stderr(), "SKIPPED on {what}: {}", error.to_string().lines().next().unwrap_or_default());
     false
 }
 

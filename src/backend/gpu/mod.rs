@@ -52,7 +52,9 @@ impl Compiler<f64> for Wgpu {
 impl Compiler<f32> for Wgpu {
     fn compile(&self, code: &Code, options: &Options) -> Result<Box<dyn Executable<f32>>> {
         let device = Device::shared(options.adapter)?;
-        Ok(Box::new(Shader::new(&code.program, wgsl::source(&code.program)?, device)?))
+        let source = wgsl::source(&code.program)?;
+        let source = if options.avoids_caches { source.made_unique() } else { source };
+        Ok(Box::new(Shader::new(&code.program, source, device)?))
     }
 }
 

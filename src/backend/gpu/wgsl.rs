@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
+use std::hash::{BuildHasher, RandomState};
 
 use super::bytecode::{self, Bytecode};
 use super::hiding::{Hiding, is_plain};
@@ -21,12 +22,21 @@ const SHORT_OP: usize = 6;
 /// Past either of these, a program runs as bytecode.
 const MOST_STATEMENTS: usize = 400;
 const MOST_COST: usize = 2_000;
+const IS_PAST_END: &str = "i >= table[3]";
 
 pub struct Source {
     pub text: String,
     pub bytecode: Vec<u32>,
     /// The columns that it needs after the outputs.
     pub temporaries: usize,
+}
+
+impl Source {
+    /// With a test that never holds, against a random number. No cache has seen it, and no compiler can drop it.
+    pub fn made_unique(self) -> Self {
+        let nonzero = RandomState::new().hash_one(0) as u32 | 1;
+        Self { text: self.text.replacen(IS_PAST_END, &format!("{IS_PAST_END} || table[0] == {nonzero}u"), 1), ..self }
+    }
 }
 
 /// What the shader needs to know of one dispatch. `starts` has each input in use.
@@ -73,7 +83,7 @@ pub fn source(program: &Program) -> Result<Source> {
 @compute @workgroup_size({WORKGROUP})
 fn main(@builtin(global_invocation_id) id: vec3<u32>) {{
     let i = id.x;
-    if i >= table[3] {{ return; }}
+    if {IS_PAST_END} {{ return; }}
     let pitch = table[4];
     zeros = vec4(table[0], table[1], table[2], table[0] | table[1]);
 {main}    if i % {WORKGROUP}u == 0u {{ atomicAdd(&finished, 1u); }}

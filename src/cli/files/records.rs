@@ -129,8 +129,13 @@ pub fn parse(text: String) -> Result<Record> {
     let record = if text.trim_start().starts_with(['{', '[']) { from_json(&text)? } else { from_csv(text)? };
     for cell in &record.cells {
         let is_time = |time: f64| time.is_finite() && time > 0.0;
-        let is_sound =
-            |all: &Statistics| [all.median_s, all.min_s, all.p95_s].into_iter().chain(cell.setup_s).all(is_time);
+        let is_sound = |all: &Statistics| {
+            [all.median_s, all.min_s, all.p95_s]
+                .into_iter()
+                .chain(cell.setup_s)
+                .chain(cell.rounds_s.iter().copied())
+                .all(is_time)
+        };
         let is_timed = cell.status != Status::Ok || cell.statistics.as_ref().is_some_and(is_sound);
         ensure!(cell.key.samples > 0 && is_timed, "the cell {} lacks samples or positive times", cell.key);
     }

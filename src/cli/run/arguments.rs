@@ -6,9 +6,10 @@ use anyhow::{Result, bail, ensure};
 use clap::Args;
 
 use crate::Backend;
+use crate::bench::contender::Contender;
 use crate::bench::machine;
-use crate::bench::measure::MOST_BATCHES;
-use crate::bench::plan::{Contender, Layout, Mode, Settings, Shard};
+use crate::bench::plan::{Layout, Mode, Settings, Shard};
+use crate::bench::rounds::MOST_BATCHES;
 use crate::cli::files::formulas::Reading;
 use crate::cli::files::records::Destinations;
 use crate::cli::flags::{self, distinct};
@@ -26,9 +27,12 @@ pub struct Arguments {
     /// Run 100 samples only
     #[arg(long, conflicts_with = "sizes")]
     debug: bool,
-    /// Any of interpreter, ndarray, direct, cranelift, llvm, auto, meval, wgpu and wgpu-resident, or all
+    /// Any of interpreter, ndarray, direct, cranelift, llvm, auto, meval, wgpu, wgpu-resident and the references c and floor, or all
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     backends: Vec<String>,
+    /// Print only the averages and the verdict
+    #[arg(long)]
+    pub summary: bool,
     /// Only the equations with these names, in which * stands for any text
     #[arg(long, value_name = "A,B")]
     pub equations: Vec<String>,
@@ -77,8 +81,8 @@ pub struct Arguments {
     /// Time exactly this many batches per cell, up to 1000, whatever the budget
     #[arg(long, value_name = "N", value_parser = flags::count)]
     runs: Option<usize>,
-    /// Time per cell after which it stops early, though never under 5 calls; 0 lifts the cap
-    #[arg(long, value_name = "SECONDS", value_parser = flags::non_negative, default_value_t = 0.1)]
+    /// How long to time each cell, in at least 5 calls; a close race gets up to 4 times that; 0 for 1e7 samples a cell
+    #[arg(long, value_name = "SECONDS", value_parser = flags::non_negative, default_value_t = 0.03)]
     budget: f64,
     /// Run only share I of N, counted from 1
     #[arg(long, value_name = "I/N", value_parser = flags::shard)]
@@ -108,8 +112,9 @@ impl Arguments {
     /// Also whether the user asked for them, which makes an unavailable one an error.
     pub fn contenders(&self) -> Result<(Vec<Contender>, bool)> {
         if self.backends.is_empty() {
-            let is_default =
-                |contender: &Contender| contender.is_gpu() == self.gpu && contender.backend != Backend::Auto;
+            let is_default = |contender: &Contender| {
+                contender.is_gpu() == self.gpu && contender.backend().is_some_and(|backend| backend != Backend::Auto)
+            };
             return Ok((Contender::all().filter(is_default).collect(), self.gpu));
         }
         let parse = |name: &String| name.trim().parse().map_err(anyhow::Error::msg);

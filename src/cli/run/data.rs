@@ -13,8 +13,8 @@ use crate::cli::{binding, files};
 use crate::syntax::names;
 
 pub struct Data {
-    file: String,
-    columns: HashMap<String, Arc<[f64]>>,
+    pub file: String,
+    pub columns: HashMap<String, Arc<[f64]>>,
 }
 
 impl Data {

@@ -16,7 +16,7 @@ use crate::math::{Precision, Shortest};
 use crate::syntax::names;
 use crate::{Dialect, Formula};
 
-const BUILT_IN: &str = include_str!("../../../equations/tsang.txt");
+pub const BUILT_IN: &str = include_str!("../../../equations/tsang.txt");
 
 pub fn read(arguments: &Arguments) -> Result<Formulas> {
     let mut formulas = Formulas::new(&arguments.reading)?;
@@ -43,7 +43,7 @@ pub fn chosen(formulas: &Formulas, arguments: &Arguments) -> Result<Vec<Equation
     let data = arguments.input.as_ref().map(read).transpose()?;
 
     let context =
-        Surroundings { formulas, flagged: &ranges, scalars: &scalars, given, data, dialect: arguments.reading.dialect };
+        Surroundings { formulas, flagged: &ranges, scalars: &scalars, data, dialect: arguments.reading.dialect };
     let groups = indices.chunks(if arguments.together { indices.len() } else { 1 });
     let equations: Vec<_> = groups.map(|outputs| context.equation(outputs)).collect();
     let bound: HashSet<_> = equations
@@ -76,22 +76,21 @@ pub fn check(equation: &Equation, precisions: &[Precision]) -> Result<()> {
 }
 
 /// What gives the names in the formulas their values.
-struct Surroundings<'a> {
-    formulas: &'a Formulas,
-    flagged: &'a Ranges,
-    scalars: &'a [(String, Number)],
-    /// The scalars' names.
-    given: binding::Names<'a>,
-    data: Option<Data>,
-    dialect: Option<DialectFlag>,
+pub struct Surroundings<'a> {
+    pub formulas: &'a Formulas,
+    pub flagged: &'a Ranges,
+    pub scalars: &'a [(String, Number)],
+    pub data: Option<Data>,
+    pub dialect: Option<DialectFlag>,
 }
 
 impl Surroundings<'_> {
     /// The one kernel that has these entries, which are in ascending order, as its outputs.
-    fn equation(&self, outputs: &[usize]) -> Equation {
+    pub fn equation(&self, outputs: &[usize]) -> Equation {
         let needed = self.formulas.needed_for(outputs);
         let parts: Vec<_> = needed.iter().map(|&index| &self.formulas.entries[index]).collect();
-        let wanted = binding::wanted(parts.iter().copied(), &self.given);
+        let given = self.scalars.iter().map(|(name, _)| name.as_str()).collect();
+        let wanted = binding::wanted(parts.iter().copied(), &given);
         let (variables, input) = self.data.as_ref().map(|data| data.select(&wanted)).unzip();
 
         // A record knows two dialects, and none of the user's functions. Any other text is written out.

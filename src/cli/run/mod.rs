@@ -3,6 +3,7 @@
 mod arguments;
 mod data;
 mod equations;
+pub mod hosted;
 mod ranges;
 mod saved;
 
@@ -14,15 +15,16 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 pub use arguments::Arguments;
 
 use super::files::kernels;
-use super::files::records::{self, Destinations};
+use super::files::records;
 use super::interrupts::{self, Response};
 use super::view::{results, terminal, units};
 use super::{Outcome, console};
 use crate::SavedKernel;
+use crate::bench::contender::Contender;
 use crate::bench::equation::Equation;
-use crate::bench::machine::{self, Machine};
+use crate::bench::machine;
 use crate::bench::measure::{self, Real};
-use crate::bench::plan::{Comparison, Contender, Settings};
+use crate::bench::plan::{Comparison, Settings};
 use crate::bench::record::{Record, Startup};
 
 pub fn run(mut arguments: Arguments) -> Result<Outcome> {
@@ -58,14 +60,7 @@ fn measure_equations(arguments: &Arguments, equations: Vec<Equation>) -> Result<
         console::warn("this build is unoptimised, so its times mean nothing; build with --release");
     }
     let startup = start(&contenders, are_required, &mut settings)?;
-    let mut record = Record {
-        machines: vec![Machine::this()?],
-        versions: machine::versions(),
-        settings: Some(settings.clone()),
-        startup,
-        equations: equations.clone(),
-        ..Record::of_cells(Vec::new())
-    };
+    let mut record = Record { startup, ..Record::begin(&settings, &equations)? };
     if let Some(path) = destinations.json.as_ref().filter(|path| arguments.resume && path.exists()) {
         let earlier = records::read(path)?;
         check_resumable(&earlier, &record).with_context(|| format!("cannot resume {}", path.display()))?;
@@ -74,7 +69,7 @@ fn measure_equations(arguments: &Arguments, equations: Vec<Equation>) -> Result<
     }
 
     interrupts::catch(Response::WindUp)?;
-    let measured = measure_all(&settings.plan(&equations), &settings, &mut record, destinations);
+    let measured = measure_all(&settings.plan(&equations), &settings, &mut record, arguments);
     // A run that was cut short with nothing to show leaves older files as they are.
     if !record.cells.is_empty() || (measured.is_ok() && !interrupts::is_interrupted()) {
         destinations.write_all(&record, &[])?;
@@ -88,7 +83,8 @@ fn measure_equations(arguments: &Arguments, equations: Vec<Equation>) -> Result<
     results::warnings(&record).iter().for_each(console::warn);
     results::faults(&record).for_each(console::error);
     if !destinations.take_stdout() {
-        console::print(terminal::render(&results::ending(&record)))?;
+        let blocks = if arguments.summary { results::in_short(&record) } else { results::ending(&record) };
+        console::print(terminal::render(&blocks))?;
     }
     Ok(Outcome::fault_if(record.has_faults()))
 }
@@ -96,8 +92,12 @@ fn measure_equations(arguments: &Arguments, equations: Vec<Equation>) -> Result<
 fn check_plan(settings: &Settings, equations: &[Equation]) -> Result<()> {
     let whole = Settings { shard: None, ..settings.clone() }.plan(equations);
     ensure!(!whole.is_empty(), "nothing to run: meval has no gradient mode, and wgpu-resident no rows layout");
+    check_memory(&whole)
+}
+
+fn check_memory(plan: &[Comparison]) -> Result<()> {
     let free = machine::free_memory();
-    if let Some(large) = whole.iter().find(|comparison| comparison.bytes() > free) {
+    if let Some(large) = plan.iter().find(|comparison| comparison.bytes() > free) {
         let (samples, name) = (units::grouped(large.samples), &large.equation.name);
         let (needed, free) = (units::bytes(large.bytes()), units::bytes(free));
         bail!("{samples} samples of `{name}` need {needed} of memory, but {free} is free");
@@ -117,16 +117,19 @@ fn start(contenders: &[Contender], are_required: bool, settings: &mut Settings) 
     let pool = if threads == 1 { pool.use_current_thread() } else { pool };
     pool.build_global().map_err(|cause| anyhow!("cannot start {threads} threads: {cause}\nhint: pass --threads 1"))?;
     let mut costs = vec![startup("threads", format!("rayon pool of {threads}"), began)];
-    for backend in super::flags::distinct(contenders.iter().map(|contender| contender.backend)) {
+    // The two ways to call the shader start as one.
+    let engine = |contender: Contender| contender.backend().map_or(contender, Contender::Ours);
+    for starter in super::flags::distinct(contenders.iter().copied().filter(|&one| one != Contender::Floor).map(engine))
+    {
         let began = Instant::now();
-        match measure::start(backend, settings.adapter.as_deref()) {
-            Ok(description) => costs.push(startup(backend.name(), description, began)),
+        match starter.start(settings.adapter.as_deref()) {
+            Ok(description) => costs.push(startup(starter.name(), description, began)),
             Err(error) if are_required || Outcome::of(&error.clone().into()) == Outcome::BadInput => {
                 return Err(error.into());
             }
             Err(error) => {
                 console::warn(error);
-                settings.backends.retain(|name| name.parse().is_ok_and(|other: Contender| other.backend != backend));
+                settings.backends.retain(|name| name.parse().is_ok_and(|other| engine(other) != starter));
             }
         }
     }
@@ -151,10 +154,10 @@ fn measure_all(
     plan: &[Comparison],
     settings: &Settings,
     record: &mut Record,
-    destinations: &Destinations,
+    Arguments { destinations, summary, .. }: &Arguments,
 ) -> Result<()> {
     let progress = console::progress(Some(plan.len() as u64));
-    let show = |blocks: Vec<_>| match destinations.take_stdout() {
+    let show = |blocks: Vec<_>| match *summary || destinations.take_stdout() {
         true => Ok(()),
         false => progress.suspend(|| console::print(terminal::render(&blocks))),
     };
@@ -167,14 +170,11 @@ fn measure_all(
         for mut comparison in comparisons.iter().cloned() {
             let name = console::inert(&comparison.equation.name);
             progress.set_message(format!("{name}, {} samples", units::grouped(comparison.samples)));
-            comparison.entrants = comparison
-                .entrants
-                .iter()
-                .copied()
-                .filter(|&entrant| !done.contains(&comparison.key(entrant)))
-                .collect();
+            let is_due =
+                |&(contender, threads): &(Contender, _)| !done.contains(&comparison.key(contender.name(), threads));
+            comparison.entrants = comparison.entrants.iter().copied().filter(is_due).collect();
             if !comparison.entrants.is_empty() {
-                record.cells.extend(measure::measure(&comparison, settings, &harness)?);
+                record.cells.extend(measure::measure(&comparison, &[], settings, &harness)?);
             }
             if interrupts::is_interrupted() {
                 return Ok(());

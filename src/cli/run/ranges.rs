@@ -7,6 +7,9 @@ use anyhow::{Result, bail};
 
 use crate::bench::equation::{Equation, Variable};
 use crate::cli::flags;
+use crate::syntax::names;
+
+const USUAL: RangeInclusive<f64> = 0.0..=1.0;
 
 #[derive(Default)]
 pub struct Ranges {
@@ -26,6 +29,12 @@ impl Ranges {
         Ok(ranges)
     }
 
+    /// These names are variables, even where they spell a constant.
+    pub fn usual_for(names: &[String]) -> Self {
+        let constants = names.iter().filter(|name| names::constant(name).is_some());
+        Self { named: constants.map(|name| (name.clone(), USUAL)).collect(), others: None }
+    }
+
     pub fn names(&self, name: &str) -> bool {
         self.named.contains_key(name)
     }
@@ -33,7 +42,7 @@ impl Ranges {
     /// `written` is its range in an equation file.
     pub fn variable(&self, name: &str, written: Option<&RangeInclusive<f64>>) -> Variable {
         let range = self.named.get(name).or(self.others.as_ref()).or(written);
-        let (low, high) = range.cloned().unwrap_or(0.0..=1.0).into_inner();
+        let (low, high) = range.cloned().unwrap_or(USUAL).into_inner();
         Variable { name: name.into(), low, high }
     }
 

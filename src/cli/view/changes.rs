@@ -1,13 +1,20 @@
 //! The tables of a comparison between two records.
 
-use super::{Block, Table, units};
-use crate::bench::compare::{Change, Pair};
+use super::results::titled_by;
+use super::{Block, Table, answer, units};
+use crate::bench::compare::Pair;
+use crate::bench::ratio::Ratio;
 use crate::bench::record::{Cell, Record};
-use crate::bench::statistics::geometric_mean;
 use crate::bench::summary::grouped;
 
 pub fn blocks(old: &Record, new: &Record, pairs: &[Pair]) -> Vec<Block> {
-    [circumstances(old, new), cells(pairs), by_backend(pairs)].map(Block::Table).into()
+    let kinds = grouped(pairs, |pair| {
+        let key = &pair.either().key;
+        (key.layout, key.mode, key.precision)
+    });
+    let cells = kinds.iter().map(|(kind, pairs)| cells(titled_by(*kind, "Cells"), pairs));
+    let tables = [circumstances(old, new)].into_iter().chain(cells).chain([by_backend(pairs)]);
+    tables.map(Block::Table).chain([answer::meaning_of_ties()]).collect()
 }
 
 fn facts(record: &Record) -> Vec<(String, String)> {
@@ -49,30 +56,19 @@ fn circumstances(old: &Record, new: &Record) -> Table {
     table
 }
 
-fn direction(slowdown: f64) -> String {
-    if slowdown > 1.0 {
-        format!("{} slower", units::ratio(slowdown))
+fn direction(slowdown: Ratio) -> String {
+    if slowdown.is_tie() {
+        units::tie_or_ratio(slowdown)
+    } else if slowdown.is_slower() {
+        format!("{} slower", units::with_interval(slowdown))
     } else {
-        format!("{} faster", units::ratio(1.0 / slowdown))
+        format!("{} faster", units::with_interval(slowdown.inverse()))
     }
 }
 
-fn cells(pairs: &[Pair]) -> Table {
-    let header = [
-        "equation",
-        "backend",
-        "layout",
-        "mode",
-        "precision",
-        "samples",
-        "threads",
-        "old median",
-        "new median",
-        "old samples/s",
-        "new samples/s",
-        "change",
-    ];
-    let mut table = Table::new("Cells", header).with_text_columns(5);
+fn cells(title: String, pairs: &[&Pair]) -> Table {
+    let figures = ["samples", "threads", "old median", "new median", "old samples/s", "new samples/s", "change"];
+    let mut table = Table::new(title, ["equation", "backend"].into_iter().chain(figures)).with_text_columns(2);
     for pair in pairs {
         let (cell, sides) = (pair.either(), [pair.old, pair.new]);
         let figure = |side: Option<&Cell>, show: &dyn Fn(f64) -> String| {
@@ -85,35 +81,22 @@ fn cells(pairs: &[Pair]) -> Table {
             [same, _] => same.to_string(),
         };
         let row = table.rows.push_mut(vec![cell.key.equation.clone(), cell.backend_label()]);
-        row.extend([
-            cell.key.layout.to_string(),
-            cell.key.mode.to_string(),
-            cell.key.precision.to_string(),
-            units::grouped(cell.key.samples),
-            threads,
-        ]);
+        row.extend([units::grouped(cell.key.samples), threads]);
         row.extend(sides.map(|side| figure(side, &units::time)));
         row.extend(sides.map(|side| figure(side, &|median| units::amount(cell.key.samples as f64 / median))));
-        row.push(pair.change().map_or("N/A".into(), |change| {
-            if change.is_noise { "within noise".into() } else { direction(change.slowdown) }
-        }));
+        row.push(pair.change().map_or("N/A".into(), direction));
     }
     table
 }
 
 fn by_backend(pairs: &[Pair]) -> Table {
-    let mut table = Table::new("By backend", ["backend", "geometric mean", "faster", "slower", "within noise", "N/A"]);
+    let mut table = Table::new("By backend", ["backend", "geometric mean", "faster", "slower", "tie", "N/A"]);
     for (backend, pairs) in grouped(pairs, |pair| pair.either().backend_label()) {
         let changes: Vec<_> = pairs.iter().filter_map(|pair| pair.change()).collect();
-        let count = |counts: fn(&&Change) -> bool| changes.iter().filter(counts).count();
-        let (noise, slower) =
-            (count(|change| change.is_noise), count(|change| !change.is_noise && change.slowdown > 1.0));
-        let overall = match changes.len() {
-            0 => "N/A".into(),
-            all if all == noise => "within noise".into(),
-            _ => direction(geometric_mean(changes.iter().map(|change| change.slowdown))),
-        };
-        let counts = [changes.len() - noise - slower, slower, noise, pairs.len() - changes.len()];
+        let count = |counts: fn(Ratio) -> bool| changes.iter().filter(|&&change| counts(change)).count();
+        let (ties, slower) = (count(Ratio::is_tie), count(Ratio::is_slower));
+        let overall = Ratio::geometric_mean(changes.iter().copied()).map_or("N/A".into(), direction);
+        let counts = [changes.len() - ties - slower, slower, ties, pairs.len() - changes.len()];
         table.rows.push([backend, overall].into_iter().chain(counts.map(|count| count.to_string())).collect());
     }
     table

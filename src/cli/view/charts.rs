@@ -6,13 +6,13 @@ use anyhow::Result;
 use plotters::prelude::*;
 
 use super::units;
-use crate::bench::plan::Contender;
+use crate::bench::contender::Contender;
 use crate::bench::record::Phases;
 use crate::bench::statistics::geometric_mean;
 use crate::bench::summary::{Section, Series};
 
-/// Okabe and Ito's colours and one of Tol's, which the colour-blind can tell apart, in the order of the backends.
-const PALETTE: [RGBColor; 9] = [
+/// Okabe and Ito's colours and some of Tol's, which the colour-blind can tell apart, in the order of the contenders.
+const PALETTE: [RGBColor; 11] = [
     RGBColor(0xe6, 0x9f, 0x00),
     RGBColor(0x00, 0x72, 0xb2),
     RGBColor(0x88, 0x22, 0x55),
@@ -22,6 +22,8 @@ const PALETTE: [RGBColor; 9] = [
     RGBColor(0x00, 0x00, 0x00),
     RGBColor(0xcc, 0x79, 0xa7),
     RGBColor(0xb8, 0xa9, 0x00),
+    RGBColor(0x33, 0x22, 0x88),
+    RGBColor(0xbb, 0xbb, 0xbb),
 ];
 const WIDTH: u32 = 560;
 const PLOT_HEIGHT: u32 = 360;

@@ -5,21 +5,24 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::results::{self, titled};
 use super::{Block, Table, answer, charts, units};
+use crate::bench::ratio::{Ratio, fastest};
 use crate::bench::record::Record;
 use crate::bench::summary::{Section, grouped};
 
 pub fn render(record: &Record, notes: &[String]) -> Result<String> {
     let sections = Section::all(&record.cells);
+    let answers = sections.iter().map(opening).collect::<Result<Vec<_>>>()?;
     let figures = sections.iter().map(figures).collect::<Result<Vec<_>>>()?;
     let body = html! {
         h1 { "Which backend to use" }
-        details open[record.equations.len() <= 10] {
+        @for fault in results::faults(record) { p.warning { (fault) } }
+        @for answer in answers { (answer) }
+        (blocks(&answer::remarks(record)))
+        @for note in notes.iter().cloned().chain(results::warnings(record)) { p.warning { (note) } }
+        details {
             summary { "The formulas" }
             @for equation in &record.equations { (blocks(&results::formulas(equation))) }
         }
-        @for note in notes.iter().cloned().chain(results::faults(record)).chain(results::warnings(record)) { p.warning { (note) } }
-        (blocks(&answer::blocks(record)))
-        @for points in sections.iter().filter_map(results::break_even_table) { (table(&points)) }
         @for figure in figures { (figure) }
         (blocks(&results::header(record)))
         (blocks(&results::summary(record)))
@@ -62,15 +65,30 @@ fn page(title: &str, body: Markup) -> String {
     page.into_string()
 }
 
+/// The answer, its chart, and the questions that follow.
+fn opening(section: &Section) -> Result<Markup> {
+    let caption = "Throughput at the median. Each bar runs from the 95th percentile to the fastest batch.";
+    Ok(html! {
+        (table(&answer::fastest(section)))
+        (chart("Throughput", caption, &charts::throughput(section)?))
+        @if let Some(outlook) = answer::outlook(section) { (table(&outlook)) }
+    })
+}
+
+fn chart(title: &str, caption: &str, svg: &str) -> Markup {
+    html! {
+        @if !svg.is_empty() {
+            // plotters escapes the text in it.
+            div.scroll role="img" aria-label=(title) { (PreEscaped(svg)) }
+            p.caption { (caption) }
+        }
+    }
+}
+
 fn figures(section: &Section) -> Result<Markup> {
     let largest = units::grouped(section.sizes.last().copied().unwrap_or_default());
     let charts = [
-        (
-            "Throughput",
-            "At the median; each bar runs from the 95th percentile to the fastest batch.".into(),
-            charts::throughput(section)?,
-        ),
-        ("Setup by phase", "Medians over the equations.".into(), charts::setup(section)?),
+        ("Setup by phase", "Means over the equations.".into(), charts::setup(section)?),
         (
             "Total time",
             format!("Setup, plus samples at the rate measured for {largest} per call. The lowest line wins."),
@@ -80,12 +98,10 @@ fn figures(section: &Section) -> Result<Markup> {
     Ok(html! {
         @for (title, caption, svg) in charts.into_iter().filter(|(.., svg)| !svg.is_empty()) {
             h2 { (titled(section, title)) }
-            p { (caption) }
-            // plotters escapes the text in it.
-            div.scroll role="img" aria-label=(title) { (PreEscaped(svg)) }
+            (chart(title, &caption, &svg))
         }
         h2 { (titled(section, "Equation × backend")) }
-        p { "Each median over the fastest for that equation. Darker is slower." }
+        p { "Each time over that of the fastest backend for the equation. Darker is slower." }
         @for (index, &samples) in section.sizes.iter().rev().enumerate() {
             details open[index == 0] { summary { (units::grouped(samples)) " samples" } (heat_map(section, samples)) }
         }
@@ -102,18 +118,20 @@ fn heat_map(section: &Section, samples: usize) -> Markup {
         .flat_map(|(column, series)| series.cells.iter().map(move |cell| (column, cell)));
     let rows = grouped(cells.filter(|(_, cell)| cell.key.samples == samples), |(_, cell)| &cell.key.equation);
     // From white at 1 to blue at 1000, light enough for black text.
-    let shade = |ratio: f64| format!("background:hsl(205 70% {:.0}%)", 100.0 - 15.0 * ratio.log10().min(3.0));
+    let shade = |ratio: f64| format!("background:hsl(205 70% {:.0}%)", 100.0 - 15.0 * ratio.log10().clamp(0.0, 3.0));
     html! {
         div.scroll { table {
             tr { th.words { "equation" } @for series in &section.series { th { (series.label) } } }
             @for (equation, cells) in rows {
-                @let fastest = cells.iter().filter_map(|(_, cell)| Some(cell.timing()?.median_s)).fold(f64::INFINITY, f64::min);
+                @let timed = cells.iter().map(|&(_, &cell)| cell).filter(|cell| cell.timing().is_some());
+                @let leader = fastest(timed.filter(|cell| !cell.key.is_reference()), Ratio::paired);
                 tr {
                     td.words { (equation) }
                     @for column in 0..section.series.len() {
                         @let cell = cells.iter().find(|(own, _)| *own == column).map(|(_, cell)| cell);
-                        @if let Some(timing) = cell.and_then(|cell| cell.timing()) {
-                            td style=(shade(timing.median_s / fastest)) title=(units::time(timing.median_s)) { (units::ratio(timing.median_s / fastest)) }
+                        @if let Some((cell, leader)) = cell.zip(leader) && let Some(ratio) = Ratio::paired(cell, leader) {
+                            @let text = if cell.key == leader.key { units::ratio(1.0) } else { units::tie_or_ratio(ratio) };
+                            td style=(shade(ratio.value())) title=[cell.timing().map(|timing| units::time(timing.median_s))] { (text) }
                         } @else {
                             td { (cell.map_or("N/A", |cell| cell.status.name())) }
                         }

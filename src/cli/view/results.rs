@@ -5,7 +5,7 @@ use crate::bench::equation::{Equation, Variable};
 use crate::bench::plan::{Layout, Mode};
 use crate::bench::record::{Cell, Phases, Record, Status};
 use crate::bench::statistics::Statistics;
-use crate::bench::summary::{Section, Series, grouped};
+use crate::bench::summary::{BreakEven, Payoff, Section, Standing, grouped};
 use crate::math::{Precision, Shortest};
 use crate::syntax::names;
 
@@ -89,6 +89,7 @@ pub fn equation(record: &Record, name: &str) -> Vec<Block> {
         blocks.push(Block::Table(setup_table(&section, "Setup, from text to the first result")));
         blocks.extend(loading::table(&section).map(Block::Table));
         blocks.extend(section.sizes.iter().map(|&samples| Block::Table(size_table(&section, samples))));
+        blocks.extend(bandwidth_table(&section).map(Block::Table));
         for series in &section.series {
             let problem = series.cells.iter().find_map(|cell| Some((cell.status.name(), cell.cause.as_ref()?)));
             blocks.extend(problem.map(|(status, cause)| Block::Text(format!("{}, {status}: {cause}", series.label))));
@@ -120,11 +121,16 @@ pub fn formulas(equation: &Equation) -> Vec<Block> {
 
 /// What follows the equations, down to the answer.
 pub fn ending(record: &Record) -> Vec<Block> {
-    summary(record)
-        .into_iter()
-        .chain([Block::Heading("Which backend to use".into())])
-        .chain(answer::blocks(record))
-        .collect()
+    with_answer(summary(record), record)
+}
+
+/// The averages and the answer alone.
+pub fn in_short(record: &Record) -> Vec<Block> {
+    with_answer(averages(record, true), record)
+}
+
+fn with_answer(blocks: Vec<Block>, record: &Record) -> Vec<Block> {
+    blocks.into_iter().chain([Block::Heading("Which backend to use".into())]).chain(answer::blocks(record)).collect()
 }
 
 fn float32_warning<'a>(cells: impl IntoIterator<Item = &'a Cell>) -> Option<&'a String> {
@@ -150,7 +156,11 @@ fn ranges(equation: &Equation) -> Option<String> {
 
 /// The title, with the layout and the mode unless both are the defaults, and the precision unless that is.
 pub fn titled(section: &Section, title: &str) -> String {
-    match (section.layout, section.mode, section.precision) {
+    titled_by((section.layout, section.mode, section.precision), title)
+}
+
+pub fn titled_by(kind: (Layout, Mode, Precision), title: &str) -> String {
+    match kind {
         (Layout::Columns, Mode::Value, Precision::F32) => title.into(),
         (Layout::Columns, Mode::Value, precision) => format!("{title} ({precision})"),
         (layout, mode, Precision::F32) => format!("{title} ({layout}, {mode})"),
@@ -169,50 +179,61 @@ fn setup_table(section: &Section, title: &str) -> Table {
     table
 }
 
+/// For one equation.
 fn size_table(section: &Section, samples: usize) -> Table {
-    let cells = |series: &Series<'_>| {
-        series.cells.iter().find(|cell| cell.key.samples == samples).map(|&cell| (series.label.clone(), cell.clone()))
-    };
-    let mut cells: Vec<_> = section.series.iter().filter_map(cells).collect();
-    let median = |cell: &Cell| cell.timing().map_or(f64::INFINITY, |timing| timing.median_s);
-    cells.sort_by(|a, b| median(&a.1).total_cmp(&median(&b.1)));
-    let fastest = cells.first().map_or(f64::NAN, |(_, cell)| median(cell));
-    let has_gpu = cells.iter().any(|(_, cell)| cell.adapter.is_some());
-
     let header = ["backend"].into_iter().chain(Statistics::NAMES).chain(["samples/s", "ratio", "max error"]);
-    let header = header.chain(["GB/s", "kernel", "kernel GB/s"].into_iter().filter(|_| has_gpu));
     let mut table = Table::new(titled(section, &format!("{} samples", units::grouped(samples))), header);
-    for (label, cell) in cells {
-        let row = table.rows.push_mut(vec![label]);
-        let Some(timing) = cell.timing() else {
-            row.push(if cell.status.is_fault() {
-                cell.status.name().to_uppercase()
-            } else {
-                cell.status.name().into()
-            });
-            continue;
-        };
-        row.extend(timing.values().map(units::time));
-        row.extend([
-            units::amount(samples as f64 / timing.median_s),
-            units::ratio(timing.median_s / fastest),
-            units::error(cell.max_error),
-        ]);
-        let bandwidth =
-            |nanoseconds: f64| cell.bytes.map_or(String::new(), |bytes| format!("{:.2}", bytes as f64 / nanoseconds));
-        row.push(bandwidth(timing.median_s * 1e9));
-        row.extend(cell.kernel_ns.into_iter().flat_map(|time| [units::time(time / 1e9), bandwidth(time)]));
+    for standing in section.ranking(samples) {
+        let max_error = standing.series.at(samples).and_then(|cell| cell.max_error);
+        let row = table.rows.push_mut(vec![standing.series.label.clone()]);
+        row.extend(standing.series.averages(samples).map(units::time));
+        row.extend([units::amount(samples as f64 / standing.time), to_leader(&standing), units::error(max_error)]);
+    }
+    for series in &section.series {
+        if let Some(status) = series.at(samples).map(|cell| cell.status).filter(|&status| status != Status::Ok) {
+            let name = if status.is_fault() { status.name().to_uppercase() } else { status.name().into() };
+            table.rows.push(vec![series.label.clone(), name]);
+        }
     }
     table
 }
 
+pub fn to_leader(standing: &Standing) -> String {
+    match (standing.ratio, standing.rank) {
+        (Some(ratio), _) => units::tie_or_ratio(ratio),
+        (None, Some(_)) => units::ratio(1.0),
+        (None, None) => String::new(),
+    }
+}
+
+/// For one equation, if it ran on a GPU.
+fn bandwidth_table(section: &Section) -> Option<Table> {
+    let header = ["backend", "samples", "GB/s", "kernel", "kernel GB/s"];
+    let mut table = Table::new(titled(section, "Data moved, and the shader's own time"), header);
+    let cells = || section.series.iter().flat_map(|series| series.cells.iter().map(move |&cell| (series, cell)));
+    for (series, cell) in cells() {
+        let Some((timing, bytes)) = cell.timing().zip(cell.bytes) else { continue };
+        let bandwidth = |nanoseconds: f64| format!("{:.2}", bytes as f64 / nanoseconds);
+        let row = table.rows.push_mut(vec![series.label.clone(), units::grouped(cell.key.samples)]);
+        row.push(bandwidth(timing.median_s * 1e9));
+        row.extend(cell.kernel_ns.into_iter().flat_map(|time| [units::time(time / 1e9), bandwidth(time)]));
+    }
+    (cells().any(|(_, cell)| cell.adapter.is_some()) && !table.rows.is_empty()).then_some(table)
+}
+
+/// For one equation, the averages would only repeat its own tables.
 pub fn summary(record: &Record) -> Vec<Block> {
+    averages(record, false)
+}
+
+fn averages(record: &Record, stands_alone: bool) -> Vec<Block> {
     let count = grouped(&record.cells, |cell| &cell.key.equation).len();
-    let mut blocks = Vec::from_iter((count > 1).then(|| Block::Heading(format!("Summary of {count} equations"))));
+    let has_averages = stands_alone || count > 1;
+    let heading = format!("Summary of {count} equation{}", if count == 1 { "" } else { "s" });
+    let mut blocks = Vec::from_iter(has_averages.then_some(Block::Heading(heading)));
     let sections = Section::all(&record.cells);
     for section in &sections {
-        // For one equation, these would only repeat its own tables.
-        if count > 1 {
+        if has_averages {
             blocks.push(Block::Table(setup_table(section, "Average setup")));
             blocks.extend(section.sizes.iter().map(|&samples| Block::Table(ranking_table(section, samples))));
         }
@@ -234,7 +255,8 @@ fn float64_cost_table(single: &Section, all: &[Section]) -> Option<Table> {
     let mut table = Table::new(titled(single, title), ["backend".to_owned()].into_iter().chain(sizes));
     for wide in &double.series {
         if let Some(narrow) = single.series.iter().find(|narrow| narrow.label == wide.label) {
-            let ratios = single.sizes.iter().map(|&samples| units::ratio(wide.ratio_to(narrow, samples)));
+            let ratios = single.sizes.iter().map(|&samples| wide.ratio_across(narrow, samples));
+            let ratios = ratios.map(|ratio| ratio.map_or("N/A".into(), units::tie_or_ratio));
             table.rows.push([wide.label.clone()].into_iter().chain(ratios).collect());
         }
     }
@@ -244,21 +266,17 @@ fn float64_cost_table(single: &Section, all: &[Section]) -> Option<Table> {
 fn ranking_table(section: &Section, samples: usize) -> Table {
     let title =
         format!("{} samples: ranking by the geometric mean of the medians, and averages", units::grouped(samples));
-    let header =
-        ["rank", "backend", "geomean", "ratio", "samples/s"].into_iter().chain(Statistics::NAMES).chain(["equations"]);
-    let mut table = Table::new(titled(section, &title), header).with_text_columns(2);
-    for (standing, rank) in section.ranking(samples).iter().zip(1..) {
-        let row = table.rows.push_mut(vec![
-            if standing.is_complete { rank.to_string() } else { "-".into() },
-            standing.series.label.clone(),
-        ]);
-        row.extend([
-            units::time(standing.time),
-            units::ratio(standing.ratio),
-            units::amount(samples as f64 / standing.time),
-        ]);
+    let ranking = section.ranking(samples);
+    let are_uneven = ranking.iter().any(|standing| standing.equations != ranking[0].equations);
+    let header = ["rank", "backend", "geomean", "ratio", "samples/s"].into_iter().chain(Statistics::NAMES);
+    let mut table =
+        Table::new(titled(section, &title), header.chain(are_uneven.then_some("equations"))).with_text_columns(2);
+    for standing in &ranking {
+        let rank = standing.rank.map_or("-".into(), |rank| rank.to_string());
+        let row = table.rows.push_mut(vec![rank, standing.series.label.clone()]);
+        row.extend([units::time(standing.time), to_leader(standing), units::amount(samples as f64 / standing.time)]);
         row.extend(standing.series.averages(samples).map(units::time));
-        row.push(standing.equations.to_string());
+        row.extend(are_uneven.then(|| standing.equations.to_string()));
     }
     table
 }
@@ -270,15 +288,19 @@ pub fn break_even_table(section: &Section) -> Option<Table> {
     for series in &section.series {
         let points: Vec<_> = section.sizes.iter().map(|&samples| section.break_even(series, samples)).collect();
         if points.iter().any(Option::is_some) {
-            let texts = points.into_iter().map(|point| {
-                point.map_or(String::new(), |point| {
-                    format!("{} vs {}", point.samples.map_or("never".into(), units::amount), point.rival.label)
-                })
-            });
+            let texts = points.into_iter().map(|point| point.map_or(String::new(), break_even));
             table.rows.push([series.label.clone()].into_iter().chain(texts).collect());
         }
     }
     (!table.rows.is_empty()).then_some(table)
+}
+
+fn break_even(BreakEven { rival, payoff }: BreakEven) -> String {
+    match payoff {
+        Payoff::AfterSamples(samples) => format!("{} vs {}", units::amount(samples), rival.label),
+        Payoff::Tie => format!("tie with {}", rival.label),
+        Payoff::Never => format!("never vs {}", rival.label),
+    }
 }
 
 pub fn warnings(record: &Record) -> Vec<String> {
@@ -303,6 +325,8 @@ pub fn warnings(record: &Record) -> Vec<String> {
             }
         }
     }
+    let references = record.cells.iter().filter(|cell| cell.status.is_fault() && !cell.is_our_fault());
+    warnings.extend(grouped(references, |cell| &cell.key.equation).iter().map(|(_, cells)| fault(cells[0])));
     let noisy: Vec<_> = record
         .cells
         .iter()
@@ -311,16 +335,20 @@ pub fn warnings(record: &Record) -> Vec<String> {
         .collect();
     if let Some(first) = noisy.first() {
         let (count, all) = (noisy.len(), record.cells.len());
+        let is_counted = record.settings.as_ref().is_some_and(|settings| settings.runs.is_some());
+        let flag = if is_counted { "--runs" } else { "--budget" };
         warnings.push(format!(
-            "noisy times in {count} of {all} cells, such as {first}; close other programs, or raise --budget"
+            "noisy times in {count} of {all} cells, such as {first}; close other programs, or raise {flag}"
         ));
     }
     warnings
 }
 
 pub fn faults(record: &Record) -> impl Iterator<Item = String> {
-    record.cells.iter().filter(|cell| cell.status.is_fault()).map(|cell| {
-        let what = if cell.status == Status::Wrong { "wrong result" } else { "failure" };
-        format!("{what} in {}: {}", cell.key, cell.cause.as_deref().unwrap_or("no cause recorded"))
-    })
+    record.cells.iter().filter(|cell| cell.is_our_fault()).map(fault)
+}
+
+fn fault(cell: &Cell) -> String {
+    let what = if cell.status == Status::Wrong { "wrong result" } else { "failure" };
+    format!("{what} in {}: {}", cell.key, cell.cause.as_deref().unwrap_or("no cause recorded"))
 }

@@ -1,5 +1,7 @@
 //! Figures as people read them. Those with units have three digits.
 
+use crate::bench::ratio::Ratio;
+
 fn three_digits(value: f64) -> String {
     let decimals = if value < 9.995 { 2 } else { usize::from(value < 99.95) };
     format!("{value:.decimals$}")
@@ -28,6 +30,14 @@ pub fn bytes(count: u64) -> String {
 
 pub fn ratio(value: f64) -> String {
     if value.is_finite() { format!("{}x", three_digits(value)) } else { "N/A".into() }
+}
+
+pub fn with_interval(estimate: Ratio) -> String {
+    format!("{} ±{:.0}%", ratio(estimate.value()), (100.0 * estimate.margin()).ceil().max(1.0))
+}
+
+pub fn tie_or_ratio(estimate: Ratio) -> String {
+    format!("{}{}", if estimate.is_tie() { "tie, " } else { "" }, with_interval(estimate))
 }
 
 pub fn error(value: Option<f64>) -> String {

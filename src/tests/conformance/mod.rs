@@ -58,7 +58,7 @@ impl Target {
             Kind::Gpu => T::PRECISION == Precision::F64 || lowered.code.program.has_scalar_calls(),
             kind => kind == Kind::Baseline,
         };
-        match builder.compile(lowered, &Options { isa: self.isa, adapter: self.adapter }) {
+        match builder.compile(lowered, &Options { isa: self.isa, adapter: self.adapter, avoids_caches: false }) {
             Err(error) if may_refuse && matches!(error.kind(), ErrorKind::Unsupported { .. }) => None,
             result => Some(result.unwrap()),
         }

@@ -1,20 +1,24 @@
 //! Measuring, with a fake clock and with planted faults.
 
+mod races;
+mod references;
+
 use std::cell::Cell as Counter;
 
+use super::contender::Contender;
 use super::equation::{Equation, Variable};
-use super::judge::{Judge, sentinel};
+use super::judge::{Judge, Standard, sentinel};
 use super::machine::LIBRARIES;
-use super::measure::{Harness, measure, schedule};
-use super::plan::{Comparison, Contender, Layout, Mode, Settings, Shard};
-use super::record::{Cell, Status};
+use super::measure::{Harness, measure};
+use super::plan::{Comparison, Layout, Mode, Settings, Shard};
+use super::record::{Cell, Phases, Status};
 use super::statistics::Statistics;
 use super::summary::Section;
 use crate::math::Precision;
 use crate::matrix::Matrix;
 use crate::{Backend, KernelBuilder, Result};
 
-/// Each reading is a millisecond after the last. `ndarray` gets the planted formula, if there is one.
+/// Each reading is a millisecond after the last. All but the interpreter get the planted formula, if there is one.
 #[derive(Default)]
 struct Fake {
     readings: Counter<u64>,
@@ -31,7 +35,10 @@ impl Harness for Fake {
     }
 
     fn parse(&self, comparison: &Comparison, contender: Contender) -> Result<KernelBuilder> {
-        let text = self.planted.filter(|_| contender.backend == Backend::Ndarray).unwrap_or(&comparison.equation.text);
+        let text = self
+            .planted
+            .filter(|_| contender.backend() != Some(Backend::Interpreter))
+            .unwrap_or(&comparison.equation.text);
         Equation { text: text.into(), ..comparison.equation.clone() }.builder(comparison.mode == Mode::Gradient)
     }
 }
@@ -59,7 +66,7 @@ pub fn settings() -> Settings {
 }
 
 fn cells(text: &str, planted: Option<&'static str>, settings: &Settings) -> Vec<Cell> {
-    measure(&settings.plan(&[equation("f", text)])[0], settings, &Fake { planted, ..Fake::default() }).unwrap()
+    measure(&settings.plan(&[equation("f", text)])[0], &[], settings, &Fake { planted, ..Fake::default() }).unwrap()
 }
 
 #[test]
@@ -115,9 +122,12 @@ fn an_unwritten_output_is_caught_even_where_nan_is_right() {
     let builder = equation.builder(false).unwrap();
     let mut outputs = builder.build().unwrap().eval_all(inputs.view()).unwrap();
     let judge = Judge::new(builder, inputs.view()).unwrap();
-    assert_eq!(judge.verdict(Backend::Ndarray, outputs.view()).unwrap().fault, None);
+    assert_eq!(judge.verdict(Standard::Ours(Backend::Ndarray), outputs.view()).unwrap().fault, None);
     outputs[[7, 0]] = sentinel::<f32>();
-    assert_eq!(judge.verdict(Backend::Ndarray, outputs.view()).unwrap().fault.unwrap(), "sample 7 was never written");
+    assert_eq!(
+        judge.verdict(Standard::Ours(Backend::Ndarray), outputs.view()).unwrap().fault.unwrap(),
+        "sample 7 was never written"
+    );
 }
 
 #[test]
@@ -138,22 +148,17 @@ fn ill_conditioned_formulas_raise_no_false_alarm() {
 }
 
 #[test]
-fn the_budget_cuts_a_cell_short_but_never_under_five() {
-    let runs =
-        |budget_s, runs| cells("x", None, &Settings { budget_s, runs, ..settings() })[0].statistics.unwrap().runs;
-    assert_eq!(
-        [runs(0.0, None), runs(0.02, None), runs(1e-9, None), runs(1e-9, Some(7)), runs(1.0, Some(1))],
-        [1000, 20, 5, 7, 1]
-    );
-    assert_eq!(cells("x", None, &settings())[0].setup_s, Some(0.004));
-}
-
-#[test]
-fn calls_are_batched_against_the_clock() {
-    assert_eq!(schedule(100, 100, None), (500, 200));
-    assert_eq!(schedule(100, 50_000, None), (1000, 100));
-    assert_eq!(schedule(1_000_000, 1_000_000, None), (10, 1));
-    assert_eq!(schedule(100_000_000, 1_000_000, None), (5, 1));
+fn the_phases_add_up_to_the_setup_that_is_shown() {
+    let mut cells =
+        [1, 2, 3, 4].map(|samples| cells("x", None, &Settings { sizes: vec![samples], ..settings() }).remove(0));
+    assert_eq!(cells[0].setup_s, Some(0.004));
+    for (cell, [parse_ns, lower_ns]) in cells.iter_mut().zip([[9, 1], [1, 20], [30, 2], [5, 50]]) {
+        let phases = Phases { parse_ns, lower_ns, compile_ns: 0, first_call_ns: 0 };
+        (cell.setup, cell.setup_s) = (Some(phases), Some(phases.total_s()));
+    }
+    let series = &Section::all(&cells)[0].series[0];
+    assert_eq!(series.phases(), Some([1e-9, 20e-9, 0.0, 0.0]));
+    assert_eq!(series.setup(), Some(1e-9 + 20e-9));
 }
 
 #[test]
@@ -198,7 +203,7 @@ fn shards_cover_the_plan_once() {
 
 #[test]
 fn recorded_versions_are_those_of_the_lock_file() {
-    let lock = include_str!("../../Cargo.lock").replace('\r', "");
+    let lock = include_str!("../../../Cargo.lock").replace('\r', "");
     for (name, version) in LIBRARIES {
         assert!(lock.contains(&format!("name = \"{name}\"\nversion = \"{version}.")), "{name}");
     }

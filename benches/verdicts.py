@@ -1,0 +1,86 @@
+#!/usr/bin/env python3
+"""Count how often the verdict errs, on an idle machine and beside a busy process. Needs the package.
+
+One kernel races itself, which should be a tie. Then six of its calls race five, which differ by a true 20%. The
+default budget is used, and "apart" hands the two sides of separate runs to `exprbench compare`.
+"""
+
+import argparse
+import contextlib
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+import exprbench as eb
+from exprbench._arrays import Array, Dtype
+from exprbench._peers import Bind, Call, Equation, Peer, of_backend
+
+FORMULA = "exp(-x)*sin(3*y) + sqrt(x*y)"
+SIZES = [100, 10_000, 1_000_000]
+
+
+def repeated(calls: int) -> Peer:
+    def make(equation: Equation, dtype: Dtype) -> Bind:
+        bind = of_backend("auto").make(equation, dtype)
+
+        def bind_repeated(columns: Sequence[Array], out: Array | None) -> Call:
+            call = bind(columns, out)
+            return lambda: [call() for _ in range(calls)][0]
+
+        return bind_repeated
+
+    return Peer(make)
+
+
+def race(calls: dict[str, int], samples: int) -> eb.Comparison:
+    peers = {name: repeated(count) for name, count in calls.items()}
+    return eb.compare(
+        FORMULA, sizes=[samples], dtype=np.float32, backends=[], peers=peers, reuse_output=True, quiet=True
+    )
+
+
+def together(second: int, samples: int) -> str:
+    """The winner for many calls."""
+    lines = repr(race({"first": 5, "second": second}, samples)).splitlines()
+    return lines[lines.index("The fastest") + 2].split()[1].rstrip(":")
+
+
+def apart(second: int, samples: int) -> str:
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [Path(folder, name) for name in ("old.json", "new.json")]
+        for path, calls in zip(paths, (5, second), strict=True):
+            race({"kernel": calls}, samples).save(path)
+        report = subprocess.check_output([sys.executable, "-m", "exprbench", "compare", *paths], encoding="utf-8")
+    change = next(line for line in report.splitlines() if line.startswith(" expr1"))
+    return "first" if "slower" in change else "second" if "faster" in change else "tie"
+
+
+@contextlib.contextmanager
+def busy() -> Iterator[None]:
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as process:
+        try:
+            yield
+        finally:
+            process.kill()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=20, help="for each figure")
+    runs = parser.parse_args().runs
+    print(f"| right, of {runs} | | " + " | ".join(f"{samples:,}: tie | 20%" for samples in SIZES) + " |")
+    print("|---|---|" + "--:|" * 2 * len(SIZES))
+    for judge in (together, apart):
+        for machine, state in (("idle", contextlib.nullcontext), ("busy", busy)):
+            with state():
+                cases = [(samples, *case) for samples in SIZES for case in ((5, "tie"), (6, "first"))]
+                counts = [sum(judge(calls, samples) == right for _ in range(runs)) for samples, calls, right in cases]
+            print(f"| {judge.__name__} | {machine} | " + " | ".join(map(str, counts)) + " |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
