@@ -5,6 +5,8 @@ One kernel races itself, which should be a tie. Then six of its calls race five,
 default budget is used, and "apart" hands the two sides of separate runs to `exprbench compare`.
 """
 
+from __future__ import annotations
+
 import argparse
 import contextlib
 import subprocess
@@ -38,9 +40,13 @@ def repeated(calls: int) -> Peer:
 
 def race(calls: dict[str, int], samples: int) -> eb.Comparison:
     peers = {name: repeated(count) for name, count in calls.items()}
-    return eb.compare(
+    found = eb.compare(
         FORMULA, sizes=[samples], dtype=np.float32, backends=[], peers=peers, reuse_output=True, quiet=True
     )
+
+    if causes := [cell["cause"] for cell in found.record["cells"] if cell["status"] != "ok"]:
+        raise RuntimeError(causes[0])
+    return found
 
 
 def together(second: int, samples: int) -> str:

@@ -68,10 +68,10 @@ def compare(
     `formulas` are as for `Kernel`, each timed alone; by default they are the ten equations of Tsang et al. `data` has
     their columns and scalars, and its rows are repeated or cut to each size; without it, samples come from U(0, 1).
 
-    `backends` are by default `ndarray`, `direct` and `llvm`, where they can run, and may include the references `c` and
-    `floor`. `peers` are by default all that are installed of numpy, lambdify, numexpr, jax, numba, symengine and symjit.
-    `budget` is the seconds for each cell.
-    Each call allocates its result, unless `reuse_output` is set. `record` is a file to save the result to.
+    `backends` are by default `ndarray`, `direct` and `llvm`, where they can run, and may include the references `c`
+    and `floor`. `peers` are by default all that are installed of numpy, lambdify, numexpr, jax, numba, symengine and
+    symjit. `budget` is the seconds for each cell. Each call allocates its result, unless `reuse_output` is set.
+    `record` is a file to save the result to.
     """
     import json
 

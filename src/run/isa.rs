@@ -64,7 +64,7 @@ macro_rules! with_vectors {
         })
     };
 }
-pub(super) use with_vectors;
+pub(crate) use with_vectors;
 
 impl Isa {
     /// The most bytes in a vector of any instruction set.
@@ -110,13 +110,6 @@ impl Isa {
             return fearless_simd::Simd::vectorize(avx2, work);
         }
         work()
-    }
-
-    /// The same, with the widest vectors.
-    #[cfg(feature = "cli")]
-    #[inline(always)]
-    pub fn widest<R>(&self, work: impl FnOnce() -> R) -> R {
-        with_vectors!(self.unit, f32, _vectors => work())
     }
 
     pub fn is_avx512(&self) -> bool {

@@ -4,7 +4,7 @@ mod adder;
 mod batch;
 mod driver;
 mod granule;
-mod isa;
+pub mod isa;
 mod loops;
 mod pipeline;
 mod pool;

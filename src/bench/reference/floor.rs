@@ -1,18 +1,19 @@
 //! The least that any evaluator must do: read each input once, and write each output once.
 
 use std::ops::Range;
+use std::slice;
 
 use super::{Matrices, Shape};
 use crate::bench::plan::Layout;
-use crate::math::Real;
+use crate::codegen::jit::AHEAD_BYTES;
+use crate::math::{Real, Vectors};
+use crate::run::isa::with_vectors;
 use crate::run::{Isa, is_uncached, prefetch};
 
-/// The words that are moved in one step: two of the widest vectors.
-const BLOCK: usize = 32;
-/// In steps. The hardware's own prefetcher stops at each page, and follows only so many columns.
-const AHEAD: usize = 8;
+/// So many columns each get a load instruction of their own, as the CPU learns a stride for each instruction.
+const UNROLLED: usize = 12;
 
-/// It sees floats as 32-bit words, and writes the exclusive or of what it reads, so that no read can be left out.
+/// It sees any float as 32-bit words, and writes the exclusive or of what it reads, so that no read can be left out.
 pub struct Floor {
     /// Columns, or for rows the parts into which a run of them is cut.
     read: Vec<usize>,
@@ -31,45 +32,57 @@ impl Floor {
     /// The matrices have its shape and these samples, and nothing else uses those of the outputs.
     pub unsafe fn run(&self, matrices: &Matrices, samples: Range<usize>) {
         let words = self.words(samples.start)..self.words(samples.end);
-        // SAFETY: every step lies within `words`. The last overlaps the one before it.
-        self.isa.widest(
-            #[inline(always)]
-            || unsafe {
-                if words.len() < BLOCK {
-                    return words.for_each(|word| self.step::<1>(matrices, word, false));
-                }
-                for first in words.clone().step_by(BLOCK) {
-                    self.step::<BLOCK>(matrices, first.min(words.end - BLOCK), is_uncached::<u32>(words.end));
-                }
-            },
-        );
+        // SAFETY: by this function's contract.
+        with_vectors!(self.isa.unit, f32, vectors => unsafe { self.sweep(vectors, matrices, words) })
     }
 
     fn words(&self, floats: usize) -> usize {
-        floats * self.shape.precision.bytes() / size_of::<u32>()
+        floats * self.shape.precision.bytes() / size_of::<f32>()
     }
 
     /// # Safety
-    /// As for `run`, with the `N` words from `first` on in each column.
+    /// As for `run`, with these words of each column.
     #[inline(always)]
-    unsafe fn step<const N: usize>(&self, matrices: &Matrices, first: usize, fetches_ahead: bool) {
-        let (start, pitch, stride) = match self.shape.layout {
-            Layout::Columns => (first, self.words(matrices.input_pitch), N),
-            Layout::Rows => (first * self.shape.inputs, N, N * self.shape.inputs),
+    unsafe fn sweep<V: Vectors<Real = f32>>(&self, lanes: V, matrices: &Matrices, words: Range<usize>) {
+        let (inputs, outputs) = (matrices.inputs.cast::<f32>(), matrices.outputs.cast::<f32>());
+        let (output_pitch, step) = (self.words(matrices.output_pitch), V::LEN.min(words.len()));
+        let (pace, input_pitch) = match self.shape.layout {
+            Layout::Columns => (1, self.words(matrices.input_pitch)),
+            Layout::Rows => (self.shape.inputs, step),
         };
-        let mut mixed = [0_u32; N];
-        for &input in &self.read {
-            // SAFETY: by this function's contract.
-            let words = unsafe { &*matrices.inputs.cast::<u32>().add(start + input * pitch).cast::<[u32; N]>() };
-            for line in (0..N).step_by(f32::PER_LINE).filter(|_| fetches_ahead) {
-                prefetch(words.as_ptr().wrapping_add(AHEAD * stride + line));
+        if step < V::LEN {
+            for word in 0..step {
+                // SAFETY: by this function's contract.
+                unsafe {
+                    let read =
+                        |&input: &usize| inputs.add(words.start * pace + input * input_pitch + word).read().to_bits();
+                    let mixed = f32::from_bits(self.read.iter().map(read).fold(0, |all, one| all ^ one));
+                    (0..self.shape.outputs)
+                        .for_each(|output| outputs.add(output * output_pitch + words.start + word).write(mixed));
+                }
             }
-            mixed.iter_mut().zip(words).for_each(|(mixed, word)| *mixed ^= word);
+            return;
         }
-        for output in 0..self.shape.outputs {
-            let place = output * self.words(matrices.output_pitch) + first;
-            // SAFETY: likewise.
-            unsafe { matrices.outputs.cast::<u32>().add(place).cast::<[u32; N]>().write(mixed) };
+        let fetches_ahead = is_uncached::<f32>(words.end);
+        // The last step overlaps the one before it.
+        for first in words.clone().step_by(V::LEN).map(|first| first.min(words.end - V::LEN)) {
+            let mut mixed = lanes.int(0);
+            for group in self.read.chunks(UNROLLED) {
+                for place in 0..UNROLLED {
+                    let Some(&input) = group.get(place) else { break };
+                    // SAFETY: by this function's contract.
+                    let run = unsafe { slice::from_raw_parts(inputs.add(first * pace + input * input_pitch), V::LEN) };
+                    mixed = lanes.xor(mixed, lanes.as_int(lanes.load(run)));
+                    for line in (0..V::LEN).step_by(f32::PER_LINE).filter(|_| fetches_ahead) {
+                        prefetch(run.as_ptr().wrapping_add(line).wrapping_byte_add(AHEAD_BYTES * pace));
+                    }
+                }
+            }
+            for output in 0..self.shape.outputs {
+                // SAFETY: likewise.
+                let run = unsafe { slice::from_raw_parts_mut(outputs.add(output * output_pitch + first), V::LEN) };
+                lanes.store(lanes.as_float(mixed), run);
+            }
         }
     }
 }
