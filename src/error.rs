@@ -66,6 +66,10 @@ pub enum ErrorKind {
     #[error("wrong number of {what}: expected {expected}, found {found}")]
     #[non_exhaustive]
     CountMismatch { what: &'static str, expected: usize, found: usize },
+    /// A function has no meaning for the kind of number that it was given, as `<` has none for a complex one.
+    #[error("{problem}")]
+    #[non_exhaustive]
+    Type { problem: String },
     /// A request that makes no sense, such as zero threads.
     #[error("{problem}")]
     #[non_exhaustive]
@@ -117,6 +121,10 @@ impl Error {
 
     pub(crate) fn usage(problem: impl Into<String>) -> Self {
         ErrorKind::Usage { problem: problem.into() }.into()
+    }
+
+    pub(crate) fn of_type(problem: impl Into<String>) -> Self {
+        ErrorKind::Type { problem: problem.into() }.into()
     }
 
     pub(crate) fn at(mut self, text: &str, span: Range<usize>) -> Self {

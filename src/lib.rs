@@ -30,6 +30,7 @@ mod math;
 mod matrix;
 mod model;
 mod program;
+mod recent;
 mod run;
 mod scratch;
 mod syntax;
@@ -61,10 +62,13 @@ pub mod fits {}
 pub use array::{Dtype, Number, Reduction, View, ViewMut};
 pub use backend::Backend;
 pub use error::{Error, ErrorKind, Result};
+#[doc(hidden)]
+pub use kernel::numexpr;
 pub use kernel::{Broadcast, Call, Element, Inputs, Kernel, KernelBuilder, Outputs, SavedKernel};
 #[cfg(feature = "gpu")]
 pub use kernel::{DeviceInputs, DeviceOutputs};
 pub use model::{Dataset, Estimate, Fit, FitLoss, Fitter, Loss, Population, Scaled, Stop, Weights};
 pub use ndarray;
+pub use num_complex;
 pub use run::set_max_threads;
 pub use syntax::{Dialect, Formula, IntoFormula, Lifted, Operator, Symbol};

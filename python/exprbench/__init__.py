@@ -2,7 +2,7 @@
 
 from . import _core
 from ._compare import Comparison, compare
-from ._evaluate import evaluate
+from ._evaluate import NumExpr, evaluate, re_evaluate, validate
 from ._kernel import Kernel, load
 from ._lambdify import FallbackWarning, lambdify
 from ._models import Fit, FitWarning, Population, fit
@@ -14,12 +14,15 @@ __all__ = [
     "Fit",
     "FitWarning",
     "Kernel",
+    "NumExpr",
     "Population",
     "compare",
     "evaluate",
     "fit",
     "lambdify",
     "load",
+    "re_evaluate",
     "set_num_threads",
+    "validate",
 ]
 __version__ = _core.VERSION

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 import numpy as np
 
 from . import _core, _dask
-from ._labels import Labelled, NotReal, is_masked
+from ._labels import Labelled, NotNumeric, is_masked, is_number
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -35,20 +35,30 @@ def as_array(value: Any) -> Any:
     return value if is_masked(value) or _dask.is_lazy(value) else np.asarray(value)
 
 
-def real(value: Any) -> Any:
+def numeric(value: Any) -> Any:
     """One of Python's numbers stays one, and so takes the precision of the arrays beside it."""
-    if isinstance(value, int | float) and not isinstance(value, np.generic):
-        return float(value)
+    if is_number(value):
+        kind: Any = next(kind for kind in (bool, int, float, complex) if isinstance(value, kind))
+        return kind(value)
     array = as_array(value)
-    if array.dtype.kind not in "biuf":
+    if array.dtype.kind not in "biufc" or _is_long(array.dtype):
         is_opaque = array.dtype == object and array.ndim == 0
-        raise NotReal(f"an input of type {type(value).__name__ if is_opaque else array.dtype}")
-    return array if array.dtype.itemsize <= 8 else array.astype(float)
+        raise NotNumeric(f"an input of type {type(value).__name__ if is_opaque else array.dtype}")
+    return array
+
+
+def _is_long(dtype: Dtype) -> bool:
+    return dtype.itemsize > {"f": 8, "c": 16}.get(dtype.kind, dtype.itemsize)
+
+
+def in_64_bits(array: Array) -> Array:
+    """With long doubles rounded."""
+    return array.astype(float if array.dtype.kind == "f" else complex) if _is_long(array.dtype) else array
 
 
 def _unmasked(inputs: Sequence[Any]) -> tuple[list[Any], list[Array]]:
     masks = [np.asarray(one.mask) for one in inputs if is_masked(one)]
-    return [one if isinstance(one, float) else np.asarray(one) for one in inputs], masks
+    return [one if is_number(one) else np.asarray(one) for one in inputs], masks
 
 
 def _union(masks: list[Array], shape: Shape) -> Array:
@@ -63,7 +73,7 @@ def _in_memory(engine: Engine, *inputs: Any) -> list[Array]:
     first = next(filter(is_masked, inputs))
     filler = first.fill_value if first.dtype.kind == "f" and first is not np.ma.masked else None
     return [
-        np.ma.MaskedArray(one, _union(masks, one.shape), fill_value=None if one.dtype == bool else filler)
+        np.ma.MaskedArray(one, _union(masks, one.shape), fill_value=filler if one.dtype.kind == "f" else None)
         for one in results
     ]
 
@@ -82,7 +92,8 @@ def fill(engine: Engine, inputs: Labelled, outputs: Sequence[Any], casting: Any 
     for out, dtype in zip(outputs, engine.dtypes(plain), strict=True):
         check_out(out, dtype, casting, inputs, missing)
         # NumPy decides what becomes of a float that is cast to an integer.
-        is_direct &= out.dtype.kind in ("biuf" if dtype.kind == "b" else "f") and out.itemsize <= 8
+        is_alike = out.dtype.kind in {"b": "biuf", "f": "f", "c": "c"}.get(dtype.kind, "")
+        is_direct &= out.dtype == dtype or (is_alike and not _is_long(out.dtype))
     if is_direct:
         engine.fill(plain, list(map(np.asarray, outputs)))
     else:
@@ -143,7 +154,7 @@ def reduced(engine: Engine, name: str, inputs: Labelled, axis: Any, keepdims: bo
     if not keepdims:
         results = results.squeeze(tuple(1 + one for one in axes))
     if results.ndim == 1 and is_masked(getattr(results, "_meta", results)):
-        empty = {"sum": 0, "prod": 1}.get(name, False if results.dtype == bool else np.nan)
+        empty = {"sum": 0, "prod": 1}.get(name, np.nan if results.dtype.kind in "fc" else 0)
         results = results.filled(empty) if is_masked(results) else results.map_blocks(np.ma.filled, empty)
     parts = [results[output, ...] for output in range(len(results))]
     restored = [inputs.restore(part, axes) for part in parts]

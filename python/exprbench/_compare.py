@@ -123,7 +123,7 @@ class _Host:
 
     def values(self, column: str) -> Array | float:
         assert self._table is not None
-        values = self._table.column(column).astype(FLOAT64)
+        values = self._table.column(column).astype(FLOAT64, casting="same_kind")
         return values if values.ndim else float(values)
 
     def receive(
@@ -145,7 +145,8 @@ class _Host:
     def answer(self, call: Call) -> Array:
         if self._out is not None:
             self._out.fill(np.nan)
-        return np.broadcast_to(np.asarray(call(), FLOAT64).reshape(-1), self._columns[0].shape)
+        values = np.broadcast_to(np.asarray(call()).reshape(-1), self._columns[0].shape)
+        return values.astype(np.result_type(values, FLOAT64)).view(FLOAT64)
 
 
 def _ours(backends: Sequence[str] | None) -> dict[str, Peer]:

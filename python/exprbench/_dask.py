@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ._labels import is_masked
+from ._labels import is_masked, is_number
 
 
 def is_lazy(value: object) -> bool:
@@ -22,9 +22,7 @@ def _blockwise(function: Callable[..., Any], inputs: Sequence[Any], **options: A
     da, axes = sys.modules["dask.array"], tuple(range(max(map(np.ndim, inputs))))
     # This gives NumPy's message for shapes that do not fit. A length that is not known yet is NaN.
     np.broadcast_shapes(*(np.nan_to_num(np.shape(one), nan=1).astype(int) for one in inputs))
-    pairs = [
-        (one, None) if isinstance(one, float) else (da.asanyarray(one), axes[len(axes) - one.ndim :]) for one in inputs
-    ]
+    pairs = [(one, None) if is_number(one) else (da.asanyarray(one), axes[len(axes) - one.ndim :]) for one in inputs]
     arguments = [part for pair in pairs for part in pair]
     return da.blockwise(function, (*options.get("new_axes", ()), *axes), *arguments, token="exprbench", **options)
 
@@ -36,7 +34,7 @@ def _samples(inputs: Sequence[Any]) -> list[Any]:
         values = np.zeros((1,) * one.ndim, one.dtype)
         return np.ma.MaskedArray(values) if is_masked(getattr(one, "_meta", one)) else values
 
-    return [one if isinstance(one, float) else sample(one) for one in inputs]
+    return [one if is_number(one) else sample(one) for one in inputs]
 
 
 def mapped(compute: Callable[..., list[Any]], engine: object, inputs: Sequence[Any]) -> list[Any]:
@@ -75,6 +73,8 @@ def _extreme(function: Callable[..., Any], name: str, axes: tuple[int, ...], sam
     if all(shape[axis] for axis in axes):
         return function(*blocks)
     loser = name == "min" if sample.dtype == bool else {"min": np.inf, "max": -np.inf}.get(name, np.nan)
+    if sample.dtype.kind == "i":
+        loser = np.iinfo(sample.dtype).max if name.endswith("min") else np.iinfo(sample.dtype).min
     return np.full(
         [len(sample), *(1 if axis in axes else size for axis, size in enumerate(shape))], loser, sample.dtype
     )

@@ -1,11 +1,13 @@
-"""NumExpr's `evaluate`. The real arithmetic is one kernel, and NumPy supplies any integer, complex or string parts."""
+"""NumExpr's `evaluate` and its kin. An expression is one kernel, and NumPy supplies only the tests of strings."""
 
 from __future__ import annotations
 
-import math
 import sys
-from collections.abc import Mapping
+import threading
+import weakref
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
+from types import FrameType
 from typing import Any
 
 import numpy as np
@@ -13,28 +15,14 @@ import numpy as np
 from . import _arrays
 from ._arrays import Array, Dtype
 from ._core import Program, look_up
-from ._labels import Labelled, is_masked
-from ._numexpr import COMPARISONS, REDUCTIONS, Expression, Kind, Term, apply
-from ._sympy import number
+from ._labels import Labelled
+from ._numexpr import Constant, Expression, Listing, Strings
 
 MOST_CACHED = 256
-# Whole numbers up to this size are exact in either precision.
-_EXACT = 2**24
 _IS_FUNCTION_FRAME = 1
 
-# The other operations have NumPy's names in a formula too.
-_TEMPLATES = {
-    "add": "{0} + {1}",
-    "floor_divide": "floor({0}/{1})",
-    "remainder": "{0} - floor({0}/{1})*{1}",
-    "bitwise_and": "And({0}, {1})",
-    "bitwise_or": "Or({0}, {1})",
-    "bitwise_xor": "{0} != {1}",
-    "invert": "Not({0})",
-    "copy": "{0}",
-}
-# They tell more of a float's bits than a formula can.
-_BY_NUMPY = ("nextafter", "signbit", "copysign")
+# For each thread, `call` is what `re_evaluate` repeats.
+_last = threading.local()
 
 
 def evaluate(
@@ -54,36 +42,132 @@ def evaluate(
     """Evaluate a text over arrays, as `numexpr.evaluate` does, with its grammar and its result types.
 
     Names are looked up in `local_dict`, then in `global_dict`; by default those are the caller's own variables. The
-    outermost operation may be `sum`, `prod`, `min` or `max`. An integer, complex or string result raises
-    `NotImplementedError`. The text is never run as Python, whatever `sanitize` says. Labels and masks are kept.
+    outermost operation may be `sum`, `prod`, `min` or `max`. The text is never run as Python, whatever `sanitize` says.
+    Labels and masks are kept.
 
     >>> a = np.arange(3.0)
     >>> evaluate("2*a + 1")
     array([1., 3., 5.])
     """
+    values, dtypes = _variables(ex, sys._getframe(_frame_depth - 2), local_dict, global_dict)
+    if dtypes is not None and out is None and order == "K":
+        plan = _plan(ex, dtypes, optimization)
+        _last.call = ex, optimization, None, order, casting
+        return plan.result(values)
+    inputs = Labelled(values, _arrays.as_array)
+    plan = _plan(ex, tuple(one.dtype for one in inputs.bare), optimization)
+    _remember(ex, optimization, out, order, casting)
+    return plan.run(inputs, out, order, casting)
+
+
+def validate(
+    ex: str,
+    local_dict: Mapping[str, Any] | None = None,
+    global_dict: Mapping[str, Any] | None = None,
+    out: Array | None = None,
+    order: str = "K",
+    casting: str = "safe",
+    _frame_depth: int = 2,
+    sanitize: bool | None = None,
+    *,
+    optimization: str = "aggressive",
+    truediv: bool | str = "auto",
+) -> Exception | None:
+    """Compile a text for `re_evaluate`, as `numexpr.validate` does. It returns an error, and does not raise it.
+
+    >>> validate("2*a", {})
+    KeyError('a')
+    """
+    try:
+        values, _ = _variables(ex, sys._getframe(_frame_depth - 1), local_dict, global_dict)
+        _plan(ex, tuple(one.dtype for one in Labelled(values, _arrays.as_array).bare), optimization)
+        _remember(ex, optimization, out, order, casting)
+    except Exception as error:
+        return error
+    return None
+
+
+def re_evaluate(
+    local_dict: Mapping[str, Any] | None = None, global_dict: Mapping[str, Any] | None = None, _frame_depth: int = 2
+) -> Any:
+    """Evaluate this thread's last text again, on the variables as they are now, and into the same `out` if it lives."""
+    if not hasattr(_last, "call"):
+        raise RuntimeError("there is nothing to evaluate again; call `evaluate` or `validate` first")
+    ex, optimization, out, order, casting = _last.call
+    return evaluate(
+        ex,
+        local_dict,
+        global_dict,
+        out and out(),
+        order,
+        casting,
+        optimization=optimization,
+        _frame_depth=_frame_depth + 2,
+    )
+
+
+class NumExpr:
+    """A compiled text, which is called with its variables, as `numexpr.NumExpr` is.
+
+    `signature` has their names and types, in order. As in NumExpr, `float` there means float32. By default they are
+    float64, in alphabetical order.
+
+    >>> NumExpr("2*a + b", [("b", np.int32), ("a", np.int32)])(np.int32(1), np.arange(3, dtype="i4"))
+    array([1, 3, 5], dtype=int32)
+    """
+
+    def __init__(
+        self,
+        ex: str,
+        signature: Iterable[tuple[str, Any]] = (),
+        sanitize: bool = True,
+        *,
+        optimization: str = "aggressive",
+        truediv: bool | str = "auto",
+    ) -> None:
+        names = _names(ex)
+        self._types = {name: np.dtype("f4" if kind is float else kind) for name, kind in signature}
+        self._types = self._types or dict.fromkeys(names, _arrays.FLOAT64)
+        if sorted(self._types) != names:
+            raise ValueError(f"the signature names {list(self._types)}, but the text has {names}")
+        self.input_names = tuple(self._types)
+        self._plan = _plan(ex, tuple(self._types[name] for name in names), optimization)
+
+    def __call__(
+        self, *values: Any, out: Array | None = None, order: str = "K", casting: Any = "safe", ex_uses_vml: bool = False
+    ) -> Any:
+        if len(values) != len(self._types):
+            raise ValueError(f"got {len(values)} inputs, for the variables {list(self._types)}")
+        given = dict(zip(self._types, values, strict=True))
+        inputs = Labelled([given[name] for name in sorted(given)], _arrays.as_array)
+        types = [self._types[name] for name in sorted(given)]
+        inputs.bare = [
+            one.astype(dtype, casting=casting, copy=False) for one, dtype in zip(inputs.bare, types, strict=True)
+        ]
+        return self._plan.run(inputs, out, order, casting)
+
+    run = __call__
+
+
+def _names(ex: str) -> list[str]:
     if not isinstance(ex, str):
         raise ValueError(f"the expression must be a text, not {type(ex).__name__}")
-    frame = sys._getframe(_frame_depth - 2)
+    return _parsed(ex).names
+
+
+def _variables(
+    ex: str, frame: FrameType, local_dict: Mapping[str, Any] | None, global_dict: Mapping[str, Any] | None
+) -> tuple[list[Any], tuple[Dtype, ...] | None]:
     first = frame.f_locals if local_dict is None else local_dict
-    values, dtypes = look_up(_parsed(ex).names, first, frame.f_globals if global_dict is None else global_dict)
+    found = look_up(_names(ex), first, frame.f_globals if global_dict is None else global_dict)
     # Up to Python 3.12 it is a copy, which would keep arrays alive after the caller has deleted them.
     if local_dict is None and frame.f_code.co_flags & _IS_FUNCTION_FRAME and type(first) is dict:
         first.clear()
-    if dtypes is not None and out is None and order == "K":
-        return _plan(ex, dtypes, optimization).result(values)
-    if order not in ("K", "A", "C", "F"):
-        raise ValueError("`order` is K, A, C or F")
-    inputs = Labelled(values, _operand)
-    return _plan(ex, tuple(one.dtype for one in inputs.bare), optimization).run(inputs, out, order, casting)
+    return found
 
 
-def _operand(value: Any) -> Any:
-    """Integers with missing values are floats, as NumPy reads them."""
-    return (
-        value.astype(float)
-        if is_masked(value) and value.dtype.kind in "iu" and value.mask.any()
-        else _arrays.as_array(value)
-    )
+def _remember(ex: str, optimization: str, out: Any, order: str, casting: str) -> None:
+    _last.call = ex, optimization, weakref.ref(out) if isinstance(out, np.ndarray) else None, order, casting
 
 
 _parsed = lru_cache(MOST_CACHED)(Expression)
@@ -91,101 +175,39 @@ _parsed = lru_cache(MOST_CACHED)(Expression)
 
 @lru_cache(MOST_CACHED)
 def _plan(text: str, dtypes: tuple[Dtype, ...], optimization: str) -> _Plan:
-    if optimization not in ("none", "moderate", "aggressive"):
-        raise ValueError("`optimization` is none, moderate or aggressive")
-    expression = _parsed(text)
-    term = expression.typed(dict(zip(expression.names, map(Kind.of, dtypes), strict=True)), optimization)
-    if term.kind not in (Kind.BOOL, Kind.FLOAT, Kind.DOUBLE):
-        hint = "\nhint: multiply by 1.0, or use NumExpr" if term.kind.is_integer else ""
-        raise NotImplementedError(f"the result would be {term.kind.dtype}, and only real and boolean ones are{hint}")
-    return (_Reduction if term.operation in REDUCTIONS else _Plan)(
-        term, dict(zip(expression.names, dtypes, strict=True))
-    )
-
-
-def _magnitude(term: Term) -> float:
-    """A bound for a whole number that is made of conditions and constants. Infinite for any other."""
-    if term.kind == Kind.BOOL:
-        return 1
-    if term.operation == "constant":
-        return abs(float(term.value))
-    combine = {"add": sum, "subtract": sum, "multiply": math.prod, "negative": max, "where": max}.get(term.operation)
-    return combine(map(_magnitude, term.operands)) if combine else math.inf  # type: ignore[operator]
-
-
-def _is_real_arithmetic(term: Term) -> bool:
-    """Whether floats give this operation's exact result."""
-    kinds = [term.kind, *(operand.kind for operand in term.operands)]
-    if term.operation == "variable" or term.operation in _BY_NUMPY or max(kinds) > Kind.DOUBLE:
-        return False
-    if term.kind.is_integer:
-        return _magnitude(term) <= _EXACT
-    return max(kinds) >= Kind.FLOAT or all(_magnitude(operand) <= _EXACT for operand in term.operands)
-
-
-class _Part:
-    """A term that is no real arithmetic, and so an input of the kernel."""
-
-    def __init__(self, term: Term, variables: dict[str, Dtype]) -> None:
-        self._term = term
-        self._place = list(variables).index(term.value) if term.operation == "variable" else None
-        self._operands = [
-            (_Plan if one.operands and _is_real_arithmetic(one) else _Part)(one, variables) for one in term.operands
-        ]
-
-    def result(self, values: list[Array]) -> Array:
-        operation, kind, operands, value = self._term
-        if not operands:
-            return np.asarray(value, kind.dtype) if self._place is None else values[self._place]
-        results = [operand.result(values) for operand in self._operands]
-        common = max(one.kind for one in operands)
-        working = common if operation in COMPARISONS or kind == Kind.BOOL or common > Kind.DOUBLE else kind
-        first = operation == "where"
-        with np.errstate(all="ignore"):
-            results[first:] = (one.astype(working.dtype, copy=False) for one in results[first:])
-            return np.asarray(apply(operation, *results), kind.dtype)
+    variables = dict(zip(_parsed(text).names, dtypes, strict=True))
+    listing = Listing(_parsed(text), [name for name, dtype in variables.items() if dtype.kind == "S"])
+    kind = _Plan if listing.reduction is None else _Reduction
+    return (kind if listing.nodes else _Copy)(listing, variables, (text, dtypes, optimization))
 
 
 class _Plan:
     """An engine whose inputs are the values of the variables."""
 
-    def __init__(self, term: Term, variables: dict[str, Dtype]) -> None:
-        self._dtype, self._variables = term.kind.dtype, variables
-        self._parts: list[_Part] = []
-        self._read: set[int] = set()
-        self._entries: list[tuple[str | None, str, bool]] = []
-        self._widest = Kind.BOOL
-        self._entries.append((None, self._text(term), True))
-        self._is_direct = (
-            len(self._read) == len(variables) and not self._parts and np.dtype(np.longdouble) not in variables.values()
-        )
-        names = [f"v{place}" for place in range(len(variables) + len(self._parts))]
-        shaping = [((), term.kind == Kind.BOOL)], "float32" if self._widest == Kind.FLOAT else "float64"
-        self._program = Program("", self._entries, names, [], [], [], "auto", shaping)
+    def __init__(self, listing: Listing, variables: dict[str, Dtype], key: tuple[str, tuple[Dtype, ...], str]) -> None:
+        self._listing, self._key = listing, key
+        self._places = {name: place for place, name in enumerate(variables)}
+        samples = self._converted([np.zeros((), dtype) for dtype in variables.values()])
+        dtypes = [sample.dtype for sample in samples]
+        self._is_direct = listing.inputs == list(variables) and dtypes == list(variables.values())
+        if listing.nodes:
+            self._program = Program.from_numexpr(listing.nodes, dtypes, key[2])
+            [self._dtype] = self._program.dtypes(samples)
 
-    def _text(self, term: Term) -> str:
-        if term.operation == "constant":
-            return number(float(term.value))
-        self._widest = max(self._widest, term.kind)
-        if term.operation == "variable":
-            self._read.add(place := list(self._variables).index(term.value))
-            return f"v{place}"
-        if not _is_real_arithmetic(term):
-            self._parts.append(_Part(term, self._variables))
-            return f"v{len(self._variables) + len(self._parts) - 1}"
-        if term.operation in COMPARISONS:
-            self._widest = max(self._widest, *(operand.kind for operand in term.operands))
-        operands = list(map(self._text, term.operands))
-        text = _TEMPLATES.get(term.operation, f"{term.operation}({', '.join(operands)})").format(*operands)
-        # An integer has no negative zero.
-        self._entries.append((name := f"t{len(self._entries)}", f"{text} + 0" if term.kind.is_integer else text, False))
-        return name
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _plan, self._key
 
-    def _inputs(self, values: list[Array]) -> list[Any]:
-        if self._is_direct:
-            return values
-        read = [_arrays.real(one) if place in self._read else 0.0 for place, one in enumerate(values)]
-        return read + [part.result(values) for part in self._parts]
+    def _converted(self, values: list[Array]) -> list[Array]:
+        def value(name: str) -> Array:
+            return values[self._places[name]]
+
+        return [
+            _arrays.in_64_bits(value(one)) if isinstance(one, str) else np.asarray(one.result(value))
+            for one in self._listing.inputs
+        ]
+
+    def _inputs(self, values: list[Array]) -> list[Array]:
+        return values if self._is_direct else self._converted(values)
 
     def dtypes(self, _: list[Array]) -> list[Dtype]:
         return [self._dtype]
@@ -200,11 +222,11 @@ class _Plan:
         return self._program.reduce(name, self._inputs(values), masks, axis, keepdims)
 
     def result(self, values: list[Array]) -> Array:
-        [result] = self._program.arrays(values if self._is_direct else self._inputs(values))
-        # A float32 result may have compared in float64 on the way.
-        return result if result.dtype is self._dtype else result.astype(self._dtype)
+        return self._program.arrays(values if self._is_direct else self._converted(values))[0]
 
     def run(self, inputs: Labelled, out: Any, order: str, casting: str) -> Any:
+        if order not in ("K", "A", "C", "F"):
+            raise ValueError("`order` is K, A, C or F")
         if out is not None:
             _arrays.fill(self, inputs, [out], casting)
             return out
@@ -215,11 +237,30 @@ class _Plan:
         return np.asarray(result, order="F" if is_fortran else "C")
 
 
+class _Copy(_Plan):
+    """The whole expression is one string, or one variable of them."""
+
+    def dtypes(self, values: list[Array]) -> list[Dtype]:
+        return [self.result(values).dtype]
+
+    def fill(self, values: list[Array], outputs: list[Array]) -> None:
+        outputs[0][...] = self.result(values)
+
+    def result(self, values: list[Array]) -> Array:
+        root = self._listing.root
+        assert isinstance(root, Constant | Strings)
+        return np.array(root.value if isinstance(root, Constant) else values[self._places[root.name]])
+
+
 class _Reduction(_Plan):
-    def __init__(self, term: Term, variables: dict[str, Dtype]) -> None:
-        super().__init__(term.operands[0], variables)
+    def __init__(self, listing: Listing, variables: dict[str, Dtype], key: tuple[str, tuple[Dtype, ...], str]) -> None:
+        super().__init__(listing, variables, key)
+        assert listing.reduction is not None
+        name, self._axis = listing.reduction
+        if self._dtype.kind == "b":
+            raise NotImplementedError(f"there is no `{name}` of bool\nhint: to count, write `sum(where(test, 1, 0))`")
         # As in NumExpr, `min` and `max` pass over NaN.
-        self._name, self._axis = {"min": "nanmin", "max": "nanmax"}.get(term.operation, term.operation), term.value
+        self._name = {"min": "nanmin", "max": "nanmax"}.get(name, name)
 
     def result(self, values: list[Array]) -> Array:
         return self.reduce(self._name, values, [], self._axis, False).astype(self._dtype, copy=False)

@@ -12,7 +12,7 @@ import numpy as np
 from . import _arrays, _core
 from ._arrays import FLOAT32, FLOAT64
 from ._core import Named, Program
-from ._labels import Labelled, NotReal
+from ._labels import Labelled, NotNumeric
 from ._sympy import CONSTANTS, listed, read
 from ._translation import identifiers
 
@@ -35,7 +35,7 @@ class Kernel(Named):
 
     A call takes the variables, then the parameters, by position, by name or as one data frame, and gives an array, or a
     tuple of them if there are several `outputs`. `out=` takes the same. Float32 arrays give float32, and all else
-    float64.
+    float64. A complex input or literal makes the terms that it is in complex.
 
     >>> kernel = Kernel("a*x**2", parameters={"a": 3}, gradient=["x"])
     >>> kernel(np.array([1.0, 2.0]))
@@ -62,7 +62,7 @@ class Kernel(Named):
         # Texts without names are lines of an equation file, and so may define names and functions.
         lines = "" if is_named else "\n".join(text for text, _ in parts)
         scalars = _names(parameters)
-        values = list(map(float, parameters.values())) if isinstance(parameters, Mapping) else []
+        values = [_default(*pair) for pair in parameters.items()] if isinstance(parameters, Mapping) else []
 
         declared = None if variables is None else _names(variables)
         if captured := {name for _, symbols in parts for name in symbols} & CONSTANTS - {
@@ -163,9 +163,15 @@ class Kernel(Named):
 
 def _labelled(inputs: list[Any]) -> Labelled:
     try:
-        return Labelled(inputs, _arrays.real)
-    except NotReal as cause:
-        raise TypeError(f"a kernel takes real numbers and arrays of them, but got {cause}") from None
+        return Labelled(inputs, _arrays.numeric)
+    except NotNumeric as cause:
+        raise TypeError(f"a kernel takes numbers of up to 64 bits and arrays of them, but got {cause}") from None
+
+
+def _default(name: Any, value: Any) -> float:
+    if np.iscomplexobj(value) or (isinstance(value, int | np.integer) and int(value) != int(float(value))):
+        raise ValueError(f"a default is a float, which cannot hold `{name}` = {value}; pass it in the call")
+    return float(value)
 
 
 def _names(names: Any) -> list[str]:

@@ -12,8 +12,13 @@ import numpy as np
 Restore: TypeAlias = Callable[[Any, tuple[int, ...]], Any]
 
 
-class NotReal(TypeError):
-    """An input that is neither a real number nor an array of them that pairs up with the others."""
+def is_number(value: object) -> bool:
+    """Whether it is one of Python's own, which has no precision."""
+    return isinstance(value, int | float | complex) and not isinstance(value, np.generic)
+
+
+class NotNumeric(TypeError):
+    """An input that is neither a number nor an array of them that pairs up with the others."""
 
 
 def is_masked(value: object) -> bool:
@@ -33,7 +38,7 @@ class Labelled:
         self._dims: tuple[Any, ...] = ()
         self._indexes: Mapping[Any, Any] = {}
         self._restores: list[Restore] = []
-        if not all(type(one) in (np.ndarray, float, int) for one in self.bare):
+        if not all(type(one) in (np.ndarray, float, int, complex) for one in self.bare):
             # A library that nobody has imported has made none of the inputs.
             for name, take_off in [("xarray", self._xarray), ("pandas", self._pandas), ("polars", self._polars)]:
                 if name in sys.modules and (restore := take_off(sys.modules[name])):
@@ -62,7 +67,7 @@ class Labelled:
     def _refuse_unlabelled(self, labelled: Sequence[int]) -> None:
         self.is_reordered = True
         if any(np.size(one) != 1 for place, one in enumerate(self.bare) if place not in labelled):
-            raise NotReal("an array without labels, beside labelled ones that had to be reordered to pair up")
+            raise NotNumeric("an array without labels, beside labelled ones that had to be reordered to pair up")
 
     def _xarray(self, xarray: Any) -> Restore | None:
         places = self._places(xarray.DataArray, xarray.Variable)
@@ -125,13 +130,13 @@ class Labelled:
             joined, indexers = _joined([given[place].axes[axis] for place in holders])
             axes.append(joined)
             if len(self._dims) >= -axis and not joined.equals(self._indexes.get(self._dims[axis], joined)):
-                raise NotReal("labels of pandas beside other ones of xarray")
+                raise NotNumeric("labels of pandas beside other ones of xarray")
             for place, indexer in zip(holders, indexers, strict=True):
                 if indexer is not None:
                     self._refuse_unlabelled(places)
                     self.has_repeats |= not joined.is_unique
                     values = self.bare[place]
-                    needs_mask = (is_nullable or values.dtype == bool) and (indexer < 0).any()
+                    needs_mask = (is_nullable or not _suits_floats(values)) and (indexer < 0).any()
                     self.bare[place] = _taken(
                         pandas, np.ma.asarray(values) if needs_mask else values, indexer, given[place].ndim + axis
                     )
@@ -141,7 +146,10 @@ class Labelled:
         def column(values: Any) -> Any:
             if not is_masked(values):
                 return values
-            kind = pandas.arrays.BooleanArray if values.dtype == bool else pandas.arrays.FloatingArray
+            if values.dtype.kind == "c" or (values.dtype.kind == "f" and not is_nullable):
+                return values.filled(np.nan)
+            kinds = {"b": "BooleanArray", "i": "IntegerArray", "f": "FloatingArray"}
+            kind = getattr(pandas.arrays, kinds[values.dtype.kind])
             # `isna` and `dropna` would pass over a NaN that is not masked.
             return kind(values.data, np.ma.getmaskarray(values) | np.isnan(values.data))
 
@@ -198,12 +206,17 @@ def _common_name(labelled: Iterable[Any]) -> Any:
 
 def _values(labelled: Any) -> Any:
     dtypes = [labelled.dtype] if labelled.ndim == 1 else list(labelled.dtypes)
-    if not dtypes or not all(dtype.kind in "biuf" for dtype in dtypes):
+    if not dtypes or not all(dtype.kind in "biufc" for dtype in dtypes):
         return labelled.to_numpy()
     common = np.result_type(*(getattr(dtype, "numpy_dtype", dtype) for dtype in dtypes))
     if not any(hasattr(dtype, "numpy_dtype") for dtype in dtypes):
         return labelled.to_numpy(common)
     return np.ma.MaskedArray(labelled.to_numpy(common, na_value=0), labelled.isna().to_numpy())
+
+
+def _suits_floats(values: Any) -> bool:
+    """Whether they keep their meaning as floats, among which NaN can mark a missing label."""
+    return values.dtype != bool and not (values.dtype.kind in "iu" and (abs(values.astype(float)) >= 2**53).any())
 
 
 def _joined(indexes: Sequence[Any]) -> tuple[Any, list[Any]]:

@@ -15,7 +15,7 @@ import numpy as np
 from . import _arrays, _dask
 from ._arrays import Shape
 from ._core import Function, Program, migrated
-from ._labels import Labelled, NotReal, is_masked
+from ._labels import Labelled, NotNumeric, is_masked, is_number
 from ._sympy import Unsupported
 from ._translation import Translation, identifiers, translate
 
@@ -47,8 +47,8 @@ def lambdify(
     `expr` may be a list, tuple, dict or matrix of expressions, which then share one pass over the data. Float32 arrays
     give float32, and all else float64. Common subexpressions are always shared, whatever `cse` says.
 
-    What exprbench cannot do, such as complex numbers or mpmath, goes to SymPy's own with one `FallbackWarning`.
-    With `strict=True` it raises `NotImplementedError` instead.
+    What exprbench cannot do, such as mpmath or a complex Bessel function, goes to SymPy's own with one
+    `FallbackWarning`. With `strict=True` it raises `NotImplementedError` instead.
 
     >>> from sympy.abc import x, y
     >>> lambdify([x, y], x * y + 1)(np.arange(3.0), 2)
@@ -60,10 +60,20 @@ def lambdify(
         if printer is not None:
             raise Unsupported("a printer of your own")
         translation = translate(args, expr)
-    except Unsupported as cause:
-        return _Fallback((args, expr, modules, options), strict).take_over(str(cause), 3)
-    fallback = _Fallback((args, expr, names or None, options), strict)
-    return Lambdified(translation, fallback, backend, names == ["math"] or not translation.variables)
+        fallback = _Fallback((args, expr, names or None, options), strict)
+        return Lambdified(translation, fallback, backend, names == ["math"] or not translation.variables)
+    except NotImplementedError as cause:
+        return _Fallback((args, expr, modules, options), strict).take_over(_cause(cause), 3)
+
+
+def _cause(error: Exception) -> str:
+    """What a formula cannot do is SymPy's to do. What a chosen backend cannot do stays an error."""
+    if isinstance(error, Unsupported | NotNumeric):
+        return str(error)
+    _, is_of_formula, what = str(error).partition("a formula cannot express ")
+    if not is_of_formula:
+        raise error
+    return what
 
 
 def _module_names(modules: Any) -> list[str]:
@@ -150,8 +160,8 @@ class Lambdified(Function):
             return fallback.take_over(f"an argument that it cannot index ({error})", 3)(*args)
         try:
             return self._over_arrays(inputs)
-        except NotReal as cause:
-            return fallback.take_over(str(cause), 3)(*args)
+        except (NotNumeric, NotImplementedError) as cause:
+            return fallback.take_over(_cause(cause), 3)(*args)
 
     def _positional(self, args: tuple[Any, ...], named: dict[str, Any]) -> tuple[Any, ...]:
         """A keyword is a symbol's name, even one that is no identifier."""
@@ -169,7 +179,7 @@ class Lambdified(Function):
         except ValueError:
             if len(translation.groups) == 1:
                 raise
-            raise NotReal("several results from arrays that do not broadcast together") from None
+            raise NotNumeric("several results from arrays that do not broadcast together") from None
         results = [one.item() if is_plain and type(one) is np.ndarray and not one.ndim else one for one in results]
         results = list(map(_arrays.unwrapped, results))
         pack = translation.pack()
@@ -197,8 +207,8 @@ def _real(value: Any) -> Any:
         or _dask.is_lazy(value)
     )
     if not is_known and (hasattr(value, "__array_ufunc__") or hasattr(value, "__array_priority__")):
-        raise NotReal(f"an input of type {type(value).__name__}")
-    return _arrays.real(value)
+        raise NotNumeric(f"an input of type {type(value).__name__}")
+    return _arrays.numeric(value)
 
 
 def _without_misfits(inputs: list[Any], is_used: list[bool]) -> list[Any]:
@@ -217,6 +227,4 @@ def _without_misfits(inputs: list[Any], is_used: list[bool]) -> list[Any]:
         shapes.append(shape)
         return value if keeps_labels else 0.0 if used.has_labels else np.broadcast_to(0.0, shape)
 
-    return [
-        one if is_read or type(one) is float else fitting(one) for one, is_read in zip(inputs, is_used, strict=True)
-    ]
+    return [one if is_read or is_number(one) else fitting(one) for one, is_read in zip(inputs, is_used, strict=True)]

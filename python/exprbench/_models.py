@@ -96,7 +96,9 @@ class Fit:
     @cached_property
     def residuals(self) -> Any:
         """The target less the model, with the target's shape and labels. It is NaN in a row that was left out."""
-        return self._with_data().label(self._with_data().fitted.residuals())
+        fitted, label, *_ = self._with_data()
+        residuals = fitted.residuals()
+        return label(residuals.view(complex)[..., 0] if fitted.is_complex else residuals)
 
     def interval(self, level: float = 0.95) -> dict[str, tuple[float, float]]:
         """Each parameter's profile-likelihood interval. An end is a bound if that comes first, and may be infinite."""
@@ -151,7 +153,8 @@ def fit(
 
     `formula` may follow definitions and functions: in lines of text, a list or a dict, as for `Kernel`. `data` maps
     names to arrays, as a dict or a data frame does. `target`, `weights` and `sigma` are arrays, numbers, or names in
-    it, and all broadcast to the target's shape. Rows with NaN are dropped, with a warning.
+    it, and all broadcast to the target's shape. Rows with NaN are dropped, with a warning. A complex target has
+    two rows for each value, one for each part.
 
     The parameters are the formula's other names. They begin at 1, or inside their `bounds`, unless `start` or `fixed`
     says otherwise. A formula with none has its literals fitted. `sigma`, `absolute_sigma`, `loss` and `f_scale` are

@@ -1,60 +1,16 @@
-"""NumExpr's grammar and result types: from a text to a tree of operations, each with its kind."""
+"""NumExpr's grammar: from a text to a list of operations. The engine works out their types."""
 
 from __future__ import annotations
 
 import ast
-import enum
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._arrays import Dtype
-
-
-class Kind(enum.IntEnum):
-    """An operation has the highest kind among its operands. So, unlike in NumPy, float32 outranks int64."""
-
-    BOOL = 0
-    INT = 1
-    LONG = 2
-    FLOAT = 3
-    DOUBLE = 4
-    COMPLEX = 5
-    BYTES = 6
-
-    @staticmethod
-    def of(dtype: Dtype) -> Kind:
-        match dtype.kind:
-            case "i" | "u":
-                return Kind.INT if np.can_cast(dtype, np.int32) else Kind.LONG
-            case "f":
-                return Kind.FLOAT if dtype.itemsize <= 4 else Kind.DOUBLE
-            case "b" | "c" | "S":
-                return {"b": Kind.BOOL, "c": Kind.COMPLEX, "S": Kind.BYTES}[dtype.kind]
-        raise ValueError(f"a variable of type {dtype} cannot be evaluated")
-
-    @property
-    def dtype(self) -> Dtype:
-        return np.dtype(("?", "i4", "i8", "f4", "f8", "c16", "S")[self])
-
-    @property
-    def is_integer(self) -> bool:
-        return self in (Kind.INT, Kind.LONG)
-
-
-class Term(NamedTuple):
-    """`operation` is NumPy's name for it, `constant` or `variable`. `value` is a constant, a name or an axis."""
-
-    operation: str
-    kind: Kind
-    operands: tuple[Term, ...] = ()
-    value: Any = None
-
-
-REDUCTIONS = ("sum", "prod", "min", "max")
-COMPARISONS = ("less", "less_equal", "greater", "greater_equal", "equal", "not_equal")
+_REDUCTIONS = ("sum", "prod", "min", "max")
+_COMPARISONS = ("less", "less_equal", "greater", "greater_equal", "equal", "not_equal")
 _OPERATORS: dict[type, tuple[str, Callable[..., Any]]] = {
     ast.Add: ("add", operator.add),
     ast.Sub: ("subtract", operator.sub),
@@ -78,44 +34,53 @@ _OPERATORS: dict[type, tuple[str, Callable[..., Any]]] = {
     ast.Eq: ("equal", operator.eq),
     ast.NotEq: ("not_equal", operator.ne),
 }
-_UNARY = "sqrt sin cos tan arcsin arccos arctan sinh cosh tanh arcsinh arccosh arctanh log log1p log10 log2 exp expm1"
-_TESTS = ("isnan", "isinf", "isfinite", "signbit")
-# Each function's number of arguments, and the least kind of its result.
-FUNCTIONS = {
-    **dict.fromkeys([*_UNARY.split(), "abs", "ceil", "floor"], (1, Kind.FLOAT)),
-    **dict.fromkeys(["fmod", "arctan2"], (2, Kind.FLOAT)),
-    **dict.fromkeys(["round", "trunc", "sign", "real", "imag"], (1, Kind.DOUBLE)),
-    **dict.fromkeys(["hypot", "nextafter", "copysign", "maximum", "minimum"], (2, Kind.DOUBLE)),
-    **dict.fromkeys(["copy", "ones_like", *_TESTS], (1, Kind.BOOL)),
-    "conj": (1, Kind.COMPLEX),
-    "complex": (2, Kind.COMPLEX),
-    "contains": (2, Kind.BOOL),
-    "where": (3, Kind.BOOL),
-}
+_UNARY = """
+    sqrt sin cos tan arcsin arccos arctan sinh cosh tanh arcsinh arccosh arctanh log log1p log10 log2 exp expm1 abs ceil
+    floor round trunc sign real imag conj copy ones_like isnan isinf isfinite signbit
+"""
+_BINARY = "fmod arctan2 hypot nextafter copysign maximum minimum complex contains"
+_ARITIES = dict.fromkeys(_UNARY.split(), 1) | dict.fromkeys(_BINARY.split(), 2) | {"where": 3}
 _LONGEST_INTEGER_BITS = 1 << 16
 
 
-def apply(operation: str, *values: Any) -> Any:
-    """By NumPy."""
-    match operation:
-        case "contains":
-            return np.char.find(*values) >= 0
-        case "complex":
-            return np.stack(np.broadcast_arrays(*map(np.real, values)), -1).astype(float).view(complex)[..., 0]
-        case "power" if np.result_type(*values).kind == "i":
-            base, exponent = values
-            inverse = np.where(np.abs(base) == 1, base ** (exponent & 1), 0)
-            return np.where(exponent < 0, inverse, base ** np.maximum(exponent, 0))
-    return getattr(np, operation)(*values)
+class Constant(NamedTuple):
+    """A number or a string, which Python has computed."""
+
+    value: Any
+
+
+class Strings(NamedTuple):
+    """A variable that holds strings."""
+
+    name: str
+
+
+class StringTest(NamedTuple):
+    """It is left to NumPy, and is then an input."""
+
+    operation: str
+    operands: tuple[Constant | Strings, ...]
+
+    def result(self, look_up: Callable[[str], Any]) -> Any:
+        return _apply(
+            self.operation, *(one.value if isinstance(one, Constant) else look_up(one.name) for one in self.operands)
+        )
+
+
+def _apply(operation: str, *values: Any) -> Any:
+    if operation == "complex":
+        return np.complex128(complex(*map(np.real, values)))
+    with np.errstate(all="ignore"):
+        return np.char.find(*values) >= 0 if operation == "contains" else getattr(np, operation)(*values)
 
 
 class Expression:
-    """A parsed text, whose kinds are not yet known."""
+    """A parsed text."""
 
     def __init__(self, text: str) -> None:
         self._text = text.lstrip(" \t")
-        self._root = ast.parse(self._text, "<formula>", "eval").body
-        nodes = list(ast.walk(self._root))
+        self.root = ast.parse(self._text, "<formula>", "eval").body
+        nodes = list(ast.walk(self.root))
         for node in nodes:
             self._check(node)
         called = {node.func for node in nodes if isinstance(node, ast.Call)}
@@ -125,13 +90,13 @@ class Expression:
         match node:
             case ast.BoolOp() | ast.UnaryOp(ast.Not()) | ast.IfExp() | ast.Compare(ops=[_, _, *_]):
                 hint = "use `&`, `|`, `~` and `where`, with each comparison in brackets"
-                raise TypeError(self._marked("Python's own logic does not work on arrays", node, hint))
-            case ast.Call(ast.Name(name)) if name not in FUNCTIONS and name not in REDUCTIONS:
+                raise TypeError(self.marked("Python's own logic does not work on arrays", node, hint))
+            case ast.Call(ast.Name(name)) if name not in _ARITIES and name not in _REDUCTIONS:
                 import difflib
 
-                guesses = difflib.get_close_matches(f"arc{name[1:]}" if name[0] == "a" else name, FUNCTIONS, 1)
+                guesses = difflib.get_close_matches(f"arc{name[1:]}" if name[0] == "a" else name, _ARITIES, 1)
                 hint = f"did you mean `{guesses[0]}`?" if guesses else ""
-                raise TypeError(self._marked(f"unknown function `{name}`", node.func, hint))
+                raise TypeError(self.marked(f"unknown function `{name}`", node.func, hint))
             case ast.Name(name) if not (name.startswith("__") and name.endswith("__")):
                 pass
             case ast.Call(ast.Name()) | ast.Attribute(attr="real" | "imag") | ast.Constant():
@@ -139,9 +104,9 @@ class Expression:
             case ast.BinOp(op=op) | ast.UnaryOp(op=op) | ast.Compare(ops=[op]) if type(op) in _OPERATORS:
                 pass
             case ast.expr():
-                raise ValueError(self._marked("this is not part of NumExpr's language", node))
+                raise ValueError(self.marked("this is not part of NumExpr's language", node))
 
-    def _marked(self, problem: str, node: ast.expr, hint: str = "") -> str:
+    def marked(self, problem: str, node: ast.expr, hint: str = "") -> str:
         line = self._text.splitlines()[node.lineno - 1].encode()
         end = node.end_col_offset if node.end_lineno == node.lineno else len(line)
         before, marked = line[: node.col_offset].decode()[-60:], line[node.col_offset : end].decode()[:60]
@@ -150,125 +115,103 @@ class Expression:
             f"\nhint: {hint}" if hint else ""
         )
 
-    def typed(self, kinds: Mapping[str, Kind], optimization: str) -> Term:
-        def term(node: ast.expr) -> Term:
-            match node:
-                case ast.Constant(value):
-                    return _constant(value)
-                case ast.Name(name):
-                    return Term("variable", kinds[name], value=name)
-                case ast.Attribute(value, part):
-                    whole = term(value)
-                    is_folded = isinstance(whole.value, np.generic)
-                    return _constant(getattr(np.cdouble(whole.value), part)) if is_folded else _call(part, [whole])
-                case ast.UnaryOp(op, operand):
-                    return _operator(op, [term(operand)], optimization)
-                case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]):
-                    return _operator(op, [term(left), term(right)], optimization)
-                case ast.Call(ast.Name(name), [operand, *rest], keywords) if name in REDUCTIONS:
-                    if node is not self._root:
-                        raise RuntimeError(self._marked("a reduction must be the outermost operation", node.func))
-                    axes = [*rest, *(keyword.value for keyword in keywords if keyword.arg == "axis")]
-                    if len(axes) <= 1 and len(axes) == len(rest) + len(keywords):
-                        is_whole = not axes or (isinstance(axes[0], ast.Constant) and axes[0].value is None)
-                        return _reduction(name, term(operand), None if is_whole else term(axes[0]))
-                case ast.Call(ast.Name("where"), [test, yes, no], []):
-                    condition = term(test)
-                    if condition.operation == "constant":
-                        return term(yes if condition.value else no)
-                    return _call("where", [condition, term(yes), term(no)])
-                case ast.Call(ast.Name(name), operands, []) if (
-                    name in FUNCTIONS and len(operands) == FUNCTIONS[name][0]
-                ):
-                    return _call(name, list(map(term, operands)))
-            raise TypeError(self._marked("wrong arguments", node))
 
-        return term(self._root)
+class Listing:
+    """An expression as the engine takes it, given which of its variables hold strings."""
 
+    def __init__(self, expression: Expression, strings: Collection[str]) -> None:
+        self._expression, self._strings = expression, strings
+        # Each is an operation with its operands' places, a number with its dtype, or the place of an input.
+        self.nodes: list[object] = []
+        self.inputs: list[str | StringTest] = []
+        # Its name and its axis.
+        self.reduction: tuple[str, int | None] | None = None
+        self.root = self._reduced(expression.root)
+        if not _is_string(self.root):
+            self._place(self.root)
+        # In the order of the variables, a call can hand those on as they are.
+        first_seen, self.inputs = self.inputs, sorted(self.inputs, key=str)
+        self.nodes = [self.inputs.index(first_seen[node]) if isinstance(node, int) else node for node in self.nodes]
 
-def _constant(value: Any) -> Term:
-    value = value.encode("ascii") if isinstance(value, str) else value
-    if type(value) is int:
-        return Term("constant", Kind.INT if -(2**31) <= value < 2**31 else Kind.LONG, value=value)
-    if value is None or value is Ellipsis:
-        raise TypeError(f"{value} is no number")
-    return Term("constant", Kind.of(np.asarray(value).dtype), value=value)
+    def _reduced(self, node: ast.expr) -> int | Constant | Strings:
+        match node:
+            case ast.Call(ast.Name(name), [operand, *rest], keywords) if name in _REDUCTIONS:
+                axes = [*rest, *(keyword.value for keyword in keywords if keyword.arg == "axis")]
+                if len(axes) > 1 or len(axes) != len(rest) + len(keywords):
+                    raise TypeError(self._expression.marked("wrong arguments", node))
+                match self._term(axes[0]) if axes and getattr(axes[0], "value", 0) is not None else Constant(None):
+                    case Constant(None | int() | np.integer() as axis) if axis is None or axis >= 0:
+                        term = self._term(operand)
+                        self.reduction = (
+                            None if isinstance(term, Constant) else (name, None if axis is None else int(axis))
+                        )
+                        return term
+                raise ValueError(f"the axis of `{name}` must be a whole number of at least 0, or None")
+        return self._term(node)
 
+    def _term(self, node: ast.expr) -> int | Constant | Strings:
+        match node:
+            case ast.Constant(value) if value is not None and value is not Ellipsis:
+                return Constant(value.encode("ascii") if isinstance(value, str) else value)
+            case ast.Name(name):
+                return Strings(name) if name in self._strings else self._input(name)
+            case ast.Attribute(value, part):
+                whole = self._term(value)
+                if isinstance(whole, Constant) and isinstance(whole.value, np.generic):
+                    return Constant(getattr(np.cdouble(whole.value), part))
+                return self._call(part, [whole])
+            case ast.UnaryOp(op, operand):
+                return self._operator(op, [self._term(operand)])
+            case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]):
+                return self._operator(op, [self._term(left), self._term(right)])
+            case ast.Call(ast.Name(name)) if name in _REDUCTIONS:
+                raise RuntimeError(self._expression.marked("a reduction must be the outermost operation", node.func))
+            case ast.Call(ast.Name("where"), [test, yes, no], []):
+                condition = self._term(test)
+                if isinstance(condition, Constant):
+                    return self._term(yes if condition.value else no)
+                return self._call("where", [condition, self._term(yes), self._term(no)])
+            case ast.Call(ast.Name(name), operands, []) if len(operands) == _ARITIES.get(name):
+                return self._call(name, list(map(self._term, operands)))
+        raise TypeError(self._expression.marked("wrong arguments", node))
 
-def _common_kind(operands: list[Term]) -> Kind:
-    kinds = {operand.kind for operand in operands}
-    if Kind.BYTES in kinds and len(kinds) > 1:
-        raise TypeError("strings can only be combined with strings")
-    return max(kinds)
-
-
-def _operator(op: ast.AST, operands: list[Term], optimization: str) -> Term:
-    operation, in_python = _OPERATORS[type(op)]
-    if all(operand.operation == "constant" for operand in operands):
+    def _operator(self, op: ast.AST, operands: list[Any]) -> int | Constant | Strings:
+        operation, in_python = _OPERATORS[type(op)]
+        if not all(isinstance(operand, Constant) for operand in operands):
+            return self._call(operation, operands)
         values = [operand.value for operand in operands]
         if operation in ("power", "left_shift") and all(type(value) is int for value in values):
             if values[0].bit_length() * values[1] > _LONGEST_INTEGER_BITS and abs(values[0]) > (operation == "power"):
                 raise OverflowError("an integer constant is too large")
-        return _constant(in_python(*values))
-    kind = _common_kind(operands)
-    if operation in COMPARISONS:
-        return Term(operation, Kind.BOOL, tuple(operands))
-    if operation == "divide" and kind < Kind.FLOAT:
-        kind = Kind.DOUBLE
-    elif operation == "power" and operands[1].operation == "constant":
-        kind = _kind_of_power(operands[0].kind, operands[1], optimization)
-    if kind == Kind.BOOL and operation == "power" and operands[1].operation == "constant" and operands[1].value:
-        return operands[0]
-    if kind == Kind.BOOL:
-        operation = {"add": "bitwise_or", "multiply": "bitwise_and"}.get(operation, operation)
-    is_logic = operation.startswith("bitwise") or operation == "invert"
-    if operation.endswith("shift"):
-        is_defined = kind.is_integer
-    else:
-        is_defined = kind <= Kind.LONG if is_logic else Kind.BOOL < kind < Kind.BYTES or operation == "copy"
-    if not is_defined:
-        hint = "\nhint: `&` and `|` bind tighter than a comparison, and the power is `**`" if is_logic else ""
-        raise NotImplementedError(f"there is no {operation} of {kind.dtype}{hint}")
-    return Term(operation, kind, tuple(operands))
+        return Constant(in_python(*values))
+
+    def _call(self, operation: str, operands: list[Any]) -> int | Constant | Strings:
+        if all(isinstance(operand, Constant) for operand in operands):
+            return Constant(np.asarray(_apply(operation, *(operand.value for operand in operands)))[()])
+        if all(map(_is_string, operands)) and operation in (*_COMPARISONS, "contains", "copy"):
+            return operands[0] if operation == "copy" else self._input(StringTest(operation, tuple(operands)))
+        if any(map(_is_string, operands)) or operation == "contains":
+            raise NotImplementedError(
+                f"there is no `{operation}` of these; strings are only compared, or searched with `contains`"
+            )
+        return self._add((operation, list(map(self._place, operands))))
+
+    def _input(self, source: str | StringTest) -> int:
+        if source not in self.inputs:
+            self.inputs.append(source)
+        return self._add(self.inputs.index(source))
+
+    def _place(self, term: Any) -> int:
+        if not isinstance(term, Constant):
+            return int(term)
+        return self._add(
+            (term.value.item(), term.value.dtype) if isinstance(term.value, np.generic) else (term.value, None)
+        )
+
+    def _add(self, node: object) -> int:
+        self.nodes.append(node)
+        return len(self.nodes) - 1
 
 
-def _kind_of_power(base: Kind, exponent: Term, optimization: str) -> Kind:
-    """NumExpr multiplies small powers out, and their exponents then have no say in the kind."""
-    power = exponent.value
-    if base.is_integer and exponent.kind.is_integer and power < 0:
-        raise ValueError("integers to negative integer powers are not allowed")
-    is_multiplied_out = exponent.kind <= Kind.DOUBLE and {
-        "aggressive": abs(power) <= 50 and 2 * power % 1 == 0,
-        "moderate": power in (-1, 0, 0.5, 1, 2),
-    }.get(optimization, False)
-    if not is_multiplied_out:
-        return max(base, exponent.kind)
-    return Kind.DOUBLE if base < Kind.FLOAT and (power < 0 or power % 1) else base
-
-
-def _call(name: str, operands: list[Term]) -> Term:
-    if all(operand.operation == "constant" for operand in operands):
-        with np.errstate(all="ignore"):
-            return _constant(np.asarray(apply(name, *(operand.value for operand in operands)))[()])
-    kind = _common_kind(operands)
-    if (kind == Kind.BYTES) != (name == "contains") and name != "copy":
-        raise NotImplementedError(f"there is no {name} of {kind.dtype}")
-    if name == "where" and operands[0].kind != Kind.BOOL:
-        raise NotImplementedError("the first argument of `where` must be a condition")
-    if name in (*_TESTS, "contains"):
-        kind = Kind.BOOL
-    elif name in ("real", "imag") or (kind.is_integer and name not in ("copy", "ones_like", "round", "sign", "where")):
-        kind = max(Kind.DOUBLE, FUNCTIONS[name][1])
-    elif not kind.is_integer:
-        kind = max(kind, FUNCTIONS[name][1])
-    return Term(name, kind, tuple(operands))
-
-
-def _reduction(name: str, operand: Term, axis: Term | None) -> Term:
-    if axis is not None and (axis.operation != "constant" or not axis.kind.is_integer or axis.value < 0):
-        raise ValueError(f"the axis of `{name}` must be a whole number of at least 0, or None")
-    if operand.operation == "constant":
-        return operand
-    if operand.kind == Kind.BOOL:
-        raise NotImplementedError(f"there is no {name} of bool")
-    return Term(name, operand.kind, (operand,), axis and int(axis.value))
+def _is_string(term: object) -> bool:
+    return isinstance(term, Strings) or (isinstance(term, Constant) and isinstance(term.value, bytes))

@@ -23,6 +23,8 @@ THREADED_FROM = 20_000
 _LONGEST_SOURCE = 1_000_000
 
 _OPERATORS = {"+": "+", "-": "-", "*": "*", "/": "/", "pow": "**", "mod": "%", "And": "&", "Or": "|"} | {
+    "bitwise_and": "&",
+    "bitwise_or": "|",
     "Eq": "==",
     "Ne": "!=",
     "Lt": "<",
@@ -68,6 +70,8 @@ class Equation(NamedTuple):
                     parts[operands[1]] = f"{tree[operands[1]][2]:.0f}"
                 if operands:
                     parts.append((call or python_call)(word, [parts[operand] for operand in operands]))
+                elif word == "1j":
+                    parts.append(f"{value!r}j")
                 elif word in sources:
                     parts.append(sources[word])
                 elif value is not None and math.isfinite(value):

@@ -20,7 +20,7 @@ CONSTANTS = set(_core.constants())
 
 _SAME_NAME = """
     sin cos tan cot sec csc asin acos atan acot asec acsc atan2 sinc sinh cosh tanh coth sech csch asinh acosh atanh
-    acoth asech acsch exp log Abs sign floor ceiling frac Mod Min Max Heaviside DiracDelta re conjugate erf erfc
+    acoth asech acsch exp log Abs sign floor ceiling frac Mod Min Max Heaviside DiracDelta re arg conjugate erf erfc
     erfinv gamma digamma beta binomial besselj bessely besseli besselk And Or Not ITE expm1 log1p exp2 log2 log10 fma
     hypot logaddexp logaddexp2 isnan isinf
 """
@@ -46,7 +46,7 @@ _TEMPLATES = {
     "BooleanTrue": "1",
     "BooleanFalse": "0",
     "Implies": "Or(Not({0}), {1})",
-    "arg": "atan2(0, {0})",
+    "ImaginaryUnit": "1j",
     "cosm1": "(-(2*sin({0}/2)**2))",
 }
 
@@ -55,7 +55,12 @@ class Unsupported(NotImplementedError):
     """Something that only SymPy can evaluate. The message names it."""
 
 
-def number(value: float) -> str:
+def number(value: complex) -> str:
+    """An integer of up to 64 bits keeps its digits."""
+    if isinstance(value, complex):
+        return f"complex({number(value.real)}, {number(value.imag)})"
+    if not (isinstance(value, int) and 2**53 < abs(value) < 2**64):
+        value = float(value) if abs(value) < 2**1024 else math.inf if value > 0 else -math.inf if value < 0 else value
     text = repr(abs(value)) if math.isfinite(value) else f"np.{abs(value)}"
     return f"(-{text})" if math.copysign(1, value) < 0 else text
 
@@ -85,7 +90,7 @@ class Walker:
         if node.is_Symbol or node.is_Indexed:
             return self._leaf(node)
         if node.is_Number or node.is_NumberSymbol:
-            return number(float(node))
+            return number(int(node) if node.is_Integer else float(node))
         if node.is_Add:
             return self._sum(node.args)
         if node.is_Mul:
@@ -101,7 +106,7 @@ class Walker:
                 return f"{_CALLS[name]}({', '.join(map(self.text, node.args))})"
             if name in _TEMPLATES:
                 return _TEMPLATES[name].format(*map(self.text, node.args))
-        raise Unsupported("complex numbers" if name == "ImaginaryUnit" else f"`{shortened(node)}`")
+        raise Unsupported(f"`{shortened(node)}`")
 
     def _sum(self, terms: Sequence[Node]) -> str:
         first, *rest = sorted(map(self.text, terms), key=lambda text: text.startswith("(-"))
@@ -132,14 +137,14 @@ class Walker:
             ):
                 return template.format(text)
             if exponent.q > 1 and base.is_number and base.is_negative:
-                raise Unsupported("complex numbers")
+                text = f"({text} + 0j)"
         return f"({text}**{self.text(exponent)})"
 
     def _special(self, name: str, node: Node) -> str | None:
         args = node.args
         match name:
             case "im" | "re" | "arg" if self._calls(args[0], "LambertW"):
-                raise Unsupported("complex numbers")
+                raise Unsupported("`LambertW` where it is complex")
             case "atan2" if self._calls(args[0], "im"):
                 # A real number's imaginary part is a zero without a sign, which decides the side of the cut.
                 return f"atan2({self.text(args[0])} + 0, {self.text(args[1])})"
@@ -276,8 +281,8 @@ def read(formula: object) -> tuple[str, set[str]]:
     """A text as it is, or a SymPy expression as a text, with its symbols' names."""
     if isinstance(formula, str):
         return formula, set()
-    if isinstance(formula, int | float):
-        return number(float(formula)), set()
+    if isinstance(formula, int | float | complex):
+        return number(formula), set()
     if not is_expression(formula):
         raise TypeError(f"a formula is a text or a SymPy expression, not {type(formula).__name__}")
     walker = _Named()

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _core
-from ._arrays import Array
+from ._arrays import Array, in_64_bits
 from ._labels import Labelled, in_memory, is_masked
 
 
@@ -74,10 +74,10 @@ def _column(values: Any, source: Any) -> Array:
     array = np.asanyarray(values)
     if array.dtype.kind in "Mm":
         array = (array - np.datetime64(0, "s") if array.dtype.kind == "M" else array) / np.timedelta64(1, "s")
-    array = np.asarray(np.ma.filled(array.astype(float), np.nan) if is_masked(array) else array)
+    array = np.asarray(np.ma.filled(array.astype(np.result_type(array, float)), np.nan) if is_masked(array) else array)
     if array.dtype == object and all(one is None or isinstance(one, int | float) for one in array.flat):
         array = array.astype(float)
-    if array.dtype.kind not in "biuf":
+    if array.dtype.kind not in "biufc":
         what = f"the column `{source}`" if isinstance(source, str) else "a column"
-        raise TypeError(f"{what} holds {array.dtype}, and not real numbers")
-    return array if array.itemsize <= 8 else array.astype(float)
+        raise TypeError(f"{what} holds {array.dtype}, and not numbers")
+    return in_64_bits(array)

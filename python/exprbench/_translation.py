@@ -153,6 +153,8 @@ def _is_condition(node: Node) -> bool:
 
     if isinstance(node, sympy.ITE):
         return all(map(_is_condition, node.args[1:]))
+    if isinstance(node, sympy.Piecewise):
+        return node.args[-1].cond == sympy.true and all(_is_condition(piece.expr) for piece in node.args)
     return isinstance(node, sympy.logic.boolalg.Boolean) and not isinstance(node, sympy.Expr)
 
 
@@ -179,8 +181,8 @@ class _Results:
                 self._arguments.fix_shapes(expr)
             self.texts.append(self.walker.text(expr))
             self.groups.append(((), _is_condition(expr)))
-        elif isinstance(expr, int | float):
-            self.texts.append(number(float(expr)))
+        elif isinstance(expr, int | float | complex):
+            self.texts.append(number(expr))
             self.groups.append(((), isinstance(expr, bool)))
         else:
             raise Unsupported(f"a result of type {type(expr).__name__}")
@@ -192,8 +194,9 @@ class _Results:
         if not isinstance(matrix, sympy.MatrixBase | sympy.NDimArray):
             self._arguments.fix_shapes(matrix)
             matrix = self.walker.explicit(matrix)
-        self.texts += map(self.walker.text, sympy.flatten(matrix.tolist()) if matrix.shape else [matrix[()]])
-        self.groups.append((tuple(map(int, matrix.shape)), False))
+        entries = sympy.flatten(matrix.tolist()) if matrix.shape else [matrix[()]]
+        self.texts += map(self.walker.text, entries)
+        self.groups.append((tuple(map(int, matrix.shape)), bool(entries) and all(map(_is_condition, entries))))
 
 
 def translate(args: Any, expr: Any) -> Translation:

@@ -2,7 +2,8 @@
 
 use std::sync::OnceLock;
 
-use exprbench::{Broadcast, Kernel, Reduction, View};
+use exprbench::num_complex::Complex64;
+use exprbench::{Broadcast, Dtype, Kernel, Reduction, View};
 use numpy::PyUntypedArray;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -38,7 +39,7 @@ impl Real for f64 {
 macro_rules! broadcast {
     ($program:expr, $operands:expr, $call:ident => $body:expr) => {{
         let mut views = List::new();
-        $operands.iter().for_each(|operand| views.push(operand.view()));
+        Operand::list_views($operands, &mut views);
         if $program.is_float32($operands) {
             let $call = $program.kernel::<f32>()?.broadcast(&views).map_err(raised)?;
             $body
@@ -65,6 +66,24 @@ fn run<T: Real>(
     watch.over(py, || work(&call.stop_when(&|| watch.should_stop())))
 }
 
+/// A group is complex if any of its results is. Groups that the caller made say themselves whether they are conditions.
+#[inline]
+fn group_types<T: Real>(program: &Program, call: &Broadcast<T>) -> impl Iterator<Item = Dtype> {
+    let mut results = call.dtypes();
+    program.groups.iter().map(move |group| {
+        let widest = results.by_ref().take(group.outputs()).max_by_key(|dtype| dtype.is_complex());
+        match widest {
+            Some(own) if own.is_complex() || !program.has_given_groups => own,
+            _ if group.is_condition() => Dtype::of::<bool>(),
+            _ => Dtype::of::<T>(),
+        }
+    })
+}
+
+pub fn dtypes(program: &Program, operands: &[Operand]) -> PyResult<Vec<Dtype>> {
+    broadcast!(program, operands, call => Ok(group_types(program, &call).collect()))
+}
+
 /// Adds an array for each group.
 #[inline]
 pub fn arrays<'py>(
@@ -81,10 +100,9 @@ pub fn arrays<'py>(
         results: &mut List<Fresh<'py>>,
     ) -> PyResult<()> {
         let (shape, order, samples) = (call.shape(), call.memory_order(), call.shape().iter().product());
-        for (place, group) in program.groups.iter().enumerate() {
+        for (place, (group, dtype)) in program.groups.iter().zip(group_types(program, &call)).enumerate() {
             let place = (program.groups.len() > 1 && samples >= LARGE_SAMPLES).then_some(place);
-            let new = if group.is_condition() { Fresh::new::<bool> } else { Fresh::new::<T> };
-            results.push(new(py, &group.0, shape, &order, place)?);
+            results.push(Fresh::new(py, dtype, &group.0, shape, &order, place)?);
         }
         let mut views = List::new();
         results.iter_mut().for_each(|result| result.views(shape.len(), |_| false).for_each(|view| views.push(view)));
@@ -123,12 +141,17 @@ pub fn reduce<'py>(
             order.push(shape.len());
             shape.push(if axes.contains(&axis) { 1 } else { len });
         }
-        let new = match reduction {
-            Reduction::Sum | Reduction::Mean | Reduction::Product => Fresh::new::<f64>,
-            _ if program.groups.iter().all(|group| group.is_condition()) => Fresh::new::<bool>,
-            _ => Fresh::new::<T>,
+        let (mut own, is_total) =
+            (call.dtypes(), matches!(reduction, Reduction::Sum | Reduction::Mean | Reduction::Product));
+        let first = own.next().expect("there is a result");
+        let dtype = match (call.dtypes().any(Dtype::is_complex), first.is_integer()) {
+            (true, _) => Dtype::of::<Complex64>(),
+            (_, false) if is_total => Dtype::of::<f64>(),
+            _ if own.all(|other| other == first) => first,
+            _ => Dtype::of::<T>(),
         };
-        let mut result = new(py, if outputs == [1] { &[] } else { &outputs }, &shape, &order, None)?;
+        drop(own);
+        let mut result = Fresh::new(py, dtype, if outputs == [1] { &[] } else { &outputs }, &shape, &order, None)?;
         let mut views = List::new();
         result.views(rank, |axis| !keepdims && axes.contains(&axis)).for_each(|view| views.push(view));
         run(py, program, call, samples, |call| call.reduce_into(reduction, &axes, &mut views))?;

@@ -84,6 +84,12 @@ impl Fitted {
         Ok(watched(py, &self.data, |data| self.fit.residuals(data))?.into_pyarray(py))
     }
 
+    /// Whether the last axis of the residuals holds their two parts.
+    #[getter]
+    fn is_complex(&self) -> bool {
+        self.data.is_complex()
+    }
+
     fn interval(&self, py: Python, level: f64) -> PyResult<Vec<[f64; 2]>> {
         watched(py, &self.data, |data| self.fit.interval(data, level))
     }

@@ -1,6 +1,6 @@
 //! The callable that `lambdify` gives. One Python frame would cost more than a short formula.
 
-use pyo3::exceptions::PyValueError;
+use pyo3::exceptions::{PyNotImplementedError, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
@@ -51,6 +51,8 @@ impl Function {
                 match own.returner.over_arrays(py, &operands) {
                     // The shapes do not broadcast, which may be the fault of an argument that is not used.
                     Err(error) if error.is_instance_of::<PyValueError>(py) => {}
+                    // SymPy may have the function for complex numbers.
+                    Err(error) if error.is_instance_of::<PyNotImplementedError>(py) => {}
                     result => return result,
                 }
             }

@@ -8,6 +8,7 @@ mod function;
 mod interrupt;
 mod models;
 mod named;
+mod numexpr;
 mod operands;
 mod pattern;
 mod program;

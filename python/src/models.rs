@@ -39,7 +39,7 @@ impl Data {
             Some([target]) => (target.view(), Weights::Equal),
             Some([target, sigma]) if is_sigma => (target.view(), Weights::Sigma(sigma.view())),
             Some([target, weights]) => (target.view(), Weights::Given(weights.view())),
-            _ => return Err(PyTypeError::new_err("expected plain arrays of real numbers")),
+            _ => return Err(PyTypeError::new_err("expected plain arrays of numbers")),
         };
         let inputs = names.iter().zip(operands.iter().map(Operand::view));
         let rows = match is_float64 {

@@ -6,17 +6,18 @@
 
 use std::ptr::null_mut;
 
+use exprbench::num_complex::{Complex32, Complex64};
 use exprbench::{Dtype, View, ViewMut};
 use numpy::npyffi::{self, NPY_ARRAY_WRITEABLE, NpyTypes, PY_ARRAY_API, get_type_object, npy_intp};
 use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyFloat, PyInt};
+use pyo3::types::{PyBool, PyComplex, PyFloat, PyInt};
 use smallvec::SmallVec;
 
 /// Long enough that most calls allocate nothing.
 pub type List<T> = SmallVec<[T; 8]>;
 
-/// An array of real numbers.
+/// An array of numbers.
 pub struct Array<'py> {
     array: Bound<'py, PyUntypedArray>,
     pub dtype: Dtype,
@@ -26,9 +27,7 @@ impl<'py> Array<'py> {
     #[inline(always)]
     pub fn of(object: &Bound<'py, PyAny>) -> Option<Self> {
         let array = object.cast_exact::<PyUntypedArray>().ok()?;
-        let dtype = array.dtype();
-        let dtype = Dtype::from_numpy(dtype.kind(), dtype.itemsize(), dtype.is_native_byteorder() == Some(false))?;
-        Some(Self { array: array.clone(), dtype })
+        Some(Self { dtype: dtype_of(&array.dtype())?, array: array.clone() })
     }
 
     /// As with NumPy's own functions, the caller must keep other threads from writing the array meanwhile.
@@ -48,6 +47,20 @@ impl<'py> Array<'py> {
     }
 }
 
+#[inline(always)]
+pub fn dtype_of(descriptor: &Bound<PyArrayDescr>) -> Option<Dtype> {
+    Dtype::from_numpy(descriptor.kind(), descriptor.itemsize(), descriptor.is_native_byteorder() == Some(false))
+}
+
+/// Of a type that results have.
+#[inline]
+pub fn descriptor(py: Python<'_>, dtype: Dtype) -> Bound<'_, PyArrayDescr> {
+    macro_rules! among {
+        ($($type:ty),*) => {$(if dtype == Dtype::of::<$type>() { PyArrayDescr::of::<$type>(py) } else)* { unreachable!("no result is {dtype:?}") }};
+    }
+    among!(f64, f32, bool, Complex64, Complex32, i32, i64)
+}
+
 fn start(array: &Bound<PyUntypedArray>) -> *mut u8 {
     // SAFETY: the array is alive.
     unsafe { npyffi::_PyArray_GET_ITEM_DATA(array.as_array_ptr()).as_ref_unchecked().data.cast() }
@@ -58,47 +71,96 @@ fn start(array: &Bound<PyUntypedArray>) -> *mut u8 {
 pub enum Operand<'py> {
     /// One of Python's, which takes the arrays' precision.
     Number(f64),
+    /// One of Python's integers, as a float and as the narrowest type that holds it.
+    Whole(f64, Whole),
+    Complex(Complex64),
     /// NumPy's scalar, which does not.
     Float64(f64),
     Array(Array<'py>),
 }
 
+pub enum Whole {
+    Short(i32),
+    Long(i64),
+    Unsigned(u64),
+}
+
 impl<'py> Operand<'py> {
     #[inline(always)]
     pub fn of(object: &Bound<'py, PyAny>) -> Option<Self> {
-        Array::of(object).map(Self::Array).or_else(|| match number(object)? {
-            value if is_numpy_float(object) => Some(Self::Float64(value)),
-            value => Some(Self::Number(value)),
-        })
+        Array::of(object).map(Self::Array).or_else(|| Self::scalar(object))
     }
 
+    fn scalar(object: &Bound<'py, PyAny>) -> Option<Self> {
+        if is_integer(object) {
+            let signed = |value: i64| value.try_into().map_or(Whole::Long(value), Whole::Short);
+            let whole = object.extract().map(signed).or_else(|_| object.extract().map(Whole::Unsigned));
+            let value = object.extract().ok()?;
+            return Some(whole.map_or(Self::Number(value), |whole| Self::Whole(value, whole)));
+        }
+        match (number(object), object.cast_exact::<PyComplex>()) {
+            (Some(value), _) => Some(if is_numpy_float(object) { Self::Float64(value) } else { Self::Number(value) }),
+            (_, complex) => complex.ok().map(|value| Self::Complex(Complex64::new(value.real(), value.imag()))),
+        }
+    }
+
+    /// With Python's integers as floats.
     #[inline(always)]
     pub fn view(&self) -> View<'_> {
         match self {
-            Self::Number(value) | Self::Float64(value) => value.into(),
+            Self::Number(value) | Self::Whole(value, _) | Self::Float64(value) => value.into(),
+            Self::Complex(value) => value.into(),
             Self::Array(array) => array.view(),
+        }
+    }
+
+    /// Python's integers stay integers beside an array of them, or beside one that no float holds.
+    #[inline(always)]
+    pub fn list_views<'a>(operands: &'a [Self], views: &mut List<View<'a>>) {
+        let is_integer = |operand: &Self| match operand {
+            Self::Whole(value, _) => value.abs() >= LARGE,
+            Self::Array(array) => array.dtype.is_integer(),
+            _ => false,
+        };
+        for operand in operands {
+            views.push(match operand {
+                Self::Whole(_, whole) if operands.iter().any(is_integer) => match whole {
+                    Whole::Short(value) => value.into(),
+                    Whole::Long(value) => value.into(),
+                    Whole::Unsigned(value) => value.into(),
+                },
+                _ => operand.view(),
+            });
         }
     }
 
     /// None if it has no type of its own.
     pub fn is_float32(&self) -> Option<bool> {
         match self {
-            Self::Number(_) => None,
+            Self::Number(_) | Self::Whole(..) | Self::Complex(_) => None,
             Self::Float64(_) => Some(false),
             Self::Array(array) => Some(array.dtype.is_float32()),
         }
     }
 }
 
-/// The value of a float, an int, a bool or NumPy's float64.
+/// From here on, float64 skips whole numbers.
+const LARGE: f64 = 2.0 / f64::EPSILON;
+
+/// The value of a float, of NumPy's float64, or of an int or a bool that a float holds.
 #[inline]
 pub fn number(object: &Bound<PyAny>) -> Option<f64> {
     if let Ok(float) = object.cast_exact::<PyFloat>() {
         return Some(float.value());
     }
-    let is_number =
-        is_numpy_float(object) || object.is_exact_instance_of::<PyInt>() || object.is_exact_instance_of::<PyBool>();
-    is_number.then(|| object.extract().ok())?
+    if is_integer(object) {
+        return object.extract().ok().filter(|value: &f64| value.abs() < LARGE);
+    }
+    is_numpy_float(object).then(|| object.extract().ok())?
+}
+
+fn is_integer(object: &Bound<PyAny>) -> bool {
+    object.is_exact_instance_of::<PyInt>() || object.is_exact_instance_of::<PyBool>()
 }
 
 fn is_numpy_float(object: &Bound<PyAny>) -> bool {
@@ -127,8 +189,9 @@ impl<'py> Fresh<'py> {
     /// With a `place` among several large results, it lies on huge pages. Their memory is always fresh, so that page
     /// faults can outlast the formula, and NumPy gets none for an array's unaligned ends.
     #[inline]
-    pub fn new<E: exprbench::Number + numpy::Element>(
+    pub fn new(
         py: Python<'py>,
+        dtype: Dtype,
         outer: &[usize],
         shape: &[usize],
         order: &[usize],
@@ -136,7 +199,7 @@ impl<'py> Fresh<'py> {
     ) -> PyResult<Self> {
         let mut lengths: List<npy_intp> = List::new();
         outer.iter().chain(shape).for_each(|&len| lengths.push(len as npy_intp));
-        let (mut strides, mut bytes) = (List::from_elem(0, lengths.len()), size_of::<E>() as npy_intp);
+        let (mut strides, mut bytes) = (List::from_elem(0, lengths.len()), dtype.bytes() as npy_intp);
         for axis in (0..outer.len()).chain(order.iter().map(|axis| outer.len() + axis)).rev() {
             strides[axis] = bytes;
             bytes = bytes.checked_mul(lengths[axis].max(1)).ok_or_else(|| too_large(outer, shape))?;
@@ -146,8 +209,7 @@ impl<'py> Fresh<'py> {
         // SAFETY: NumPy reads as many lengths and strides as the rank, takes over the dtype and the base, and gives a
         // new array or null. The strides are those of adjacent numbers, for which it or the base has room.
         let array = unsafe {
-            let (kind, dtype) =
-                (get_type_object(py, NpyTypes::PyArray_Type), PyArrayDescr::of::<E>(py).into_dtype_ptr());
+            let (kind, dtype) = (get_type_object(py, NpyTypes::PyArray_Type), descriptor(py, dtype).into_dtype_ptr());
             let (rank, lengths, strides) = (lengths.len() as _, lengths.as_mut_ptr(), strides.as_mut_ptr());
             let array =
                 PY_ARRAY_API.PyArray_NewFromDescr(py, kind, dtype, rank, lengths, strides, data, flags, null_mut());
@@ -159,7 +221,7 @@ impl<'py> Fresh<'py> {
             }
             array
         };
-        Ok(Self { array, dtype: Dtype::of::<E>(), outer: outer.len() })
+        Ok(Self { array, dtype, outer: outer.len() })
     }
 
     /// One for each output. `is_added` says which of their `rank` axes the array lacks, and these have length 1.

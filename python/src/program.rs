@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 
+use exprbench::numexpr::Compiled;
 use exprbench::{Backend, Kernel, KernelBuilder, SavedKernel};
 use numpy::{PyArrayDescr, PyUntypedArray};
 use pyo3::exceptions::{PyTypeError, PyValueError};
@@ -10,12 +11,15 @@ use pyo3::types::{PyList, PyTuple, PyType};
 
 use crate::calls::{self, Real};
 use crate::error::raised;
-use crate::operands::{Array, Fresh, List, Operand};
+use crate::numexpr;
+use crate::operands::{Array, Fresh, List, Operand, descriptor};
 use crate::results::Group;
 
 enum Source {
     Described(KernelBuilder),
     Saved(SavedKernel),
+    /// One of NumExpr's expressions, which has one kernel.
+    Expression,
 }
 
 /// Which precision a call computes in.
@@ -50,6 +54,9 @@ pub struct Program {
     #[pyo3(get)]
     pub outputs: Vec<String>,
     pub groups: Vec<Group>,
+    pub has_given_groups: bool,
+    /// Whether a result is complex even for real inputs.
+    pub is_complex: bool,
     pub constants: Vec<&'static str>,
     is_read: Vec<bool>,
     /// That of its first kernel, and of its file.
@@ -90,7 +97,8 @@ impl Program {
             (equations.len() + entries.iter().map(|entry| entry.1.len()).sum::<usize>()) * (1 + gradient.len());
         let builder = builder.parameters(parameters).parameter_values(values.iter().copied()).gradient(gradient);
         let is_float64 = backend != Backend::Wgpu && shaping.1 != "float32";
-        Self::of(Source::Described(builder.backend(backend)), backend, values, is_float64, weight, shaping)
+        Self::blank(Source::Described(builder.backend(backend)), backend, values, is_float64, weight, &shaping.1)?
+            .named(shaping.0)
     }
 
     #[classmethod]
@@ -99,7 +107,25 @@ impl Program {
         let backend = backend.parse().map_err(raised)?;
         let saved = SavedKernel::from_bytes(bytes).map_err(raised)?.backend(backend);
         let (values, is_float64) = (saved.parameter_values().to_vec(), saved.is_float64());
-        Self::of(Source::Saved(saved), backend, values, is_float64, bytes.len() / 4, shaping)
+        Self::blank(Source::Saved(saved), backend, values, is_float64, bytes.len() / 4, &shaping.1)?.named(shaping.0)
+    }
+
+    /// For arrays of these types only.
+    #[classmethod]
+    fn from_numexpr(
+        _: &Bound<PyType>,
+        nodes: Vec<numexpr::Part>,
+        dtypes: Vec<Bound<PyArrayDescr>>,
+        optimization: &str,
+    ) -> PyResult<Self> {
+        let blank = |is_float64, rule| {
+            Self::blank(Source::Expression, Backend::Auto, Vec::new(), is_float64, 3 * nodes.len(), rule)
+        };
+        match numexpr::compile(&nodes, &dtypes, optimization)? {
+            Compiled::Single(kernel) => Self { single: kernel.into(), ..blank(false, "float32")? },
+            Compiled::Double(kernel) => Self { double: kernel.into(), ..blank(true, "float64")? },
+        }
+        .named(None)
     }
 
     fn to_bytes(&self, is_float64: bool) -> PyResult<Vec<u8>> {
@@ -116,18 +142,14 @@ impl Program {
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
         let groups = Vec::from_iter(self.groups.iter().map(|Group(shape, is_condition)| (shape, is_condition)));
         let rule = RULES.iter().find(|(_, rule)| *rule == self.rule).map(|(name, _)| name);
-        let arguments = (self.to_bytes(self.is_float64)?, self.backend.name(), (groups, rule));
+        let arguments =
+            (self.to_bytes(self.is_float64)?, self.backend.name(), (self.has_given_groups.then_some(groups), rule));
         (py.get_type::<Self>().getattr("from_bytes")?, arguments).into_pyobject(py)
     }
 
     /// The type of each group's result.
     fn dtypes<'py>(&self, py: Python<'py>, inputs: &Bound<PyList>) -> PyResult<Vec<Bound<'py, PyArrayDescr>>> {
-        let real = if self.is_float32(&operands(inputs)?) { PyArrayDescr::of::<f32> } else { PyArrayDescr::of::<f64> };
-        Ok(self
-            .groups
-            .iter()
-            .map(|group| if group.is_condition() { PyArrayDescr::of::<bool>(py) } else { real(py) })
-            .collect())
+        Ok(calls::dtypes(self, &operands(inputs)?)?.into_iter().map(|dtype| descriptor(py, dtype)).collect())
     }
 
     /// A new array for each group.
@@ -167,21 +189,20 @@ fn operands<'py>(inputs: &Bound<'py, PyList>) -> PyResult<List<Operand<'py>>> {
 }
 
 fn unconverted() -> PyErr {
-    PyTypeError::new_err("expected numbers, and plain arrays of real numbers")
+    PyTypeError::new_err("expected numbers, and plain arrays of them")
 }
 
 impl Program {
-    /// Builds the first kernel, which finds any error.
-    fn of(
+    fn blank(
         source: Source,
         backend: Backend,
         values: Vec<f64>,
         is_float64: bool,
         weight: usize,
-        (groups, rule): Shaping,
+        rule: &str,
     ) -> PyResult<Self> {
         let found = RULES.iter().find(|(name, _)| *name == rule);
-        let blank = Self {
+        Ok(Self {
             source,
             backend,
             rule: found.ok_or_else(|| PyValueError::new_err("unknown rule of precision"))?.1,
@@ -190,28 +211,38 @@ impl Program {
             values,
             outputs: Vec::new(),
             groups: Vec::new(),
+            has_given_groups: false,
+            is_complex: false,
             constants: Vec::new(),
             is_read: Vec::new(),
             is_float64,
             weight,
             single: OnceLock::new(),
             double: OnceLock::new(),
-        };
-        if is_float64 { blank.named::<f64>(groups) } else { blank.named::<f32>(groups) }
+        })
     }
 
-    fn named<T: Real>(self, groups: Option<Vec<Group>>) -> PyResult<Self> {
+    /// Builds the first kernel, which finds any error.
+    fn named(self, groups: Option<Vec<Group>>) -> PyResult<Self> {
+        if self.is_float64 { self.named_by::<f64>(groups) } else { self.named_by::<f32>(groups) }
+    }
+
+    fn named_by<T: Real>(self, groups: Option<Vec<Group>>) -> PyResult<Self> {
         let kernel = self.kernel::<T>()?.clone();
-        let lone = |output| Group(Vec::new(), kernel.is_condition(output));
-        let groups = groups.unwrap_or_else(|| (0..kernel.outputs().len()).map(lone).collect());
-        if groups.iter().map(Group::outputs).sum::<usize>() != kernel.outputs().len() {
+        let (is_complex, has_given_groups) = (kernel.results().len() < kernel.outputs().len(), groups.is_some());
+        // Only a call at one point, which is real, asks a lone group whether it is a condition.
+        let lone = |result| Group(Vec::new(), !is_complex && kernel.is_condition(result));
+        let groups = groups.unwrap_or_else(|| (0..kernel.results().len()).map(lone).collect());
+        if groups.iter().map(Group::outputs).sum::<usize>() != kernel.results().len() {
             return Err(PyValueError::new_err("the groups do not cover the outputs"));
         }
         Ok(Self {
             variables: kernel.variables().into(),
             parameters: kernel.parameters().into(),
-            outputs: kernel.outputs().into(),
+            outputs: kernel.results().into(),
             groups,
+            has_given_groups,
+            is_complex,
             constants: kernel.constants().into(),
             is_read: (0..kernel.variables().len() + kernel.parameters().len())
                 .map(|input| kernel.reads(input))
@@ -229,6 +260,7 @@ impl Program {
         let kernel = match &self.source {
             Source::Described(builder) => builder.build_as(),
             Source::Saved(saved) => saved.build_as(),
+            Source::Expression => return Err(PyValueError::new_err("the expression has another precision")),
         };
         kernel.map(|kernel| cell.get_or_init(|| kernel)).map_err(raised)
     }

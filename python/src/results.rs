@@ -45,6 +45,9 @@ impl Returner {
     /// It makes no array, as an ODE solver calls it for one point at a time.
     pub fn at_point<'py>(&self, py: Python<'py>, point: &[f64]) -> PyResult<Bound<'py, PyAny>> {
         let (program, mut values) = (self.program.get(), Values::new());
+        if program.is_complex {
+            return self.over_arrays(py, &Vec::from_iter(point.iter().copied().map(Operand::Number)));
+        }
         values.resize(program.outputs.len(), 0.0);
         program.at_point(point, &mut values)?;
         let mut rest = &values[..];
@@ -55,6 +58,9 @@ impl Returner {
                 ([], false, true) => Ok(PyFloat::new(py, values[0]).into_any()),
                 ([], true, false) => PyArray1::from_slice(py, &[values[0] != 0.0]).get_item(0),
                 ([], true, true) => Ok(PyBool::new(py, values[0] != 0.0).to_owned().into_any()),
+                (shape, true, _) => {
+                    Ok(PyArray1::from_iter(py, values.iter().map(|&value| value != 0.0)).reshape(shape)?.into_any())
+                }
                 (shape, ..) => Ok(PyArray1::from_slice(py, values).reshape(shape)?.into_any()),
             }
         };

@@ -74,7 +74,7 @@ def test_the_harness_reads_the_formulas_as_the_command_does():
     assert all(len(cell["rounds_s"]) >= 5 for cell in found.record["cells"])
     with pytest.raises(ValueError, match="no column `y`"):
         eb.compare("x + y", {"x": [1.0]}, **quick)
-    with pytest.raises(TypeError, match="not real numbers"):
+    with pytest.raises(TypeError, match="not numbers"):
         eb.compare("x", {"x": ["a"]}, **quick)
 
 

@@ -59,10 +59,6 @@ def test_random_texts_shapes_and_types_agree_with_numexpr():
             SystemError,
         ):
             continue
-        if expected.dtype.kind not in "bf":
-            with pytest.raises(NotImplementedError):
-                eb.evaluate(text, variables)
-            continue
         found = eb.evaluate(text, variables)
         assert (type(found), found.dtype, found.shape) == (np.ndarray, expected.dtype, expected.shape), (seed, text)
         tolerance = 1e-4 if any(value.dtype != "f8" for value in variables.values()) else 1e-12
@@ -131,8 +127,7 @@ def test_names_are_the_callers_and_are_not_kept_alive():
         ("sum(a) + 1", RuntimeError, "outermost"),
         ("sum(a, 1)", ValueError, "axis"),
         ("a + 9**9**9", OverflowError, "too large"),
-        ("1 + 1", NotImplementedError, "int32"),
-        ("a*1j", NotImplementedError, "complex"),
+        ("a*1j < 1", TypeError, "no order"),
     ],
 )
 def test_errors_name_their_cause(text, error, message):
@@ -144,3 +139,13 @@ def test_the_cache_is_bounded():
     for offset in range(1_000):
         assert eb.evaluate(f"a + {offset}", {"a": 0.5}) == offset + 0.5
     assert _evaluate._plan.cache_info().currsize == _evaluate._parsed.cache_info().currsize == _evaluate.MOST_CACHED
+
+
+def test_an_expression_can_be_compiled_and_run_again():
+    a = np.arange(3)
+    assert eb.validate("2*a + b") is not None
+    assert eb.validate("2*a") is None
+    a = a + 1
+    assert_array_equal(eb.re_evaluate(), [2, 4, 6], strict=True)
+    compiled = eb.NumExpr("a - b", [("b", np.int32), ("a", np.int64)])
+    assert_array_equal(compiled(np.int32(1), a), [0, 1, 2], strict=True)

@@ -150,7 +150,7 @@ def test_a_tree_that_shares_its_parts_is_not_written_out():
 @pytest.mark.parametrize(
     ("expression", "options", "cause"),
     [
-        (sp.I * x, {}, "complex numbers"),
+        (sp.gamma(sp.I * x), {}, "`gamma` of a complex number"),
         (x / 3, {"modules": "mpmath"}, "mpmath"),
         (sp.sin(x), {"modules": [{"sin": abs}, "numpy"]}, "functions of your own"),
         (implemented_function("sin", abs)(x), {}, "sin"),
@@ -166,14 +166,14 @@ def test_the_rest_goes_to_sympy_with_one_warning(expression, options, cause):
         eb.lambdify(x, expression, strict=True, **options)
 
 
-def test_complex_arguments_go_to_sympy_even_after_pickling():
-    function = pickle.loads(pickle.dumps(eb.lambdify([x, y], [x**2, y])))
-    assert function(3, y=1) == [9, 1]
+def test_complex_arguments_that_a_function_lacks_go_to_sympy_even_after_pickling():
+    function = pickle.loads(pickle.dumps(eb.lambdify([x, y], [x**2, sp.erf(y)])))
+    assert function(3, y=0) == [9, 0]
     with pytest.warns(eb.FallbackWarning, match="complex") as caught:
-        assert function(1j, 0)[0] == function(np.array([1j]), 0)[0] == -1
+        assert function(1j, 1j)[0] == function(np.array([1j]), 1j)[0] == -1
     assert [warning.filename for warning in caught] == [__file__]
     with pytest.raises(NotImplementedError, match="complex"):
-        eb.lambdify(x, x, strict=True)(1j)
+        eb.lambdify(x, sp.erf(x), strict=True)(1j)
 
 
 def test_pythons_numbers_meet_in_float64_beside_float32():

@@ -3,8 +3,11 @@
 use std::fmt::{self, Display};
 
 use bytemuck::{Pod, Zeroable};
+use num_complex::Complex;
 
+use crate::kernel::Element;
 use crate::math::{Precision, Real};
+use crate::program::Type;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -20,22 +23,26 @@ pub(super) enum Kind {
     F16,
     F32,
     F64,
+    /// An `i32` that takes the low bits of what is written to it.
+    Wrapping,
 }
 
-/// A type of real number, in either byte order.
+/// A type of number, in either byte order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Dtype {
     pub(super) kind: Kind,
     pub(super) is_swapped: bool,
+    /// Whether an imaginary part of the same kind follows.
+    is_complex: bool,
 }
 
 /// Evaluates `$body` with `$E` as the [`Stored`] type of a dtype.
 macro_rules! with_stored {
     ($dtype:expr, $E:ident => $body:expr) => {{
-        use $crate::array::dtype::{Half, Kind, Swapped, Truth};
+        use $crate::array::dtype::{Half, Kind, Swapped, Truth, Wrapping};
         with_stored!(@ $dtype, $E => $body;
             Bool Truth, I8 i8, U8 u8;
-            I16 i16, I32 i32, I64 i64, U16 u16, U32 u32, U64 u64, F16 Half, F32 f32, F64 f64)
+            I16 i16, I32 i32, I64 i64, U16 u16, U32 u32, U64 u64, F16 Half, F32 f32, F64 f64, Wrapping Wrapping)
     }};
     (@ $dtype:expr, $E:ident => $body:expr; $($byte:ident $narrow:ty),*; $($kind:ident $wide:ty),*) => {
         match ($dtype.kind, $dtype.is_swapped) {
@@ -50,15 +57,15 @@ pub(super) use with_stored;
 impl Dtype {
     /// That of a Rust type.
     pub const fn of<E: Number>() -> Self {
-        Self { kind: E::KIND, is_swapped: false }
+        Self { kind: E::KIND, is_swapped: false, is_complex: E::IS_COMPLEX }
     }
 
     /// From NumPy's letter for its kind, its size, and whether it is not in this machine's byte order. There is none
-    /// for text, dates, objects, complex numbers and long doubles.
+    /// for text, dates, objects and long doubles.
     pub fn from_numpy(letter: u8, bytes: usize, is_swapped: bool) -> Option<Self> {
         let kind = match (letter, bytes) {
-            (b'f', 8) => Kind::F64,
-            (b'f', 4) => Kind::F32,
+            (b'f', 8) | (b'c', 16) => Kind::F64,
+            (b'f', 4) | (b'c', 8) => Kind::F32,
             (b'f', 2) => Kind::F16,
             (b'b', 1) => Kind::Bool,
             (b'i', 1) => Kind::I8,
@@ -71,31 +78,90 @@ impl Dtype {
             (b'u', 8) => Kind::U64,
             _ => return None,
         };
-        Some(Self { kind, is_swapped })
+        Some(Self { kind, is_swapped, is_complex: letter == b'c' })
     }
 
-    /// Whether it is float32, in either byte order.
+    /// Whether it is float32 or a pair of them, in either byte order.
     pub fn is_float32(self) -> bool {
         self.kind == Kind::F32
     }
 
+    /// Whether it is a pair of floats.
+    pub fn is_complex(self) -> bool {
+        self.is_complex
+    }
+
+    /// Whether it is an integer of any size.
+    pub fn is_integer(self) -> bool {
+        matches!(self.held(), Type::Integer { .. })
+    }
+
     /// The size of one number.
     pub fn bytes(self) -> usize {
-        with_stored!(self, E => size_of::<E>())
+        with_stored!(self, E => size_of::<E>()) << usize::from(self.is_complex)
+    }
+
+    #[inline]
+    pub(crate) fn held(self) -> Type {
+        use Kind::*;
+        let integer = |bits| Type::Integer { bits, is_signed: matches!(self.kind, I8 | I16 | I32 | I64 | Wrapping) };
+        match self.kind {
+            F16 | F32 | F64 => {
+                if self.is_complex {
+                    Type::Complex
+                } else {
+                    Type::Real
+                }
+            }
+            Bool => Type::Truth,
+            I8 | U8 => integer(8),
+            I16 | U16 => integer(16),
+            I32 | U32 | Wrapping => integer(32),
+            I64 | U64 => integer(64),
+        }
     }
 
     pub(super) fn of_real<T: Real>() -> Self {
-        Self { kind: if T::PRECISION == Precision::F32 { Kind::F32 } else { Kind::F64 }, is_swapped: false }
+        if T::PRECISION == Precision::F32 { Self::of::<f32>() } else { Self::of::<f64>() }
     }
 
-    /// Appends the numbers that start every `step` bytes.
+    /// That of each part of a complex number.
+    pub(super) fn part(self) -> Self {
+        Self { is_complex: false, ..self }
+    }
+
+    /// Another way to see the same bytes.
+    pub(super) fn seen_as(self, kind: Kind) -> Option<Self> {
+        Some(Self { kind, ..self }).filter(|other| self.is_integer() && other.bytes() == self.bytes())
+    }
+
+    /// Appends the numbers that start every `step` bytes, or their real parts.
     pub(crate) fn decode(self, bytes: &[u8], step: usize, to: &mut Vec<f64>) {
         with_stored!(self, E => to.extend(bytes.chunks(step).map(|row| first::<E>(row).to_f64())))
     }
 
+    /// What [`Self::decode`] leaves out of them: the imaginary parts, or what rounding takes off large integers.
+    pub(crate) fn decode_rest(self, bytes: &[u8], step: usize, to: &mut Vec<f64>) {
+        if self.is_complex {
+            return self.decode(&bytes[self.bytes() / 2..], step, to);
+        }
+        let rest = |row: &[u8]| {
+            let bits = if self.is_swapped { first::<u64>(row).swap_bytes() } else { first(row) };
+            let whole = if self.kind == Kind::I64 { i128::from(bits as i64) } else { bits.into() };
+            (whole - whole as f64 as i128) as f64
+        };
+        to.extend(bytes.chunks(step).map(rest));
+    }
+
     /// Of the number at the start, with every digit that it has.
     pub(crate) fn text(self, bytes: &[u8]) -> String {
-        with_stored!(self, E => first::<E>(bytes).to_string())
+        let part = |bytes| with_stored!(self, E => first::<E>(bytes).to_string());
+        match self.is_complex.then(|| part(&bytes[self.bytes() / 2..])) {
+            Some(imaginary) => {
+                format!("{}{}{imaginary}j", part(bytes), if imaginary.starts_with('-') { "" } else { "+" })
+            }
+            None => part(bytes),
+        }
     }
 }
 
@@ -103,12 +169,13 @@ fn first<E: Stored>(bytes: &[u8]) -> E {
     bytemuck::pod_read_unaligned(&bytes[..size_of::<E>()])
 }
 
-/// What a [`View`](crate::View) can hold: `bool`, `f32`, `f64`, or an integer of up to 64 bits.
+/// What a [`View`](crate::View) can hold: `bool`, `f32`, `f64`, a `Complex` of either, or an integer of up to 64 bits.
 #[expect(private_bounds, reason = "seals the trait")]
 pub trait Number: Typed + Copy + Send + Sync {}
 
 pub(super) trait Typed {
     const KIND: Kind;
+    const IS_COMPLEX: bool = false;
 }
 
 /// A number as it lies in memory. Any bits are valid.
@@ -151,6 +218,13 @@ macro_rules! numbers {
     )*};
 }
 numbers!(I8 i8, I16 i16, I32 i32, I64 i64, U8 u8, U16 u16, U32 u32, U64 u64, F32 f32, F64 f64);
+
+impl<T: Element> Number for Complex<T> {}
+
+impl<T: Element> Typed for Complex<T> {
+    const KIND: Kind = T::KIND;
+    const IS_COMPLEX: bool = true;
+}
 
 impl Number for bool {}
 
@@ -206,6 +280,28 @@ impl Stored for Half {
     }
 }
 
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(transparent)]
+pub(super) struct Wrapping(i32);
+
+impl Stored for Wrapping {
+    #[inline(always)]
+    fn to_f64(self) -> f64 {
+        self.0.into()
+    }
+
+    #[inline(always)]
+    fn to_f32(self) -> f32 {
+        self.0 as f32
+    }
+
+    /// Of a whole number below 2⁵¹, which the sum leaves in the low bits.
+    #[inline(always)]
+    fn from_f64(value: f64) -> Self {
+        Self((value + 1.5 / f64::EPSILON).to_bits() as i32)
+    }
+}
+
 /// A number in the other byte order.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(transparent)]
@@ -237,6 +333,12 @@ impl<E: Stored> Stored for Swapped<E> {
 impl Display for Truth {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.min(1).fmt(f)
+    }
+}
+
+impl Display for Wrapping {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
     }
 }
 

@@ -2,11 +2,13 @@
 
 #![allow(unsafe_code)]
 
+use std::sync::Arc;
+
 use super::blocks::Blocks;
 use super::nest::{self, Nest, Operand, Order};
 use super::overlap::Overlaps;
 use super::region::{Grid, PerLoop, Region, Span, volume};
-use super::stages::{Key, Scalars};
+use super::stages::{Key, Scalars, Stages};
 use super::sweep::Settings;
 use super::{Reduction, Source, View, ViewMut, convert};
 use crate::backend::Evaluable;
@@ -54,7 +56,7 @@ impl<T: Evaluable> Job<'_, T> {
         let Memory { nest, wide_scalars, scalars, early, leaves } = &mut *memory;
         self.lay_out(nest);
         let key = Key::new::<T>(nest, |input| self.inputs.get(input).is_some_and(|view| view.axes.is_empty()));
-        let stages = self.source.variants().get(&key, self.source)?;
+        let stages = self.source.variants().get(&key, || Stages::new(&key, self.source).map(Arc::new))?;
         let mut settings =
             Settings { options: self.source.options(), threads: self.threads, should_stop: self.should_stop };
         // SAFETY: the operands are borrowed views, stepped through within their shapes. The memory that further slots

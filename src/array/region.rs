@@ -1,5 +1,7 @@
 //! Boxes in the space of a nest's indices, and how they are cut up.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 
 use crate::program::Axes;
@@ -69,4 +71,19 @@ pub fn part_along(region: &[Span], axes: Axes) -> Region {
         .enumerate()
         .map(|(axis, &span)| if axes >> axis & 1 == 1 { span } else { Span { len: 1, ..span } })
         .collect()
+}
+
+/// Cuts a shape into parts of at most so many elements, which keep the last axes whole.
+pub fn slabs(shape: &[usize], most: usize) -> impl Iterator<Item = PerLoop<Range<usize>>> {
+    let (region, mut steps, mut room) =
+        (Region::from_iter(shape.iter().map(|&len| Span::whole(len))), PerLoop::from_slice(shape), most);
+    for step in steps.iter_mut().rev() {
+        *step = room.min(*step).max(1);
+        room /= *step;
+    }
+    let count = if shape.contains(&0) { 0 } else { Grid { region: &region, steps: &steps }.count() };
+    (0..count).map(move |number| {
+        let cell = Grid { region: &region, steps: &steps }.cell(number, 0..region.len());
+        cell.iter().map(|span| span.first..span.end()).collect()
+    })
 }

@@ -1,6 +1,6 @@
 //! A program split for the way that a call's arrays vary, and compiled on first use.
 
-use std::sync::{Arc, OnceLock, RwLock};
+use std::sync::{Arc, OnceLock};
 
 use smallvec::SmallVec;
 
@@ -10,10 +10,8 @@ use crate::backend::{Backend, Code, Evaluable, Kind, Options, Prologue};
 use crate::error::Result;
 use crate::math::Precision;
 use crate::program::{self, Axes, Graph, Instruction, Program, Read, Term};
+use crate::recent::Recent;
 use crate::run::{Executable, Granule, Isa};
-
-/// Past so many ways of calling one kernel, the oldest is forgotten.
-const MOST_VARIANTS: usize = 32;
 
 /// The vector instructions for each lane between two chances to stop.
 const WORK_BETWEEN_STOPS: usize = 1 << 22;
@@ -58,31 +56,7 @@ pub trait Source<T: Evaluable>: Sync {
 }
 
 /// The stages for each way that a kernel has been called.
-pub struct Variants<T: Evaluable>(RwLock<Vec<(Key, Arc<Stages<T>>)>>);
-
-impl<T: Evaluable> Default for Variants<T> {
-    fn default() -> Self {
-        Self(RwLock::default())
-    }
-}
-
-impl<T: Evaluable> Variants<T> {
-    /// It never waits for the lock, which a `fork` could leave held for ever.
-    pub(super) fn get(&self, key: &Key, source: &dyn Source<T>) -> Result<Arc<Stages<T>>> {
-        if let Ok(known) = self.0.try_read()
-            && let Some((_, stages)) = known.iter().find(|(own, _)| own == key)
-        {
-            return Ok(Arc::clone(stages));
-        }
-        let stages = Arc::new(Stages::new(key, source)?);
-        if let Ok(mut known) = self.0.try_write() {
-            let excess = (known.len() + 1).saturating_sub(MOST_VARIANTS);
-            known.drain(..excess);
-            known.push((key.clone(), Arc::clone(&stages)));
-        }
-        Ok(stages)
-    }
-}
+pub type Variants<T> = Recent<Key, Arc<Stages<T>>>;
 
 /// Each adds a slot for each of its outputs, in this order, but for the last.
 pub struct Stages<T: Evaluable> {
@@ -123,7 +97,7 @@ pub(super) struct Compiled<T> {
 }
 
 impl<T: Evaluable> Stages<T> {
-    fn new(key: &Key, source: &dyn Source<T>) -> Result<Self> {
+    pub(super) fn new(key: &Key, source: &dyn Source<T>) -> Result<Self> {
         let (variables, backend, isa) = (source.variables(), source.backend(), source.options().isa);
         let mut slots = Vec::from_iter(key.inputs.iter().map(|&axes| if axes == Key::WIDE { 0 } else { axes }));
         let whole_graph = || source.graph().map(|graph| graph.as_stage(variables, key.all));

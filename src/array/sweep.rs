@@ -10,6 +10,7 @@ use super::Dtype;
 use super::convert::{self, OVERRUN};
 use super::leaves::Leaves;
 use super::nest::Operand;
+use super::pairs;
 use super::region::{Grid, PerLoop, Region, Span, volume};
 use super::stages::{Compiled, Stage};
 use crate::backend::{Evaluable, Kind, Options};
@@ -160,12 +161,28 @@ impl<T: Evaluable> Sweep<'_, T> {
             .then_some(Column { start, stride: stride / size })
     }
 
+    #[inline]
+    fn starts_input_pair(&self, code: &Compiled<T>, index: usize, tile: &[Span]) -> bool {
+        matches!(code.columns[index..], [first, second, ..] if pairs::alternate(&self.inputs[first], &self.inputs[second], tile))
+    }
+
+    #[inline]
+    fn starts_output_pair(&self, output: usize, tile: &[Span]) -> bool {
+        let Sink::Store { outputs, .. } = self.sink else { return false };
+        matches!(&outputs[output..], [first, second, ..] if pairs::alternate(first, second, tile))
+    }
+
     /// Makes the batch the whole region, if nothing needs to be gathered or drained, and says whether it did.
     ///
     /// # Safety
     /// As for [`Self::run`].
     unsafe fn bind_whole(&self, code: &Compiled<T>, batch: &mut Batch<T>) -> bool {
         let Sink::Store { outputs, is_in_place: false } = self.sink else { return false };
+        if (0..code.columns.len()).any(|index| self.starts_input_pair(code, index, self.region))
+            || (0..outputs.len()).any(|output| self.starts_output_pair(output, self.region))
+        {
+            return false;
+        }
         // SAFETY: by this function's contract.
         unsafe {
             batch.restart(0..volume(self.region));
@@ -207,8 +224,13 @@ impl<T: Evaluable> Sweep<'_, T> {
         let (inputs, outputs) = (code.columns.len(), self.stage.outputs);
         let start = scratch.columns.reserve((inputs + outputs + 1) * pitch);
         let room = |index: usize| start.wrapping_add(index * pitch);
+        let is_paired = |output: usize, tile: &[Span]| {
+            (output.saturating_sub(1)..=output).any(|first| self.starts_output_pair(first, tile))
+        };
         let stored_in_place = |output: usize, tile: &[Span]| match self.sink {
-            Sink::Store { outputs, is_in_place: false } => Self::in_place(&outputs[output], tile),
+            Sink::Store { outputs, is_in_place: false } if !is_paired(output, tile) => {
+                Self::in_place(&outputs[output], tile)
+            }
             _ => None,
         };
 
@@ -219,7 +241,15 @@ impl<T: Evaluable> Sweep<'_, T> {
             // overrun. What was in place for the last tile is so for an equal one, so any other is in its room.
             unsafe {
                 batch.restart(0..volume(&tile));
-                for (index, input) in code.columns.iter().map(|&slot| &self.inputs[slot]).enumerate() {
+                let mut columns = code.columns.iter().map(|&slot| &self.inputs[slot]).enumerate();
+                while let Some((index, input)) = columns.next() {
+                    if self.starts_input_pair(code, index, &tile) {
+                        let rooms = [room(index), room(index + 1)];
+                        pairs::split(isa, input, &tile, rooms);
+                        rooms.into_iter().for_each(|room| batch.push_raw_input(Column::contiguous(room)));
+                        columns.next();
+                        continue;
+                    }
                     batch.push_raw_input(Self::in_place(input, &tile).unwrap_or_else(|| {
                         if !input.is_same_on(&tile, &previous) {
                             convert::gather(isa, input, &tile, room(index));
@@ -236,9 +266,19 @@ impl<T: Evaluable> Sweep<'_, T> {
                     );
                 }
                 code.executable.run(&batch, 1)?;
-                for output in (0..outputs).filter(|&output| stored_in_place(output, &tile).is_none()) {
+                let mut staged = (0..outputs).filter(|&output| stored_in_place(output, &tile).is_none());
+                while let Some(output) = staged.next() {
                     let values = slice::from_raw_parts_mut(room(inputs + output), batch.len());
                     match self.sink {
+                        Sink::Store { outputs, .. } if self.starts_output_pair(output, &tile) => {
+                            pairs::merge(
+                                isa,
+                                [values.as_mut_ptr(), room(inputs + output + 1)],
+                                &outputs[output],
+                                &tile,
+                            );
+                            staged.next();
+                        }
                         Sink::Store { outputs, .. } => convert::scatter(isa, values.as_ptr(), &outputs[output], &tile),
                         Sink::Reduce(leaves) => {
                             leaves.apply_masks(isa, values, &tile, room(inputs + outputs));

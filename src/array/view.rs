@@ -3,10 +3,12 @@
 #![allow(unsafe_code)]
 
 use std::marker::PhantomData;
+use std::ops::Range;
 
-use ndarray::{ArrayBase, ArrayView, ArrayViewMut, Data, DataMut, Dimension};
+use ndarray::{ArrayBase, ArrayD, ArrayView, ArrayViewMut, Data, DataMut, Dimension};
 use smallvec::SmallVec;
 
+use super::dtype::Kind;
 use super::{Dtype, Number};
 
 /// So many numbers, each so many bytes after the last.
@@ -64,6 +66,41 @@ impl View<'_> {
     pub(crate) fn shape(&self) -> impl DoubleEndedIterator<Item = usize> + ExactSizeIterator {
         self.axes.iter().map(|run| run.len)
     }
+
+    #[inline]
+    pub(crate) fn dtype(&self) -> Dtype {
+        self.dtype
+    }
+
+    /// The real parts and the imaginary ones, if it is complex.
+    pub(crate) fn parts(&self) -> Option<[Self; 2]> {
+        let dtype = self.dtype.part();
+        let part = |offset| Self { start: self.start.wrapping_add(offset), dtype, ..self.clone() };
+        self.dtype.is_complex().then(|| [part(0), part(dtype.bytes())])
+    }
+
+    /// With one more axis at the end, along which a complex number has its two parts and any other is the same.
+    pub(crate) fn by_parts(&self) -> Self {
+        let mut view = Self { dtype: self.dtype.part(), ..self.clone() };
+        view.axes.push(Run { len: 1 + usize::from(self.dtype.is_complex()), stride: view.dtype.bytes() as isize });
+        view
+    }
+
+    /// As the floats that have the same bits, if it has integers of 64 bits.
+    pub(crate) fn bits(&self) -> Option<Self> {
+        Some(Self { dtype: self.dtype.seen_as(Kind::F64)?, ..self.clone() })
+    }
+
+    /// Its share of a part of a shape that it broadcasts to.
+    pub(crate) fn window(&self, ranges: &[Range<usize>]) -> Self {
+        let mut view = self.clone();
+        for (run, range) in view.axes.iter_mut().rev().zip(ranges.iter().rev()).filter(|(run, _)| run.len != 1) {
+            assert!(range.start <= range.end && range.end <= run.len);
+            view.start = view.start.wrapping_offset(run.stride * range.start as isize);
+            run.len = range.len();
+        }
+        view
+    }
 }
 
 impl<'a, E: Number, D: Dimension> From<ArrayView<'a, E, D>> for View<'a> {
@@ -120,6 +157,41 @@ impl<'a> ViewMut<'a> {
 
     pub(crate) fn may_overlap(&self) -> bool {
         self.may_overlap
+    }
+
+    pub(crate) fn dtype(&self) -> Dtype {
+        self.view.dtype
+    }
+
+    /// The same array, for as long as it is borrowed.
+    pub(crate) fn lend(&mut self) -> ViewMut<'_> {
+        ViewMut { view: self.view.clone(), may_overlap: self.may_overlap }
+    }
+
+    /// As [`View::parts`].
+    pub(crate) fn parts(&mut self) -> Option<[ViewMut<'_>; 2]> {
+        Some(self.view.parts()?.map(|view| ViewMut { view, may_overlap: self.may_overlap }))
+    }
+
+    /// As [`View::bits`].
+    pub(crate) fn bits(&mut self) -> Option<ViewMut<'_>> {
+        Some(ViewMut { view: self.view.bits()?, may_overlap: self.may_overlap })
+    }
+
+    /// One that takes the low bits of whole numbers, if it has integers of 32 bits.
+    pub(crate) fn wrapping(&mut self) -> Option<ViewMut<'_>> {
+        let view = View { dtype: self.view.dtype.seen_as(Kind::Wrapping)?, ..self.view.clone() };
+        Some(ViewMut { view, may_overlap: self.may_overlap })
+    }
+
+    /// Copies in an array of its own shape and type.
+    pub(crate) fn assign<E: Number>(&mut self, values: &ArrayD<E>) {
+        assert!(self.dtype() == Dtype::of::<E>() && self.shape().eq(values.shape().iter().copied()));
+        for (index, &value) in values.indexed_iter() {
+            let offsets = self.view.axes.iter().zip(index.slice()).map(|(run, &at)| run.stride * at as isize);
+            // SAFETY: the index is within the shape, and the type is the array's.
+            unsafe { self.view.start.offset(offsets.sum()).cast::<E>().write_unaligned(value) };
+        }
     }
 }
 

@@ -24,6 +24,13 @@ pub struct Equation {
     /// What a saved kernel differentiates by, in any mode.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub gradient: Vec<String>,
+    /// How many of its formulas are complex, and so have two outputs.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub complex_formulas: usize,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -94,7 +101,8 @@ impl Equation {
     }
 
     pub fn outputs(&self, gradient: bool) -> usize {
-        let formulas = 1 + self.definitions.iter().filter(|definition| definition.is_output).count();
+        let formulas =
+            1 + self.complex_formulas + self.definitions.iter().filter(|definition| definition.is_output).count();
         formulas * (1 + self.differentiated(gradient).count())
     }
 

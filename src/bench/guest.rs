@@ -22,6 +22,6 @@ pub trait Evaluator {
     /// Evaluates all the samples. The first call is not timed.
     fn call(&mut self) -> Result<(), String>;
 
-    /// The value at each sample.
+    /// The value at each sample, or its two parts.
     fn answer(&mut self) -> Result<Vec<f64>, String>;
 }

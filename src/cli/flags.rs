@@ -69,11 +69,20 @@ pub fn name_list(texts: &[String]) -> Result<Vec<String>> {
     Ok(all)
 }
 
-/// Lists of `NAME=VALUE`.
+/// Lists of `NAME=VALUE`, with real values.
 pub fn assignments(texts: &[String]) -> Result<Vec<(String, Number)>> {
+    assignments_of(texts, number)
+}
+
+/// The same, where they may be complex.
+pub fn any_assignments(texts: &[String]) -> Result<Vec<(String, Number)>> {
+    assignments_of(texts, any_number)
+}
+
+fn assignments_of(texts: &[String], value: fn(&str) -> Result<Number>) -> Result<Vec<(String, Number)>> {
     let scalar = |text: &str| {
         let (left, right) = assignment(text).with_context(|| format!("expected NAME=VALUE, found `{text}`"))?;
-        Ok((name(left)?, number(right)?))
+        Ok((name(left)?, value(right)?))
     };
     texts.iter().flat_map(|text| list(text)).map(scalar).collect()
 }
@@ -83,11 +92,14 @@ pub fn assignments(texts: &[String]) -> Result<Vec<(String, Number)>> {
 pub struct Number {
     pub narrow: f32,
     pub wide: f64,
+    /// What `wide` lacks of a whole number that float64 may not hold.
+    pub rest: Option<f64>,
+    pub imaginary: Option<f64>,
 }
 
 impl From<f64> for Number {
     fn from(wide: f64) -> Self {
-        Self { narrow: wide as f32, wide }
+        Self { narrow: wide as f32, wide, rest: None, imaginary: None }
     }
 }
 
@@ -95,7 +107,12 @@ impl FromStr for Number {
     type Err = ParseFloatError;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        Ok(Self { narrow: text.parse()?, wide: text.parse()? })
+        Ok(Self {
+            narrow: text.parse()?,
+            wide: text.parse()?,
+            rest: super::input::rest_of_whole(text),
+            imaginary: None,
+        })
     }
 }
 
@@ -110,10 +127,20 @@ impl Number {
     }
 }
 
-/// A number, or a constant formula such as `pi/2`.
-pub fn number(text: &str) -> Result<Number> {
-    let constant = || Some(Kernel::builder().formula(text).build_as::<f64>().ok()?.eval_point(&[]).ok()?.into());
+/// A number, or a constant formula such as `pi/2` or `1 + 2j`.
+fn any_number(text: &str) -> Result<Number> {
+    let constant = || {
+        let parts = Kernel::builder().formula(text).build_as::<f64>().ok()?.eval_all(()).ok()?;
+        Some(Number { imaginary: parts.get([0, 1]).copied(), ..parts[[0, 0]].into() })
+    };
     text.trim().parse().ok().or_else(constant).with_context(|| format!("`{}` is not a number", text.trim()))
+}
+
+/// The same, if it is real.
+pub fn number(text: &str) -> Result<Number> {
+    let number = any_number(text)?;
+    ensure!(number.imaginary.is_none(), "`{}` is complex, and must be real here", text.trim());
+    Ok(number)
 }
 
 pub fn range(text: &str) -> Result<RangeInclusive<f64>> {

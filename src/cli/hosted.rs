@@ -22,12 +22,14 @@ pub fn views(json: String) -> anyhow::Result<(String, String)> {
 }
 
 /// A node of a tree, for spelling it in another language: a function with the earlier nodes that are its
-/// arguments, or else a name, a number, or both if the name is a constant's.
+/// arguments, or else a name, a number, or both for a constant. An imaginary number has the name `1j`.
 pub type Part = (String, Vec<usize>, Option<f64>);
 
 pub fn tree(formula: &Formula) -> Vec<Part> {
     let part = |node: &Node| match node {
         Node::Number(value) => (String::new(), Vec::new(), Some(*value)),
+        Node::Integer(value) => (String::new(), Vec::new(), Some(*value as f64)),
+        Node::Imaginary(value) => ("1j".into(), Vec::new(), Some(*value)),
         Node::Constant(name) => (String::new(), Vec::new(), names::qualified_constant(name).map(|(_, value)| value)),
         Node::Name(name) => (name.text.to_string(), Vec::new(), names::constant(&name.text).map(|(_, value)| value)),
         Node::Call(function, arguments) => {

@@ -86,6 +86,8 @@ fn ast(formula: &Formula) -> Result<String> {
         write!(text, "v{index} = ")?;
         match node {
             Node::Number(value) => writeln!(text, "{value:?}"),
+            Node::Integer(value) => writeln!(text, "{value}"),
+            Node::Imaginary(value) => writeln!(text, "{value:?}j"),
             Node::Name(name) => writeln!(text, "{}", console::inert(&names::quoted(&name.text))),
             Node::Constant(name) => writeln!(text, "constant {name}"),
             Node::Call(function, arguments) => writeln!(text, "{function:?} {arguments:?}"),

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 
 use super::files::formulas::{Formulas, Reading};
@@ -48,6 +48,9 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     ensure!(formulas.failures == 0, "nothing was saved, as some formulas could not be read");
     let (parameters, values): (Vec<_>, Vec<_>) =
         flags::assignments(&arguments.set).context("in --set")?.into_iter().unzip();
+    if let Some((name, _)) = parameters.iter().zip(&values).find(|(_, value)| value.rest.unwrap_or(0.0) != 0.0) {
+        bail!("a default is a float, which cannot hold this `{name}`; write the number in the formula");
+    }
     binding::check_scalars(&parameters, &formulas)?;
     let declared = flags::name_list(&arguments.vars).context("in --vars")?;
     let gradient = flags::name_list(&arguments.grad).context("in --grad")?;

@@ -92,3 +92,13 @@ pub fn logit(x: f64) -> f64 {
 pub fn softplus(x: f64) -> f64 {
     max(x, 0.0) + libm::log1p(libm::exp(-x.abs()))
 }
+
+pub fn bit_and(x: f64, y: f64) -> f64 {
+    let is_exact = |value: f64| value.fract() == 0.0 && value.abs() < 2.0 / f64::EPSILON;
+    if is_exact(x) && is_exact(y) { (x as i64 & y as i64) as f64 } else { f64::NAN }
+}
+
+pub fn unit(x: f64) -> f64 {
+    let exponent_field = f64::INFINITY.to_bits();
+    f64::from_bits(exponent_field - (x.to_bits() & exponent_field))
+}

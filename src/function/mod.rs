@@ -27,6 +27,8 @@ pub enum Meaning {
     Shorthand(&'static str),
     /// Pairs of a value and a condition; the first true condition wins.
     Piecewise,
+    /// The complex number with these two parts.
+    Complex,
 }
 
 /// A function with its own definition, error bound and derivatives.
@@ -91,6 +93,13 @@ impl Function {
             Some(Meaning::Core(core)) => (core.exact)([x, y, x]),
             _ => f64::NAN,
         }
+    }
+
+    /// Whether it is a comparison, a test or logic, and so gives 1 or 0.
+    pub fn gives_truth(self) -> bool {
+        use Function::*;
+        matches!(self, Less | LessOrEqual | Greater | GreaterOrEqual | Equal | NotEqual)
+            || matches!(self, Not | And | Or | Xor | IsFinite | IsInf | IsNan | SignBit)
     }
 
     pub fn name(self) -> &'static str {

@@ -28,14 +28,24 @@ const fn short(formula: &'static str) -> Meaning {
     Meaning::Shorthand(formula)
 }
 
+/// Its value is its first argument. Only the gradient sees the others.
+const fn marker(slopes: &'static [Slope]) -> Meaning {
+    Meaning::Core(Core { exact: |[x, ..]| x, bound: Rounded, lowering: Lowering::Derived("x"), slopes })
+}
+
 macro_rules! functions {
-    ($($function:ident $names:tt $arity:expr => $meaning:expr;)*) => {
+    ($($function:ident $names:tt $arity:expr => $meaning:expr;)* #internal $($inner:ident $name:tt $count:expr => $sense:expr;)*) => {
+        functions!(@ [$($function),*] [$($inner),*] $($function $names $arity => $meaning;)* $($inner $name $count => $sense;)*);
+    };
+    (@ [$($public:ident),*] [$($inner:ident),*] $($function:ident $names:tt $arity:expr => $meaning:expr;)*) => {
         /// A function or operator of the language.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Function { $($function),* }
 
         impl Function {
-            pub const ALL: &[Self] = &[$(Self::$function),*];
+            pub const ALL: &[Self] = &[$(Self::$public),*];
+            /// What complex and whole numbers are made of. No user's text can call them.
+            pub const INTERNAL: &[Self] = &[$(Self::$inner),*];
 
             pub fn row(self) -> &'static Row {
                 static ROWS: &[Row] = &[$(Row { names: &$names, arity: $arity, meaning: $meaning }),*];
@@ -72,6 +82,15 @@ functions! {
     Where ["where", "ITE"] 3..=3 => native(Op::Where, Rounded, |[x, y, z]| if x != 0.0 { y } else { z },
         &[Flat, Passes("x"), Passes("not x")]);
     Piecewise ["Piecewise"] 2..=MANY => Meaning::Piecewise;
+
+    // Beside a condition, these three are logic.
+    BitAnd ["bitwise_and"] 2..=2 => native(Op::BitAnd, Rounded, |[x, y, _]| exact::bit_and(x, y), &[Flat, Flat]);
+    BitOr ["bitwise_or"] 2..=2 => short("floor(x + (y - bitwise_and(x, y)))");
+    BitXor ["bitwise_xor"] 2..=2 => short("floor((x - bitwise_and(x, y)) + (y - bitwise_and(x, y)))");
+    ShiftLeft ["left_shift"] 2..=2 =>
+        short("where(x == floor(x) and y == floor(abs(y)), floor(x)*round(exp2(floor(y))), nan)");
+    ShiftRight ["right_shift"] 2..=2 =>
+        short("where(x == floor(x) and y == floor(abs(y)), floor(x/round(exp2(min(y, 127)))), nan)");
 
     Abs ["abs", "Abs", "absolute", "fabs"] 1..=1 => native(Op::Abs, Rounded, |[x, ..]| x.abs(), &[Is("sign(x)")]);
     Sign ["sign"] 1..=1 => native(Op::Sign, Rounded, |[x, ..]| exact::sign(x), &[Flat]);
@@ -220,8 +239,12 @@ functions! {
     Ndtr ["ndtr"] 1..=1 => short("erfc(-x*sqrt(0.5))/2");
     NormalizedSinc ["normalized_sinc"] 1..=1 => short("sinc(pi*x)");
 
+    Complex ["complex"] 2..=2 => Meaning::Complex;
     // What the wrappers and the complex functions of NumPy and SymPy come to for real numbers.
-    Real ["re", "real", "conj", "conjugate", "positive", "float", "float32", "float64", "Float"] 1..=1 => short("x");
+    Real ["re", "real"] 1..=1 => short("x");
+    Conjugate ["conjugate", "conj"] 1..=1 => short("x");
+    Positive ["positive", "float", "float32", "float64", "Float"] 1..=1 => short("x");
+    Arg ["arg", "angle"] 1..=1 => short("atan2(0, x)");
     // A NaN may stand for a complex value. Stored text has `im` for `zeros_like`, so this one prints as `imag`.
     Imaginary ["imag", "im"] 1..=1 => short("where(isnan(x), nan, 0)");
     Zeros ["zeros_like"] 1..=1 => short("0");
@@ -256,4 +279,23 @@ functions! {
     // `acosh(abs(x) + 1)` and `atanh(mod(x + 1, 2) - 1)`, without rounding the sums.
     AcoshAbs ["acosh_abs"] 1..=1 => short("2*asinh(sqrt(abs(x)/2))");
     AtanhClip ["atanh_clip"] 1..=1 => short("where(x - 2*round(x/2) == 1, -inf, atanh(x - 2*round(x/2)))");
+
+    #internal
+    FlipSign ["flip_sign"] 2..=2 =>
+        native(Op::FlipSign, Rounded, |[x, y, _]| if y.is_sign_negative() { -x } else { x }, &[Flat, Flat]);
+    Unit ["unit"] 1..=1 => native(Op::Unit, Rounded, |[x, ..]| exact::unit(x), &[Flat]);
+    Narrow ["narrow"] 1..=1 => native(Op::Narrow, Rounded, |[x, ..]| f64::from(x as f32), &[Is("1")]);
+    AndOfSmall ["and_of_small"] 2..=2 =>
+        native(Op::AndOfSmall, Rounded, |[x, y, _]| (x as i64 & y as i64) as f64, &[Flat, Flat]);
+    // The next three take or give a float64 that has the bits of an integer.
+    HighWord ["high_word"] 1..=1 =>
+        native(Op::HighWord, Rounded, |[x, ..]| (x.to_bits() as i64 & -1 << 32) as f64, &[Flat]);
+    LowWord ["low_word"] 1..=1 => native(Op::LowWord, Rounded, |[x, ..]| f64::from(x.to_bits() as u32), &[Is("1")]);
+    JoinedWords ["joined_words"] 2..=2 =>
+        native(Op::JoinedWords, Rounded, |[x, y, _]| f64::from_bits((x as i128).wrapping_add(y as i128) as u64), &[Flat, Flat]);
+    // A value that is held, and then follows `y` with the slope `z`, has that slope whatever it was computed from.
+    Held ["held"] 1..=1 => marker(&[Flat]);
+    Along ["along"] 3..=3 => marker(&[Is("1"), Is("z"), Flat]);
+    // The real part of `x` or, where `y` is true, the imaginary one.
+    Part ["part"] 2..=2 => short("where(y, imag(x), x)");
 }

@@ -5,13 +5,15 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use ndarray::{ArrayD, Axis};
+use num_complex::Complex;
 
 use super::call::check_count;
-use super::{Call, Compiled, Element, Kernel};
-use crate::array::{self, Job, Number, Reduction, Shape, Source, Task, Variants, View, ViewMut};
+use super::saved::Origin;
+use super::{Call, Compiled, Element, Kernel, typed};
+use crate::array::{self, Dtype, Job, Number, Reduction, Shape, Source, Task, Variants, View, ViewMut};
 use crate::backend::{Backend, Options};
 use crate::error::{Error, ErrorKind, Result};
-use crate::program::{Graph, Program};
+use crate::program::{Graph, Kind, Program};
 use crate::run::Executable;
 
 /// A kernel with arrays for its inputs, from [`Kernel::broadcast`].
@@ -21,9 +23,11 @@ use crate::run::Executable;
 #[must_use]
 pub struct Broadcast<'a, T: Element = f32> {
     kernel: &'a Compiled<T>,
-    inputs: &'a [View<'a>],
+    /// It stands in for the kernel, where the types of the inputs call for that.
+    typed: Option<Kernel<T>>,
+    pub(super) inputs: &'a [View<'a>],
     parameters: &'a [T],
-    masks: &'a [View<'a>],
+    pub(super) masks: &'a [View<'a>],
     should_stop: Option<&'a (dyn Fn() -> bool + Sync)>,
     shape: Shape,
 }
@@ -31,7 +35,8 @@ pub struct Broadcast<'a, T: Element = f32> {
 impl<T: Element> Kernel<T> {
     /// Takes an array for each variable, in order. Arrays for the parameters may follow, in place of their own values.
     ///
-    /// The numbers are rounded to `T`, except that `f64` scalars first meet each other in float64.
+    /// The numbers are rounded to `T`, except that `f64` scalars first meet each other in float64. They may be complex,
+    /// and in float64 [integers stay exact](crate::language#whole-numbers).
     ///
     /// ```
     /// use exprbench::ndarray::{arr1, arr2};
@@ -47,7 +52,7 @@ impl<T: Element> Kernel<T> {
     #[inline]
     pub fn broadcast<'a>(&'a self, inputs: &'a [View<'a>]) -> Result<Broadcast<'a, T>> {
         let has_parameters = inputs.len() == self.variables().len() + self.parameters().len();
-        if has_parameters {
+        if has_parameters || self.0.signature.is_some() {
             Broadcast::new(&self.0, inputs, &[])
         } else {
             self.with_parameters(self.parameter_values()).broadcast(inputs)
@@ -76,7 +81,36 @@ impl<'a, T: Element> Call<'a, T> {
 impl<'a, T: Element> Broadcast<'a, T> {
     #[inline(always)]
     fn new(kernel: &'a Compiled<T>, inputs: &'a [View<'a>], parameters: &'a [T]) -> Result<Self> {
-        Ok(Self { kernel, inputs, parameters, masks: &[], should_stop: None, shape: array::broadcast(inputs.iter())? })
+        let (typed, shape) = (kernel.for_inputs(inputs, parameters.len())?, array::broadcast(inputs.iter())?);
+        Ok(Self { kernel, typed, inputs, parameters, masks: &[], should_stop: None, shape })
+    }
+
+    /// With other arrays of the same types, and no masks.
+    pub(super) fn with_inputs<'b>(&'b self, inputs: &'b [View<'b>]) -> Result<Broadcast<'b, T>> {
+        Ok(Broadcast { should_stop: self.should_stop, ..Broadcast::new(self.kernel, inputs, self.parameters)? })
+    }
+
+    #[inline]
+    fn code(&self) -> &Compiled<T> {
+        self.typed.as_ref().map_or(self.kernel, |typed| &typed.0)
+    }
+
+    #[inline]
+    pub(super) fn kinds(&self) -> &[Kind] {
+        &self.code().names.kinds
+    }
+
+    /// The type that holds each result as it is: `T`, `Complex<T>`, or `bool` for a condition.
+    #[inline]
+    pub fn dtypes(&self) -> impl Iterator<Item = Dtype> + Clone {
+        self.kinds().iter().map(|kind| match kind {
+            Kind::Real => Dtype::of::<T>(),
+            Kind::Condition => Dtype::of::<bool>(),
+            Kind::Complex => Dtype::of::<Complex<T>>(),
+            Kind::Narrowed => Dtype::of::<f32>(),
+            Kind::Int32 => Dtype::of::<i32>(),
+            Kind::Int64 => Dtype::of::<i64>(),
+        })
     }
 
     /// The shape that the inputs broadcast to.
@@ -106,14 +140,32 @@ impl<'a, T: Element> Broadcast<'a, T> {
         Self { should_stop: Some(should_stop), ..self }
     }
 
-    /// Evaluates a kernel that has one output.
+    /// Evaluates a kernel that has one real result.
     pub fn eval(&self) -> Result<ArrayD<T>> {
-        check_count("outputs", 1, self.kernel.names.outputs.len())?;
+        check_count("outputs", 1, self.kinds().len())?;
         Ok(self.eval_all()?.remove(0))
     }
 
-    /// Evaluates every output, into new arrays in standard layout.
+    /// Evaluates every result, into new arrays in standard layout. They must be real.
     pub fn eval_all(&self) -> Result<Vec<ArrayD<T>>> {
+        self.evaluated()
+    }
+
+    /// The same, where they may be complex.
+    ///
+    /// ```
+    /// use exprbench::num_complex::Complex32;
+    ///
+    /// let z = [Complex32::new(-4.0, 0.0), Complex32::new(3.0, 4.0)];
+    /// let results = exprbench::Kernel::new("sqrt(z) + 1j")?.broadcast(&[z[..].into()])?.eval_complex()?;
+    /// assert_eq!(Vec::from_iter(results[0].iter().copied()), [Complex32::new(0.0, 3.0), Complex32::new(2.0, 2.0)]);
+    /// # Ok::<(), exprbench::Error>(())
+    /// ```
+    pub fn eval_complex(&self) -> Result<Vec<ArrayD<Complex<T>>>> {
+        self.evaluated()
+    }
+
+    fn evaluated<E: Number + bytemuck::Zeroable>(&self) -> Result<Vec<ArrayD<E>>> {
         let mut arrays = self.zeros(&self.shape)?;
         self.eval_into(&mut Vec::from_iter(arrays.iter_mut().map(ViewMut::from)))?;
         Ok(arrays)
@@ -121,7 +173,7 @@ impl<'a, T: Element> Broadcast<'a, T> {
 
     /// Evaluates every output into the caller's arrays. They have one shape, which the inputs broadcast to.
     pub fn eval_into(&self, outputs: &mut [ViewMut]) -> Result<()> {
-        check_count("outputs", self.kernel.names.outputs.len(), outputs.len())?;
+        check_count("outputs", self.kinds().len(), outputs.len())?;
         if outputs[0].shape().eq(self.shape.iter().copied()) {
             return self.run(&self.shape, Task::Evaluate, outputs, &self.shape);
         }
@@ -137,6 +189,11 @@ impl<'a, T: Element> Broadcast<'a, T> {
     /// true sum.
     pub fn sum(&self, axes: &[usize]) -> Result<Vec<ArrayD<f64>>> {
         self.reduce(Reduction::Sum, axes)
+    }
+
+    /// The same, where they may be complex.
+    pub fn sum_complex(&self, axes: &[usize]) -> Result<Vec<ArrayD<Complex<f64>>>> {
+        self.reduced(Reduction::Sum, axes)
     }
 
     /// Each output's means along these axes.
@@ -156,6 +213,10 @@ impl<'a, T: Element> Broadcast<'a, T> {
 
     /// Reduces each output along these axes, which the results lack.
     pub fn reduce(&self, reduction: Reduction, axes: &[usize]) -> Result<Vec<ArrayD<f64>>> {
+        self.reduced(reduction, axes)
+    }
+
+    fn reduced<E: Number + bytemuck::Zeroable>(&self, reduction: Reduction, axes: &[usize]) -> Result<Vec<ArrayD<E>>> {
         let mut arrays = self.zeros(&self.reduced_shape(axes)?)?;
         self.reduce_into(reduction, axes, &mut Vec::from_iter(arrays.iter_mut().map(ViewMut::from)))?;
         let reduced = (0..self.shape.len()).rev().filter(|axis| axes.contains(axis));
@@ -167,7 +228,7 @@ impl<'a, T: Element> Broadcast<'a, T> {
 
     /// The same, into the caller's arrays, which have length 1 along those axes.
     pub fn reduce_into(&self, reduction: Reduction, axes: &[usize], outputs: &mut [ViewMut]) -> Result<()> {
-        check_count("outputs", self.kernel.names.outputs.len(), outputs.len())?;
+        check_count("outputs", self.kinds().len(), outputs.len())?;
         if outputs.iter().any(ViewMut::may_overlap) {
             return Err(Error::usage("the output of a reduction must overlap no other array"));
         }
@@ -187,26 +248,57 @@ impl<'a, T: Element> Broadcast<'a, T> {
     }
 
     fn zeros<E: Number + bytemuck::Zeroable>(&self, shape: &[usize]) -> Result<Vec<ArrayD<E>>> {
-        let (samples, outputs) = (shape.iter().product(), self.kernel.names.outputs.len());
+        let (samples, outputs) = (shape.iter().product(), self.kinds().len());
         let one = |_| ArrayD::from_shape_vec(shape, bytemuck::try_zeroed_vec(samples).ok()?).ok();
         (0..outputs).map(one).collect::<Option<_>>().ok_or_else(|| ErrorKind::OutOfMemory { samples, outputs }.into())
     }
 
-    fn run(&self, shape: &[usize], task: Task, outputs: &[ViewMut], expected: &[usize]) -> Result<()> {
+    #[inline]
+    fn run(&self, shape: &[usize], task: Task, outputs: &mut [ViewMut], expected: &[usize]) -> Result<()> {
         if let Some(output) = outputs.iter().find(|output| !output.shape().eq(expected.iter().copied())) {
             return Err(misfit(output, expected));
         }
-        let Self { kernel, inputs, parameters, masks, should_stop, .. } = *self;
+        if self.code().is_plain && !outputs.iter().any(|output| output.dtype().is_complex()) {
+            self.run_on_floats(shape, task, self.inputs, outputs)
+        } else {
+            self.run_on_parts(shape, task, outputs)
+        }
+    }
+
+    fn run_on_parts(&self, shape: &[usize], task: Task, outputs: &mut [ViewMut]) -> Result<()> {
+        let signature = self.code().signature.as_ref();
+        signature.map_or(Ok(()), |signature| signature.check_conditions(self.inputs))?;
+        if let Task::Reduce(reduction, axes) = task
+            && self.fold_exactly(reduction, axes, outputs)?
+        {
+            return Ok(());
+        }
+        let [outputs, unwritten] = typed::output_slots(outputs, self.kinds())?;
+        self.run_on_floats(shape, task, &typed::input_slots(self.inputs, T::PRECISION), &outputs)?;
+        for imaginary in unwritten {
+            Kernel::builder()
+                .formula("0")
+                .backend(Backend::Ndarray)
+                .build()?
+                .broadcast(&[])?
+                .eval_into(&mut [imaginary])?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn run_on_floats(&self, shape: &[usize], task: Task, inputs: &[View], outputs: &[ViewMut]) -> Result<()> {
+        let (source, Self { parameters, masks, should_stop, .. }) = (self.code(), self);
         T::run(&Job {
-            source: kernel,
+            source,
             shape,
             inputs,
             parameters,
             masks,
             outputs,
             task,
-            threads: kernel.threads,
-            should_stop,
+            threads: source.threads,
+            should_stop: *should_stop,
         })
     }
 }
@@ -235,7 +327,10 @@ impl<T: Element> Source<T> for Compiled<T> {
     }
 
     fn graph(&self) -> Result<Graph> {
-        Ok(self.recipe.origin.builder(&self.names)?.lower(T::PRECISION)?.code.graph)
+        match &self.recipe.origin {
+            Origin::Graph(graph) => Ok(Graph::clone(graph)),
+            formulas => Ok(formulas.builder(&self.names)?.lower(T::PRECISION)?.code.graph),
+        }
     }
 
     fn backend(&self) -> Backend {

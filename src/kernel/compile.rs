@@ -7,11 +7,13 @@ use rustc_hash::FxHashMap;
 use super::builder::{Entry, KernelBuilder};
 use super::call::check_count;
 use super::saved::{Origin, Recipe};
+use super::typed::Signature;
 use super::{Compiled, Element, Kernel, Names};
 use crate::backend::{Code, Options};
 use crate::error::{Error, ErrorKind, Result};
+use crate::list::Id;
 use crate::math::Precision;
-use crate::program::{Binding, Graph, GraphBuilder, Program, Term};
+use crate::program::{Graph, Kind, Program, Term, Type, Typer, Value};
 use crate::syntax::names;
 
 pub struct Lowered {
@@ -20,6 +22,7 @@ pub struct Lowered {
     /// With nothing hoisted.
     whole: Arc<Program>,
     prologue: Option<Program>,
+    signature: Option<Signature>,
     pub code: Code,
 }
 
@@ -30,7 +33,26 @@ impl Lowered {
             Some(Some([prologue, rest])) => (Some(prologue), Arc::new(rest)),
             _ => (None, Arc::clone(&whole)),
         };
-        Self { names, origin, whole, prologue, code: Code { graph, program } }
+        Self { names, origin, whole, prologue, signature: None, code: Code { graph, program } }
+    }
+
+    /// Of a kernel for inputs of these types, whose variables are the floats that those come as.
+    pub(super) fn typed(
+        graph: Graph,
+        precision: Precision,
+        results: Vec<String>,
+        kinds: Vec<Kind>,
+        signature: Signature,
+    ) -> Result<Self> {
+        let slots = (0..signature.slots()).map(|slot| slot.to_string()).collect();
+        let (names, program) = (Names::new(slots, Vec::new(), results, Vec::new())?, graph.lower(precision));
+        let lowered = Self::new(names.with_kinds(kinds, false), Origin::Graph(graph.clone().into()), graph, program);
+        Ok(Self { signature: Some(signature), ..lowered })
+    }
+
+    /// Its real outputs, of which a complex result has two.
+    pub fn outputs(&self) -> usize {
+        self.names.outputs.len()
     }
 
     /// The constants that the formulas use, and that no input can shadow any more.
@@ -42,42 +64,102 @@ impl Lowered {
 impl KernelBuilder {
     /// The half of `build` that is the same for every backend.
     pub(crate) fn lower(&self, precision: Precision) -> Result<Lowered> {
-        self.first_error.clone().map_or(Ok(()), Err)?;
         let names = self.names()?;
-        let leaf = |name: &str| {
-            let position = *names.positions.get(name)?;
-            Some(position.checked_sub(names.variables.len()).map_or(Term::Input(position), Term::Parameter))
+        let leaf = |position: usize| {
+            position.checked_sub(names.variables.len()).map_or(Term::Input(position), Term::Parameter)
         };
-        let with_suggestion = |error| names::with_suggestion(error, names.variables.iter().chain(&names.parameters));
-
-        let mut graph = GraphBuilder::default();
-        let (mut defined, mut outputs) = (FxHashMap::default(), Vec::new());
-        for Entry { name, formula, is_output, .. } in &*self.entries {
-            let resolve = |name: &str| defined.get(name).copied().or_else(|| leaf(name).map(Binding::Leaf));
-            let term = graph.add(formula, resolve).map_err(with_suggestion)?;
-            outputs.extend(is_output.then_some(term));
-            if let Some(name) = name
-                && defined.insert(name.as_str(), Binding::Formula(term)).is_some()
-            {
-                return Err(ErrorKind::DuplicateName { name: name.clone() }.into());
-            }
-        }
-        if !self.gradient.is_empty() {
-            let unknown = |name: &String| with_suggestion(ErrorKind::UnknownVariable { name: name.clone() }.into());
-            let leaves = self.gradient.iter().map(|name| names::find(name, leaf).ok_or_else(|| unknown(name)));
-            let gradients = graph.gradients(&outputs, &leaves.collect::<Result<Vec<_>>>()?, precision)?;
-            let with_gradient = |(value, gradient)| std::iter::once(value).chain(gradient);
-            outputs = outputs.into_iter().zip(gradients).flat_map(with_gradient).collect();
-        }
-        let graph = graph.finish(outputs);
-        let program = graph.lower(precision);
+        let mut typer = Typer::new(precision);
+        let (outputs, kinds) = self.write(
+            &mut typer,
+            &names,
+            precision,
+            |typer, position| Value::Real(typer.graph.leaf(leaf(position))),
+            |position| Some(leaf(position)),
+        )?;
+        let graph = typer.graph.finish(outputs);
+        let (program, names) = (graph.lower(precision), names.with_kinds(kinds, typer.has_bit_operations));
         let origin = Origin::Parsed { entries: Arc::clone(&self.entries), gradient: self.gradient.clone() };
         Ok(Lowered::new(names, origin, graph, program))
     }
 
+    /// The same, with a type for each variable and parameter.
+    pub(super) fn lower_typed(&self, precision: Precision, types: &[Type]) -> Result<Lowered> {
+        let (names, mut typer) = (self.names()?, Typer::new(precision));
+        let slots =
+            Vec::from_iter(types.iter().scan(0, |next, held| Some(std::mem::replace(next, *next + held.slots()))));
+        let leaf = |position: usize| (types[position] != Type::Complex).then_some(Term::Input(slots[position]));
+        let (outputs, kinds) = self.write(
+            &mut typer,
+            &names,
+            precision,
+            |typer, position| typer.input(slots[position], types[position]),
+            leaf,
+        )?;
+        let doubted = typer.taken_for_conditions.iter().filter_map(|name| {
+            let position = *names::find(name, |name| names.positions.get(name))?;
+            matches!(types[position], Type::Integer { .. }).then(|| (position, name.to_string()))
+        });
+        let signature = Signature { types: types.into(), conditions: doubted.collect() };
+        Lowered::typed(typer.graph.finish(outputs), precision, names.outputs, kinds, signature)
+    }
+
+    /// Adds the formulas and their derivatives to a graph, and gives its outputs and each result's kind. `input` and
+    /// `leaf` take a position among the names, and give its value and what to differentiate by.
+    fn write(
+        &self,
+        typer: &mut Typer,
+        names: &Names,
+        precision: Precision,
+        input: impl Fn(&mut Typer, usize) -> Value,
+        leaf: impl Fn(usize) -> Option<Term>,
+    ) -> Result<(Vec<Id<Term>>, Vec<Kind>)> {
+        let with_suggestion = |error| names::with_suggestion(error, names.variables.iter().chain(&names.parameters));
+        let (mut defined, mut outputs, mut kinds) = (FxHashMap::default(), Vec::new(), Vec::new());
+        typer.is_differentiated = !self.gradient.is_empty();
+        for Entry { name, formula, is_output, .. } in &*self.entries {
+            let resolve = |typer: &mut Typer, name: &str| {
+                defined.get(name).copied().or_else(|| Some(input(typer, *names.positions.get(name)?)))
+            };
+            let value = typer.add(formula, resolve).map_err(with_suggestion)?;
+            if *is_output {
+                outputs.extend(typer.outputs(value));
+                kinds.push(value.kind());
+            }
+            if let Some(name) = name
+                && defined.insert(name.as_str(), value).is_some()
+            {
+                return Err(ErrorKind::DuplicateName { name: name.clone() }.into());
+            }
+        }
+        if self.gradient.is_empty() {
+            return Ok((outputs, kinds));
+        }
+        let by = |name: &String| {
+            let unknown = || with_suggestion(ErrorKind::UnknownVariable { name: name.clone() }.into());
+            let position = names::find(name, |name| names.positions.get(name)).ok_or_else(unknown)?;
+            let hint = || "write it as `complex(a, b)`, and differentiate by those".to_owned();
+            leaf(*position).ok_or_else(|| {
+                Error::of_type(format!("`{name}` is complex, but a gradient is by real numbers")).with_hint(hint())
+            })
+        };
+        let leaves = self.gradient.iter().map(by).collect::<Result<Vec<_>>>()?;
+        let gradients = typer.graph.gradients(&outputs, &leaves, precision)?;
+        let (mut all_outputs, mut all_kinds, mut first) = (Vec::new(), Vec::new(), 0);
+        for kind in kinds {
+            let parts = first..first + kind.outputs();
+            all_outputs.extend(&outputs[parts.clone()]);
+            all_outputs
+                .extend((0..leaves.len()).flat_map(|by| gradients[parts.clone()].iter().map(move |all| all[by])));
+            all_kinds.push(kind);
+            all_kinds.resize(all_kinds.len() + leaves.len(), if kind == Kind::Complex { kind } else { Kind::Real });
+            first = parts.end;
+        }
+        Ok((all_outputs, all_kinds))
+    }
+
     pub(crate) fn compile<T: Element>(
         &self,
-        Lowered { names, origin, whole, prologue, code }: Lowered,
+        Lowered { names, origin, whole, prologue, signature, code }: Lowered,
         options: &Options,
     ) -> Result<Kernel<T>> {
         assert_eq!(code.program.precision, T::PRECISION);
@@ -90,6 +172,10 @@ impl KernelBuilder {
         let executable = T::compiler(self.backend)?.compile(&code, options)?;
         let threads = self.threads.unwrap_or(usize::MAX);
         Ok(Kernel(Arc::new(Compiled {
+            is_plain: names.kinds.iter().all(|kind| matches!(kind, Kind::Real | Kind::Condition | Kind::Narrowed))
+                && signature.as_ref().is_none_or(|signature| signature.is_plain(T::PRECISION)),
+            signature,
+            typed: Default::default(),
             names,
             values: self.values.iter().map(|&value| T::nearest(value)).collect(),
             prologue: prologue.as_ref().map(|program| T::prologue(program, options.isa)),

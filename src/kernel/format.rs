@@ -9,7 +9,7 @@ use borsh::{BorshDeserialize, BorshSerialize};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits;
-use crate::program::Stored;
+use crate::program::{Kind, Stored};
 
 /// Its first byte and its line end show a file that was treated as text.
 const MAGIC: &[u8; 12] = b"\x89exprbench\r\n";
@@ -40,7 +40,8 @@ pub struct Text {
 #[derive(BorshSerialize, BorshDeserialize)]
 pub struct Shortcut {
     pub constants: Vec<String>,
-    pub conditions: Vec<usize>,
+    pub kinds: Vec<Kind>,
+    pub has_bit_operations: bool,
     pub program: Stored,
 }
 

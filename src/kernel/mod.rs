@@ -6,14 +6,17 @@ mod blueprint;
 mod builder;
 mod call;
 mod compile;
+mod folds;
 pub(crate) mod format;
 mod inputs;
 mod names;
+pub mod numexpr;
 mod outputs;
 #[cfg(feature = "gpu")]
 mod resident;
 mod saved;
 mod sums;
+mod typed;
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};
@@ -36,10 +39,13 @@ pub use outputs::Outputs;
 pub use resident::{DeviceInputs, DeviceOutputs};
 use saved::Recipe;
 pub use saved::SavedKernel;
+use typed::{Signature, Types};
 
 use crate::array::{Number, Variants};
 use crate::backend::{Backend, Evaluable, Prologue};
 use crate::error::Result;
+use crate::program::Kind;
+use crate::recent::Recent;
 use crate::run::{Adder, Executable, Isa};
 use crate::syntax::IntoFormula;
 
@@ -70,6 +76,12 @@ struct Compiled<T: Element> {
     executable: Arc<dyn Executable<T>>,
     /// For calls on arrays that broadcast.
     variants: Variants<T>,
+    /// For calls on complex numbers and on integers.
+    typed: Recent<Types, Kernel<T>>,
+    /// Only those kernels have one.
+    signature: Option<Signature>,
+    /// Whether each input and each result is one float, as it stands.
+    is_plain: bool,
     /// The inputs that the program reads, in ascending order.
     reads: OnceLock<Vec<usize>>,
     isa: &'static Isa,
@@ -108,14 +120,20 @@ impl<T: Element> Kernel<T> {
         &self.0.values
     }
 
-    /// The outputs' names: each formula's, followed by its derivatives as `d_NAME_d_VARIABLE`.
+    /// The outputs' names: each formula's, followed by its derivatives as `d_NAME_d_VARIABLE`. A complex one is two
+    /// outputs, `NAME_re` and `NAME_im`.
     pub fn outputs(&self) -> &[String] {
         &self.0.names.outputs
     }
 
+    /// The names of the results of [`broadcast`](Self::broadcast), in which a complex one is not split.
+    pub fn results(&self) -> &[String] {
+        self.0.names.results()
+    }
+
     /// Whether that output is a comparison, a test or logic, whose 1 and 0 stand for true and false.
     pub fn is_condition(&self, output: usize) -> bool {
-        self.0.names.conditions.binary_search(&output).is_ok()
+        self.0.names.kind_of_output(output) == Some(Kind::Condition)
     }
 
     /// The backend that it was built for.
@@ -163,6 +181,11 @@ impl<T: Element> Kernel<T> {
             inputs::check_defaults(&self.0.names, inputs)?;
         }
         Ok(self.with_parameters(self.parameter_values()))
+    }
+
+    /// Of each result.
+    pub(crate) fn kinds(&self) -> &[Kind] {
+        &self.0.names.kinds
     }
 
     pub(crate) fn adder(&self) -> &'static dyn Adder<T> {

@@ -8,14 +8,19 @@ use smol_str::SmolStr;
 use super::builder::{Entry, KernelBuilder, owned};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits;
+use crate::program::Kind;
 use crate::syntax::names;
 
 pub struct Names {
     pub variables: Arc<[String]>,
     pub parameters: Vec<String>,
+    /// A complex result has two.
     pub outputs: Vec<String>,
-    /// The outputs that are true or false, in ascending order.
-    pub conditions: Vec<usize>,
+    /// Of each result: a formula, or a derivative.
+    pub kinds: Vec<Kind>,
+    /// The results' names, if they are not those of the outputs.
+    complex_results: Option<Vec<String>>,
+    pub has_bit_operations: bool,
     /// Of the variables, then the parameters.
     pub positions: FxHashMap<SmolStr, usize>,
     /// Those that the formulas use, unshadowed.
@@ -27,7 +32,6 @@ impl Names {
         variables: Arc<[String]>,
         parameters: Vec<String>,
         outputs: Vec<String>,
-        conditions: Vec<usize>,
         mut constants: Vec<&'static str>,
     ) -> Result<Self> {
         let count = variables.len() + parameters.len();
@@ -39,12 +43,46 @@ impl Names {
             }
         }
         constants.retain(|&name| !positions.contains_key(name));
-        Ok(Self { variables, parameters, outputs, conditions, positions, constants })
+        Ok(Self {
+            variables,
+            parameters,
+            outputs,
+            kinds: Vec::new(),
+            complex_results: None,
+            has_bit_operations: false,
+            positions,
+            constants,
+        })
+    }
+
+    /// Completes it, once the graph has shown what each result is.
+    pub(super) fn with_kinds(mut self, kinds: Vec<Kind>, has_bit_operations: bool) -> Self {
+        if kinds.contains(&Kind::Complex) {
+            let parts = |(name, &kind): (&String, &Kind)| {
+                let endings: &[_] = if kind == Kind::Complex { &["_re", "_im"] } else { &[""] };
+                Vec::from_iter(endings.iter().map(|ending| format!("{name}{ending}")))
+            };
+            let outputs = self.outputs.iter().zip(&kinds).flat_map(parts).collect();
+            self.complex_results = Some(std::mem::replace(&mut self.outputs, outputs));
+        }
+        Self { kinds, has_bit_operations, ..self }
+    }
+
+    pub fn results(&self) -> &[String] {
+        self.complex_results.as_ref().unwrap_or(&self.outputs)
+    }
+
+    pub fn kind_of_output(&self, output: usize) -> Option<Kind> {
+        if self.complex_results.is_none() {
+            return self.kinds.get(output).copied();
+        }
+        self.kinds.iter().flat_map(|&kind| std::iter::repeat_n(kind, kind.outputs())).nth(output)
     }
 }
 
 impl KernelBuilder {
     pub(super) fn names(&self) -> Result<Names> {
+        self.first_error.clone().map_or(Ok(()), Err)?;
         // Names that no earlier formula and no parameter accounts for.
         let mut bound: FxHashSet<&str> = self.parameters.iter().map(String::as_str).collect();
         let (mut free, mut constants) = (Vec::new(), Vec::new());
@@ -62,11 +100,8 @@ impl KernelBuilder {
         }
         let variables = self.variables.clone().unwrap_or_else(|| owned(names::in_natural_order(free.into_iter())));
         let outputs = self.entries.iter().filter(|entry| entry.is_output);
-        let titles = outputs.clone().map(|entry| entry.label.as_ref().or(entry.name.as_ref()));
-        let places = outputs.zip((0..).step_by(1 + self.gradient.len()));
-        let conditions = places.filter_map(|(entry, place)| entry.formula.is_condition().then_some(place)).collect();
-        let outputs = output_names(titles, &self.gradient)?;
-        let names = Names::new(variables, self.parameters.clone(), outputs, conditions, constants)?;
+        let outputs = output_names(outputs.map(|entry| entry.label.as_ref().or(entry.name.as_ref())), &self.gradient)?;
+        let names = Names::new(variables, self.parameters.clone(), outputs, constants)?;
         self.check_shadowing(&names.positions)?;
         Ok(names)
     }

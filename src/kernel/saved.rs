@@ -18,8 +18,13 @@ use crate::syntax::{Dialect, Formula, names};
 /// The formulas that a kernel came from.
 #[derive(Clone)]
 pub(super) enum Origin {
-    Parsed { entries: Arc<Vec<Entry>>, gradient: Vec<String> },
+    Parsed {
+        entries: Arc<Vec<Entry>>,
+        gradient: Vec<String>,
+    },
     Loaded(Arc<Description>),
+    /// Of a kernel for inputs of certain types.
+    Graph(Arc<Graph>),
 }
 
 impl Origin {
@@ -27,6 +32,7 @@ impl Origin {
     pub fn builder(&self, names: &Names) -> Result<KernelBuilder> {
         match self {
             Self::Loaded(description) => description.added_to(Kernel::builder()),
+            Self::Graph(_) => Err(Error::usage("the kernel has no formulas")),
             Self::Parsed { entries, gradient } => {
                 let mut builder = Kernel::builder().variables(&*names.variables).parameters(&names.parameters);
                 builder.entries = Arc::clone(entries);
@@ -97,6 +103,7 @@ impl<T: Element> Compiled<T> {
         let Recipe { origin, program, .. } = &self.recipe;
         let description = match origin {
             Origin::Loaded(description) => description,
+            Origin::Graph(_) => return Err(Error::usage("the kernel has no formulas")),
             Origin::Parsed { entries, gradient } => &Description {
                 is_float64: T::PRECISION == Precision::F64,
                 variables: Arc::clone(&self.names.variables),
@@ -107,7 +114,8 @@ impl<T: Element> Compiled<T> {
         };
         let shortcut = Shortcut {
             constants: super::builder::owned(&self.names.constants),
-            conditions: self.names.conditions.clone(),
+            kinds: self.names.kinds.clone(),
+            has_bit_operations: self.names.has_bit_operations,
             program: Stored::of(program),
         };
         format::write(description, values, Some(&shortcut))
@@ -213,18 +221,16 @@ impl SavedKernel {
         self.choices.compile(lowered, options)
     }
 
-    fn validated(&self, Shortcut { constants, conditions, program }: &Shortcut) -> Result<Lowered> {
+    fn validated(&self, Shortcut { constants, kinds, has_bit_operations, program }: &Shortcut) -> Result<Lowered> {
         let Description { variables, parameters, gradient, entries, .. } = &*self.description;
         let titles =
             entries.iter().filter(|entry| entry.is_output).map(|entry| entry.label.as_ref().or(entry.name.as_ref()));
         let constants = constants.iter().filter_map(|name| Some(names::constant(name)?.0)).collect();
-        let names = Names::new(
-            Arc::clone(variables),
-            parameters.clone(),
-            output_names(titles, gradient)?,
-            conditions.clone(),
-            constants,
-        )?;
+        let names = Names::new(Arc::clone(variables), parameters.clone(), output_names(titles, gradient)?, constants)?;
+        if kinds.len() != names.outputs.len() {
+            return Err(unreadable("its program is not valid"));
+        }
+        let names = names.with_kinds(kinds.clone(), *has_bit_operations);
 
         let program = program.validated(self.precision(), variables.len(), parameters.len());
         let program = program.filter(|program| program.outputs.len() == names.outputs.len());

@@ -1,7 +1,7 @@
 //! The operations that programs are made of.
 
 use super::piecewise::indicator;
-use super::{Double, Float, Lanes, Precision, Real, Rounding, Single, piecewise, power};
+use super::{Double, Float, Lanes, Precision, Real, Rounding, Single, bits, piecewise, power};
 
 /// An [`Op`] as a type, so that a loop can be compiled for it alone.
 pub trait LaneFunction {
@@ -109,6 +109,15 @@ ops! {
     Ceil 1 |x| x.round(Rounding::Up);
     Trunc 1 |x| x.round(Rounding::TowardZero);
     Round 1 |x| x.round(Rounding::HalfToEven);
+
+    BitAnd 34 |x, y| bits::and(x, y);
+    AndOfSmall 7 |x, y| bits::and_of_small(x, y);
+    HighWord 3 |raw| bits::high_word(raw);
+    LowWord 3 |raw| bits::low_word(raw);
+    JoinedWords 5 |high, low| bits::joined_words(high, low);
+    FlipSign 2 |x, sign| x.flip_sign(sign.bits());
+    Unit 2 |x| bits::unit(x);
+    Narrow 1/11 |x| bits::narrow(x);
 
     Cbrt 36/52 |x| roots::cbrt(x);
     Hypot 24/25 |x, y| roots::hypot(x, y);

@@ -39,6 +39,10 @@ impl Precision {
         self.either(f32::EPSILON as f64, f64::EPSILON)
     }
 
+    pub const fn largest(self) -> f64 {
+        self.either(f32::MAX as f64, f64::MAX)
+    }
+
     pub const fn smallest_normal(self) -> f64 {
         self.either(f32::MIN_POSITIVE as f64, f64::MIN_POSITIVE)
     }

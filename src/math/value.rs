@@ -220,6 +220,12 @@ impl<L: Lanes> Int<L> {
         Self(self.0, value.raw(self.0))
     }
 
+    /// A constant for code that serves both precisions.
+    #[inline(always)]
+    pub fn repeating(self, value: i64) -> Self {
+        Self(self.0, self.0.int(value))
+    }
+
     /// The float with these bits.
     #[inline(always)]
     pub fn as_float(self) -> Float<L> {

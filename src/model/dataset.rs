@@ -12,9 +12,19 @@ use super::Weights;
 use super::rows::Rows;
 use crate::array::View;
 use crate::error::{Error, ErrorKind, Result};
+use crate::function::Function;
 use crate::kernel::{Element, Inputs, Table, check_length};
 use crate::run::{Adder, Isa, Line, Weighted};
 use crate::syntax::{Formula, names};
+
+/// The column that is 1 in the rows of a complex target's imaginary parts. No such name can be typed.
+pub(crate) const PART: &str = "\0part";
+
+const BOTH_PARTS: &[bool] = &[false, true];
+
+fn imaginary_part(name: &str) -> String {
+    format!("\0im {name}")
+}
 
 /// Columns of samples, the target that a formula of them should give, and optional weights.
 ///
@@ -22,6 +32,7 @@ use crate::syntax::{Formula, names};
 /// [`dropped`](Self::dropped), so give it only the columns that matter. A clone shares that copy.
 #[derive(Clone)]
 pub struct Dataset<T: Element = f64> {
+    /// The given columns, and then any that only a formula in [real form](Self::real_form) reads.
     names: Vec<String>,
     positions: FxHashMap<String, usize>,
     rows: Arc<Rows<T>>,
@@ -46,6 +57,9 @@ impl<T: Element> Dataset<T> {
     /// Takes arrays of any shape and type, and makes a row of each element of the target, in row-major order. The others
     /// broadcast to its shape. A target with no axes, as for an implicit fit, takes theirs.
     ///
+    /// Any of them may be complex. A complex target has one more axis, for its real and imaginary parts, and so two rows
+    /// for each element. Complex weights or σ then give each part its own.
+    ///
     /// ```
     /// use exprbench::ndarray::{arr1, arr2};
     /// use exprbench::{Dataset, Fitter, Weights};
@@ -61,9 +75,24 @@ impl<T: Element> Dataset<T> {
         target: View<'a>,
         weights: Weights<'a>,
     ) -> Result<Self> {
-        let (names, inputs): (Vec<String>, _) =
-            inputs.into_iter().map(|(name, view)| (name.as_ref().into(), view)).unzip();
-        let rows = Rows::broadcast(&names, inputs, target, weights)?;
+        let (mut columns, mut hidden) = (Vec::<(String, View)>::new(), Vec::new());
+        for (name, view) in inputs {
+            let [real, imaginary] = view.parts().map_or([Some(view), None], |parts| parts.map(Some));
+            hidden.extend(imaginary.map(|view| (imaginary_part(name.as_ref()), view)));
+            columns.extend(real.map(|view| (name.as_ref().into(), view)));
+        }
+        let (mut names, mut views): (Vec<_>, Vec<_>) = columns.into_iter().chain(hidden).unzip();
+        let is_implicit = target.shape().len() == 0;
+        let (target, weights) = if target.dtype().is_complex() {
+            views = views.iter().map(View::by_parts).chain([BOTH_PARTS.into()]).collect();
+            names.push(PART.into());
+            (target.by_parts(), weights.map(View::by_parts))
+        } else if weights.view().is_some_and(|view| view.dtype().is_complex()) {
+            return Err(Error::of_type("the weights or sigma are complex, but the target is real"));
+        } else {
+            (target, weights)
+        };
+        let rows = Rows::broadcast(&names, views, target, is_implicit, weights)?;
         Self::of(names, rows)
     }
 
@@ -123,7 +152,34 @@ impl<T: Element> Dataset<T> {
 
     /// The names of its columns.
     pub fn variables(&self) -> &[String] {
-        &self.names
+        &self.names[..self.names.partition_point(|name| !name.starts_with('\0'))]
+    }
+
+    /// Whether the target is complex, so that the last axis of the [`shape`](Self::shape) holds its two parts.
+    pub fn is_complex(&self) -> bool {
+        self.positions.contains_key(PART)
+    }
+
+    pub(crate) fn has_complex_numbers(&self) -> bool {
+        self.variables().len() < self.names.len()
+    }
+
+    pub(crate) fn is_column_complex(&self, name: &str) -> bool {
+        self.position(name).is_some_and(|position| self.positions.contains_key(&imaginary_part(&self.names[position])))
+    }
+
+    /// The formula in terms of the real columns that are stored, which gives the part that each row is for.
+    pub(super) fn real_form(&self, formula: &Formula) -> Result<Formula> {
+        if !self.has_complex_numbers() {
+            return Ok(formula.clone());
+        }
+        let mut wholes = FxHashMap::default();
+        for name in self.variables().iter().filter(|name| self.is_column_complex(name)) {
+            wholes
+                .insert(name, Formula::parse(&names::quoted(name))?.combined(Function::Complex, &imaginary_part(name)));
+        }
+        let formula = formula.inlined(|name| wholes.get(&self.names[self.position(name)?]))?;
+        Ok(if self.is_complex() { formula.combined(Function::Part, PART) } else { formula })
     }
 
     /// The rows that count: those with no missing value, and a weight above zero.
@@ -179,10 +235,27 @@ impl<T: Element> Dataset<T> {
 
     /// Of the target, weighted. It is exactly 0 for a constant one.
     pub(crate) fn variance(&self) -> Result<f64> {
+        if self.is_complex() {
+            return self.variance_of_parts();
+        }
         let (adder, rows): (&dyn Adder<T>, _) = (Isa::chosen()?, self.targets());
         let first = rows.targets[0].into();
         let mean = first + adder.moments(rows, [first; 2])[0] / self.total_weight();
         Ok(adder.squared_error(rows, Line { slope: 0.0, intercept: mean }) / self.total_weight())
+    }
+
+    /// Each part has its own mean.
+    fn variance_of_parts(&self) -> Result<f64> {
+        let (parts, Weighted { targets, weights, .. }) = (self.column(PART)?, self.targets());
+        let squares = |part: f64| {
+            let own = (0..self.rows()).filter(|&row| parts[row].into() == part);
+            let pairs = own.map(|row| (targets[row].into(), weights.map_or(1.0, |all| all[row].into())));
+            let sum =
+                |term: &dyn Fn(f64) -> f64| pairs.clone().map(|(value, weight)| weight * term(value)).sum::<f64>();
+            let mean = sum(&|value| value) / sum(&|_| 1.0);
+            sum(&|value| (value - mean).powi(2))
+        };
+        Ok((squares(0.0) + squares(1.0)) / self.total_weight())
     }
 
     /// Takes a value for each row that counts, and adds NaN for the others.
@@ -211,6 +284,9 @@ impl<'a, T> Weighted<'a, T> {
 
 impl<T: Element> fmt::Debug for Dataset<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Dataset").field("variables", &self.names).field("rows", &self.rows()).finish_non_exhaustive()
+        f.debug_struct("Dataset")
+            .field("variables", &self.variables())
+            .field("rows", &self.rows())
+            .finish_non_exhaustive()
     }
 }

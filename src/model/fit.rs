@@ -208,13 +208,20 @@ impl Fit {
 
     /// For the rows that count.
     pub(crate) fn predict<T: Element>(&self, data: &Dataset<T>) -> Result<Vec<f64>> {
-        let columns = self
-            .variables
-            .iter()
-            .map(|name| Ok(data.column(name)?[..data.rows()].into()))
-            .collect::<Result<Vec<_>>>()?;
+        self.variables.iter().try_for_each(|name| data.column(name).map(drop))?;
+        let formula = data.real_form(&self.model.formula)?;
+        let names = Vec::from_iter(
+            data.columns_of(&formula).into_iter().filter(|name| !self.parameters.iter().any(|own| own == name)),
+        );
+        let columns =
+            names.iter().map(|name| Ok(data.column(name)?[..data.rows()].into())).collect::<Result<Vec<_>>>()?;
+        let builder = Kernel::builder().formula(&formula).variables(&names).parameters(&self.parameters);
         let mut values = Array1::zeros(data.rows());
-        self.kernel().build_as::<f64>()?.broadcast(&columns)?.eval_into(&mut [(&mut values).into()])?;
+        builder
+            .build_as::<f64>()?
+            .with_parameters(&self.values)
+            .broadcast(&columns)?
+            .eval_into(&mut [(&mut values).into()])?;
         Ok(values.into_raw_vec_and_offset().0)
     }
 

@@ -158,6 +158,7 @@ impl Fitter {
             Some(count) => {
                 Err(Error::usage(format!("a count is {count:?}, but the `poisson` loss takes none below 0")))
             }
+            _ if loss == FitLoss::Poisson && data.is_complex() => Err(Error::of_type("counts are not complex")),
             None if loss == FitLoss::Poisson && rows.weights.is_some() => {
                 Err(Error::usage("the `poisson` loss takes no sigma or weights, as a count has its own variance"))
             }

@@ -15,7 +15,7 @@ use crate::backend::{Backend, Code, Compiler, Options};
 use crate::error::{Error, ErrorKind, Result};
 use crate::kernel::Element;
 use crate::limits;
-use crate::program::{Binding, GraphBuilder, Term};
+use crate::program::{Kind, Type, Typer};
 use crate::run::{Executable, threads};
 use crate::syntax::{Formula, IntoFormula, names};
 
@@ -60,10 +60,14 @@ pub(super) struct Workshop<T: Element> {
 
 impl<T: Element> Workshop<T> {
     fn build(&self, formula: Formula) -> Result<Member<T>> {
-        let mut graph = GraphBuilder::default();
-        let output = graph.add(&formula, |name| Some(Binding::Leaf(Term::Input(*self.positions.get(name)?))));
-        let output = output.map_err(|error| names::with_suggestion(error, self.variables.iter()))?;
-        let graph = graph.finish(vec![output]);
+        let mut typer = Typer::new(T::PRECISION);
+        let value = typer.add(&formula, |typer, name| Some(typer.input(*self.positions.get(name)?, Type::Real)));
+        let value = value.map_err(|error| names::with_suggestion(error, self.variables.iter()))?;
+        if value.kind() == Kind::Complex {
+            return Err(Error::of_type("its value is complex, but a population is scored on real numbers"));
+        }
+        let outputs = typer.outputs(value).into_vec();
+        let graph = typer.graph.finish(outputs);
         let code = Code { program: graph.lower(T::PRECISION).into(), graph };
         Ok(Member { formula, executable: self.compiler.compile(&code, &self.options)? })
     }
@@ -159,6 +163,9 @@ impl<T: Element> Population<T> {
 
 /// The data has every variable, and no column that a formula would have taken for a constant.
 pub(super) fn check_columns<T: Element>(workshop: &Workshop<T>, data: &Dataset<T>) -> Result<()> {
+    if data.has_complex_numbers() {
+        return Err(Error::of_type("the data is complex, but a population is scored on real numbers"));
+    }
     workshop.variables.iter().try_for_each(|name| data.column(name).map(drop))?;
     match data
         .variables()

@@ -71,6 +71,7 @@ impl<'a, T: Element> Problem<'a, T> {
         threads: usize,
     ) -> Result<Self> {
         limits::FITTED.check(free.len())?;
+        let formula = &data.real_form(formula)?;
         let mut variables = data.columns_of(formula);
         let mut columns =
             variables.iter().map(|name| Ok(&data.column(name)?[..data.rows()])).collect::<Result<Vec<_>>>()?;
@@ -88,7 +89,11 @@ impl<'a, T: Element> Problem<'a, T> {
         }
         let parameters = free.iter().chain(fixed.iter().map(|(name, _)| name));
         let builder = Kernel::builder().formula(residual).variables(variables).parameters(parameters).gradient(free);
-        let kernel = builder.threads(threads).build_as()?;
+        let kernel: Kernel<T> = builder.threads(threads).build_as()?;
+        if kernel.outputs().len() > 1 + free.len() {
+            let hint = "fit `re`, `im` or `abs` of it, or give a complex target".to_owned();
+            return Err(Error::of_type("the model is complex, but the target is real").with_hint(hint));
+        }
         let magnitude = kernel.adder().squared_error(data.targets(), Line { slope: 0.0, intercept: 0.0 });
         let fixed = fixed.iter().map(|&(_, value)| T::nearest(value)).collect();
         Ok(Self { kernel, fixed, data, columns, method, needs_root: false.into(), rows: data.rows(), magnitude })
@@ -240,7 +245,8 @@ impl<'a, T: Element> Problem<'a, T> {
                     (0, _) => "the formula".into(),
                     _ => format!("its derivative by `{}`", self.parameters()[output - 1]),
                 };
-                let inputs = self.kernel.variables().iter().zip(&self.columns).take_while(|(name, _)| *name != TARGET);
+                let inputs =
+                    self.kernel.variables().iter().zip(&self.columns).filter(|(name, _)| !name.starts_with('\0'));
                 let place = Vec::from_iter(
                     inputs.map(|(name, column)| format!("{} = {}", names::quoted(name), Shortest(column[row]))),
                 );

@@ -22,6 +22,20 @@ pub enum Weights<'a> {
     Sigma(View<'a>),
 }
 
+impl<'a> Weights<'a> {
+    pub(super) fn view(&self) -> Option<&View<'a>> {
+        if let Self::Given(view) | Self::Sigma(view) = self { Some(view) } else { None }
+    }
+
+    pub(super) fn map(self, change: impl Fn(&View<'a>) -> View<'a>) -> Self {
+        match self {
+            Self::Equal => Self::Equal,
+            Self::Given(view) => Self::Given(change(&view)),
+            Self::Sigma(view) => Self::Sigma(change(&view)),
+        }
+    }
+}
+
 pub struct Rows<T> {
     /// The variables, the target, then any weights and their roots. The last row is repeated as padding.
     matrix: Matrix<T>,
@@ -98,13 +112,12 @@ impl<T: Element> Rows<T> {
         names: &[String],
         mut views: Vec<View<'a>>,
         target: View<'a>,
+        is_implicit: bool,
         weights: Weights<'a>,
     ) -> Result<Self> {
         let (is_sigma, own) = (matches!(weights, Weights::Sigma(_)), Vec::from_iter(target.shape()));
         views.push(target);
-        if let Weights::Given(view) | Weights::Sigma(view) = weights {
-            views.push(view);
-        }
+        views.extend(weights.view().cloned());
         // A column of targets beside a row of inputs would else make a table of pairs that nobody measured.
         let fits = |view: &View| {
             view.shape()
@@ -112,7 +125,7 @@ impl<T: Element> Rows<T> {
                 .zip(own.iter().rev().chain(std::iter::repeat(&1)))
                 .all(|(len, &own)| len == own || len == 1)
         };
-        if let Some(index) = views.iter().position(|view| !own.is_empty() && !fits(view)) {
+        if let Some(index) = views.iter().position(|view| !is_implicit && !fits(view)) {
             let name = names.get(index).map_or(if is_sigma { "sigma" } else { "weights" }, String::as_str);
             let shape = Vec::from_iter(views[index].shape());
             return Err(Error::usage(format!(

@@ -2,11 +2,10 @@
 //! subterms shared. That is their meaning by the language's definition; nothing is rewritten yet.
 
 use super::{padded, template};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 use crate::function::{Function, Meaning};
 use crate::limits;
 use crate::list::{Id, SharedList};
-use crate::syntax::{Formula, Node, names};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Term {
@@ -46,51 +45,11 @@ impl GraphBuilder {
         }
     }
 
-    /// Adds a formula. A name that `resolve` does not know must be a constant.
-    pub fn add(&mut self, formula: &Formula, resolve: impl Fn(&str) -> Option<Binding>) -> Result<Id<Term>> {
-        let nodes = formula.nodes();
-        let mut terms: Vec<Id<Term>> = Vec::with_capacity(nodes.len());
-        let mut arguments = Vec::new();
-        for node in nodes {
-            let term = match node {
-                Node::Number(value) => self.constant(*value),
-                Node::Constant(name) => {
-                    self.constant(names::qualified_constant(name).map_or(f64::NAN, |(_, value)| value))
-                }
-                Node::Name(name) => match (names::find(&name.text, &resolve), names::constant(&name.text)) {
-                    (Some(Binding::Leaf(term)), _) => self.leaf(term),
-                    (Some(Binding::Formula(id)), _) => id,
-                    (None, Some((_, value))) => self.constant(value),
-                    (None, None) => {
-                        let unknown = ErrorKind::UnknownVariable { name: name.text.to_string() };
-                        return Err(Error::from(unknown).at(formula.text(), name.span.clone()));
-                    }
-                },
-                Node::Call(function, children) => {
-                    arguments.clear();
-                    arguments.extend(children.iter().map(|child| terms[child.index()]));
-                    self.call(*function, &arguments)
-                }
-                Node::Chain { earlier, relation, last } => {
-                    let middle = match &nodes[earlier.index()] {
-                        Node::Call(_, sides) => sides[1],
-                        Node::Chain { last, .. } => *last,
-                        _ => unreachable!("a chain continues a comparison"),
-                    };
-                    let link = self.call(*relation, &[terms[middle.index()], terms[last.index()]]);
-                    self.call(Function::And, &[terms[earlier.index()], link])
-                }
-            };
-            terms.push(term);
-            self.check_size()?;
-        }
-        Ok(terms[nodes.len() - 1])
-    }
-
     pub(super) fn check_size(&self) -> Result<()> {
         limits::TERMS.check(self.terms.items().len())
     }
 
+    /// Of real numbers.
     pub(super) fn call(&mut self, function: Function, arguments: &[Id<Term>]) -> Id<Term> {
         let row = function.row();
         match row.meaning {
@@ -104,6 +63,7 @@ impl GraphBuilder {
                 let branch = |otherwise, pair: &[_]| self.apply(Function::Where, [pair[1], pair[0], otherwise]);
                 arguments.rchunks(2).fold(no_branch, branch)
             }
+            Meaning::Complex => unreachable!("a complex number is a pair of terms"),
         }
     }
 
@@ -116,6 +76,12 @@ impl GraphBuilder {
 
     /// Adds a template with `inputs` in the place of its own.
     pub(super) fn splice(&mut self, template: &Graph, inputs: &[Id<Term>]) -> Id<Term> {
+        let [output] = self.splice_all(template, inputs);
+        output
+    }
+
+    /// The same, for a template with so many outputs.
+    pub(super) fn splice_all<const N: usize>(&mut self, template: &Graph, inputs: &[Id<Term>]) -> [Id<Term>; N] {
         let mut terms: Vec<Id<Term>> = Vec::with_capacity(template.terms.len());
         for &term in &template.terms {
             let spliced = match term {
@@ -125,18 +91,10 @@ impl GraphBuilder {
             };
             terms.push(spliced);
         }
-        terms[template.outputs[0].index()]
+        std::array::from_fn(|output| terms[template.outputs[output].index()])
     }
 
     pub fn finish(self, outputs: Vec<Id<Term>>) -> Graph {
         Graph { terms: self.terms.into_items(), outputs }
     }
-}
-
-/// What a name stands for.
-#[derive(Clone, Copy)]
-pub enum Binding {
-    /// An input or a parameter.
-    Leaf(Term),
-    Formula(Id<Term>),
 }

@@ -1,6 +1,7 @@
 //! From ASTs to the program that backends run.
 //!
-//! A [`Graph`] says what to compute, in the language's own functions; gradients extend it, and the
+//! A [`Typer`] writes complex and whole numbers out as real ones. A [`Graph`] then says what to compute,
+//! in the language's own functions; gradients extend it, and the
 //! verifier evaluates it. A [`Program`] says how, in the math library's ops.
 
 mod gradient;
@@ -11,14 +12,16 @@ mod power;
 mod stage;
 mod stored;
 mod template;
+mod typed;
 
 use std::fmt;
 
-pub use graph::{Binding, Graph, GraphBuilder, Term};
+pub use graph::{Graph, GraphBuilder, Term};
 pub use stage::{Axes, Read, Stage};
 pub use stored::Stored;
 #[cfg(feature = "cli")]
-pub use template::graph as template;
+pub use template::graph as template_graph;
+pub use typed::{Kind, Type, Typer, Value, numexpr};
 
 use crate::list::Id;
 use crate::math::{Op, Precision};

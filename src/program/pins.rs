@@ -63,7 +63,7 @@ impl GraphBuilder {
         use Function::{Abs, Add, Cos, Div, Fma, Mul, Neg, Pow, Sin, Sub, Where};
         match function {
             Add | Sub | Mul | Neg | Fma | Abs | Sin | Cos | Where => true,
-            Div => position == 0,
+            Div | Function::Along => position == 0,
             Pow => self.value(arguments[1]).is_some_and(|exponent| exponent >= 1.0),
             _ => false,
         }

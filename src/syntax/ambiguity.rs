@@ -49,9 +49,13 @@ impl Context<'_> {
                 "`^` is a power here, but on conditions NumPy and SymPy mean Xor",
                 "for exclusive or, write `(a) != (b)`; for the power, write `**`",
             ),
-            "&" | "|" if self.is_bit_mask(left, false) || self.is_bit_mask(right, right.is_bare) => refusal(
-                "this is a bit operation, but `&` and `|` only join conditions here",
-                "to test the bit of value 8, write `flags // 8 % 2 == 1`",
+            "&" | "|" if self.mixes_bits_with_logic(left, right) || self.mixes_bits_with_logic(right, left) => refusal(
+                format!("this `{symbol}` has a condition on one side and bits on the other"),
+                "to test the bit of value 8, write `(flags & 8) != 0`",
+            ),
+            "&" | "|" | "<<" | ">>" if [left, right].iter().any(|side| self.is_fraction(side.node)) => refusal(
+                format!("`{symbol}` takes whole numbers, and this has a fraction"),
+                "to join conditions, write `and` or `or`",
             ),
             "&" | "|" if self.is_regrouped(left, right, 0) || self.is_regrouped(right, left, 1) => refusal(
                 format!("NumPy would apply this `{symbol}` before the comparison beside it"),
@@ -68,6 +72,9 @@ impl Context<'_> {
     fn is_condition(&self, id: Id<Node>) -> bool {
         match self.node(id) {
             Node::Name(name) => self.scope.is_condition(&name.text),
+            Node::Call(Function::Not, only) => !self.is_mask(only[0]),
+            // One level is enough for a chain of joins, whose next comparison is checked in turn.
+            join @ Node::Call(_, sides) if join.is_join() => sides.iter().any(|&side| self.node(side).is_condition()),
             other => other.is_condition(),
         }
     }
@@ -80,28 +87,43 @@ impl Context<'_> {
     fn may_be_xor(&self, condition: Id<Node>, other: Id<Node>) -> bool {
         let unsigned = if let Node::Call(Function::Neg, only) = self.node(other) { only[0] } else { other };
         let shows_power = self.number(unsigned).is_some() && self.number(other) != Some(1.0);
-        self.scope.dialect != super::Dialect::Pysr && self.is_condition(condition) && !shows_power
+        self.scope.dialect != super::Dialect::Pysr
+            && (self.is_condition(condition) || self.node(condition).is_join())
+            && !shows_power
     }
 
-    /// A literal that is no truth value, or the `8 == 8` that `flags & 8 == 8` comes to here.
-    fn is_bit_mask(&self, side: Subtree, may_be_split: bool) -> bool {
-        let is_above_one = |id| self.number(id).is_some_and(|value| value > 1.0);
-        match self.node(side.node) {
-            Node::Call(Function::Neg | Function::Not, only) => is_above_one(only[0]),
-            comparison @ Node::Call(_, sides) if comparison.level() == Precedence::Comparison => {
-                may_be_split && is_above_one(sides[0]) && self.number(sides[1]).is_some()
-            }
-            _ => self.number(side.node).is_some_and(|value| value != 0.0 && value != 1.0),
+    fn is_fraction(&self, id: Id<Node>) -> bool {
+        self.number(id).is_some_and(|value| value.fract() != 0.0)
+    }
+
+    /// Whether it is plainly no truth value: another literal, or a shift.
+    fn is_mask(&self, id: Id<Node>) -> bool {
+        match self.node(id) {
+            Node::Call(Function::Neg, only) => self.number(only[0]).is_some_and(|value| value > 0.0),
+            Node::Call(function, _) => matches!(function, Function::ShiftLeft | Function::ShiftRight),
+            other => matches!(other, Node::Integer(_) | Node::Number(2.0..)),
         }
+    }
+
+    fn mixes_bits_with_logic(&self, condition: Subtree, bits: Subtree) -> bool {
+        let has_mask = match self.node(bits.node) {
+            Node::Call(Function::Not | Function::BitAnd | Function::BitOr, sides) => {
+                sides.iter().any(|&side| self.is_mask(side))
+            }
+            _ => self.is_mask(bits.node),
+        };
+        has_mask && self.is_condition(condition.node)
     }
 
     /// Whether NumPy would join `neighbour` to the nearer side of a comparison, and run. It refuses to join floats,
     /// so `a > 1 & b < 2` has no other meaning than ours.
     fn is_regrouped(&self, neighbour: Subtree, comparison: Subtree, nearer: usize) -> bool {
         let node = self.node(comparison.node);
-        let (Node::Call(relation, sides), Precedence::Comparison, true) = (node, node.level(), comparison.is_bare)
-        else {
+        if node.level() != Precedence::Comparison || !comparison.is_bare {
             return false;
+        }
+        let (Node::Call(relation, sides), true) = (node, self.is_condition(neighbour.node)) else {
+            return !self.is_condition(neighbour.node);
         };
         let is_equality = matches!(relation, Function::Equal | Function::NotEqual);
         self.is_condition(sides[nearer]) || (is_equality && !neighbour.is_bare)

@@ -6,7 +6,7 @@ use crate::function::Function;
 
 /// What SymPy prints for the constants that a formula lacks, each with how to write it.
 const SYMPYS_CONSTANTS: [(&str, &str); 6] = [
-    ("I", "complex numbers must be written out in their real and imaginary parts"),
+    ("I", "for the imaginary unit, write `1j`"),
     ("zoo", "for its complex infinity, write `nan`"),
     ("EulerGamma", "for that, write `-digamma(1)`"),
     ("GoldenRatio", "for that, write `(1 + sqrt(5))/2`"),
@@ -30,7 +30,7 @@ impl Formula {
         for node in self.nodes.iter() {
             has_name.push(match node {
                 Node::Call(_, arguments) => arguments.iter().any(|argument| has_name[argument.index()]),
-                other => !matches!(other, Node::Number(_)),
+                other => !matches!(other, Node::Number(_) | Node::Integer(_)),
             });
             if let Node::Call(Function::Pow, both) = node {
                 is_base[both[0].index()] = has_name[both[1].index()];

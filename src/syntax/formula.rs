@@ -46,6 +46,10 @@ pub struct Formula {
 pub enum Node {
     /// Never negative or NaN.
     Number(f64),
+    /// A whole number that no float64 holds.
+    Integer(u64),
+    /// As in `2j`.
+    Imaginary(f64),
     /// A variable, a parameter, an earlier formula or a constant, as the kernel decides.
     Name(Name),
     /// A constant that nothing shadows, written as `np.pi` or `math.pi`.
@@ -71,9 +75,15 @@ impl Node {
 
     /// Whether it is a comparison, a test or logic, and so gives 1 or 0.
     pub(super) fn is_condition(&self) -> bool {
-        use Function::{IsFinite, IsInf, IsNan, SignBit, Xor};
-        matches!(self, Self::Call(IsFinite | IsInf | IsNan | SignBit | Xor, _))
-            || self.level() <= Precedence::Comparison
+        match self {
+            Self::Call(function, _) => function.gives_truth(),
+            other => matches!(other, Self::Chain { .. }),
+        }
+    }
+
+    /// Whether it is a `&` or a `|` whose operands may be conditions or numbers.
+    pub(super) fn is_join(&self) -> bool {
+        matches!(self, Self::Call(Function::BitAnd | Function::BitOr, _))
     }
 }
 
@@ -124,8 +134,9 @@ impl Formula {
         })
     }
 
-    pub(crate) fn is_condition(&self) -> bool {
-        self.nodes.last().is_some_and(Node::is_condition)
+    /// Whether it is a condition, or may be one.
+    pub(super) fn is_condition(&self) -> bool {
+        self.nodes.last().is_some_and(|root| root.is_condition() || root.is_join())
     }
 
     pub(crate) fn nodes(&self) -> &[Node] {

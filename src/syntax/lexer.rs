@@ -13,6 +13,8 @@ use crate::function::Function;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Token<'a> {
     Number(f64),
+    Integer(u64),
+    Imaginary(f64),
     Name(SmolStr),
     /// A name after a module's prefix, with no `(` to follow.
     Qualified(&'a str),
@@ -91,7 +93,18 @@ impl<'a> Lexer<'a> {
         }
         let literal = &self.rest()[..end];
         let value = literal.parse().or_else(|_| literal.replace('f', "e").parse());
+        let after_unit = self.rest()[end..].strip_prefix(['j', 'J']);
+        let is_rounded = |whole: &u64| *whole as f64 as u128 != u128::from(*whole);
         match value {
+            Ok(value) if after_unit.is_some_and(|rest| !rest.starts_with(names::can_continue)) => {
+                Ok((Token::Imaginary(value), end + 1))
+            }
+            Ok(_)
+                if end > 15
+                    && let Some(whole) = literal.parse().ok().filter(is_rounded) =>
+            {
+                Ok((Token::Integer(whole), end))
+            }
             Ok(value) if bytes.get(end) != Some(&b'.') => Ok((Token::Number(value), end)),
             _ => Err(self.error("malformed number", self.position..self.position + digits_from(end + 1))),
         }

@@ -9,6 +9,7 @@ pub enum Precedence {
     And,
     Not,
     Comparison,
+    Shift,
     Sum,
     Product,
     Sign,
@@ -17,7 +18,7 @@ pub enum Precedence {
 }
 
 /// Each comes before any shorter one that it starts with. `-` and `+` are signs too.
-pub const SYMBOLS: [(&str, Function); 28] = [
+pub const SYMBOLS: [(&str, Function); 30] = [
     ("**", Function::Pow),
     ("^", Function::Pow),
     ("+", Function::Add),
@@ -26,6 +27,8 @@ pub const SYMBOLS: [(&str, Function); 28] = [
     ("//", Function::FloorDiv),
     ("/", Function::Div),
     ("%", Function::Mod),
+    ("<<", Function::ShiftLeft),
+    (">>", Function::ShiftRight),
     ("<=", Function::LessOrEqual),
     (">=", Function::GreaterOrEqual),
     ("<", Function::Less),
@@ -60,6 +63,8 @@ pub fn notation(function: Function) -> Option<(&'static str, Precedence)> {
         Function::GreaterOrEqual => (" >= ", Precedence::Comparison),
         Function::Equal => (" == ", Precedence::Comparison),
         Function::NotEqual => (" != ", Precedence::Comparison),
+        Function::ShiftLeft => (" << ", Precedence::Shift),
+        Function::ShiftRight => (" >> ", Precedence::Shift),
         Function::Add => (" + ", Precedence::Sum),
         Function::Sub => (" - ", Precedence::Sum),
         Function::Mul => ("*", Precedence::Product),

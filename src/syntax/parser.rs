@@ -96,6 +96,8 @@ impl<'a> Parser<'a> {
                     }
                     return Ok(());
                 }
+                Token::Integer(value) => Node::Integer(value),
+                Token::Imaginary(value) => Node::Imaginary(value),
                 Token::Name(text) => self.scope.leaf(Name { text, span }),
                 Token::Qualified(name) => match names::qualified_constant(name) {
                     Some((name, _)) => Node::Constant(name),
@@ -121,6 +123,9 @@ impl<'a> Parser<'a> {
                 if self.scope.has(name).map_err(|error| error.at(self.lexer.text, span.clone()))? =>
             {
                 self.open(Bracket::OwnCall(name, self.nodes.len()), span);
+            }
+            Token::Call(name, None) if let Some(internal) = self.scope.internal(name) => {
+                self.open(Bracket::Call(name, None, internal), span);
             }
             Token::Call(name, module) => {
                 let found =
@@ -288,13 +293,20 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn infix(&mut self, function: Function, span: Span) -> Result<()> {
+    fn infix(&mut self, mut function: Function, span: Span) -> Result<()> {
         let first = self.operands.len() - 2;
         let (left, right) = (self.operands[first].node, self.operands[first + 1].node);
         if !self.scope.is_stored {
             let (context, symbol) = (Context { nodes: &self.nodes, scope: self.scope }, &self.lexer.text[span.clone()]);
             let checked = context.check_infix(symbol, self.operands[first], self.operands[first + 1]);
             checked.map_err(|error| error.at(self.lexer.text, span))?;
+            // In stored text they are always logic.
+            function = match symbol {
+                "&" | "|" if [left, right].iter().all(|side| self.nodes[side.index()].is_condition()) => function,
+                "&" => Function::BitAnd,
+                "|" => Function::BitOr,
+                _ => function,
+            };
         }
         let is_chain = self.operands[first].is_bare && self.level(left) == Precedence::Comparison;
         if is_chain && precedence(function) == Precedence::Comparison {
@@ -311,9 +323,9 @@ impl<'a> Parser<'a> {
     }
 
     fn ends_in_bare_arithmetic(&self) -> bool {
-        self.operands
-            .last()
-            .is_some_and(|last| last.is_bare && matches!(self.level(last.node), Precedence::Sum | Precedence::Product))
+        self.operands.last().is_some_and(|last| {
+            last.is_bare && (Precedence::Shift..=Precedence::Product).contains(&self.level(last.node))
+        })
     }
 
     /// A bound of `clip` that is `None` is an infinity.

@@ -25,13 +25,20 @@ impl Piece {
 
 /// The operator notation of a node that is printed as one.
 fn as_operator(node: &Node, nodes: &[Node]) -> Option<(&'static str, Precedence)> {
-    // Beside a literal, `&` and `|` would read as bit operations.
-    let holds_number = |id: &Id<Node>| match &nodes[id.index()] {
-        Node::Call(_, inner) => inner.iter().all(|id| matches!(nodes[id.index()], Node::Number(_))),
-        other => matches!(other, Node::Number(_)),
+    // Beside anything but conditions, `&` and `|` would read as bit operations.
+    let is_condition = |id: &Id<Node>| match &nodes[id.index()] {
+        Node::Call(Function::Not, only) => {
+            matches!(nodes[only[0].index()], Node::Name(_)) || nodes[only[0].index()].is_condition()
+        }
+        other => other.is_condition(),
     };
     match node {
-        Node::Call(Function::And | Function::Or, sides) if sides.iter().any(holds_number) => None,
+        Node::Call(Function::And | Function::Or, sides) if !sides.iter().all(is_condition) => None,
+        Node::Call(Function::ShiftLeft | Function::ShiftRight, sides)
+            if sides.iter().any(|id| matches!(nodes[id.index()], Node::Number(value) if value.fract() != 0.0)) =>
+        {
+            None
+        }
         Node::Call(function, arguments) if arguments.len() <= 2 => notation(*function),
         Node::Chain { relation, .. } => notation(*relation),
         _ => None,
@@ -74,6 +81,14 @@ fn pieces(node: &Node, nodes: &[Node]) -> Vec<Piece> {
     }
 }
 
+fn write_number(f: &mut fmt::Formatter<'_>, value: f64) -> fmt::Result {
+    match value {
+        f64::INFINITY => f.write_str("1e999"),
+        0.0 | 1e-4..1e16 => write!(f, "{value}"),
+        _ => write!(f, "{value:e}"),
+    }
+}
+
 impl fmt::Display for Formula {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let level = |id: Id<Node>| {
@@ -91,9 +106,9 @@ impl fmt::Display for Formula {
             };
             match &self.nodes[id.index()] {
                 _ if !bare => stack.extend([Piece::Text(")"), Piece::whole(id), Piece::Text("(")]),
-                Node::Number(f64::INFINITY) => f.write_str("1e999")?,
-                Node::Number(value) if *value == 0.0 || (1e-4..1e16).contains(value) => write!(f, "{value}")?,
-                Node::Number(value) => write!(f, "{value:e}")?,
+                Node::Number(value) => write_number(f, *value)?,
+                Node::Integer(value) => write!(f, "{value}")?,
+                Node::Imaginary(value) => write_number(f, *value).and_then(|()| f.write_str("j"))?,
                 Node::Name(name) => f.write_str(&names::quoted(&name.text))?,
                 Node::Constant(name) => write!(f, "math.{name}")?,
                 compound => stack.extend(pieces(compound, &self.nodes).into_iter().rev()),

@@ -8,15 +8,19 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::formula::Name;
 use super::{Dialect, Formula, Node, names, parser};
 use crate::error::{Error, ErrorKind, Result};
+use crate::function::Function;
 use crate::limits;
 use crate::list::Id;
 
 #[derive(Clone, Debug, Default)]
 pub struct Scope {
     pub dialect: Dialect,
-    /// Stored text keeps its meaning: nothing in it is ambiguous, `max(x)` is `x`, and `im(x)` is 0 even for NaN.
+    /// Stored text keeps its meaning: nothing in it is ambiguous, `&` and `|` are logic, `max(x)` is `x`, and `im(x)`
+    /// is 0 even for NaN.
     pub(super) is_stored: bool,
-    /// The names of earlier formulas that are conditions.
+    /// Our own templates may call the internal functions.
+    is_template: bool,
+    /// The names of earlier formulas that are conditions, or may be.
     conditions: FxHashSet<String>,
     functions: FxHashMap<String, Arc<Definition>>,
     /// The function whose body is being read, with the positions of its parameters.
@@ -41,6 +45,15 @@ impl Scope {
 
     pub(super) fn for_stored(dialect: Dialect) -> Self {
         Self { is_stored: true, ..Self::new(dialect) }
+    }
+
+    pub fn for_templates() -> Self {
+        Self { is_template: true, ..Self::default() }
+    }
+
+    pub(super) fn internal(&self, name: &str) -> Option<&'static [Function]> {
+        let mut functions = if self.is_template { Function::INTERNAL } else { &[] }.iter();
+        functions.find(|function| function.name() == name).map(std::slice::from_ref)
     }
 
     /// Notes that later texts may use a formula by this name.

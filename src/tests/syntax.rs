@@ -43,7 +43,8 @@ fn spellings() {
     let cases = [
         ("np.arcsin(x) + math.pi*ln(y)", "asin(x) + math.pi*log(y)"),
         ("Max(Abs(a), ceiling(b))^2", "max(abs(a), ceil(b))**2"),
-        ("a > 1 and not b <= 2 or c", "(a > 1) & ~(b <= 2) | c"),
+        ("a > 1 and not b <= 2 or c", "Or((a > 1) & ~(b <= 2), c)"),
+        ("(q&8) | r<<2j", "bitwise_or(bitwise_and(q, 8), r << 2j)"),
         ("1.5f0·x − (y − z)", "1.5*x - (y - z)"),
         ("`Speed (rpm)`/`x`", "`Speed (rpm)`/x"),
         ("a*~(x > 0)*b + c", "a*(~(x > 0))*b + c"),
@@ -78,7 +79,7 @@ fn errors_point_at_the_cause_and_hint_at_the_fix() {
         ("v/np.max(v)", "np.max", "np.maximum(a, b)"),
         ("np.logical_and(a, b, c)", "np.logical_and", "nest"),
         ("math.remainder(a, b)", "math.remainder", "round(x/y)"),
-        ("flags & 8 == 8", "&", "flags // 8"),
+        ("flags & 8 == 8", "&", "(a & b) == c"),
         ("~mask*x", "~", "parentheses"),
         ("ATAN2(a, b)", "ATAN2", "swapped"),
         ("ROUND(a, 0)", "ROUND", "halves to even"),

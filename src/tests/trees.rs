@@ -20,6 +20,13 @@ pub fn call(function: Function, arguments: &[impl AsRef<str>; 3]) -> String {
         Function::BesselJ | Function::BesselY | Function::BesselI | Function::BesselK | Function::Polygamma => {
             format!("{}(floor(min(abs({a}), 3)), {b})", function.name())
         }
+        Function::BitAnd | Function::BitOr | Function::BitXor => {
+            format!("{}(floor(4*({a})), floor(4*({b})))", function.name())
+        }
+        Function::ShiftLeft | Function::ShiftRight => {
+            format!("{}(floor({a}), floor(min(abs({b}), 5)))", function.name())
+        }
+        Function::Complex => format!("abs(complex({a}, {b}))"),
         Function::RoundTo => format!("round({a}, floor(clamp({b}, -1, 1)))"),
         Function::LambertW => format!("LambertW({a}, -(({b}) > 1))"),
         Function::Add | Function::Sub | Function::Mul | Function::Div => format!("({a}) {} ({b})", function.name()),

@@ -161,6 +161,9 @@ fn image(function: Function, arguments @ [x, y, _]: [Interval; 3]) -> Interval {
         {
             Interval { nan: image.nan, ..Interval::ANYTHING }
         }
+        BitAnd | AndOfSmall if x.is_wide() || y.is_wide() => Interval::ANYTHING,
+        // The sign of a NaN is anyone's.
+        FlipSign if y.nan => image.landmarks().into_iter().fold(image, |all, value| all.with(-value)),
         Pow if y.is_wide() && x.low.is_sign_negative() => Interval::ANYTHING,
         Equal | NotEqual if (x.is_wide() || y.is_wide()) && x.low.max(y.low) <= x.high.min(y.high) => {
             image.with(0.0).with(1.0)
@@ -199,6 +202,11 @@ fn with_error(
                 image(Function::Add, [image(Function::Mul, [x, y, z]).rounded(precision).widened(|_| smallest), z, z]);
             let all = twice.landmarks().into_iter().fold(ulps(1.0), Interval::with);
             Interval { nan: all.nan || twice.nan, ..all }
+        }
+        (_, Function::BitAnd, _)
+            if [x.low, x.high, y.low, y.high].iter().any(|end| end.abs() >= 2.0 / precision.epsilon()) =>
+        {
+            exact.with(f64::NAN)
         }
         // Its definition rounds to float64 first.
         (_, Function::Fma, _) => ulps(1.0),

@@ -12,6 +12,7 @@ mod saved;
 #[path = "../support/mod.rs"]
 mod support;
 mod tables;
+mod types;
 
 use std::path::PathBuf;
 use std::process::Command;

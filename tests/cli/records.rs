@@ -99,7 +99,9 @@ fn compare_gives_directions_and_fails_on_a_regression() {
     desk.write("new.csv", record(&[("a", 1e-6), ("b", 1.01e-6), ("c", 1.3e-6)]));
     let out = desk.run("compare old.csv new.csv --fail-above 40", &[]).fine().out;
     assert!(
-        ["1.80x faster", "within noise", "1.30x slower", "N/A", "unknown"].iter().all(|text| out.contains(text)),
+        ["1.80x ±", "% faster", "tie, 1.01x", "1.30x ±", "% slower", "N/A", "unknown"]
+            .iter()
+            .all(|text| out.contains(text)),
         "{out}"
     );
     assert_eq!(desk.run("compare old.csv new.csv --fail-above 20", &[]).status, 1);

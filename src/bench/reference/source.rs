@@ -9,7 +9,7 @@ use crate::error::{ErrorKind, Result};
 use crate::function::{Function, Lowering};
 use crate::limits;
 use crate::math::Precision;
-use crate::program::{Graph, Term, template};
+use crate::program::{Graph, Term, template_graph};
 
 /// The function that [`write`] defines.
 pub const ENTRY: &str = "evaluate";
@@ -64,7 +64,7 @@ impl Body<'_> {
                     let arguments = arguments.map(|argument| names[argument.index()].as_str());
                     match function.core().lowering {
                         Lowering::Derived(text) => {
-                            self.graph(&template(text), &|index| arguments[index].into())?.remove(0)
+                            self.graph(&template_graph(text), &|index| arguments[index].into())?.remove(0)
                         }
                         _ => expression(function, arguments)?,
                     }
@@ -107,6 +107,9 @@ fn expression(function: Function, arguments @ [x, y, z]: [&str; 3]) -> Result<St
         Heaviside => format!("{x} == 0 ? {y} : {x} > 0"),
         LogBase => format!("log({x})/log({y})"),
         Factorial => format!("tgamma({x} + 1)"),
+        BitAnd => format!("(long long) {x} & (long long) {y}"),
+        FlipSign => format!("{x}*copysign((real) 1, {y})"),
+        Unit => format!("scalbn((real) 2, -ilogb({x}))"),
         Abs => call("fabs"),
         Round => call("rint"),
         Min => call("fmin"),

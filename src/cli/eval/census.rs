@@ -6,16 +6,16 @@ use crate::cli::console;
 use crate::cli::view::units;
 use crate::math::Real;
 
-pub struct Census<'a> {
-    names: &'a [String],
+pub struct Census {
+    names: Vec<String>,
     rows: usize,
     /// For each output, the results that are NaN and those that are infinite.
     counts: Vec<[usize; 2]>,
 }
 
-impl<'a> Census<'a> {
-    pub fn new(names: &'a [String]) -> Self {
-        Self { names, rows: 0, counts: vec![[0; 2]; names.len()] }
+impl Census {
+    pub fn new(names: &[String]) -> Self {
+        Self { names: names.into(), rows: 0, counts: vec![[0; 2]; names.len()] }
     }
 
     pub fn observe<T: Real>(&mut self, results: ArrayView2<T>) {

@@ -1,6 +1,7 @@
 //! `exprbench eval`: formulas at a point, or streamed over a file.
 
 mod census;
+mod inputs;
 mod output;
 mod plan;
 
@@ -8,10 +9,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
-use ndarray::{Array2, ArrayView2, s};
-use npyz::AutoSerialize;
+use ndarray::{Array2, s};
 
 use self::census::Census;
+use self::inputs::{Bound, Scalars};
+use self::output::{Sink, Stored};
 use self::plan::Plan;
 use super::files::formulas::Reading;
 use super::files::{self, destination, kernels};
@@ -22,9 +24,9 @@ use super::view::units;
 use super::{Outcome, console};
 use crate::backend::{Kind, Options};
 use crate::kernel::{Blueprint, zeros};
-use crate::math::{Precision, Shortest};
+use crate::math::Precision;
 use crate::run::reduce::{LEAF, Totals};
-use crate::{Backend, Call, Element, Kernel, SavedKernel};
+use crate::{Backend, Element, Kernel, SavedKernel};
 
 /// The inputs and outputs held at a time.
 const BLOCK_FLOATS: usize = 1 << 17;
@@ -129,19 +131,18 @@ fn unasked_precision(backend: Backend, saved: Option<&SavedKernel>) -> Precision
     Precision::F32
 }
 
-fn run_as<T: Element + AutoSerialize>(arguments: Arguments, saved: Option<SavedKernel>) -> Result<Outcome> {
+fn run_as<T: Stored>(arguments: Arguments, saved: Option<SavedKernel>) -> Result<Outcome> {
     let Plan { blueprint, values, source, outcome } = match saved {
         Some(saved) => Plan::of_saved(saved, &arguments)?,
         None => Plan::of_formulas(&arguments)?,
     };
     let blueprint = blueprint.on(arguments.backend, usize::MAX);
     let kernel = build::<T>(&blueprint, &arguments)?;
-    let values: Vec<T> = values.iter().map(|value| value.get()).collect();
-    let (call, mut census) = (kernel.with_parameters(&values), Census::new(kernel.outputs()));
-    match source {
-        Some(source) => over_file(&kernel, call, source, &mut census, &arguments)?,
-        None => point(&kernel, call, &mut census, arguments.output.as_deref())?,
-    }
+    let scalars = Scalars::new(&values);
+    let census = match source {
+        Some(source) => over_file(&kernel, &scalars, source, &arguments)?,
+        None => point(&kernel, &scalars, arguments.output.as_deref())?,
+    };
     census.report();
     Ok(outcome)
 }
@@ -157,76 +158,90 @@ fn build<T: Element>(blueprint: &Blueprint, arguments: &Arguments) -> Result<Ker
     Ok(kernel)
 }
 
-fn over_file<T: Element + AutoSerialize>(
-    kernel: &Kernel<T>,
-    call: Call<T>,
-    source: Box<dyn Source<T>>,
-    census: &mut Census,
-    arguments: &Arguments,
-) -> Result<()> {
-    let (path, names) = (arguments.output.as_deref(), kernel.outputs());
-    let Some(reduce) = arguments.reduce else {
-        let mut sink = output::Sink::create(path, &[&arguments.keep, names].concat(), source.rows())?;
-        stream(kernel, call, source, census, arguments, |block, results| sink.write(&block.texts, results))?;
-        return sink.finish();
-    };
-    let (mut sink, mut totals) = (output::Sink::create(path, names, Some(1))?, Totals::new(names.len()));
-    let add = |block: &Block<T>, results: ArrayView2<T>| {
-        Ok(call.add_to(block.values.slice(s![..results.nrows(), ..]), &mut totals).map(drop)?)
-    };
-    let count = stream(kernel, call, source, census, arguments, add)?;
-    let divisor = if let Reduce::Mean = reduce { count as f64 } else { 1.0 };
-    sink.write(
-        &[],
-        Array2::from_shape_vec((1, names.len()), totals.values().map(|sum| sum / divisor).collect())?.view(),
-    )?;
-    sink.finish()
+enum Destination<T> {
+    Rows(Sink<T>),
+    Totals(Sink<f64>),
 }
 
-/// Hands on the inputs and the results of each block. Gives the number of rows.
-fn stream<T: Element>(
+fn over_file<T: Stored>(
     kernel: &Kernel<T>,
-    call: Call<T>,
+    scalars: &Scalars<T>,
     mut source: Box<dyn Source<T>>,
-    census: &mut Census,
     arguments: &Arguments,
-    mut take: impl FnMut(&Block<T>, ArrayView2<T>) -> Result<()>,
-) -> Result<usize> {
+) -> Result<Census> {
     let unit = if arguments.reduce.is_some() { LEAF } else { 64 };
     let rows = BLOCK_FLOATS.div_ceil(kernel.variables().len() + kernel.outputs().len()).next_multiple_of(unit);
-    let (mut block, mut outputs) = (Block::new(rows, kernel.variables().len())?, zeros(rows, kernel.outputs().len())?);
+    let mut block = Block::new(rows, kernel.variables().len())?;
     block.texts.resize(arguments.keep.len(), Vec::new());
     let (progress, mut done) = (console::progress(source.progress().1), 0);
+    let mut count = source.read(&mut block).with_context(|| arguments.describe_input())?;
+
+    // The first rows show which results are complex.
+    let first = scalars.bind(kernel, &block, count)?.kernel;
+    let (path, width) = (arguments.output.as_deref(), first.outputs().len());
+    let (mut census, mut totals, mut outputs) = (Census::new(first.outputs()), Totals::new(width), zeros(rows, width)?);
+    let mut destination = match arguments.reduce {
+        Some(_) => Destination::Totals(Sink::create(path, &[], &first, Some(1))?),
+        None => Destination::Rows(Sink::create(path, &arguments.keep, &first, source.rows())?),
+    };
     loop {
-        let count = source.read(&mut block).with_context(|| arguments.describe_input())?;
-        let (inputs, mut results) = (block.values.slice(s![..count, ..]), outputs.slice_mut(s![..count, ..]));
-        call.eval_into(inputs, &mut results)?;
+        let Bound { kernel: typed, parameters, columns } = scalars.bind(kernel, &block, count)?;
+        ensure!(
+            count == 0 || typed.outputs() == first.outputs(),
+            "{}: a column turns from real to complex, or back, after row {done}\n\
+             hint: write all of its values with an imaginary part, as in `1+0j`",
+            arguments.describe_input()
+        );
+        if count == 0 && done > 0 {
+            break;
+        }
+        let (call, mut results) = (typed.with_parameters(&parameters), outputs.slice_mut(s![..count, ..]));
+        call.eval_into(&columns, &mut results)?;
         census.observe(results.view());
-        progress.suspend(|| take(&block, results.view()))?;
+        match &mut destination {
+            Destination::Rows(sink) => progress.suspend(|| sink.write(&block.texts, results.view()))?,
+            Destination::Totals(_) if columns.is_empty() => {
+                _ = call.add_to(block.values.slice(s![..count, ..]), &mut totals)?
+            }
+            Destination::Totals(_) => _ = call.add_to(&columns, &mut totals)?,
+        }
         done += count;
         if count < rows {
-            progress.suspend(|| source.report());
-            return Ok(done);
+            break;
         }
         progress.set_message(format!("{} rows", units::grouped(done)));
         progress.set_position(source.progress().0);
+        count = source.read(&mut block).with_context(|| arguments.describe_input())?;
     }
+    progress.suspend(|| source.report());
+    progress.finish_and_clear();
+    match destination {
+        Destination::Rows(sink) => sink.finish()?,
+        Destination::Totals(mut sink) => {
+            let divisor = if let Some(Reduce::Mean) = arguments.reduce { done as f64 } else { 1.0 };
+            sink.write(
+                &[],
+                Array2::from_shape_vec((1, width), totals.values().map(|sum| sum / divisor).collect())?.view(),
+            )?;
+            sink.finish()?;
+        }
+    }
+    Ok(census)
 }
 
-fn point<T: Element + AutoSerialize>(
-    kernel: &Kernel<T>,
-    call: Call<T>,
-    census: &mut Census,
-    output: Option<&Path>,
-) -> Result<()> {
-    let values = call.eval_all(())?;
+fn point<T: Stored>(kernel: &Kernel<T>, scalars: &Scalars<T>, output: Option<&Path>) -> Result<Census> {
+    let no_columns = Block::new(1, 0)?;
+    let Bound { kernel, parameters, columns } = scalars.bind(kernel, &no_columns, 1)?;
+    let (values, mut census) = (kernel.with_parameters(&parameters).eval_all(&columns)?, Census::new(kernel.outputs()));
     census.observe(values.view());
     if output.is_some() {
-        let mut sink = output::Sink::create(output, kernel.outputs(), Some(1))?;
+        let mut sink = Sink::create(output, &[], &kernel, Some(1))?;
         sink.write(&[], values.view())?;
         sink.finish()?;
     } else {
-        console::print(values.iter().map(|&value| format!("{}\n", Shortest(value))).collect::<String>())?;
+        console::print(
+            output::cells(values.row(0), kernel.kinds()).map(|cell| format!("{cell}\n")).collect::<String>(),
+        )?;
     }
-    Ok(())
+    Ok(census)
 }

@@ -1,23 +1,63 @@
 //! Results to CSV or `.npy`.
 
-use std::fmt::Write as _;
+use std::fmt::{self, Write as _};
 use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::path::Path;
 
 use anyhow::Result;
-use ndarray::{ArrayView2, ArrayViewMut2};
+use ndarray::{ArrayView1, ArrayView2, ArrayViewMut2};
 use npyz::{AutoSerialize, WriterBuilder};
+use num_complex::Complex;
 
 use crate::cli::files::destination::Destination;
 use crate::cli::files::{self, sheet};
 use crate::cli::input;
-use crate::math::{Real, Shortest};
+use crate::math::Shortest;
+use crate::program::Kind;
+use crate::{Element, Kernel};
+
+/// A float that NumPy's files can hold.
+pub trait Stored: Element + AutoSerialize {
+    type Complex: AutoSerialize;
+}
+
+impl Stored for f32 {
+    type Complex = Complex<f32>;
+}
+
+impl Stored for f64 {
+    type Complex = Complex<f64>;
+}
+
+/// A result, with its imaginary part if it is complex. It prints as Python reads it.
+pub struct Cell<T>(T, Option<T>);
+
+impl<T: Element> fmt::Display for Cell<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.1 {
+            None => Shortest(self.0).fmt(f),
+            Some(part) if part.into().is_sign_negative() && !part.into().is_nan() => {
+                write!(f, "{}{}j", Shortest(self.0), Shortest(part))
+            }
+            Some(part) => write!(f, "{}+{}j", Shortest(self.0), Shortest(part)),
+        }
+    }
+}
+
+/// The results in one row of outputs.
+pub fn cells<T: Element>(outputs: ArrayView1<T>, kinds: &[Kind]) -> impl Iterator<Item = Cell<T>> {
+    let mut outputs = outputs.into_iter().copied();
+    kinds
+        .iter()
+        .map_while(move |&kind| Some(Cell(outputs.next()?, if kind == Kind::Complex { outputs.next() } else { None })))
+}
 
 pub struct Sink<T> {
     /// It waits for the first rows, so that an early error leaves standard output empty.
     header: Vec<u8>,
     by_rows: Vec<T>,
+    kinds: Vec<Kind>,
     destination: Destination,
     format: Format,
 }
@@ -29,19 +69,28 @@ enum Format {
     Npy { spool: Option<File>, shape: [u64; 2] },
 }
 
-impl<T: Real + AutoSerialize> Sink<T> {
-    pub fn create(path: Option<&Path>, names: &[String], rows: Option<u64>) -> Result<Self> {
+impl<T: Stored> Sink<T> {
+    /// `kept` names the columns of text.
+    pub fn create(
+        path: Option<&Path>,
+        kept: &[String],
+        kernel: &Kernel<impl Element>,
+        rows: Option<u64>,
+    ) -> Result<Self> {
+        let (names, kinds) = ([kept, kernel.results()].concat(), kernel.kinds().to_vec());
         let path = path.unwrap_or(Path::new(files::STANDARD_STREAM));
         let (destination, columns) = (Destination::create(path)?, names.len() as u64);
         let (format, header) = match (files::has_extension(path, "npy"), rows) {
             (false, _) => (Format::Csv(Vec::new()), csv_row(names.iter().map(|name| sheet::defused(name)))?),
-            (true, Some(rows)) => (Format::Npy { spool: None, shape: [0, columns] }, npy_header::<T>([rows, columns])?),
+            (true, Some(rows)) => {
+                (Format::Npy { spool: None, shape: [0, columns] }, npy_header::<T>([rows, columns], &kinds)?)
+            }
             (true, None) => (
                 Format::Npy { spool: Some(tempfile::tempfile_in(files::folder(path))?), shape: [0, columns] },
                 Vec::new(),
             ),
         };
-        Ok(Self { by_rows: Vec::new(), header, destination, format })
+        Ok(Self { by_rows: Vec::new(), kinds, header, destination, format })
     }
 
     /// `texts` are columns that go in front, in a CSV file.
@@ -52,9 +101,9 @@ impl<T: Real + AutoSerialize> Sink<T> {
                 let (mut writer, mut number) = (csv::Writer::from_writer(&mut *bytes), String::new());
                 for (row, values) in block.rows().into_iter().enumerate() {
                     texts.iter().try_for_each(|column| writer.write_field(kept(&column[row])))?;
-                    for &value in values {
+                    for cell in cells(values, &self.kinds) {
                         number.clear();
-                        write!(number, "{}", Shortest(value))?;
+                        write!(number, "{cell}")?;
                         writer.write_field(&number)?;
                     }
                     writer.write_record(None::<&[u8]>)?;
@@ -65,8 +114,14 @@ impl<T: Real + AutoSerialize> Sink<T> {
             }
             Format::Npy { spool, shape } => {
                 shape[0] += block.nrows() as u64;
-                self.by_rows.resize(block.len(), T::default());
-                ArrayViewMut2::from_shape(block.dim(), &mut self.by_rows)?.assign(&block);
+                if self.kinds.contains(&Kind::Complex) {
+                    let all = block.rows().into_iter().flat_map(|values| cells(values, &self.kinds));
+                    self.by_rows =
+                        all.flat_map(|Cell(real, imaginary)| [real, imaginary.unwrap_or_default()]).collect();
+                } else {
+                    self.by_rows.resize(block.len(), T::default());
+                    ArrayViewMut2::from_shape(block.dim(), &mut self.by_rows)?.assign(&block);
+                }
                 let to = spool.as_mut().map_or(&mut self.destination as &mut dyn Write, |spool| spool);
                 to.write_all(bytemuck::cast_slice(&self.by_rows))?;
             }
@@ -76,7 +131,7 @@ impl<T: Real + AutoSerialize> Sink<T> {
 
     pub fn finish(mut self) -> Result<()> {
         if let Format::Npy { spool: Some(mut spool), shape } = self.format {
-            self.destination.write_all(&npy_header::<T>(shape)?)?;
+            self.destination.write_all(&npy_header::<T>(shape, &self.kinds)?)?;
             spool.rewind()?;
             io::copy(&mut spool, &mut self.destination)?;
         }
@@ -84,10 +139,14 @@ impl<T: Real + AutoSerialize> Sink<T> {
     }
 }
 
-fn npy_header<T: AutoSerialize>(shape: [u64; 2]) -> io::Result<Vec<u8>> {
-    let mut header = Vec::new();
-    drop(npyz::WriteOptions::<T>::new().default_dtype().shape(&shape).writer(&mut header).begin_nd()?);
-    Ok(header)
+/// One complex result makes all of them complex.
+fn npy_header<T: Stored>(shape: [u64; 2], kinds: &[Kind]) -> io::Result<Vec<u8>> {
+    fn of<E: AutoSerialize>(shape: [u64; 2]) -> io::Result<Vec<u8>> {
+        let mut header = Vec::new();
+        drop(npyz::WriteOptions::<E>::new().default_dtype().shape(&shape).writer(&mut header).begin_nd()?);
+        Ok(header)
+    }
+    if kinds.contains(&Kind::Complex) { of::<T::Complex>(shape) } else { of::<T>(shape) }
 }
 
 fn csv_row(cells: impl Iterator<Item = String>) -> Result<Vec<u8>> {

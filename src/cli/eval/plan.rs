@@ -25,7 +25,7 @@ impl<T: Element> Plan<T> {
         let mut formulas = Formulas::new(&arguments.reading)?;
         formulas.add_either(arguments.file.as_deref(), arguments.text.as_deref())?;
         let (scalars, values): (Vec<_>, Vec<_>) =
-            flags::assignments(&arguments.set).context("in --set")?.into_iter().unzip();
+            flags::any_assignments(&arguments.set).context("in --set")?.into_iter().unzip();
         let gradient = flags::name_list(&arguments.grad).context("in --grad")?;
         let chosen = formulas.choose(&arguments.equations)?;
         let (needed, given) = (formulas.needed_for(&chosen), binding::set(&scalars));
@@ -51,7 +51,7 @@ impl<T: Element> Plan<T> {
     }
 
     pub fn of_saved(saved: SavedKernel, arguments: &Arguments) -> Result<Self> {
-        let given = flags::assignments(&arguments.set).context("in --set")?;
+        let given = flags::any_assignments(&arguments.set).context("in --set")?;
         let is_given = |name: &str| given.iter().any(|(own, _)| own == name);
         let unset = |names: &'_ [String]| Vec::from_iter(names.iter().filter(|name| !is_given(name)).cloned());
         let (mut variables, parameters) = (unset(saved.variables()), unset(saved.parameters()));

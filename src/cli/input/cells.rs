@@ -1,6 +1,7 @@
 //! What one cell holds, as far as it shows by itself.
 
 use jiff::{SignedDuration, Timestamp, civil, tz::Offset};
+use num_complex::Complex64;
 
 use crate::math::{Precision, Real};
 
@@ -17,6 +18,7 @@ pub enum Cell<'a> {
     /// A truth value or an infinity.
     Word(f64),
     Seconds(f64, Kind),
+    Complex(Complex64),
     Text,
 }
 
@@ -56,6 +58,8 @@ impl<'a> Cell<'a> {
             Self::Word(is("true").into())
         } else if let Ok(value) = text.parse::<f64>() {
             if value.is_nan() { Self::Missing } else { Self::Word(value) }
+        } else if let Some(value) = complex(text) {
+            Self::Complex(value)
         } else {
             seconds(text).map_or(Self::Text, |(seconds, kind)| Self::Seconds(seconds, kind))
         }
@@ -121,6 +125,23 @@ pub fn value<T: Real>(numeral: &str, decimal: char, scratch: &mut String) -> Opt
         _ => (c == decimal).then_some('.'),
     }));
     plain(scratch)
+}
+
+/// As Python writes it, in brackets or not, or with `i` after both parts. A lone `j`, or `3i`, is more likely a label.
+pub fn complex(text: &str) -> Option<Complex64> {
+    let bare = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).unwrap_or(text);
+    let before_unit =
+        bare.strip_suffix('j').or_else(|| bare.strip_suffix('i').filter(|rest| rest.rfind(['+', '-']) > Some(0)))?;
+    let has_value = before_unit.ends_with(|c: char| c.is_ascii_digit() || c == '.')
+        || before_unit.ends_with("nan")
+        || before_unit.ends_with("inf");
+    bare.parse().ok().filter(|_| has_value)
+}
+
+/// What float64 takes off a whole number of up to 64 bits, if it is one that is too large to be sure of.
+pub fn rest_of_whole(digits: &str) -> Option<f64> {
+    let whole: i128 = digits.parse().ok().filter(|whole: &i128| (1 << 53..=1 << 64).contains(&whole.unsigned_abs()))?;
+    Some((whole - whole as f64 as i128) as f64)
 }
 
 /// Since 1970 for an ISO date, and since midnight for `HH:MM:SS`.

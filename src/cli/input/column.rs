@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use super::Layout;
+use super::block::{LARGE, Rest};
 use super::cells::{self, Cell, Kind, Marks, other_mark};
 use crate::math::Real;
 
@@ -44,26 +45,48 @@ impl Column {
     }
 
     #[inline]
-    pub fn parse<T: Real>(&mut self, text: &str, row: u64, layout: &Layout, delimiter: u8) -> Result<T> {
-        match self.is_plain.then(|| cells::plain(text)).flatten() {
-            Some(value) => Ok(value),
-            None => self.parse_with_care(text, row, layout, layout.cell(text, delimiter)),
+    pub fn parse<T: Real>(
+        &mut self,
+        text: &str,
+        row: u64,
+        layout: &Layout,
+        delimiter: u8,
+    ) -> Result<(T, Option<Rest>)> {
+        match self.is_plain.then(|| cells::plain::<T>(text)).flatten() {
+            Some(value) if value.into().abs() < LARGE || text.contains('.') => Ok((value, None)),
+            _ => self.parse_with_care(text, row, layout, layout.cell(text, delimiter)),
         }
     }
 
-    fn parse_with_care<T: Real>(&mut self, text: &str, row: u64, layout: &Layout, cell: Cell) -> Result<T> {
+    fn parse_with_care<T: Real>(
+        &mut self,
+        text: &str,
+        row: u64,
+        layout: &Layout,
+        cell: Cell,
+    ) -> Result<(T, Option<Rest>)> {
+        let mut rest = None;
         let (value, kind) = match cell {
-            Cell::Missing => return Ok(T::nearest(f64::NAN)),
-            Cell::Word(value) => return Ok(T::nearest(value)),
+            Cell::Missing => return Ok((T::nearest(f64::NAN), None)),
+            Cell::Word(value) => return Ok((T::nearest(value), None)),
+            Cell::Complex(value) => {
+                rest = Some(Rest::Imaginary(value.im));
+                (T::nearest(value.re), Kind::Number)
+            }
             Cell::Seconds(seconds, kind) => (T::nearest(seconds), kind),
             Cell::Numeral(_, marks) => {
                 self.learn(cell, row);
                 let decimal = self.mark_of(text, marks, row, layout.decimal)?;
-                let direct = (decimal == '.').then(|| cells::plain(text)).flatten();
-                (
-                    direct.or_else(|| cells::value(text, decimal, &mut self.scratch)).context("it is not a number")?,
-                    Kind::Number,
-                )
+                let direct = (decimal == '.')
+                    .then(|| cells::plain::<T>(text))
+                    .flatten()
+                    .filter(|&value| value.into().abs() < LARGE);
+                let value =
+                    direct.or_else(|| cells::value(text, decimal, &mut self.scratch)).context("it is not a number")?;
+                if value.into().abs() >= LARGE {
+                    rest = cells::rest_of_whole(&self.scratch).map(Rest::RoundedOff);
+                }
+                (value, Kind::Number)
             }
             Cell::Text if text.contains(char::REPLACEMENT_CHARACTER) => bail!("`{text}` is not UTF-8, and no number"),
             Cell::Text if cells::is_local_date(text) => {
@@ -76,7 +99,7 @@ impl Column {
         let (usual, (first, first_row)) = self.kind.get_or_insert_with(|| (kind, (text.into(), row)));
         ensure!(kind == *usual, "`{text}` is another kind of value than `{first}` in row {first_row}");
         self.is_plain = kind == Kind::Number && layout.na.is_empty() && layout.decimal.or(self.decimal()) == Some('.');
-        Ok(value)
+        Ok((value, rest))
     }
 
     /// The decimal mark to read this cell with.

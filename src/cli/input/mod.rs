@@ -1,5 +1,6 @@
 //! Samples from a file, a block at a time.
 
+mod block;
 mod cells;
 mod column;
 mod header;
@@ -11,19 +12,22 @@ mod runs;
 mod skipped;
 mod text;
 
-use std::collections::HashSet;
+use std::collections::{HashSet, TryReserveError};
 use std::fs::File;
 use std::io::{Cursor, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use flate2::read::MultiGzDecoder;
-use ndarray::{Array2, aview1, s};
+use ndarray::{aview1, s};
+use num_complex::Complex;
 
+pub use self::block::Block;
+pub use self::cells::rest_of_whole;
 pub use self::layout::Layout;
 use super::{files, flags};
-use crate::kernel::{Element, zeros};
 use crate::syntax::names;
+use crate::{Element, View};
 
 /// Each with its extensions, and the bytes that it starts with.
 const OTHER_FORMATS: [(&str, &[&str], &[u8]); 6] = [
@@ -97,28 +101,6 @@ pub trait Source<T> {
     fn progress(&self) -> (u64, Option<u64>);
 }
 
-pub struct Block<T> {
-    /// Rows × variables.
-    pub values: Array2<T>,
-    /// The rows of each column that is kept as text.
-    pub texts: Vec<Vec<String>>,
-}
-
-impl<T: Element> Block<T> {
-    pub fn new(rows: usize, variables: usize) -> Result<Self> {
-        Ok(Self { values: zeros(rows, variables)?, texts: Vec::new() })
-    }
-
-    pub fn capacity(&self) -> usize {
-        self.values.nrows()
-    }
-
-    pub fn set_column(&mut self, variable: usize, values: &[f64]) {
-        let mut column = self.values.slice_mut(s![..values.len(), variable]);
-        column.zip_mut_with(&aview1(values), |to, &from| *to = T::nearest(from));
-    }
-}
-
 /// Whether the cell is a number, in any of the ways that one is written, or stands for a missing one.
 pub fn is_value(cell: &str) -> bool {
     cells::Cell::of(cell, true) != cells::Cell::Text
@@ -188,25 +170,69 @@ fn peek(mut stream: Box<dyn Read>) -> Result<(Vec<u8>, Box<dyn Read>)> {
     Ok((start.clone(), Box::new(Cursor::new(start).chain(stream))))
 }
 
-/// The chosen columns, up to so many rows.
+/// A whole column.
+pub enum Numbers<T> {
+    Real(Vec<T>),
+    Complex(Vec<Complex<T>>),
+}
+
+impl<T: Element> Numbers<T> {
+    pub fn view(&self) -> View<'_> {
+        match self {
+            Self::Real(values) => aview1(values).into(),
+            Self::Complex(values) => aview1(values).into(),
+        }
+    }
+
+    /// It turns complex with the first imaginary parts.
+    fn extend(&mut self, real: &[T], imaginary: Option<&[T]>) -> Result<(), TryReserveError> {
+        if let (Self::Real(values), Some(_)) = (&*self, imaginary) {
+            *self = Self::Complex(values.iter().map(|&value| Complex::new(value, T::default())).collect());
+        }
+        let whole =
+            |(row, &value): (usize, &T)| Complex::new(value, imaginary.map_or(T::default(), |parts| parts[row]));
+        match self {
+            Self::Real(values) => values.try_reserve(real.len()).map(|()| values.extend(real)),
+            Self::Complex(values) => {
+                values.try_reserve(real.len()).map(|()| values.extend(real.iter().enumerate().map(whole)))
+            }
+        }
+    }
+}
+
+/// The chosen columns, up to so many rows, and how many they have.
+pub fn read_numbers<T: Element>(
+    source: &mut dyn Source<T>,
+    chosen: &[String],
+    most_rows: usize,
+) -> Result<(Vec<Numbers<T>>, usize)> {
+    source.choose(chosen, &[])?;
+    let mut block = Block::new((1_usize << 16).div_ceil(chosen.len().max(1)), chosen.len())?;
+    let (mut columns, mut rows) = (Vec::from_iter(chosen.iter().map(|_| Numbers::Real(Vec::new()))), 0);
+    loop {
+        let count = source.read(&mut block)?.min(most_rows - rows);
+        for (variable, all) in columns.iter_mut().enumerate() {
+            let more = block.values.slice(s![..count, variable]).to_slice().expect("a block's columns are in order");
+            let added = all.extend(more, block.imaginary_parts(variable));
+            ensure!(added.is_ok(), "there is not enough memory for more than {rows} rows");
+        }
+        rows += count;
+        if count < block.capacity() || rows == most_rows {
+            source.report();
+            return Ok((columns, rows));
+        }
+    }
+}
+
+/// The same, where they must be real.
 pub fn read_columns<T: Element>(
     source: &mut dyn Source<T>,
     chosen: &[String],
     most_rows: usize,
 ) -> Result<Vec<Vec<T>>> {
-    source.choose(chosen, &[])?;
-    let mut block = Block::new((1_usize << 16).div_ceil(chosen.len().max(1)), chosen.len())?;
-    let (mut columns, mut rows) = (vec![Vec::new(); chosen.len()], 0);
-    loop {
-        let count = source.read(&mut block)?.min(most_rows - rows);
-        for (all, more) in columns.iter_mut().zip(block.values.slice(s![..count, ..]).columns()) {
-            ensure!(all.try_reserve(count).is_ok(), "there is not enough memory for more than {rows} rows");
-            all.extend(more);
-        }
-        rows += count;
-        if count < block.capacity() || rows == most_rows {
-            source.report();
-            return Ok(columns);
-        }
-    }
+    let real = |(column, name)| match column {
+        Numbers::Real(values) => Ok(values),
+        Numbers::Complex(_) => bail!("`{name}` is complex; give its parts as two columns, and write `complex(re, im)`"),
+    };
+    read_numbers(source, chosen, most_rows)?.0.into_iter().zip(chosen).map(real).collect()
 }

@@ -8,6 +8,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use anyhow::{Context, Result, bail, ensure};
 use zip::ZipArchive;
 
+use super::block::{LARGE, Rest};
 use super::npy_header::{Field, Header};
 use super::{Block, EXPORT, Source, Wanted};
 use crate::cli::console;
@@ -250,6 +251,7 @@ impl<T: Element> Source<T> for NpySource {
 
     fn read(&mut self, block: &mut Block<T>) -> Result<usize> {
         let count = (self.rows - self.next_row).min(block.capacity() as u64) as usize;
+        block.clear();
         let (mut fetched, mut values) = (BTreeMap::new(), Vec::with_capacity(count));
         for position in (0..self.chosen.len()).filter(|_| count > 0) {
             let Column { run, offset, scalar, rows } = self.chosen[position];
@@ -264,6 +266,15 @@ impl<T: Element> Source<T> for NpySource {
                 values.clear();
                 scalar.decode(&bytes[offset..], run.row_bytes, &mut values);
                 block.set_column(position, &values);
+                if scalar.is_complex() || (scalar.is_integer() && values.iter().any(|value| value.abs() >= LARGE)) {
+                    values.clear();
+                    scalar.decode_rest(&bytes[offset..], run.row_bytes, &mut values);
+                    let rest = if scalar.is_complex() { Rest::Imaginary } else { Rest::RoundedOff };
+                    values
+                        .iter()
+                        .enumerate()
+                        .for_each(|(sample, &value)| block.set_rest(sample, position, rest(value)));
+                }
             }
         }
         self.next_row += count as u64;

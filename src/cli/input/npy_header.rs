@@ -78,7 +78,11 @@ fn fields(descr: &Value) -> Option<Vec<Field>> {
     let is_swapped = order == if cfg!(target_endian = "little") { ">" } else { "<" };
     let bytes = size.filter(|_| letter != b'O').and_then(|size| size.checked_mul(if letter == b'U' { 4 } else { 1 }));
     let dtype = bytes.and_then(|bytes| Dtype::from_numpy(letter, bytes, is_swapped));
-    Some(vec![Field { name: None, bytes, dtype: dtype.ok_or(format!("its dtype is {text}, which is no real number")) }])
+    Some(vec![Field {
+        name: None,
+        bytes,
+        dtype: dtype.ok_or(format!("its dtype is {text}, which is no number of up to 64 bits")),
+    }])
 }
 
 fn named_field(entry: &Value) -> Option<Field> {

@@ -203,8 +203,10 @@ impl TextSource {
         }
         for (variable, column) in self.chosen.iter_mut().enumerate() {
             let value = column.parse(self.row.cell(column.position), number, &self.layout, self.table.delimiter);
-            block.values[[sample, variable]] =
+            let (value, rest) =
                 value.with_context(|| format!("row {number}, column `{}`", self.table.names[column.position]))?;
+            block.values[[sample, variable]] = value;
+            rest.inspect(|&rest| block.set_rest(sample, variable, rest));
         }
         Ok(())
     }
@@ -340,7 +342,7 @@ impl<T: Element> Source<T> for TextSource {
     }
 
     fn read(&mut self, block: &mut Block<T>) -> Result<usize> {
-        block.texts.iter_mut().for_each(Vec::clear);
+        block.clear();
         for sample in 0..block.capacity() {
             let Some(number) = self.advance()? else { return self.finish().map(|()| sample) };
             let may_end = self.layout.last_row().is_none();

@@ -3,14 +3,17 @@
 use std::collections::HashMap;
 
 use anyhow::{Result, bail};
-use ndarray::{Array1, aview1};
+use ndarray::{Array1, aview_mut1};
+use num_complex::Complex;
 
 use super::Arguments;
-use crate::cli::input::{self, Origin, Unnamed, Wanted};
+use crate::cli::input::{self, Numbers, Origin, Unnamed, Wanted};
 use crate::cli::{binding, console, flags};
-use crate::math::Shortest;
 use crate::syntax::{Scope, names};
 use crate::{Dataset, Element, Formula, Kernel, View, Weights};
+
+/// No column has this name, which cannot be typed.
+const VALUE: &str = "\0value";
 
 /// What one of those flags says.
 struct Role<'a> {
@@ -38,18 +41,30 @@ impl Role<'_> {
     }
 
     /// A row is missing only if one of its cells is.
-    fn values<T: Element>(&self, formula: &Formula, names: &[&str], inputs: &[View], rows: usize) -> Result<Array1<T>> {
+    fn values<T: Element>(
+        &self,
+        formula: &Formula,
+        names: &[&str],
+        inputs: &[View],
+        rows: usize,
+    ) -> Result<Numbers<T>> {
         let missing = names.iter().map(|name| format!(" or isnan({})", names::quoted(name))).collect::<String>();
-        let builder = Kernel::builder().variables(names).formula(formula).formula(format!("0{missing}"));
-        let (mut values, mut is_missing) = (Array1::<T>::default(rows), Array1::from_elem(rows, false));
-        builder.build_as::<T>()?.broadcast(inputs)?.eval_into(&mut [(&mut values).into(), (&mut is_missing).into()])?;
-        if let Some(row) = (0..rows).find(|&row| values[row].into().is_nan() && !is_missing[row]) {
-            bail!(
-                "--{} is {} in row {} of the data, where `{formula}` is undefined",
-                self.flag,
-                Shortest(values[row]),
-                row + 1
-            );
+        let builder = Kernel::builder().variables(names).named(VALUE, formula);
+        let kernel =
+            builder.formula(format!("isnan({}) and not (0{missing})", names::quoted(VALUE))).build_as::<T>()?;
+        let call = kernel.broadcast(inputs)?;
+        let mut values = match call.dtypes().any(|dtype| dtype.is_complex()) {
+            true => Numbers::Complex(vec![Complex::new(T::default(), T::default()); rows]),
+            false => Numbers::Real(vec![T::default(); rows]),
+        };
+        let output = match &mut values {
+            Numbers::Real(values) => aview_mut1(values).into(),
+            Numbers::Complex(values) => aview_mut1(values).into(),
+        };
+        let mut is_undefined = Array1::from_elem(rows, false);
+        call.eval_into(&mut [output, (&mut is_undefined).into()])?;
+        if let Some(row) = is_undefined.iter().position(|&is_undefined| is_undefined) {
+            bail!("--{} is nan in row {} of the data, where `{formula}` is undefined", self.flag, row + 1);
         }
         Ok(values)
     }
@@ -104,24 +119,18 @@ pub fn load<T: Element>(
     let unused_columns = Vec::from_iter(columns.iter().filter(|name| !chosen.contains(name)).cloned());
     // Some column must say how many rows there are.
     chosen.extend(columns.first().filter(|_| chosen.is_empty()).cloned());
-    let values = input::read_columns(&mut *source, &chosen, usize::MAX)?;
-    let views: HashMap<&str, View> =
-        chosen.iter().map(String::as_str).zip(values.iter().map(|all| aview1(all).into())).collect();
+    let (values, rows) = input::read_numbers(&mut *source, &chosen, usize::MAX)?;
+    let views: HashMap<&str, View> = chosen.iter().map(String::as_str).zip(values.iter().map(Numbers::view)).collect();
     let evaluate = |((role, formula), names): ((&Role, &Formula), &Vec<String>)| {
         let names = Vec::from_iter(names.iter().map(String::as_str));
-        role.values::<T>(
-            formula,
-            &names,
-            &Vec::from_iter(names.iter().map(|name| views[name].clone())),
-            values.first().map_or(0, Vec::len),
-        )
+        role.values::<T>(formula, &names, &Vec::from_iter(names.iter().map(|name| views[name].clone())), rows)
     };
     let given = roles.iter().zip(&formulas).zip(&read).map(evaluate).collect::<Result<Vec<_>>>()?;
     let weights = match given.get(1) {
-        Some(values) if sigma.is_some() => Weights::Sigma(values.into()),
-        Some(values) => Weights::Given(values.into()),
+        Some(values) if sigma.is_some() => Weights::Sigma(values.view()),
+        Some(values) => Weights::Given(values.view()),
         None => Weights::Equal,
     };
     let inputs = variables.iter().map(|name| (name, views[name].clone()));
-    Ok(Data { rows: Dataset::broadcast(inputs, (&given[0]).into(), weights)?, unused_columns, mentioned })
+    Ok(Data { rows: Dataset::broadcast(inputs, given[0].view(), weights)?, unused_columns, mentioned })
 }

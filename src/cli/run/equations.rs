@@ -45,7 +45,7 @@ pub fn chosen(formulas: &Formulas, arguments: &Arguments) -> Result<Vec<Equation
     let context =
         Surroundings { formulas, flagged: &ranges, scalars: &scalars, data, dialect: arguments.reading.dialect };
     let groups = indices.chunks(if arguments.together { indices.len() } else { 1 });
-    let equations: Vec<_> = groups.map(|outputs| context.equation(outputs)).collect();
+    let mut equations: Vec<_> = groups.map(|outputs| context.equation(outputs)).collect();
     let bound: HashSet<_> = equations
         .iter()
         .flat_map(|one| {
@@ -57,15 +57,17 @@ pub fn chosen(formulas: &Formulas, arguments: &Arguments) -> Result<Vec<Equation
     });
 
     ranges.check_names(&equations)?;
-    for equation in &equations {
+    for equation in &mut equations {
         check(equation, &arguments.precision).with_context(|| format!("in `{}`", equation.name))?;
     }
     Ok(equations)
 }
 
-pub fn check(equation: &Equation, precisions: &[Precision]) -> Result<()> {
+/// Also counts its complex formulas.
+pub fn check(equation: &mut Equation, precisions: &[Precision]) -> Result<()> {
     for &precision in precisions {
-        equation.builder(false)?.lower(precision)?;
+        let (outputs, real) = (equation.builder(false)?.lower(precision)?.outputs(), equation.outputs(false));
+        equation.complex_formulas += (outputs - real) / (1 + equation.gradient.len());
         let overflows =
             |Variable { low, high, .. }: &&Variable| precision.round(low.abs().max(high.abs())).is_infinite();
         if let Some(Variable { name, .. }) = equation.variables.iter().find(overflows) {

@@ -154,8 +154,8 @@ fn read_equations(request: &Request, host: &dyn Host, precision: Precision) -> R
         dialect: None,
     };
     let checked = |index| {
-        let equation = surroundings.equation(&[index]);
-        equations::check(&equation, &[precision]).with_context(|| format!("in `{}`", equation.name))?;
+        let mut equation = surroundings.equation(&[index]);
+        equations::check(&mut equation, &[precision]).with_context(|| format!("in `{}`", equation.name))?;
         Ok(equation)
     };
     (0..formulas.entries.len()).map(checked).collect()

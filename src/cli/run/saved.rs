@@ -33,7 +33,7 @@ pub fn equation(saved: &SavedKernel, arguments: &Arguments) -> Result<Equation> 
     let first = definitions.iter().find(|definition| definition.is_output);
     let parameter =
         |(name, value): &(String, Number)| Parameter { name: name.clone(), value: Shortest(value.wide).to_string() };
-    let equation = Equation {
+    let mut equation = Equation {
         name: first.map_or(name.clone(), |first| format!("{}..{name}", first.name)),
         text,
         gplearn: false,
@@ -42,9 +42,10 @@ pub fn equation(saved: &SavedKernel, arguments: &Arguments) -> Result<Equation> 
         input,
         parameters: scalars.iter().map(parameter).collect(),
         gradient: saved.description().gradient.clone(),
+        complex_formulas: 0,
     };
     ranges.check_names(std::slice::from_ref(&equation))?;
-    equations::check(&equation, &arguments.precision)?;
+    equations::check(&mut equation, &arguments.precision)?;
     Ok(equation)
 }
 

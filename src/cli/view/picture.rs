@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use anyhow::Result;
-use ndarray::Array1;
+use ndarray::{Array1, ArrayView1, Axis};
 use plotters::coord::Shift;
 use plotters::prelude::*;
 
@@ -60,20 +60,27 @@ struct Panel<'a> {
 pub fn draw<T: Element>(fit: &Fit, data: &Dataset<T>, target: &str, has_sigma: bool) -> Result<String> {
     let widened = |column: &[T]| Vec::from_iter(column[..data.rows()].iter().map(|&value| value.into()));
     let (model, targets) = (fit.predict(data)?, widened(data.targets().targets));
+    let has_curve = matches!(fit.variables(), [only] if !data.is_column_complex(only));
     let (name, mut xs) = match fit.variables() {
-        [only] => (only.as_str(), widened(data.column(only)?)),
+        [only] if has_curve => (only.as_str(), widened(data.column(only)?)),
         _ => ("model", model.clone()),
     };
     // Doses and frequencies are spaced by ratios, and most would else crowd at zero.
     let largest = xs.iter().copied().fold(0.0, f64::max);
     let is_crowded = 3 * xs.iter().filter(|&&x| x < largest / 30.0).count() > xs.len();
-    let is_logarithmic = is_crowded && fit.variables().len() == 1 && xs.iter().all(|&x| x > 0.0);
+    let is_logarithmic = is_crowded && has_curve && xs.iter().all(|&x| x > 0.0);
     xs.iter_mut().filter(|_| is_logarithmic).for_each(|x| *x = x.log10());
     let x = Side::new(&if is_logarithmic { format!("log₁₀ {name}") } else { name.into() }, xs.iter().copied());
     let finite = || xs.iter().copied().filter(|value| value.is_finite());
     let grid = Array1::linspace(finite().fold(f64::MAX, f64::min), finite().fold(f64::MIN, f64::max), 600);
     let inputs = grid.mapv(|x| if is_logarithmic { 10_f64.powf(x) } else { x });
-    let curve = if fit.variables().len() == 1 { fit.kernel().build_as::<f64>()?.eval([&inputs])? } else { inputs };
+    let curves =
+        if has_curve { fit.kernel().build_as::<f64>()?.eval_all([&inputs])? } else { inputs.insert_axis(Axis(1)) };
+    // A complex model has one for each part, with a break between them.
+    let points =
+        |curve: ArrayView1<f64>| Vec::from_iter(grid.iter().zip(curve).map(|(&x, &y)| [x, y]).chain([[f64::NAN; 2]]));
+    let line = curves.columns().into_iter().flat_map(points).collect();
+    let target = &if data.is_complex() { format!("{target}: re and im") } else { target.into() };
 
     let sigmas = match data.root_weights().filter(|_| has_sigma && data.rows() <= MOST_ERROR_BARS) {
         Some(roots) => roots.iter().map(|&root| root.into().recip()).collect(),
@@ -95,7 +102,7 @@ pub fn draw<T: Element>(fit: &Fit, data: &Dataset<T>, target: &str, has_sigma: b
         let root = SVGBackend::with_string(&mut svg, SIZE).into_drawing_area();
         root.fill(&WHITE)?;
         let (upper, lower) = root.split_vertically(UPPER_HEIGHT);
-        panel(target, &targets, grid.iter().zip(&curve).map(|(&x, &y)| [x, y]).collect(), false).draw(&upper)?;
+        panel(target, &targets, line, false).draw(&upper)?;
         panel("residual", &residuals, vec![[grid[0], 0.0], [grid[grid.len() - 1], 0.0]], true).draw(&lower)?;
         root.present()?;
     }

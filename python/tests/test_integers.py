@@ -1,0 +1,111 @@
+"""Whole numbers, beside Python's own and NumPy's."""
+
+import operator
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import sympy as sp
+from numpy.testing import assert_array_equal
+
+import exprbench as eb
+
+OPERATORS = {"+": operator.add, "-": operator.sub, "//": operator.floordiv, "%": operator.mod, "<": operator.lt}
+OPERATORS |= {"==": operator.eq, "&": operator.and_, "|": operator.or_}
+START = 1_700_000_000_000_000_001
+
+
+def of_every_size(seed, dtype, count=4_000):
+    rng, info = np.random.default_rng(seed), np.iinfo(dtype)
+    values = rng.integers(info.min, info.max, count, dtype, True) >> rng.integers(0, info.bits, count).astype(dtype)
+    values[rng.integers(count, size=40)] = np.resize(np.array([info.min, info.max, 1, info.max - 1], dtype), 40)
+    return values
+
+
+@pytest.mark.parametrize("types", ["i8 i8", "u8 i8", "i8 i4", "u8 u8", "u2 i8", ">i8 u4"])
+@pytest.mark.parametrize("symbol", OPERATORS)
+def test_our_language_rounds_only_the_result(symbol, types):
+    a, b = (of_every_size(seed, np.dtype(kind[-2:])).astype(kind) for seed, kind in enumerate(types.split()))
+    b[b == 0] = 3
+    exact = list(map(OPERATORS[symbol], a.tolist(), b.tolist()))
+    assert_array_equal(eb.Kernel(f"a {symbol} b")(a, b), np.array(exact, float))
+    # The low digits, which rounding would have lost.
+    if symbol not in ("<", "=="):
+        assert_array_equal(eb.Kernel(f"(a {symbol} b) % 1000")(a, b), [value % 1000 for value in exact])
+
+
+@pytest.mark.parametrize("dtype", ["i4", "i8"])
+@pytest.mark.parametrize(
+    "text",
+    "a+b a-b a*b a//b a%b a&b a|b a^b ~a -a a<b a==b a<<(b&31) a>>(b&31) a**3 a**(b&3) a*b+a>b (a*31+b)%1000 a//7 "
+    "a%-5 a>>9 where(a>b,a,b*b) sum(a*b) prod(a|1) min(a-b) max(a)".split(),
+)
+def test_evaluate_wraps_as_numpy_does(text, dtype):
+    variables = {"a": of_every_size(0, np.dtype(dtype)), "b": of_every_size(1, np.dtype(dtype))}
+    with np.errstate(all="ignore"):
+        expected = np.asarray(eval(text, vars(np).copy(), variables))
+    assert_array_equal(
+        eb.evaluate(text, variables), expected.astype(bool if expected.dtype == bool else dtype), strict=True
+    )
+
+
+def test_nanosecond_times_keep_their_differences():
+    t, x = START + np.array([0, 40, 1_000]), sp.Symbol("x")
+    for found in (
+        eb.Kernel("t - t0")(t=t, t0=START),
+        eb.Kernel(f"t - {START}")(t),
+        eb.lambdify(x, x - START, strict=True)(t),
+        eb.lambdify(x, x - START, strict=True)(t.tolist()),
+        eb.Kernel("t - t0")(t=pd.Series(t), t0=np.int64(START)),
+        eb.Kernel("t - t0")(t=pl.Series(t), t0=START),
+        eb.Kernel("t - t0")(t=pd.Series(t), t0=pd.Series([START] * 3, [2, 0, 1])),
+    ):
+        assert list(found) == [0, 40, 1_000]
+    assert eb.Kernel("b - a")(START, START + 40) == 40
+
+
+def test_missing_values_do_not_round_the_others():
+    difference = eb.Kernel("t - t0")
+    assert difference(t=pd.Series([START + 40, None], dtype="Int64"), t0=START).tolist() == [40, pd.NA]
+    assert difference(t=pl.Series([START + 40, None]), t0=START).to_list() == [40, None]
+    aligned = difference(t=pd.Series([START + 40, START], ["a", "b"]), t0=pd.Series([START], ["a"]))
+    assert_array_equal(aligned, [40, np.nan])
+
+
+@pytest.mark.parametrize("series", [lambda values: pd.Series(values, dtype="Int64"), pl.Series])
+def test_evaluate_keeps_integers_in_nullable_columns(series):
+    found = eb.evaluate("t + 1", {"t": series([START, None])})
+    assert int(found[0]) == START + 1 and pd.isna(found[1])
+
+
+def test_bands_never_wrap():
+    red, infrared = np.array([60_000], "u2"), np.array([50_000], "u2")
+    assert_array_equal(eb.Kernel("(n - r)/(n + r)")(n=infrared, r=red), [-1 / 11], strict=True)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "u2", "i4", "u8", "f8", "f4"])
+def test_bits_are_tested(dtype):
+    qa = np.array([1, 8, 9, 4], dtype)
+    assert_array_equal(eb.Kernel("(qa & cloud) != 0")(qa=qa, cloud=8), [False, True, True, False], strict=True)
+    assert eb.Kernel("((qa | 1 << 4) >> 1) & 13")(qa).tolist() == [8, 12, 12, 8]
+
+
+def test_conditions_combine_and_doubtful_forms_are_refused():
+    x, mask = np.array([0.5, 2.0]), np.array([True, True])
+    assert_array_equal(eb.Kernel("m & (x > 1)")(m=mask, x=x), [False, True], strict=True)
+    assert_array_equal(eb.Kernel("m | n")(mask, ~mask), mask, strict=True)
+    with pytest.raises(ValueError, match="other than 0 and 1"):
+        eb.Kernel("m & (x > 1)")(m=np.array([2, 2]), x=x)
+    for text in ("q & 8 != 0", "q & bit == 0", "(x > 1) & 8", "q & 0.5"):
+        with pytest.raises(ValueError, match="hint"):
+            eb.Kernel(text)
+
+
+@pytest.mark.skipif(np.finfo(np.longdouble).nmant == 52, reason="a long double is a double here")
+def test_a_long_double_goes_to_sympy_or_is_refused():
+    x, close = sp.Symbol("x"), 1 + np.array([2.0**-60], np.longdouble)
+    with pytest.warns(eb.FallbackWarning):
+        assert eb.lambdify(x, x - 1)(close) == 2.0**-60
+    with pytest.raises(TypeError, match="64 bits"):
+        eb.Kernel("x - 1")(close)

@@ -1,0 +1,66 @@
+//! Some rows of the columns in use.
+
+use anyhow::Result;
+use ndarray::{Array2, aview1, s};
+
+use crate::kernel::{Element, zeros};
+use crate::program::Type;
+
+/// From here on, float64 skips whole numbers.
+pub const LARGE: f64 = 2.0 / f64::EPSILON;
+
+/// What one float does not hold of a cell.
+#[derive(Clone, Copy)]
+pub enum Rest {
+    Imaginary(f64),
+    /// Of a whole number that is [`LARGE`] or more.
+    RoundedOff(f64),
+}
+
+pub struct Block<T> {
+    /// Rows × variables.
+    pub values: Array2<T>,
+    /// For each variable that has any: whether they make it complex or whole, and one for each row.
+    pub rests: Vec<Option<(Type, Vec<T>)>>,
+    /// The rows of each column that is kept as text.
+    pub texts: Vec<Vec<String>>,
+}
+
+impl<T: Element> Block<T> {
+    pub fn new(rows: usize, variables: usize) -> Result<Self> {
+        Ok(Self { values: zeros(rows, variables)?, rests: vec![None; variables], texts: Vec::new() })
+    }
+
+    pub fn capacity(&self) -> usize {
+        self.values.nrows()
+    }
+
+    pub fn clear(&mut self) {
+        self.rests.fill(None);
+        self.texts.iter_mut().for_each(Vec::clear);
+    }
+
+    pub fn set_column(&mut self, variable: usize, values: &[f64]) {
+        let mut column = self.values.slice_mut(s![..values.len(), variable]);
+        column.zip_mut_with(&aview1(values), |to, &from| *to = T::nearest(from));
+    }
+
+    /// In a complex column, whole numbers are rounded like any others.
+    pub fn set_rest(&mut self, sample: usize, variable: usize, rest: Rest) {
+        let (held, value) = match rest {
+            Rest::Imaginary(value) => (Type::Complex, value),
+            Rest::RoundedOff(value) => (Type::Split, value),
+        };
+        let rows = self.capacity();
+        let own = &mut self.rests[variable];
+        own.take_if(|(earlier, _)| (*earlier, held) == (Type::Split, Type::Complex));
+        let (kind, rests) = own.get_or_insert_with(|| (held, vec![T::default(); rows]));
+        if *kind == held {
+            rests[sample] = T::nearest(value);
+        }
+    }
+
+    pub fn imaginary_parts(&self, variable: usize) -> Option<&[T]> {
+        self.rests[variable].as_ref().filter(|(held, _)| *held == Type::Complex).map(|(_, parts)| &parts[..])
+    }
+}

@@ -1,0 +1,45 @@
+//! Complex numbers and large integers, in files and flags.
+
+use crate::Desk;
+
+#[test]
+fn large_integers_are_not_rounded_before_they_are_used() {
+    let desk = Desk::new();
+    desk.write("times.csv", "a,b\n1700000000000000041,1700000000000000001\n7,2\n,3\n");
+    let eval = |formula| desk.run("eval --input times.csv --set t0=1700000000000000001", &[formula]).fine().out;
+    assert_eq!(eval("a - b + 0*t0"), "expr1\n40\n5\nnan\n");
+    assert_eq!(eval("(a - t0) % 1000"), "expr1\n40\n6\nnan\n");
+    assert_eq!(eval("(b & 3) + (b == t0)"), "expr1\n2\n2\n3\n");
+}
+
+#[test]
+fn complex_results_read_back_from_text_and_from_numpys_files() {
+    let desk = Desk::new();
+    desk.write("z.csv", "z,w\n-4+0j,1\n(3+4j),2\n");
+    assert_eq!(desk.run("eval --input z.csv", &["sqrt(z)*w"]).fine().out, "expr1\n0+2j\n4+2j\n");
+    assert_eq!(desk.run("eval --input z.csv --reduce sum", &["z"]).fine().out, "expr1\n-1+4j\n");
+    desk.run("eval --input z.csv --output z.npy", &["conj(z)"]).fine();
+    assert_eq!(desk.run("eval --input z.npy", &["im(x0)"]).fine().out, "expr1\n-0\n-4\n");
+    assert_eq!(desk.run("eval --set z=1+2j", &["z*z"]).fine().out, "-3+4j\n");
+    desk.run("eval --input z.csv", &["z < w"]).refused("no order");
+}
+
+#[test]
+fn a_complex_model_fits_a_target_that_is_made_of_two_columns() {
+    let desk = Desk::new();
+    let row = |w: f64| format!("{w},{},{}\n", 5.0 / (1.0 + 4.0 * w * w), -10.0 * w / (1.0 + 4.0 * w * w));
+    desk.write("z.csv", "w,real,imag\n".to_owned() + &[0.1, 0.3, 1.0, 3.0].map(row).concat());
+    let fitted = desk.run("fit --input z.csv --csv - --target", &["complex(real, imag)", "r/(1 + 1j*w*t)"]).fine().out;
+    desk.write("fitted.csv", fitted);
+    let out = desk.run("eval --file fitted.csv --set w=0.5", &[]).fine().out;
+    let found: exprbench::num_complex::Complex64 = out.trim().parse().unwrap();
+    assert!((found - exprbench::num_complex::Complex64::new(2.5, -2.5)).norm() < 1e-9, "{out}");
+}
+
+#[test]
+fn the_benchmark_checks_a_complex_formula_on_every_backend() {
+    let formula = "exp(1j*x)/(y + 2j) + sqrt(x - 1j*y) + atan(complex(x, y))**y";
+    let ran =
+        Desk::new().run("--backends all --sizes 100 --budget 0.001 --precision f32,f64 --expr", &[formula]).fine();
+    assert!(ran.out.contains("within its error bounds"), "{}", ran.out);
+}
