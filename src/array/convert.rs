@@ -79,7 +79,7 @@ pub unsafe fn scatter<T: Real>(isa: &Isa, from: *const T, to: &Operand, tile: &[
 /// As for [`gather`].
 unsafe fn gather_plane<E: Stored, T: Real>(isa: &Isa, start: *mut u8, Plane { rows, row }: Plane, to: *mut T) {
     // SAFETY: every index is within the plane, and a repeated number overruns its row by less than `OVERRUN`.
-    isa.vectorized(
+    isa.widest(
         #[inline(always)]
         move || unsafe {
             let read = |from: *mut u8| from.cast::<E>().read_unaligned().to::<T>();
@@ -113,7 +113,7 @@ unsafe fn gather_plane<E: Stored, T: Real>(isa: &Isa, start: *mut u8, Plane { ro
 /// As for [`scatter`].
 unsafe fn scatter_plane<E: Stored, T: Real>(isa: &Isa, from: *const T, start: *mut u8, Plane { rows, row }: Plane) {
     // SAFETY: every index is within the plane.
-    isa.vectorized(
+    isa.widest(
         #[inline(always)]
         move || unsafe {
             let write = |from: *const T, to: *mut u8| to.cast::<E>().write_unaligned(E::from_f64(from.read().into()));

@@ -30,7 +30,7 @@ pub unsafe fn split<T: Real>(isa: &Isa, first: &Operand, tile: &[Span], columns:
             even.add(at).write(a.to());
             odd.add(at).write(b.to());
         };
-        isa.vectorized(
+        isa.widest(
             #[inline(always)]
             || (0..len).for_each(step),
         );
@@ -55,7 +55,7 @@ pub unsafe fn merge<T: Real>(isa: &Isa, columns: [*mut T; 2], first: &Operand, t
             to.add(at)
                 .write_unaligned([E::from_f64(even.add(at).read().into()), E::from_f64(odd.add(at).read().into())])
         };
-        isa.vectorized(
+        isa.widest(
             #[inline(always)]
             || (0..len).for_each(step),
         );

@@ -20,7 +20,7 @@ use crate::run::{Batch, Column, Granule, threads};
 use crate::scratch::{Lines, Recycled, recyclable};
 
 /// The columns of a tile fill about this much of a second-level cache. Smaller tiles lose more to their bookkeeping.
-const TILE_BYTES: usize = 96 << 10;
+const TILE_BYTES: usize = 48 << 10;
 /// Each trip to the GPU costs more than a small tile's work.
 const GPU_TILE_BYTES: usize = 16 << 20;
 const FEWEST_SAMPLES: usize = 256;

@@ -2,6 +2,8 @@
 //!
 //! Arithmetic stays as written: a rewrite of `+ - * /` gives the same bits for every input.
 
+use rustc_hash::FxHashSet;
+
 use super::{Graph, Instruction, Program, Register, Term, padded, template};
 use crate::function::Lowering;
 use crate::list::SharedList;
@@ -22,6 +24,8 @@ pub(super) struct Lowerer {
     pub precision: Precision,
     instructions: SharedList<Instruction>,
     known: Vec<Known>,
+    /// The products and maxima that stand for logic.
+    truths: FxHashSet<Register>,
 }
 
 impl Graph {
@@ -70,6 +74,11 @@ impl Lowerer {
                 let reciprocal = self.constant(1.0 / divisor);
                 self.emit(Op::Mul, &[x, reciprocal])
             }
+            (Op::And | Op::Or, ..) if self.is_truth(x) && self.is_truth(y) => {
+                let truth = self.emit(if op == Op::And { Op::Mul } else { Op::AtLeast }, &[x, y]);
+                self.truths.insert(truth);
+                truth
+            }
             (Op::Where, Some(0.0), _) => z,
             (Op::Where, Some(_), _) => y,
             (Op::Max, _, Some(low)) if !low.is_nan() => self.emit(Op::AtLeast, &[x, y]),
@@ -101,6 +110,15 @@ impl Lowerer {
 
     pub(super) fn known(&self, register: Register) -> Known {
         self.known[register.index()]
+    }
+
+    /// Whether it is always 1 or 0.
+    fn is_truth(&self, register: Register) -> bool {
+        use Op::{And, Equal, Less, LessOrEqual, Not, NotEqual, Or};
+        matches!(
+            self.instructions[register],
+            Instruction::Apply(Less | LessOrEqual | Equal | NotEqual | Not | And | Or, _)
+        ) || self.truths.contains(&register)
     }
 
     fn insert(&mut self, instruction: Instruction) -> Register {

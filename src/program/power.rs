@@ -34,6 +34,11 @@ impl Lowerer {
                 let root = self.fixed_exponent(x, 0.5)?;
                 return self.fixed_exponent(root, 0.5);
             }
+            // One plain square keeps the bound, and lets `x**12` share all of `x**6`, as in Lennard-Jones.
+            12.0 | 14.0 | 16.0 if exponent >= 2.0 * first_corrected => {
+                let root = self.fixed_exponent(x, exponent / 2.0)?;
+                (Op::Mul, root, root)
+            }
             ..=16.0 if exponent >= first_corrected && exponent.fract() == 0.0 => {
                 let factors = self.factors(x, exponent as u32);
                 return Some(self.emit(Op::CorrectedProduct, &factors));

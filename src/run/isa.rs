@@ -112,6 +112,16 @@ impl Isa {
         work()
     }
 
+    /// The same with AVX-512, for loops that gain enough by it to be compiled once more.
+    #[inline(always)]
+    pub fn widest<R>(&self, work: impl FnOnce() -> R) -> R {
+        #[cfg(target_arch = "x86_64")]
+        if let Unit::Avx512(avx512) = self.unit {
+            return avx512.enable(work);
+        }
+        self.vectorized(work)
+    }
+
     pub fn is_avx512(&self) -> bool {
         self.name == "avx512"
     }
