@@ -22,7 +22,8 @@ _SAME_NAME = """
     sin cos tan cot sec csc asin acos atan acot asec acsc atan2 sinc sinh cosh tanh coth sech csch asinh acosh atanh
     acoth asech acsch exp log Abs sign floor ceiling frac Mod Min Max Heaviside DiracDelta re arg conjugate erf erfc
     erfinv gamma digamma beta binomial besselj bessely besseli besselk And Or Not ITE expm1 log1p exp2 log2 log10 fma
-    hypot logaddexp logaddexp2 isnan isinf
+    hypot logaddexp logaddexp2 isnan isinf erfcinv lowergamma uppergamma betainc betainc_regularized elliptic_k Ei airyai
+    airybi airyaiprime airybiprime
 """
 # As SymPy's `lambdify` has them on SciPy.
 _CALLS = {name: name for name in _SAME_NAME.split()} | {
@@ -36,6 +37,8 @@ _CALLS = {name: name for name in _SAME_NAME.split()} | {
     "KroneckerDelta": "Eq",
     "loggamma": "gammaln",
     "factorial": "factorial_or_zero",
+    "jn": "spherical_jn",
+    "yn": "spherical_yn",
     "Sqrt": "sqrt",
     "Cbrt": "cbrt",
     "UnevaluatedExpr": "positive",
@@ -160,6 +163,12 @@ class Walker:
                 return f"LambertW({', '.join(map(self.text, args))})"
             case "polygamma" if args[0].is_Integer and 0 <= args[0] <= 200:
                 return f"polygamma({args[0]}, {self.text(args[1])})"
+            case "jn" | "yn" | "expint" if not (args[0].is_integer and args[0].is_nonnegative):
+                raise Unsupported(f"`{shortened(node)}`, whose order may be negative or not whole")
+            case "expint":
+                return f"expn({self.text(args[0])}, {self.text(args[1])})"
+            case "elliptic_e" if len(args) == 1:
+                return f"ellipe({self.text(args[0])})"
             case "Sum" | "Product":
                 symbol, nothing = (" + ", "0") if name == "Sum" else ("*", "1")
                 return f"({symbol.join(map(self.text, _terms(node))) or nothing})"

@@ -1,6 +1,6 @@
 //! The steps that Cranelift and LLVM translate: the body of a loop for each segment of a program.
 
-use super::jit::{Entry, Loops, Slots};
+use super::jit::{Entry, Loops, Part, Slots};
 use super::schedule::{self, Pace, Schedulable, Timing};
 use super::segments::Segments;
 use super::steps;
@@ -50,7 +50,13 @@ impl Bodies {
     }
 
     pub fn loops<M>(&self, entries: Vec<Entry>, memory: M) -> Loops<M> {
-        Loops { entries, memory, slots: self.slots, lanes: self.lanes, vectors: self.vectors }
+        Loops {
+            parts: entries.into_iter().map(Part::Loop).collect(),
+            memory,
+            slots: self.slots,
+            lanes: self.lanes,
+            vectors: self.vectors,
+        }
     }
 }
 

@@ -10,6 +10,7 @@ use std::ops::Range;
 use std::slice;
 use std::sync::{Arc, OnceLock};
 
+use super::calls::Calls;
 use super::segments::Segments;
 use crate::backend::blockwise::Passes;
 use crate::math::{Op, Precision, Real};
@@ -120,11 +121,16 @@ unsafe extern "C" fn call<T: Real>(frame: &Frame, op: usize, exchange: *mut (), 
     }
 }
 
+/// What runs a segment.
+pub enum Part<L = Entry> {
+    Loop(L),
+    Calls(Calls),
+}
+
 /// A program's machine code.
 pub struct Loops<M> {
-    /// One for each segment.
-    pub entries: Vec<Entry>,
-    #[expect(dead_code, reason = "it keeps the entries valid")]
+    pub parts: Vec<Part>,
+    #[expect(dead_code, reason = "it keeps the loops valid")]
     pub memory: M,
     pub slots: Slots,
     /// In one vector.
@@ -159,8 +165,8 @@ impl<T: Real, M> Compiled<T, M> {
     /// As for [`VectorCode::run`], with the frame of its arrays, and some samples.
     #[inline(always)]
     unsafe fn run_until_stopped(&self, frame: &mut Frame, Range { start, end }: Range<usize>) -> usize {
-        let Loops { entries, slots, .. } = &self.loops;
-        if let [only] = entries[..] {
+        let Loops { parts, slots, .. } = &self.loops;
+        if let [Part::Loop(only)] = parts[..] {
             // SAFETY: by this function's contract.
             return start + self.granule.round_down(unsafe { only(frame, start, end) } - start);
         }
@@ -169,9 +175,15 @@ impl<T: Real, M> Compiled<T, M> {
         for first in (start..end).step_by(slots.block) {
             let last = end.min(first + slots.block);
             frame.saved = buffer.wrapping_sub(first).cast();
-            // SAFETY: a block is whole granules, and each slot has room for one.
-            if entries.iter().any(|entry| unsafe { entry(frame, first, last) } < last) {
-                return first;
+            for part in parts {
+                // SAFETY: a block is whole granules, and each slot has room for one.
+                unsafe {
+                    match part {
+                        Part::Calls(calls) => calls.run::<T>(frame, *slots, first..last),
+                        Part::Loop(entry) if entry(frame, first, last) < last => return first,
+                        Part::Loop(_) => {}
+                    }
+                }
             }
         }
         end

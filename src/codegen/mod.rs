@@ -2,6 +2,7 @@
 
 #[cfg(any(feature = "cranelift", feature = "llvm"))]
 pub mod body;
+pub mod calls;
 pub mod jit;
 pub mod places;
 pub mod schedule;

@@ -48,27 +48,44 @@ pub struct Segments<'a> {
 impl<'a> Segments<'a> {
     /// Into segments of about equal cost, and of about `most_cost` at most.
     pub fn new(program: &'a Program, most_cost: usize) -> Self {
+        Self::cut(program, most_cost, |_| false)
+    }
+
+    /// The same, with each scalar op in a segment of its own.
+    pub fn around_calls(program: &'a Program, most_cost: usize) -> Self {
+        Self::cut(program, most_cost, |instruction| matches!(instruction, Instruction::Apply(op, _) if op.is_scalar()))
+    }
+
+    fn cut(program: &'a Program, most_cost: usize, stands_alone: impl Fn(&Instruction) -> bool) -> Self {
         let mut outputs: Vec<_> = program.outputs.iter().map(|register| register.index()).zip(0..).collect();
         outputs.sort_unstable();
-        let (total, len) = (program.cost(), program.instructions.len());
+        let (total, instructions) = (program.cost(), &program.instructions);
         let (mut ranges, mut start) = (Vec::new(), 0);
-        if total > most_cost {
-            let (share, mut cost, mut stores) =
-                (total.div_ceil(total.div_ceil(most_cost)), 0, outputs.iter().peekable());
-            for (index, instruction) in program.instructions[..len - 1].iter().enumerate() {
+        if total > most_cost || instructions.iter().any(&stands_alone) {
+            let share = total.div_ceil(total.div_ceil(most_cost));
+            let (mut cost, mut stores) = (0, outputs.iter().peekable());
+            for (index, [instruction, next]) in instructions.array_windows().enumerate() {
                 cost += instruction.cost(program.precision);
                 while stores.next_if(|&&(register, _)| register == index).is_some() {
                     cost += 1;
                 }
-                if cost >= share {
+                if cost >= share || stands_alone(instruction) || stands_alone(next) {
                     ranges.push(start..index + 1);
                     (start, cost) = (index + 1, 0);
                 }
             }
         }
-        ranges.push(start..len);
+        ranges.push(start..instructions.len());
         let (slots, slot_count) = if ranges.len() > 1 { assign_slots(program, &ranges) } else { (Vec::new(), 0) };
         Self { program, ranges, slots, slot_count, outputs }
+    }
+
+    /// The scalar op that is all of this segment, if one is.
+    pub fn call(&self, segment: usize) -> Option<Op> {
+        match self.program.instructions[self.ranges[segment].clone()] {
+            [Instruction::Apply(op, _)] if op.is_scalar() => Some(op),
+            _ => None,
+        }
     }
 
     pub fn count(&self) -> usize {

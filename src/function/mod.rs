@@ -27,7 +27,9 @@ pub enum Meaning {
     Shorthand(&'static str),
     /// Pairs of a value and a condition; the first true condition wins.
     Piecewise,
-    /// The complex number with these two parts.
+    /// A shorthand in which `huge` is the precision's largest number.
+    WithLimits(&'static str),
+    /// Its value is complex even for real arguments.
     Complex,
 }
 
@@ -42,13 +44,26 @@ pub struct Core {
 }
 
 /// How far a CPU backend's result may be from the definition.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy)]
 pub enum Bound {
     /// The nearest float.
     Rounded,
     Ulps(f64),
     /// 16 ULP, on normal results.
     Derived,
+    /// 45 ULP, which in float64 is 10⁻¹⁴, of the result or of this size at its first two arguments.
+    Special(fn(f64, f64) -> f64),
+}
+
+impl Core {
+    /// Whether its definition comes from a library of special functions.
+    pub fn is_special(&self) -> bool {
+        match self.lowering {
+            _ if matches!(self.bound, Bound::Special(_)) => true,
+            Lowering::Native(op) => op.is_scalar(),
+            lowering => matches!(lowering, Lowering::Scalar),
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -87,19 +102,34 @@ impl Function {
         BY_NAME.get(name).map_or(&[], Vec::as_slice)
     }
 
-    /// What [`Op::Scalar`] computes: the definition of the function with this position in the table.
-    pub fn call_by_number(x: f64, y: f64, number: f64) -> f64 {
-        match Self::ALL.get(number as usize).map(|function| &function.row().meaning) {
-            Some(Meaning::Core(core)) => (core.exact)([x, y, x]),
+    /// What a scalar op computes. The last operand of [`Op::Scalar`] is a function's position in the table.
+    pub fn call(op: Op, operands @ [x, y, z]: [f64; 3]) -> f64 {
+        let numbered =
+            || Self::ALL.iter().chain(Self::INTERNAL).nth(z as usize).map(|function| &function.row().meaning);
+        match op {
+            Op::Betainc => (Self::Betainc.core().exact)(operands),
+            Op::BetaincSlope => (Self::BetaincSlope.core().exact)(operands),
+            _ if let Some(Meaning::Core(core)) = numbered() => (core.exact)([x, y, x]),
             _ => f64::NAN,
         }
+    }
+
+    /// The function of the second argument alone, if that has vector code where the first is this constant.
+    pub fn of_order(self, order: f64) -> Option<Self> {
+        let first_two = match self {
+            Self::BesselJ => [Self::BesselJ0, Self::BesselJ1],
+            Self::BesselI => [Self::BesselI0, Self::BesselI1],
+            Self::Polygamma => [Self::Digamma, Self::Trigamma],
+            _ => return None,
+        };
+        [0.0, 1.0].iter().position(|&own| own == order).map(|place| first_two[place])
     }
 
     /// Whether it is a comparison, a test or logic, and so gives 1 or 0.
     pub fn gives_truth(self) -> bool {
         use Function::*;
         matches!(self, Less | LessOrEqual | Greater | GreaterOrEqual | Equal | NotEqual)
-            || matches!(self, Not | And | Or | Xor | IsFinite | IsInf | IsNan | SignBit)
+            || matches!(self, Not | And | Or | Xor | IsFinite | IsInf | IsNan | SignBit | IsClose | IsCloseWithin)
     }
 
     pub fn name(self) -> &'static str {

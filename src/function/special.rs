@@ -2,6 +2,19 @@
 
 use std::f64::consts::E;
 
+use num_complex::Complex64;
+
+use super::Bound;
+
+pub const RELATIVE: Bound = Bound::Special(|_, _| 0.0);
+/// For a function with zeros.
+pub const BY_ONE: Bound = Bound::Special(|_, _| 1.0);
+/// Below zero, it is the difference of a cotangent and a logarithm.
+pub const DIGAMMA_SIZE: Bound = Bound::Special(|x, _| 1.0 + (-x).max(0.0).ln_1p());
+/// Below the real axis, the rounding of `z²` is an error in an exponent.
+pub const FADDEEVA_SIZE: Bound =
+    Bound::Special(|x, y| if y < 0.0 { 1.0 + ((y - x) * (y + x)).exp() * (1.0 + y * y).min(f64::MAX) } else { 1.0 });
+
 /// The recurrence on the order takes time in proportion to it.
 const HIGHEST_RECURRENCE: f64 = 200.0;
 
@@ -9,10 +22,62 @@ fn is_small_whole(order: f64) -> bool {
     order.fract() == 0.0 && order.abs() <= HIGHEST_RECURRENCE
 }
 
+/// NaN unless the order is whole and not negative. Time grows with it.
+pub fn of_whole_order(order: f64, function: impl Fn(u32) -> f64) -> f64 {
+    if order.fract() == 0.0 && (0.0..=1e5).contains(&order) { function(order as u32) } else { f64::NAN }
+}
+
+/// The function is odd where its order plus `parity` is.
+pub fn spherical(function: fn(i64, f64) -> f64, parity: u32, order: f64, x: f64) -> f64 {
+    of_whole_order(order, |order| {
+        function(order.into(), x.abs()) * if x < 0.0 && (order + parity) % 2 == 1 { -1.0 } else { 1.0 }
+    })
+}
+
+pub fn digamma(x: f64) -> f64 {
+    if x == 0.0 { -1.0 / x } else { pxfm::f_digamma(x) }
+}
+
+pub fn trigamma(x: f64) -> f64 {
+    match x {
+        1e17.. => 1.0 / x,
+        f64::NEG_INFINITY => f64::NAN,
+        ..=0.0 if x.fract() == 0.0 => f64::INFINITY,
+        _ => pxfm::f_trigamma(x),
+    }
+}
+
+pub fn faddeeva(x: f64, y: f64) -> Complex64 {
+    xsf::wofz(Complex64::new(x, y))
+}
+
+pub fn unscaled(scaled: fn(f64) -> f64, x: f64) -> f64 {
+    let x = x.clamp(-1e3, 1e3);
+    libm::exp(x.abs() / 2.0) * scaled(x) * libm::exp(x.abs() / 2.0)
+}
+
+/// A slope that has no closed form, to about twelve digits. The function changes over `scale`, and ends at zero.
+fn by_differences(function: impl Fn(f64) -> f64, at: f64, scale: f64) -> f64 {
+    let step = (at + (at / 4.0).min(scale / 2048.0)) - at;
+    let across = |step: f64| function(at + step) - function(at - step);
+    (8.0 * across(step) - across(2.0 * step)) / (12.0 * step)
+}
+
+/// By the first argument. The smaller tail has the digits.
+pub fn gammainc_slope(a: f64, x: f64) -> f64 {
+    by_differences(|shape| if x < a { xsf::gammainc(shape, x) } else { -xsf::gammaincc(shape, x) }, a, (1.0 + a).sqrt())
+}
+
+/// Likewise.
+pub fn betainc_slope(a: f64, b: f64, x: f64) -> f64 {
+    let tail = |shape| if x < a / (a + b) { xsf::betainc(shape, b, x) } else { -xsf::betaincc(shape, b, x) };
+    by_differences(tail, a, (a + b).min((1.0 + a).sqrt()))
+}
+
 pub fn polygamma(order: f64, x: f64) -> f64 {
     match order {
-        0.0 => pxfm::f_digamma(x),
-        1.0 => pxfm::f_trigamma(x),
+        0.0 => digamma(x),
+        1.0 => trigamma(x),
         // Its time grows with the distance below zero.
         2.0.. if is_small_whole(order) && x > -1e4 => xsf::polygamma(order as u32, x),
         _ => f64::NAN,
@@ -39,11 +104,9 @@ pub fn bessel_y(order: f64, x: f64) -> f64 {
 }
 
 pub fn bessel_i(order: f64, x: f64) -> f64 {
-    // Past this, their exponential overflows sooner than the function does.
-    let is_moderate = x.abs() < 700.0;
     match order.abs() {
-        0.0 if is_moderate => xsf::bessel_i0(x),
-        1.0 if is_moderate => xsf::bessel_i1(x),
+        0.0 => unscaled(xsf::bessel_i0e, x),
+        1.0 => unscaled(xsf::bessel_i1e, x),
         _ => xsf::bessel_i(order, x),
     }
 }

@@ -3,7 +3,8 @@
 use super::Bound::{Rounded, Ulps};
 use super::Slope::{ByPrecision, Flat, Is, Passes, Times};
 use super::exact::{self, truth};
-use super::{Bound, Core, Lowering, Meaning, Row, Slope, special as scalar};
+use super::special::{self as scalar, BY_ONE, DIGAMMA_SIZE, FADDEEVA_SIZE, RELATIVE};
+use super::{Bound, Core, Lowering, Meaning, Row, Slope};
 use crate::math::Op;
 
 type Exact = fn([f64; 3]) -> f64;
@@ -22,6 +23,29 @@ const fn derived(formula: &'static str, exact: Exact, slopes: &'static [Slope]) 
 /// Its definition is called for each sample.
 const fn special(exact: Exact, slopes: &'static [Slope]) -> Meaning {
     Meaning::Core(Core { exact, bound: Rounded, lowering: Lowering::Scalar, slopes })
+}
+
+/// A special function that is a formula of others.
+const fn composed(formula: &'static str, exact: Exact, slopes: &'static [Slope]) -> Meaning {
+    Meaning::Core(Core { exact, bound: RELATIVE, lowering: Lowering::Derived(formula), slopes })
+}
+
+/// A formula in each precision, given the `far` from which a slope's two terms cancel and its series is better.
+macro_rules! with_far {
+    ($($text:expr),+) => {
+        ByPrecision([concat!("far = 8;", $($text),+), concat!("far = 30;", $($text),+)])
+    };
+}
+
+/// One part of `w′(x + iy)`.
+macro_rules! faddeeva_slope {
+    ($part:literal) => {
+        with_far!(
+            "r = x*x + y*y; u = complex(x/r, -y/r)**2; series = u*(1 + u*(1.5 + u*(3.75 + u*(13.125 + u*59.0625))));
+            d = where(y >= 0 and r > far**2, -1j/sqrt(pi)*series, 2j/sqrt(pi) - 2*complex(x, y)*wofz(complex(x, y)));",
+            $part
+        )
+    };
 }
 
 const fn short(formula: &'static str) -> Meaning {
@@ -176,12 +200,27 @@ functions! {
     Softplus ["softplus"] 1..=1 =>
         derived("max(x, 0) + log1p(exp(-abs(x)))", |[x, ..]| exact::softplus(x), &[Is("expit(x)")]);
 
-    Gamma ["gamma"] 1..=1 => special(|[x, ..]| xsf::gamma(x), &[Is("f*digamma(x)")]);
-    Factorial ["factorial"] 1..=1 => special(|[x, ..]| xsf::gamma(x + 1.0), &[Is("f*digamma(x + 1)")]);
-    LogAbsGamma ["gammaln", "lgamma"] 1..=1 => special(|[x, ..]| libm::lgamma(x), &[Is("digamma(x)")]);
+    Gamma ["gamma"] 1..=1 => native(Op::Gamma, RELATIVE, |[x, ..]| libm::tgamma(x), &[Is("f*digamma(x)")]);
+    // Rounding `x + 1` would cost digits.
+    Factorial ["factorial"] 1..=1 => short("where(x < 1, 1, x)*gamma(where(x < 1, x + 1, x))");
+    LogAbsGamma ["gammaln", "lgamma"] 1..=1 => native(Op::LogGamma, BY_ONE, |[x, ..]| libm::lgamma(x), &[Is("digamma(x)")]);
     LogGamma ["loggamma"] 1..=1 => short("where(x < 0, nan, gammaln(x))");
-    Digamma ["digamma"] 1..=1 => special(|[x, ..]| pxfm::f_digamma(x), &[Is("polygamma(1, x)")]);
+    Digamma ["digamma"] 1..=1 => native(Op::Digamma, DIGAMMA_SIZE, |[x, ..]| scalar::digamma(x), &[Is("trigamma(x)")]);
+    Trigamma ["trigamma"] 1..=1 => native(Op::Trigamma, RELATIVE, |[x, ..]| scalar::trigamma(x), &[Is("polygamma(2, x)")]);
     Polygamma ["polygamma"] 2..=2 => special(|[x, y, _]| scalar::polygamma(x, y), &[Flat, Is("polygamma(x + 1, y)")]);
+    Gammainc ["gammainc"] 2..=2 => special(|[x, y, _]| xsf::gammainc(x, y),
+        &[Is("gammainc_slope(x, y)"), Is("exp(xlogy(x - 1, y) - y - gammaln(x))")]);
+    Gammaincc ["gammaincc"] 2..=2 => special(|[x, y, _]| xsf::gammaincc(x, y),
+        &[Is("-gammainc_slope(x, y)"), Is("-exp(xlogy(x - 1, y) - y - gammaln(x))")]);
+    // SymPy's are not regularized, and its beta functions have both ends.
+    LowerGamma ["lowergamma"] 2..=2 => short("gamma(x)*gammainc(x, y)");
+    UpperGamma ["uppergamma"] 2..=2 => short("gamma(x)*gammaincc(x, y)");
+    Betainc ["betainc"] 3..=3 => native(Op::Betainc, Rounded, |[x, y, z]| xsf::betainc(x, y, z),
+        &[Is("betainc_slope(x, y, z)"), Is("-betainc_slope(y, x, 1 - z)"), Is("exp(xlogy(x - 1, z) + xlog1py(y - 1, -z) - betaln(x, y))")]);
+    BetaBetween ["betainc"] 4..=4 => short("beta(x, y)*betainc_regularized(x, y, z, f)");
+    BetaincBetween ["betainc_regularized"] 4..=4 => short("betainc(x, y, f) - betainc(x, y, z)");
+    Betaln ["betaln"] 2..=2 => special(|[x, y, _]| xsf::betaln(x, y),
+        &[Is("digamma(x) - digamma(x + y)"), Is("digamma(y) - digamma(x + y)")]);
     Beta ["beta"] 2..=2 => special(|[x, y, _]| xsf::beta(x, y),
         &[Is("f*(digamma(x) - digamma(x + y))"), Is("f*(digamma(y) - digamma(x + y))")]);
     Binomial ["binomial", "binom"] 2..=2 => special(|[x, y, _]| xsf::binom(x, y),
@@ -189,7 +228,28 @@ functions! {
     // SciPy's two that count, and so give 0 where there is nothing to count.
     Comb ["comb"] 2..=2 => short("where(y < 0 or x < y, 0, binomial(x, y))");
     FactorialOrZero ["factorial_or_zero"] 1..=1 => short("where(x < 0, 0, factorial(x))");
-    Erfinv ["erfinv"] 1..=1 => special(|[x, ..]| xsf::erfinv(x), &[Is("sqrt(pi)/2*exp(f*f)")]);
+    Erfinv ["erfinv"] 1..=1 =>
+        composed("x*erfinv_ratio((1 - x)*(1 + x))", |[x, ..]| pxfm::f_erfinv(x), &[Is("sqrt(pi)/2*exp(f*f)")]);
+    Ndtri ["ndtri"] 1..=1 =>
+        composed("(x - 0.5)*sqrt(8)*erfinv_ratio(4*x*(1 - x))", |[x, ..]| xsf::ndtri(x), &[Is("sqrt(2*pi)*exp(f*f/2)")]);
+    Erfcinv ["erfcinv"] 1..=1 => short("ndtri(x/2)*-sqrt(0.5) + 0");
+    Erfcx ["erfcx"] 1..=1 => native(Op::Erfcx, RELATIVE, |[x, ..]| xsf::erfcx(x), &[with_far!(
+        "u = -1/x**2; where(x > far, u*(1 + u*(1.5 + u*(3.75 + u*(13.125 + u*59.0625))))/sqrt(pi), 2*x*f - 2/sqrt(pi))")]);
+    LogNdtr ["log_ndtr"] 1..=1 =>
+        native(Op::LogNdtr, RELATIVE, |[x, ..]| xsf::log_ndtr(x), &[Is("sqrt(2/pi)/erfcx(-x*sqrt(0.5))")]);
+    Wofz ["wofz"] 1..=1 => Meaning::Complex;
+    Voigt ["voigt_profile"] 3..=3 => short("s = sqrt(0.5)/y;
+        where(y != 0, faddeeva_re(x*s, z*s)*(s/sqrt(pi)), where(z != 0, z/pi/(x*x + z*z), DiracDelta(x)))");
+    Ellipk ["ellipk", "elliptic_k"] 1..=1 => special(|[x, ..]| xsf::ellipk(x), &[Is("carlson_d(1, 1 - x)/6")]);
+    Ellipe ["ellipe", "elliptic_e"] 1..=1 => special(|[x, ..]| xsf::ellipe(x), &[Is("-carlson_d(1 - x, 1)/6")]);
+    Exp1 ["exp1", "E1"] 1..=1 => special(|[x, ..]| xsf::exp1(x), &[Is("-exp(-x)/x")]);
+    Expi ["expi", "Ei"] 1..=1 => special(|[x, ..]| xsf::expi(x), &[Is("exp(x)/x")]);
+    Expn ["expn", "expint"] 2..=2 => special(|[x, y, _]| scalar::of_whole_order(x, |order| xsf::expn(order, y)),
+        &[Flat, Is("where(x == 0, -f - f/y, -expn(abs(x - 1), y))")]);
+    AiryAi ["airyai"] 1..=1 => special(|[x, ..]| xsf::airy(x)[0], &[Is("airyaiprime(x)")]);
+    AiryAiPrime ["airyaiprime"] 1..=1 => special(|[x, ..]| xsf::airy(x)[1], &[Is("x*airyai(x)")]);
+    AiryBi ["airybi"] 1..=1 => special(|[x, ..]| xsf::airy(x)[2], &[Is("airybiprime(x)")]);
+    AiryBiPrime ["airybiprime"] 1..=1 => special(|[x, ..]| xsf::airy(x)[3], &[Is("x*airybi(x)")]);
     PrincipalLambertW ["LambertW", "lambertw"] 1..=1 => short("LambertW(x, 0)");
     LambertW ["LambertW", "lambertw"] 2..=2 => special(|[x, y, _]| scalar::lambert_w(x, y),
         &[Is("where(x == 0, 1, f/(1 + f)/x)"), Flat]);
@@ -202,18 +262,36 @@ functions! {
         &[Is("nan"), Is("(besseli(x - 1, y) + besseli(x + 1, y))/2")]);
     BesselK ["besselk", "kv", "kn"] 2..=2 => special(|[x, y, _]| scalar::bessel_k(x, y),
         &[Is("nan"), Is("-(besselk(x - 1, y) + besselk(x + 1, y))/2")]);
-    BesselJ0 ["besselj0", "j0"] 1..=1 => short("besselj(0, x)");
-    BesselJ1 ["besselj1", "j1"] 1..=1 => short("besselj(1, x)");
+    BesselJ0 ["besselj0", "j0"] 1..=1 => native(Op::BesselJ0, BY_ONE, |[x, ..]| libm::j0(x), &[Is("-besselj1(x)")]);
+    BesselJ1 ["besselj1", "j1"] 1..=1 =>
+        native(Op::BesselJ1, BY_ONE, |[x, ..]| libm::j1(x), &[Is("where(x == 0, 0.5, besselj0(x) - f/x)")]);
     BesselY0 ["bessely0"] 1..=1 => short("bessely(0, x)");
     BesselY1 ["bessely1"] 1..=1 => short("bessely(1, x)");
-    BesselI0 ["besseli0"] 1..=1 => short("besseli(0, x)");
-    BesselI1 ["besseli1"] 1..=1 => short("besseli(1, x)");
+    // The exponential is taken in halves, as it overflows first.
+    BesselI0 ["besseli0"] 1..=1 => composed("a = clamp(x, -1000, 1000); h = exp(abs(a)/2); h*i0e(a)*h",
+        |[x, ..]| scalar::unscaled(xsf::bessel_i0e, x), &[Is("besseli1(x)")]);
+    BesselI1 ["besseli1"] 1..=1 => composed("a = clamp(x, -1000, 1000); h = exp(abs(a)/2); h*i1e(a)*h",
+        |[x, ..]| scalar::unscaled(xsf::bessel_i1e, x), &[Is("where(x == 0, 0.5, besseli0(x) - f/x)")]);
+    ScaledI0 ["i0e"] 1..=1 => native(Op::ScaledI0, RELATIVE, |[x, ..]| xsf::bessel_i0e(x), &[Is("i1e(x) - sign(x)*f")]);
+    ScaledI1 ["i1e"] 1..=1 =>
+        native(Op::ScaledI1, RELATIVE, |[x, ..]| xsf::bessel_i1e(x), &[Is("where(x == 0, 0.5, i0e(x) - f/x - sign(x)*f)")]);
     BesselK0 ["besselk0"] 1..=1 => short("besselk(0, x)");
     BesselK1 ["besselk1"] 1..=1 => short("besselk(1, x)");
+    SphericalJ ["spherical_jn"] 2..=2 => special(|[x, y, _]| scalar::spherical(xsf::sph_bessel_j, 0, x, y),
+        &[Flat, Is("(x*spherical_jn(abs(x - 1), y) - (x + 1)*spherical_jn(x + 1, y))/(2*x + 1)")]);
+    SphericalY ["spherical_yn"] 2..=2 => special(|[x, y, _]| scalar::spherical(xsf::sph_bessel_y, 1, x, y),
+        &[Flat, Is("x/y*f - spherical_yn(x + 1, y)")]);
+    SphericalI ["spherical_in"] 2..=2 => special(|[x, y, _]| scalar::spherical(xsf::sph_bessel_i, 0, x, y),
+        &[Flat, Is("(x*spherical_in(abs(x - 1), y) + (x + 1)*spherical_in(x + 1, y))/(2*x + 1)")]);
+    SphericalK ["spherical_kn"] 2..=2 => special(|[x, y, _]| scalar::of_whole_order(x, |order| xsf::sph_bessel_k(order.into(), y)),
+        &[Flat, Is("x/y*f - spherical_kn(x + 1, y)")]);
 
     IsNan ["isnan"] 1..=1 => short("x != x");
     IsInf ["isinf"] 1..=1 => short("abs(x) == inf");
     IsFinite ["isfinite"] 1..=1 => short("abs(x) < inf");
+    IsClose ["isclose"] 2..=2 => short("isclose(x, y, 1e-5, 1e-8)");
+    IsCloseWithin ["isclose"] 4..=4 => short("x == y or (abs(x - y) <= f + z*abs(y) and isfinite(y))");
+    NanToNum ["nan_to_num"] 1..=1 => Meaning::WithLimits("where(isnan(x), 0, clamp(x, -huge, huge))");
     SignBit ["signbit"] 1..=1 => short("x < 0 or 1/x < 0");
     Xor ["Xor", "logical_xor"] 2..=2 => short("(x != 0) != (y != 0)");
     CopySign ["copysign"] 2..=2 => short("where(signbit(y), -abs(x), abs(x))");
@@ -293,6 +371,17 @@ functions! {
     LowWord ["low_word"] 1..=1 => native(Op::LowWord, Rounded, |[x, ..]| f64::from(x.to_bits() as u32), &[Is("1")]);
     JoinedWords ["joined_words"] 2..=2 =>
         native(Op::JoinedWords, Rounded, |[x, y, _]| f64::from_bits((x as i128).wrapping_add(y as i128) as u64), &[Flat, Flat]);
+    // It has no definition of its own, as it is only part of a lowering.
+    ErfinvRatio ["erfinv_ratio"] 1..=1 => native(Op::ErfinvRatio, RELATIVE, |_| f64::NAN, &[Flat]);
+    FaddeevaRe ["faddeeva_re"] 2..=2 => native(Op::FaddeevaRe, FADDEEVA_SIZE, |[x, y, _]| scalar::faddeeva(x, y).re,
+        &[faddeeva_slope!("re(d)"), faddeeva_slope!("-im(d)")]);
+    FaddeevaIm ["faddeeva_im"] 2..=2 => native(Op::FaddeevaIm, FADDEEVA_SIZE, |[x, y, _]| scalar::faddeeva(x, y).im,
+        &[faddeeva_slope!("im(d)"), faddeeva_slope!("re(d)")]);
+    // The next three are only slopes, and no gradient is taken twice.
+    GammaincSlope ["gammainc_slope"] 2..=2 => special(|[x, y, _]| scalar::gammainc_slope(x, y), &[Flat, Flat]);
+    BetaincSlope ["betainc_slope"] 3..=3 =>
+        native(Op::BetaincSlope, Rounded, |[x, y, z]| scalar::betainc_slope(x, y, z), &[Flat, Flat, Flat]);
+    CarlsonD ["carlson_d"] 2..=2 => special(|[x, y, _]| xsf::elliprd(0.0, x, y), &[Flat, Flat]);
     // A value that is held, and then follows `y` with the slope `z`, has that slope whatever it was computed from.
     Held ["held"] 1..=1 => marker(&[Flat]);
     Along ["along"] 3..=3 => marker(&[Is("1"), Is("z"), Flat]);

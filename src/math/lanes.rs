@@ -1,6 +1,6 @@
 //! The vocabulary in which all mathematics is written.
 
-use super::{Float, LaneFunction, Real, functions};
+use super::{Float, LaneFunction, Op, Real, functions};
 use crate::function::Function;
 
 /// The direction in which a float is rounded to a whole number.
@@ -19,18 +19,21 @@ pub enum Routine {
     CosOfHuge,
     TanOfHuge,
     LongRemainder,
+    LogGammaOfNegative,
+    DigammaOfNegative,
 }
 
 impl Routine {
     /// The routine's body. It calls no routine itself.
     #[cfg(feature = "gpu")]
-    pub fn op(self) -> super::Op {
-        use super::Op;
+    pub fn op(self) -> Op {
         match self {
             Self::SinOfHuge => Op::SinOfHuge,
             Self::CosOfHuge => Op::CosOfHuge,
             Self::TanOfHuge => Op::TanOfHuge,
             Self::LongRemainder => Op::LongRemainder,
+            Self::LogGammaOfNegative => Op::LogGammaOfNegative,
+            Self::DigammaOfNegative => Op::DigammaOfNegative,
         }
     }
 
@@ -43,6 +46,8 @@ impl Routine {
             Self::CosOfHuge => functions::CosOfHuge::apply(operands).1,
             Self::TanOfHuge => functions::TanOfHuge::apply(operands).1,
             Self::LongRemainder => functions::LongRemainder::apply(operands).1,
+            Self::LogGammaOfNegative => functions::LogGammaOfNegative::apply(operands).1,
+            Self::DigammaOfNegative => functions::DigammaOfNegative::apply(operands).1,
         }
     }
 }
@@ -146,12 +151,13 @@ pub trait Lanes: Copy {
     fn rarely(self, mask: Self::Mask, routine: Routine, arguments: [Self::Float; 2], usual: Self::Float)
     -> Self::Float;
 
-    /// [`Function::call_by_number`] in each lane.
-    fn call(self, operands: [Self::Float; 3]) -> Self::Float;
+    /// [`Function::call`] in each lane.
+    fn call(self, op: Op, operands: [Self::Float; 3]) -> Self::Float;
 }
 
-pub(super) fn call<T: Real>([x, y, function]: [T; 3]) -> T {
-    T::nearest(Function::call_by_number(x.into(), y.into(), function.into()))
+/// A scalar op on one sample.
+pub fn call<T: Real>(op: Op, operands: [T; 3]) -> T {
+    T::nearest(Function::call(op, operands.map(Into::into)))
 }
 
 /// Lanes of float32.
@@ -176,15 +182,15 @@ pub trait Vectors: Lanes {
     fn store(self, value: Self::Float, to: &mut [Self::Real]);
 
     #[inline(always)]
-    fn call_each(self, operands: [Self::Float; 3]) -> Self::Float {
+    fn call_each(self, op: Op, operands: [Self::Float; 3]) -> Self::Float {
         const MOST_LANES: usize = 32;
         let mut lanes = [[Self::Real::default(); MOST_LANES]; 3];
         for position in 0..3 {
             self.store(operands[position], &mut lanes[position][..Self::LEN]);
         }
-        let [x, y, function] = &mut lanes;
+        let [x, y, z] = &mut lanes;
         for lane in 0..Self::LEN {
-            x[lane] = call([x[lane], y[lane], function[lane]]);
+            x[lane] = call(op, [x[lane], y[lane], z[lane]]);
         }
         self.load(&x[..Self::LEN])
     }

@@ -22,12 +22,13 @@ mod remainder;
 mod scalar;
 mod simd;
 mod single;
+mod special;
 pub mod trace;
 mod value;
 
 #[cfg(target_arch = "x86_64")]
 pub use avx512::Avx512;
-pub use lanes::{Double, Lanes, Rounding, Routine, Single, Vectors};
+pub use lanes::{Double, Lanes, Rounding, Routine, Single, Vectors, call};
 pub use op::{LaneFunction, Op, Visitor, functions};
 pub(crate) use real::Real;
 pub use real::{Precision, Shortest};

@@ -1,6 +1,7 @@
 //! The operations that programs are made of.
 
 use super::piecewise::indicator;
+use super::special::{bessel, faddeeva, gamma, normal};
 use super::{Double, Float, Lanes, Precision, Real, Rounding, Single, bits, piecewise, power};
 
 /// An [`Op`] as a type, so that a loop can be compiled for it alone.
@@ -145,7 +146,25 @@ ops! {
     Atanh 44/60 |x| hyperbolic::atanh(x);
     Erf 32/56 |x| erf::erf(x);
     Erfc 44/72 |x| erf::erfc(x);
-    Scalar 1000/500 |x, y, function| Float(x.0, x.0.call([x.1, y.1, function.1]));
+
+    Gamma 130/185 |x| gamma::gamma(x);
+    LogGamma 56/80 |x| gamma::log_gamma(x);
+    Digamma 44/66 |x| gamma::digamma(x);
+    Trigamma 36/52 |x| gamma::trigamma(x);
+    ErfinvRatio 60/95 |complement| normal::erfinv_ratio(complement);
+    Erfcx 46/64 |x| normal::erfcx(x);
+    LogNdtr 80/108 |x| normal::log_ndtr(x);
+    BesselJ0 78/100 |x| bessel::j0(x);
+    BesselJ1 80/102 |x| bessel::j1(x);
+    ScaledI0 32/58 |x| bessel::i0e(x);
+    ScaledI1 34/62 |x| bessel::i1e(x);
+    FaddeevaRe 220/280 |x, y| faddeeva::faddeeva(x, y)[0];
+    FaddeevaIm 220/280 |x, y| faddeeva::faddeeva(x, y)[1];
+
+    // A call for each lane. The first has the function's number as an operand, for which the others have no room.
+    Scalar 1000/500 |x, y, function| Float(x.0, x.0.call(Op::Scalar, [x.1, y.1, function.1]));
+    Betainc 2000/1000 |a, b, x| Float(x.0, x.0.call(Op::Betainc, [a.1, b.1, x.1]));
+    BetaincSlope 8000/4000 |a, b, x| Float(x.0, x.0.call(Op::BetaincSlope, [a.1, b.1, x.1]));
 
     // Special cases that lowering picks.
     AtLeast 1 |x, low| piecewise::flushed(x.at_least(low));
@@ -164,12 +183,18 @@ ops! {
     CosOfHuge 110/220 |x| huge_angle::cos(x);
     TanOfHuge 120/240 |x| huge_angle::tan(x);
     LongRemainder 190/200 |x, y| modulo::long_remainder(x, y);
+    LogGammaOfNegative 240/330 |x| gamma::log_gamma_of_negative(x);
+    DigammaOfNegative 66/96 |x| gamma::digamma_of_negative(x);
 }
 
 impl Op {
     /// The others are the backends' own: the copy, and the bodies of the routines.
     pub fn is_lowered_to(self) -> bool {
         Self::Copy < self && self < Self::SinOfHuge
+    }
+
+    pub fn is_scalar(self) -> bool {
+        matches!(self, Self::Scalar | Self::Betainc | Self::BetaincSlope)
     }
 
     #[inline(always)]

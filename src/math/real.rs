@@ -23,7 +23,7 @@ pub enum Precision {
 }
 
 impl Precision {
-    const fn either<T: Copy>(self, single: T, double: T) -> T {
+    pub(crate) const fn either<T: Copy>(self, single: T, double: T) -> T {
         if matches!(self, Self::F32) { single } else { double }
     }
 

@@ -78,7 +78,7 @@ macro_rules! lanes {
                 shift_right(a: $int, count: u32) -> $int = a >> count;
                 shift_left_by(a: $int, counts: $int) -> $int = a << counts;
                 shift_right_by(a: $int, counts: $int) -> $int = (a as $bits >> counts) as $int;
-                call(operands: [$real; 3]) -> $real = super::lanes::call(operands);
+                call(op: super::Op, operands: [$real; 3]) -> $real = super::call(op, operands);
             }
 
             #[inline(always)]

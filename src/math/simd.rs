@@ -128,8 +128,8 @@ macro_rules! lanes {
             }
 
             #[inline(always)]
-            fn call(self, operands: [Self::Float; 3]) -> Self::Float {
-                self.call_each(operands)
+            fn call(self, op: super::Op, operands: [Self::Float; 3]) -> Self::Float {
+                self.call_each(op, operands)
             }
 
             #[inline(always)]

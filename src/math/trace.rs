@@ -230,8 +230,8 @@ impl<T: Real> Lanes for Recording<'_, T> {
         self.0.has_exponent_instructions.then(|| [Step::Mantissa(a), Step::Exponent(a)].map(|step| self.0.record(step)))
     }
 
-    fn call(self, operands: [Value; 3]) -> Value {
-        self.0.record(Step::Call(Op::Scalar, operands))
+    fn call(self, op: Op, operands: [Value; 3]) -> Value {
+        self.0.record(Step::Call(op, operands))
     }
 
     fn rarely(self, mask: Value, routine: Routine, arguments: [Value; 2], usual: Value) -> Value {

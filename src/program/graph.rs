@@ -63,12 +63,13 @@ impl GraphBuilder {
                 let branch = |otherwise, pair: &[_]| self.apply(Function::Where, [pair[1], pair[0], otherwise]);
                 arguments.rchunks(2).fold(no_branch, branch)
             }
-            Meaning::Complex => unreachable!("a complex number is a pair of terms"),
+            Meaning::Complex | Meaning::WithLimits(_) => unreachable!("the typer writes {function:?} out"),
         }
     }
 
     fn apply(&mut self, function: Function, arguments: [Id<Term>; 3]) -> Id<Term> {
         match arguments.map(|argument| self.value(argument)) {
+            [Some(order), None, _] if let Some(own) = function.of_order(order) => self.apply(own, [arguments[1]; 3]),
             [Some(x), Some(y), Some(z)] => self.constant((function.core().exact)([x, y, z])),
             _ => self.terms.insert(Term::Apply(function, arguments)),
         }

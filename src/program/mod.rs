@@ -88,8 +88,9 @@ impl Program {
         })
     }
 
+    #[cfg(any(test, feature = "gpu"))]
     pub fn has_scalar_calls(&self) -> bool {
-        self.ops().any(|op| op == Op::Scalar)
+        self.ops().any(Op::is_scalar)
     }
 
     /// How often each register is an operand or an output.

@@ -25,12 +25,9 @@ pub fn check_call(name: &str, module: Option<Module>, candidates: &[Function], c
             format!("`{name}` of one argument would work over a whole array, but a formula sees one sample at a time"),
             format!("pass the {}imum as a scalar; or, for each sample, write `{name}(a, b)`", extreme.name()),
         ),
-        ("jn" | "yn", [cylindrical]) if module != Some(Module::Numpy) => refusal(
+        ("jn" | "yn", [cylindrical]) if !matches!(module, Some(Module::Numpy | Module::Sympy)) => refusal(
             format!("`{name}` is spherical in SymPy, and cylindrical in SciPy"),
-            format!(
-                "write `{0}(n, x)` for SciPy's, or for a positive x `sqrt(pi/(2*x))*{0}(n + 1/2, x)` for SymPy's",
-                cylindrical.name()
-            ),
+            format!("write `{}(n, x)` for SciPy's, or `spherical_{name}(n, x)` for SymPy's", cylindrical.name()),
         ),
         _ => Ok(()),
     }

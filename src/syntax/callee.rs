@@ -11,6 +11,8 @@ pub enum Module {
     Numpy,
     Math,
     Sympy,
+    /// People import either as `sp`.
+    SympyOrScipy,
 }
 
 /// Each comes before any shorter one that it starts with.
@@ -26,7 +28,7 @@ pub const PREFIXES: [(&str, Module); 13] = [
     ("special.", Module::Numpy),
     ("math.", Module::Math),
     ("sympy.", Module::Sympy),
-    ("sp.", Module::Sympy),
+    ("sp.", Module::SympyOrScipy),
     ("sym.", Module::Sympy),
 ];
 
@@ -37,6 +39,7 @@ pub fn candidates(name: &str, module: Option<Module>, dialect: Dialect, call: &s
     }
     let own = match (module, dialect) {
         (Some(Module::Numpy), _) => numpy(name),
+        (Some(Module::Sympy), _) => sympy(name),
         (None, Dialect::Gplearn) => gplearn(name),
         (None, Dialect::Pysr) => pysr(name),
         _ => None,
@@ -66,6 +69,14 @@ fn numpy(name: &str) -> Option<&'static [Function]> {
         "i1" => &[Function::BesselI1],
         "k0" => &[Function::BesselK0],
         "k1" => &[Function::BesselK1],
+        _ => return None,
+    })
+}
+
+fn sympy(name: &str) -> Option<&'static [Function]> {
+    Some(match name {
+        "jn" => &[Function::SphericalJ],
+        "yn" => &[Function::SphericalY],
         _ => return None,
     })
 }

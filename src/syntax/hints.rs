@@ -28,6 +28,10 @@ pub fn another_meaning(name: &str, module: Option<Module>) -> Option<Error> {
             "`math.remainder` rounds its quotient to the nearest whole number".into(),
             "write `x - y*round(x/y)`".into(),
         ),
+        (Module::Math, "isclose") => (
+            "`math.isclose` has other tolerances than NumPy's".into(),
+            "write `abs(a - b) <= 1e-9*max(abs(a), abs(b))`".into(),
+        ),
         (Module::Numpy, _) => {
             let (_, elementwise) = REDUCTIONS.iter().find(|(names, _)| names.contains(&name))?;
             (
@@ -77,13 +81,13 @@ fn foreign(name: &str) -> Option<&'static str> {
         "acot" => "a spreadsheet's ACOT(x) is `pi/2 - atan(x)`",
         "besselj" | "bessely" | "besseli" | "besselk" => "here the order comes first, as in `besselj(n, x)`",
         "if" | "ifelse" | "select" => "write `where(condition, a, b)` or `Piecewise`",
-        "expi" => "docs/language.md lists the functions",
+        "airy" => "SciPy's four results are `airyai(x)`, `airyaiprime(x)`, `airybi(x)` and `airybiprime(x)`",
         _ => return None,
     })
 }
 
 /// The same letters in another case or order, or with one left out or doubled. Any other difference may
-/// well be another function, as `sind` and `erfcinv` are.
+/// well be another function, as `sind` and `cosm1` are.
 fn is_slip_for(typed: &str, known: &str) -> bool {
     let without = |text: &str, at: usize| [&text[..at], &text[at + 1..]].concat();
     if !typed.is_ascii() || typed.len() < 3 || typed.len().abs_diff(known.len()) > 1 {

@@ -128,6 +128,8 @@ impl<'a> Parser<'a> {
                 self.open(Bracket::Call(name, None, internal), span);
             }
             Token::Call(name, module) => {
+                // In stored text, SymPy's prefix changes no meaning.
+                let module = module.filter(|&module| !self.scope.is_stored || module != Module::Sympy);
                 let found =
                     callee::candidates(name, module, self.scope.dialect, &self.lexer.text[span.end - name.len()..]);
                 let candidates = found.map_err(|error| error.at(self.lexer.text, span.clone()))?;

@@ -26,7 +26,9 @@ fn every_rule_matches_central_differences() {
     for &function in Function::ALL {
         // Near their poles, float32's rounding of `x ± y` is magnified. The next test goes there.
         let arguments = match function {
-            Function::Beta | Function::Binomial | Function::Comb => ["abs(x) + abs(y)", "abs(y)", "z"],
+            Function::Beta | Function::Betaln | Function::Binomial | Function::Comb => {
+                ["abs(x) + abs(y)", "abs(y)", "z"]
+            }
             _ => ["x", "y", "z"],
         };
         let builder = Kernel::builder().formula(trees::call(function, &arguments)).variables(["x", "y", "z"]);

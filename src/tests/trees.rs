@@ -20,6 +20,15 @@ pub fn call(function: Function, arguments: &[impl AsRef<str>; 3]) -> String {
         Function::BesselJ | Function::BesselY | Function::BesselI | Function::BesselK | Function::Polygamma => {
             format!("{}(floor(min(abs({a}), 3)), {b})", function.name())
         }
+        Function::Expn | Function::SphericalJ | Function::SphericalY | Function::SphericalI | Function::SphericalK => {
+            format!("{}(floor(min(abs({a}), 3)), {b})", function.name())
+        }
+        Function::Betainc => format!("betainc(abs({a}), abs({b}), expit({c}))"),
+        Function::BetaBetween | Function::BetaincBetween => {
+            format!("{}(1 + abs({a}), 1 + abs({b}), 0, expit({c}))", function.name())
+        }
+        Function::Wofz => format!("im((1 + 2j)*wofz(complex({a}, ({b})/2)))"),
+        Function::Voigt => format!("voigt_profile({a}, 0.1 + abs({b}), abs({c}))"),
         Function::BitAnd | Function::BitOr | Function::BitXor => {
             format!("{}(floor(4*({a})), floor(4*({b})))", function.name())
         }
@@ -30,7 +39,7 @@ pub fn call(function: Function, arguments: &[impl AsRef<str>; 3]) -> String {
         Function::RoundTo => format!("round({a}, floor(clamp({b}, -1, 1)))"),
         Function::LambertW => format!("LambertW({a}, -(({b}) > 1))"),
         Function::Add | Function::Sub | Function::Mul | Function::Div => format!("({a}) {} ({b})", function.name()),
-        _ => format!("{}({})", function.name(), [a, b, c][..arity].join(", ")),
+        _ => format!("{}({})", function.name(), [a, b, c, a][..arity].join(", ")),
     }
 }
 

@@ -11,7 +11,7 @@ use std::f64::consts::{FRAC_PI_2, PI};
 use interval::Interval;
 
 use crate::backend::{Backend, Kind};
-use crate::function::{Bound, Function, Lowering};
+use crate::function::{Bound, Function};
 use crate::math::Precision;
 use crate::program::{Graph, Term};
 
@@ -129,8 +129,8 @@ impl Verifier<'_> {
 fn image(function: Function, arguments @ [x, y, _]: [Interval; 3]) -> Interval {
     use Function::*;
     let core = function.core();
-    if matches!(core.lowering, Lowering::Scalar) && (x.is_wide() || y.is_wide()) {
-        return special::image(function, x, y);
+    if core.is_special() && arguments.iter().any(|argument| argument.is_wide()) {
+        return special::image(function, arguments);
     }
     let [xs, ys, zs] =
         [0, 1, 2].map(|k| if k < core.slopes.len() { arguments[k] } else { Interval::point(0.0) }.landmarks());
@@ -219,6 +219,12 @@ fn with_error(
         (_, _, Bound::Rounded) => exact,
         (Hardware::Cpu, _, Bound::Ulps(count)) => ulps(count),
         (Hardware::Gpu, _, Bound::Ulps(_)) => ulps(16.0),
+        (_, _, Bound::Special(least)) => {
+            let share = if hardware == Hardware::Cpu { 45.0 } else { 180.0 } * precision.epsilon() + special::NOISE;
+            let least = least(x.low, y.low).max(least(x.high, y.high));
+            let allowed = exact.widened(|value| value.abs().max(least) * share + smallest);
+            if least <= precision.largest() { allowed } else { Interval::ANYTHING }
+        }
         (Hardware::Cpu, _, Bound::Derived) => derived(16.0),
         (Hardware::Gpu, _, Bound::Derived) => derived(32.0),
     }

@@ -6,10 +6,10 @@ use crate::function::Function;
 /// Over an interval this narrow, and clear of poles, each is nearly a parabola.
 const NARROW: f64 = 1e-3;
 /// Of the other crates' results, which do not move smoothly in their last digits.
-const NOISE: f64 = 1e-12;
+pub const NOISE: f64 = 1e-12;
 
-/// `y` repeats `x` for a function of one argument.
-pub fn image(function: Function, x: Interval, y: Interval) -> Interval {
+/// Arguments past the function's own repeat the first.
+pub fn image(function: Function, arguments @ [x, y, _]: [Interval; 3]) -> Interval {
     use Function::*;
     let is_narrow = |one: Interval| !one.is_wide() || one.high - one.low < NARROW * one.low.abs().min(1.0);
     let holds_pole = |low: f64, high: f64| low.ceil() <= high.min(0.0);
@@ -17,16 +17,21 @@ pub fn image(function: Function, x: Interval, y: Interval) -> Interval {
         Polygamma => !x.is_wide() && !holds_pole(y.low, y.high),
         BesselJ | BesselY | BesselI | BesselK => !x.is_wide(),
         LambertW => !y.is_wide(),
-        Erfinv => true,
-        Beta => x.low > 0.0 && y.low > 0.0,
+        Expn | SphericalJ | SphericalY | SphericalI | SphericalK => !x.is_wide(),
+        Gamma | LogAbsGamma | Digamma | Trigamma => !holds_pole(x.low, x.high),
+        Beta | Betaln => x.low > 0.0 && y.low > 0.0,
         Binomial => y.low >= 0.0 && x.low >= y.high,
-        _ => !holds_pole(x.low, x.high),
+        _ => true,
     };
-    if !(is_smooth && is_narrow(x) && is_narrow(y)) || x.nan || y.nan {
+    if !is_smooth || arguments.iter().any(|&one| one.nan || !is_narrow(one)) {
         return Interval::ANYTHING;
     }
-    let [xs, ys] = [x, y].map(|one| [one.low, one.low.midpoint(one.high), one.high]);
-    let values = xs.into_iter().flat_map(|x| ys.map(|y| (function.core().exact)([x, y, x])));
+    let places = |position: usize| {
+        let own = if position < function.core().slopes.len() { arguments[position] } else { Interval::point(0.0) };
+        [own.low, own.low.midpoint(own.high), own.high].into_iter().take(if own.is_wide() { 3 } else { 1 })
+    };
+    let points = places(0).flat_map(|x| places(1).flat_map(move |y| places(2).map(move |z| [x, y, z])));
+    let values = points.map(function.core().exact);
     let found = values.fold(Interval::EMPTY, Interval::with);
     let margin = found.high - found.low + NOISE * found.high.abs() + f64::EPSILON;
     if found.nan || !margin.is_finite() {

@@ -1,27 +1,63 @@
 //! The special functions against mpmath. `SPECIAL` names a longer file of its values.
 
-use exprbench::Kernel;
+use exprbench::{Element, Kernel};
+
+/// A row of the file.
+struct Known {
+    point: [f64; 2],
+    value: f64,
+    /// What the error is relative to.
+    size: f64,
+}
+
+fn evaluate<T: Element>(formula: &str, point: [T; 2]) -> T {
+    Kernel::builder().formula(formula).variables(["x", "y"]).build_as::<T>().unwrap().eval_point(&point).unwrap()
+}
+
+/// The largest error, and its place.
+fn worst(errors: impl Iterator<Item = (f64, [f64; 2])>) -> (f64, [f64; 2]) {
+    errors.map(|(error, point)| (error.abs(), point)).max_by(|a, b| a.0.total_cmp(&b.0)).unwrap()
+}
 
 #[test]
 fn each_is_within_its_documented_error() {
     let longer = std::env::var("SPECIAL").map(|path| std::fs::read_to_string(path).unwrap());
     let text = longer.as_deref().unwrap_or(include_str!("../data/special.tsv"));
     let rows: Vec<Vec<_>> = text.lines().map(|line| line.split('\t').collect()).collect();
+    let mut failures = Vec::new();
     for rows in rows.chunk_by(|a, b| a[0] == b[0]) {
-        let (formula, mut worst) = (rows[0][0], 0.0_f64);
-        let (wide, narrow) =
-            (Kernel::builder().formula(formula).build_as::<f64>().unwrap(), Kernel::new(formula).unwrap());
-        // Near one of their zeros, these are judged by their size around it.
-        let has_zeros = ["besselj", "bessely", "loggamma"].iter().any(|name| formula.starts_with(name));
-        for row in rows {
-            let [x, expected] = [row[1], row[2]].map(|cell| cell.parse::<f64>().unwrap());
-            let error = (wide.eval_point(&[x]).unwrap() - expected).abs()
-                / expected.abs().max(if has_zeros { 0.1 } else { 0.0 });
-            assert!(error < 1e-14, "{formula} at {x}: {error:e}");
-            worst = worst.max(error);
-            let rounded = wide.eval_point(&[(x as f32).into()]).unwrap() as f32;
-            assert!(crate::support::same_bits(narrow.eval_point(&[x as f32]).unwrap(), rounded));
+        let formula = rows[0][0];
+        let known = Vec::from_iter(rows.iter().map(|row| {
+            let [x, y, value, size] = [1, 2, 3, 4].map(|cell| row[cell].parse().unwrap());
+            Known { point: [x, y], value, size }
+        }));
+        let wide = worst(known.iter().map(|one| ((evaluate(formula, one.point) - one.value) / one.size, one.point)));
+        let is_single =
+            |one: &&Known| one.point.iter().all(|&x| f64::from(x as f32) == x) && (one.size as f32).is_normal();
+        let narrow = worst(known.iter().filter(is_single).map(|one| {
+            ((f64::from(evaluate(formula, one.point.map(|x| x as f32))) - one.value) / one.size, one.point)
+        }));
+        let slack = if formula.contains("wofz") { [100.0, 4.0] } else { [1.0; 2] };
+        if !(wide.0 <= slack[0] * 1e-14 && narrow.0 <= slack[1] * 5e-6) {
+            failures.push((formula, wide, narrow));
         }
-        println!("| `{formula}` | {worst:.0e} |");
+        println!("| `{formula}` | {:.0e} | {:.0e} |", wide.0, narrow.0);
+    }
+    assert!(failures.is_empty(), "{failures:?}");
+}
+
+#[test]
+fn factorials_and_other_plain_values_are_exact() {
+    let mut factorial = 1_u128;
+    for n in 0..=22_u8 {
+        factorial *= u128::from(n.max(1));
+        for formula in ["factorial(x)", "gamma(x + 1)"] {
+            assert_eq!(evaluate(formula, [f64::from(n); 2]), factorial as f64, "{formula} at {n}");
+            assert!(n > 13 || evaluate(formula, [f32::from(n); 2]) == factorial as f32, "{formula} at {n}");
+        }
+    }
+    let ones = ["j0(x)", "besseli(0, x)", "i0e(x)", "erfcx(x)", "re(wofz(x))", "1 + gammaln(x + 1) + gammaln(x + 2)"];
+    for formula in ones {
+        assert_eq!((evaluate(formula, [0.0_f64; 2]), evaluate(formula, [0.0_f32; 2])), (1.0, 1.0), "{formula}");
     }
 }

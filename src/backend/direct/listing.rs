@@ -6,6 +6,7 @@ use iced_x86::{Decoder, DecoderOptions, Formatter, IntelFormatter};
 
 use super::{Assembled, Target, assemble};
 use crate::backend::{Code, Options};
+use crate::codegen::jit::Part;
 use crate::error::Result;
 
 /// Each instruction with its position, for bytes that start at `position`.
@@ -26,12 +27,13 @@ pub(super) fn decode(bytes: &[u8], position: usize) -> impl Iterator<Item = (usi
 }
 
 pub fn text(code: &Code, options: &Options) -> Result<String> {
-    if code.program.has_scalar_calls() {
-        return Ok("no code of its own: with a special function, it runs the loops of ndarray\n".into());
-    }
-    let Assembled { bytes, loops, .. } = assemble(&code.program, Target::new(options.isa, code.program.precision)?);
+    let Assembled { bytes, parts, .. } = assemble(&code.program, Target::new(options.isa, code.program.precision)?);
     let (mut text, mut position) = (String::new(), 0_usize);
-    for (segment, one) in loops.iter().enumerate() {
+    for (segment, part) in parts.iter().enumerate() {
+        let Part::Loop(one) = part else {
+            let _ = writeln!(text, "segment {segment} calls a special function for each sample");
+            continue;
+        };
         let _ = writeln!(text, "segment {segment}, entered at {:#x}:", one.entry);
         for at in (position.next_multiple_of(8)..one.instructions.start).step_by(8) {
             let bits: u64 = bytemuck::pod_read_unaligned(&bytes[at..at + 8]);

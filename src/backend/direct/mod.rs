@@ -28,9 +28,9 @@ use frame::Convention;
 use memory::Pages;
 use plan::Plan;
 
-use super::blockwise::Blockwise;
 use super::{Backend, Code, Compiler, Engine, Options};
-use crate::codegen::jit::{self, Entry, Loops, Slots};
+use crate::codegen::calls::Calls;
+use crate::codegen::jit::{self, Entry, Loops, Part, Slots};
 use crate::codegen::segments::Segments;
 use crate::error::Result;
 use crate::math::{Precision, Real};
@@ -53,21 +53,18 @@ impl Engine for Direct {
 impl<T: Real> Compiler<T> for Direct {
     fn compile(&self, code: &Code, options: &Options) -> Result<Box<dyn Executable<T>>> {
         let target = Target::new(options.isa, T::PRECISION)?;
-        // Its loops make no calls. Beside a call for each sample, fusing the rest would gain next to nothing.
-        if code.program.has_scalar_calls() {
-            return Blockwise.compile(code, options);
-        }
-        let Assembled { bytes, loops, slots } = assemble(&code.program, target);
-        let memory = pages(&bytes)?;
+        let assembled = assemble(&code.program, target);
+        let vectors = assembled.loops().map(|one| one.vectors.into()).fold(1, usize::max);
+        let (memory, slots) = (pages(&assembled.bytes)?, assembled.slots);
         // SAFETY: each entry is a segment's loop with the signature of `Entry`, and `memory` holds them.
         unsafe {
-            let entry = |one: &Loop| std::mem::transmute::<*const u8, Entry>(memory.at(one.entry));
-            let (entries, lanes, vectors) = (
-                loops.iter().map(entry).collect(),
-                target.lanes(),
-                loops.iter().map(|one| one.vectors.into()).fold(0, usize::max),
-            );
-            Ok(Loops { entries, memory, slots, lanes, vectors }.into_executable(&code.program, options.isa))
+            let linked = |part: Part<Loop>| match part {
+                Part::Loop(one) => Part::Loop(std::mem::transmute::<*const u8, Entry>(memory.at(one.entry))),
+                Part::Calls(calls) => Part::Calls(calls),
+            };
+            let parts = assembled.parts.into_iter().map(linked).collect();
+            Ok(Loops { parts, memory, slots, lanes: target.lanes(), vectors }
+                .into_executable(&code.program, options.isa))
         }
     }
 }
@@ -113,22 +110,33 @@ impl Target {
 
 struct Assembled {
     bytes: Vec<u8>,
-    loops: Vec<Loop>,
+    parts: Vec<Part<Loop>>,
     slots: Slots,
 }
 
+impl Assembled {
+    fn loops(&self) -> impl Iterator<Item = &Loop> {
+        self.parts.iter().filter_map(|part| if let Part::Loop(one) = part { Some(one) } else { None })
+    }
+}
+
 fn assemble(program: &Program, target: Target) -> Assembled {
-    let (segments, cost) = (Segments::new(program, SEGMENT_COST), program.cost());
+    let (segments, cost) = (Segments::around_calls(program, SEGMENT_COST), program.cost());
     let (slots, is_whole) = (Slots::new(&segments), segments.count() == 1);
     let may_take_four = jit::suits_four_vectors(program, target.vector_bytes());
     let mut assembler = Assembler { code: Vec::with_capacity(1024 + 24 * cost), target };
     let mut expander = Expander::new(target, 16 + 2 * cost / segments.count());
     let emit = |segment| {
+        if let Some(calls) = Calls::of(&segments, segment) {
+            return Some(Part::Calls(calls));
+        }
         expander.nodes.clear();
         segments.translate(segment, &mut expander);
-        let nodes = &expander.nodes.list;
-        emit::segment(&mut assembler, nodes, &Plan::new(nodes, target, may_take_four), slots, is_whole)
+        // Between two calls there may be only inputs and constants.
+        let nodes = Some(&expander.nodes.list).filter(|nodes| !nodes.is_empty())?;
+        let plan = Plan::new(nodes, target, may_take_four);
+        Some(Part::Loop(emit::segment(&mut assembler, nodes, &plan, slots, is_whole)))
     };
-    let loops = (0..segments.count()).map(emit).collect();
-    Assembled { bytes: assembler.code, loops, slots }
+    let parts = (0..segments.count()).filter_map(emit).collect();
+    Assembled { bytes: assembler.code, parts, slots }
 }

@@ -137,7 +137,7 @@ fn crowded() -> crate::KernelBuilder {
 fn a_large_frame_is_touched_a_page_at_a_time() {
     for target in targets() {
         let assembled = assemble(&crowded().lower(target.precision).unwrap().code.program, target);
-        let entry = assembled.loops[0].entry;
+        let entry = assembled.loops().next().unwrap().entry;
         let (mut untouched, mut total) = (0, 0);
         for (_, text) in decode(&assembled.bytes[entry..], entry) {
             if let Some(bytes) = text.strip_prefix("sub rsp, ") {
@@ -172,7 +172,7 @@ fn code_for_windows_takes_its_arguments_and_keeps_its_registers() {
         unsafe {
             asm!(
                 "sub rsp, 32", "call rax", "add rsp, 32",
-                inout("rax") pages.at(assembled.loops[0].entry).expose_provenance() => reached,
+                inout("rax") pages.at(assembled.loops().next().unwrap().entry).expose_provenance() => reached,
                 in("rcx") &raw const frame, in("rdx") 0_usize, in("r8") x.len(),
                 inout("rsi") kept[0], inout("rdi") kept[1],
                 inout("xmm6") floats[0], inout("xmm10") floats[1], inout("xmm15") floats[2],

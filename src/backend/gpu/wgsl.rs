@@ -65,7 +65,7 @@ pub fn source(program: &Program) -> Result<Source> {
         return Err(no_float64());
     }
     if program.has_scalar_calls() {
-        return Err(unsupported("special functions, such as `gamma`, which are calls into CPU code"));
+        return Err(unsupported("the special functions that are calls into CPU code, such as `besselk`"));
     }
     steps::check_compilable(program)?;
     let mut functions = BTreeMap::new();

@@ -63,7 +63,7 @@ impl Body<'_> {
                 Term::Apply(function, arguments) => {
                     let arguments = arguments.map(|argument| names[argument.index()].as_str());
                     match function.core().lowering {
-                        Lowering::Derived(text) => {
+                        Lowering::Derived(text) if !function.core().is_special() => {
                             self.graph(&template_graph(text), &|index| arguments[index].into())?.remove(0)
                         }
                         _ => expression(function, arguments)?,
@@ -106,7 +106,6 @@ fn expression(function: Function, arguments @ [x, y, z]: [&str; 3]) -> Result<St
         Sign => format!("({x} > 0) - ({x} < 0)"),
         Heaviside => format!("{x} == 0 ? {y} : {x} > 0"),
         LogBase => format!("log({x})/log({y})"),
-        Factorial => format!("tgamma({x} + 1)"),
         BitAnd => format!("(long long) {x} & (long long) {y}"),
         FlipSign => format!("{x}*copysign((real) 1, {y})"),
         Unit => format!("scalbn((real) 2, -ilogb({x}))"),
@@ -115,6 +114,8 @@ fn expression(function: Function, arguments @ [x, y, z]: [&str; 3]) -> Result<St
         Min => call("fmin"),
         Max => call("fmax"),
         Gamma => call("tgamma"),
+        BesselJ0 => call("j0"),
+        BesselJ1 => call("j1"),
         LogAbsGamma => call("lgamma"),
         Pow | Fma | Floor | Ceil | Trunc | Sqrt | Cbrt | Hypot | Erf | Erfc => call(function.name()),
         Exp | Exp2 | Expm1 | Log | Log2 | Log10 | Log1p => call(function.name()),

@@ -9,7 +9,7 @@ use crate::bench::record::{Record, Status};
 use crate::bench::reference::{Compiler, Reference, Threads};
 use crate::bench::subject::Subject;
 use crate::bench::summary::Section;
-use crate::function::{Function, Lowering, Meaning};
+use crate::function::{Function, Meaning};
 use crate::math::Precision;
 use crate::matrix::Matrix;
 use crate::run::Isa;
@@ -36,10 +36,9 @@ fn c_computes_every_function_of_ours_but_the_special_ones() {
             };
             let arguments = [x, "y + 0.1", "x*y"][..core.slopes.len()].join(", ");
             let is_named = function.name().starts_with(char::is_alphabetic);
-            (is_named && !matches!(core.lowering, Lowering::Scalar))
-                .then(|| format!("{}({arguments})", function.name()))
+            (is_named && !core.is_special()).then(|| format!("{}({arguments})", function.name()))
         };
-        let mut equation = equation("f", "gamma(x + 1)/lgamma(y + 3) - factorial(x)*2");
+        let mut equation = equation("f", "gamma(x + 1)/lgamma(y + 3) - factorial(x)*2 + j0(x) + j1(y)");
         let output =
             |(index, text)| crate::bench::equation::Definition { name: format!("g{index}"), text, is_output: true };
         equation.definitions.extend(Function::ALL.iter().filter_map(call).enumerate().map(output));
@@ -61,7 +60,7 @@ fn c_takes_rows_gradients_and_threads() {
     };
     if has_compiler() {
         assert_eq!(cells("sin(x)*exp(y) - 3", None, &settings)[1].status, Status::Ok);
-        assert_eq!(cells("besselj(0, x)", None, &with_c())[1].status, Status::Unsupported);
+        assert_eq!(cells("besselk(0, x)", None, &with_c())[1].status, Status::Unsupported);
     }
 }
 

@@ -129,8 +129,10 @@ pub fn recipe(function: Function) -> Option<Recipe> {
             &["1/(sqrt(x - 1)*sqrt(x + 1))"],
         ),
         Atanh => Parts(ATANH, &["1/((1 - x)*(1 + x))"]),
-        // It has no complex slope, so the gradient goes through its parts.
+        // The gradient of these goes through their parts.
         Sign => Parts(SIGN, &[]),
+        Wofz => Parts("faddeeva_re(x, y); faddeeva_im(x, y)", &[]),
+        NanToNum => Parts("where(isnan(x), 0, clamp(x, -huge, huge)); where(isnan(y), 0, clamp(y, -huge, huge))", &[]),
         Round => Parts("round(x); round(y)", &[]),
 
         Sin => Turned(Sinh),

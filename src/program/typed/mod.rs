@@ -16,7 +16,7 @@ use whole::Whole;
 
 use super::{Graph, GraphBuilder, Term};
 use crate::error::{Error, ErrorKind, Result};
-use crate::function::Function;
+use crate::function::{Function, Meaning};
 use crate::list::Id;
 use crate::math::Precision;
 use crate::syntax::{Formula, Node, names};
@@ -245,8 +245,15 @@ impl Typer {
 
     fn call(&mut self, function: Function, arguments: &[Value]) -> Result<Value> {
         self.has_bit_operations |= matches!(function, Function::ShiftLeft | Function::ShiftRight);
-        if function == Function::Complex || arguments.iter().any(|argument| matches!(argument, Value::Complex(_))) {
+        let meaning = &function.row().meaning;
+        if matches!(meaning, Meaning::Complex) || arguments.iter().any(|argument| matches!(argument, Value::Complex(_)))
+        {
             return self.call_on_complex(function, arguments);
+        }
+        if let Meaning::WithLimits(text) = meaning {
+            let only = self.pair(arguments[0]);
+            let [term] = self.formulas(text, only, only);
+            return Ok(Value::Real(term));
         }
         if arguments.iter().any(|argument| matches!(argument, Value::Whole(_)))
             && let Some(exact) = self.call_exactly(function, arguments)

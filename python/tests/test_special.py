@@ -1,0 +1,80 @@
+"""The special functions' names and conventions, beside SciPy's and SymPy's own."""
+
+import numpy as np
+import pytest
+import scipy.special
+import sympy as sp
+from numpy.testing import assert_allclose, assert_array_equal
+
+import exprbench as eb
+
+EDGES = np.array([0.0, -0.0, 0.3, 0.5, 1, -1, 2, -2, -2.5, 7.5, -7.25, 30, -30.5, 200, np.nan])
+UNARY = "gamma gammaln digamma erfinv erfcinv ndtri erfcx log_ndtr j0 j1 i0 i1 i0e i1e ellipk ellipe exp1 expi wofz"
+x, y = sp.symbols("x y")
+
+
+@pytest.mark.parametrize("name", UNARY.split())
+def test_one_argument_as_in_scipy(name):
+    assert_allclose(eb.Kernel(f"scipy.special.{name}(x)")(EDGES), getattr(scipy.special, name)(EDGES), 1e-12, 1e-15)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize(
+    ("text", "limits"),
+    [
+        ("gamma(x)", [np.nan, np.inf]),
+        ("gammaln(x)", [np.inf, np.inf]),
+        ("digamma(x)", [np.nan, np.inf]),
+        ("erfcx(x)", [np.inf, 0]),
+        ("log_ndtr(x)", [-np.inf, 0]),
+        ("j0(x) + j1(x) + i0e(x) + i1e(x) + voigt_profile(x, 1, 1)", [0, 0]),
+        ("besseli(1, x)", [-np.inf, np.inf]),
+    ],
+)
+def test_infinities_give_the_limits(text, limits, dtype):
+    assert_array_equal(eb.Kernel(text)(np.array([-np.inf, np.inf], dtype)), limits)
+
+
+@pytest.mark.parametrize(
+    "text",
+    "gammainc(a,x) gammaincc(a,x) betainc(a,2.5,x) betaln(a+0.25,abs(x)/4) expn(n,x) spherical_jn(n,x) spherical_yn(n,x) "
+    "spherical_in(n,x) spherical_kn(n,abs(x)) voigt_profile(x,a,n) voigt_profile(x,n,a) wofz(x+1j*a) wofz(x-1j*a)".split(),
+)
+def test_several_arguments_as_in_scipy(text):
+    variables = {"n": np.arange(4)[:, None, None], "a": np.array([0, 0.5, 3.0])[:, None], "x": EDGES}
+    expected = eval(text, vars(scipy.special).copy(), variables)
+    found = eb.Kernel(text, variables=list(variables))(**variables)
+    assert_allclose(found, np.broadcast_to(expected, found.shape), 1e-12, 1e-300)
+
+
+@pytest.mark.parametrize(
+    "expr",
+    [
+        *(kind(x) for kind in (sp.airyai, sp.airybi, sp.airyaiprime, sp.airybiprime, sp.Ei, sp.E1)),
+        *(kind(x) for kind in (sp.elliptic_k, sp.elliptic_e)),
+        *(kind(2, x) for kind in (sp.jn, sp.yn, sp.expint)),
+        *(kind(y, x) for kind in (sp.lowergamma, sp.uppergamma)),
+        sp.betainc(y, 2, x / 2, x),
+        sp.betainc_regularized(y, 2, x / 2, x),
+    ],
+    ids=str,
+)
+def test_sympys_names_keep_their_conventions(expr):
+    expected = float(expr.subs({x: 0.4, y: 1.7}).evalf())
+    assert eb.lambdify([x, y], expr, strict=True)(0.4, 1.7) == pytest.approx(expected, 1e-13)
+    text = str(expr).replace("jn", "sympy.jn").replace("yn", "sympy.yn")
+    assert eb.Kernel(text, variables=["x", "y"])(0.4, 1.7) == pytest.approx(expected, 1e-13)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_numpys_tests_and_repairs(dtype):
+    a = np.array([np.nan, np.inf, -np.inf, 1, 1.000_001, 1.001, 0], dtype)
+    assert_array_equal(eb.Kernel("np.nan_to_num(a)")(a), np.nan_to_num(a), strict=True)
+    assert_array_equal(eb.Kernel("np.isclose(a, b)")(a, a[:, None]), np.isclose(a, a[:, None]), strict=True)
+
+
+def test_a_voigt_line_fits():
+    f = np.linspace(-30, 30, 301)
+    line = 5 * scipy.special.voigt_profile(f - 1, 0.8, 1.3)
+    fit = eb.fit("a*voigt_profile(f - c, s, g)", {"f": f}, line, {"a": 1, "c": 0, "s": 1, "g": 1})
+    assert fit.parameters == pytest.approx({"a": 5, "c": 1, "s": 0.8, "g": 1.3}, 1e-9)
