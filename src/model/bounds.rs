@@ -18,6 +18,26 @@ pub fn default_start([low, high]: [f64; 2]) -> f64 {
     }
 }
 
+/// Whether the value is on a bound that this change would not take it away from.
+#[inline(always)]
+pub fn blocks([low, high]: [f64; 2], value: f64, change: f64) -> bool {
+    (value <= low) & (change <= 0.0) | (value >= high) & (change >= 0.0)
+}
+
+/// The share of the step that leads to a bound.
+#[inline(always)]
+pub fn room([low, high]: [f64; 2], value: f64, step: f64) -> f64 {
+    let share = (if step > 0.0 { high } else { low } - value) / step;
+    if step == 0.0 { f64::INFINITY } else { share }
+}
+
+/// After a share of the step. If that is all its `room`, it is exactly on the bound.
+#[inline(always)]
+pub fn moved([low, high]: [f64; 2], value: f64, step: f64, share: f64, room: f64) -> f64 {
+    let (ahead, free) = (if step > 0.0 { high } else { low }, value + share * step);
+    if room <= share || (step > 0.0 && free > high) || (step < 0.0 && free < low) { ahead } else { free }
+}
+
 impl Bounds {
     /// With one parameter kept at this value.
     pub fn pinned(&self, index: usize, value: f64) -> Self {
@@ -26,14 +46,9 @@ impl Bounds {
         all
     }
 
-    fn blocks(&self, index: usize, value: f64, change: f64) -> bool {
-        let [low, high] = self.0[index];
-        (value <= low && change <= 0.0) || (value >= high && change >= 0.0)
-    }
-
     /// Whether each parameter is on a bound that the error pushes it against.
     pub fn held(&self, point: &Point) -> Vec<bool> {
-        (0..self.0.len()).map(|index| self.blocks(index, point.values[index], point.descent[index])).collect()
+        (0..self.0.len()).map(|index| blocks(self.0[index], point.values[index], point.descent[index])).collect()
     }
 
     /// The step with this damping, in which no parameter leaves a bound outwards.
@@ -42,7 +57,7 @@ impl Bounds {
         loop {
             let step = point.curvature.factor(&penalty, &is_held).solve(point.descent.clone());
             match (0..step.len())
-                .find(|&index| step[index] != 0.0 && self.blocks(index, point.values[index], step[index]))
+                .find(|&index| step[index] != 0.0 && blocks(self.0[index], point.values[index], step[index]))
             {
                 Some(index) if !is_held[index] => is_held[index] = true,
                 _ => return step,
@@ -52,15 +67,11 @@ impl Bounds {
 
     /// Goes along the step as far as the first bound. Gives the new values, and the share of the step that it took.
     pub fn advance(&self, values: &[f64], step: &[f64]) -> (Vec<f64>, f64) {
-        let ahead = |index: usize| self.0[index][usize::from(step[index] > 0.0)];
-        let room = |index: usize| {
-            if step[index] == 0.0 { f64::INFINITY } else { (ahead(index) - values[index]) / step[index] }
-        };
+        let room = |index: usize| room(self.0[index], values[index], step[index]);
         let share = (0..step.len()).map(room).fold(1.0, f64::min);
-        let moved = |index: usize| {
-            let [low, high] = self.0[index];
-            if room(index) <= share { ahead(index) } else { (values[index] + share * step[index]).clamp(low, high) }
-        };
-        ((0..step.len()).map(moved).collect(), share)
+        (
+            (0..step.len()).map(|index| moved(self.0[index], values[index], step[index], share, room(index))).collect(),
+            share,
+        )
     }
 }

@@ -7,7 +7,8 @@ use ndarray::{Array1, Array2, ArrayD};
 use super::levenberg::Descent;
 use super::parameters::Model;
 use super::problem::Problem;
-use super::statistics::Uncertainty;
+use super::rules::Merit;
+use super::statistics::{Uncertainty, error_scale, propagate};
 use super::{Dataset, Estimate};
 use crate::error::Result;
 use crate::kernel::{Element, Kernel, KernelBuilder};
@@ -66,13 +67,7 @@ impl Fit {
         let (is_held, point) = (model.bounds().held(&point), problem.for_errors(point)?);
         let Uncertainty { inverse, is_determined, rank } = Uncertainty::at(model, problem, &point, &is_held)?;
         let (dof, is_minimum) = (data.rows() - rank, stop == Stop::Converged);
-        let scale = if model.is_absolute() {
-            1.0
-        } else if dof > 0 {
-            point.cost / dof as f64
-        } else {
-            f64::NAN
-        };
+        let scale = error_scale(model.is_absolute(), point.cost, dof as f64);
 
         let ends = last_values.as_ref().unwrap_or(&point.values);
         // Each parameter's place among the free ones.
@@ -101,9 +96,12 @@ impl Fit {
         let undetermined =
             Vec::from_iter(model.free().zip(is_determined).filter(|(_, is)| !is).map(|(one, _)| one.name.clone()));
         let is_exact = Vec::from_iter(places.iter().map(|place| place.is_none_or(|place| is_held[place])));
+        let derive = |((name, _), kernel): (&(String, _), _)| {
+            Ok((name.clone(), propagate(&kernel, &values, &covariance, &is_exact)?))
+        };
         Ok(Self {
             model: model.clone(),
-            derived: model.propagate(&values, &covariance, &is_exact)?,
+            derived: model.derived.iter().zip(model.derivations()?).map(derive).collect::<Result<_>>()?,
             formula: model.formula.with_literals(parameters.iter().zip(values.iter().map(|&value| T::nearest(value)))),
             variables: data.columns_of(&model.formula).into_iter().map(String::from).collect(),
             errors: covariance.diag().iter().map(|variance| variance.sqrt()).collect(),
@@ -254,6 +252,10 @@ impl Fit {
     pub fn kernel(&self) -> KernelBuilder {
         let builder = Kernel::builder().formula(&self.model.formula).variables(&self.variables);
         builder.parameters(&self.parameters).parameter_values(self.values.iter().copied())
+    }
+
+    pub(super) fn merit(&self) -> Merit {
+        Merit { is_converged: self.converged(), chi2: self.chi2, dof: self.dof as f64 }
     }
 
     /// The columns that the model reads.

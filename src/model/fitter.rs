@@ -1,9 +1,9 @@
 //! The description of a fit, and the attempts that it makes.
 
-use super::levenberg::Damping;
 use super::losses::Weighing;
 use super::parameters::{Model, written_out};
 use super::problem::Point;
+use super::rules::Damping;
 use super::search::Search;
 use super::{Dataset, Fit, FitLoss};
 use crate::error::{Error, Result};
@@ -190,6 +190,5 @@ fn attempts<T: Element>(model: &Model, data: &Dataset<T>) -> Result<Fit> {
 
 /// With the steps of both.
 fn better(first: Fit, second: Fit) -> Fit {
-    let (steps, margin) = (first.steps + second.steps, if second.converged() { 1.0 + 1e-9 } else { 1.0 - 1e-9 });
-    Fit { steps, ..if second.chi2() <= first.chi2() * margin { second } else { first } }
+    Fit { steps: first.steps + second.steps, ..if second.merit().beats(first.merit()) { second } else { first } }
 }

@@ -1,29 +1,12 @@
-//! Levenberg and Marquardt's method, with Nielsen's rule for the damping.
+//! Levenberg and Marquardt's method, for one fit.
 
 use super::Stop;
 use super::bounds::Bounds;
 use super::cholesky::dot;
 use super::problem::{Point, Problem};
+use super::rules::{self, Damping, NEGLIGIBLE, Reading, SETTLED, SMALL, Throttle, Trial, Verdict};
 use crate::error::Result;
 use crate::kernel::Element;
-
-/// A fit is done once the undamped step is shorter than this many standard errors,
-const NEGLIGIBLE: f64 = 1e-8;
-/// or than this many, if it also changes no parameter by more than this share of its value.
-const SMALL: f64 = 1e-3;
-const SETTLED: f64 = 1e-9;
-/// Where rounding ends a fit, it is at a minimum only if so few standard errors are left to go.
-const TOLERABLE: f64 = 0.1;
-
-/// How a step's length is judged.
-#[derive(Clone, Copy)]
-pub enum Damping {
-    /// By each parameter's relative change. A parameter that hardly matters so cannot run off to where it
-    /// does not matter at all, as a rate in an exponential otherwise does from a poor start.
-    Relative,
-    /// By each parameter's effect on the residuals, which lets one pass zero freely.
-    Marquardt,
-}
 
 pub struct Descent {
     pub point: Point,
@@ -36,26 +19,26 @@ pub struct Descent {
     pub stop: Stop,
 }
 
-/// The undamped step from a point, and how far it would lower the cost.
+/// The undamped step from a point.
 struct Newton {
     step: Vec<f64>,
-    gain: f64,
+    reading: Reading,
+    /// In standard errors.
+    tolerance: f64,
 }
 
 impl Newton {
-    fn from(point: &Point, bounds: &Bounds) -> Self {
+    fn from<T: Element>(point: &Point, problem: &Problem<T>, bounds: &Bounds) -> Self {
         let step = bounds.step(point, |_| 0.0);
-        Self { gain: dot(&step, &point.descent), step }
-    }
-
-    fn distance(&self, point: &Point, rows: usize) -> f64 {
-        if self.gain > 0.0 { (self.gain / point.cost * rows as f64).sqrt() } else { 0.0 }
-    }
-
-    fn is_negligible(&self, point: &Point, rows: usize) -> bool {
-        let has_settled = |(step, value): (&f64, &f64)| step.abs() <= SETTLED * value.abs();
-        self.distance(point, rows)
-            <= if self.step.iter().zip(&point.values).all(has_settled) { SMALL } else { NEGLIGIBLE }
+        let has_settled = step.iter().zip(&point.values).all(|(step, value)| step.abs() <= SETTLED * value.abs());
+        let reading = Reading {
+            cost: point.cost,
+            gain: dot(&step, &point.descent),
+            rounding: problem.rounding(point),
+            noise: problem.noise(point),
+            rows: problem.rows as f64,
+        };
+        Self { step, reading, tolerance: if has_settled { SMALL } else { NEGLIGIBLE } }
     }
 }
 
@@ -67,54 +50,42 @@ pub fn descend<T: Element>(
     damping: Damping,
     most_steps: usize,
 ) -> Result<Descent> {
-    let (mut point, mut newton) = (start.clone(), Newton::from(start, bounds));
-    let mut strength = if let Damping::Relative = damping { 0.1 } else { 1e-3 };
+    let (mut point, mut newton) = (start.clone(), Newton::from(start, problem, bounds));
     let mut steepest = vec![0.0_f64; start.values.len()];
-    let (mut growth, mut steps) = (2.0, 0);
+    let (mut throttle, mut steps) = (Throttle::new(damping), 0);
     let stop = loop {
-        // Near the minimum, rounding hides what is left to gain from the cost, but not from its gradient.
-        let (rounding, noise) = (problem.rounding(&point), problem.noise(&point));
-        let is_near = newton.gain <= noise;
-        if newton.is_negligible(&point, problem.rows) || point.cost <= (rounding / 16.0).powi(2) {
+        let at = newton.reading;
+        if at.is_done(newton.tolerance) {
             break Stop::Converged;
         } else if steps == most_steps {
             break Stop::StepLimit;
         }
 
         steepest.iter_mut().zip(&point.curvature.diagonal).for_each(|(most, &square)| *most = most.max(square));
-        let penalty = |index: usize| match (damping, start.values[index].abs()) {
-            _ if is_near => 0.0,
-            (Damping::Marquardt, _) | (_, 0.0) => strength * steepest[index],
-            (Damping::Relative, first) => strength * start.cost / point.values[index].abs().max(1e-3 * first).powi(2),
+        let strength = throttle.strength(&at);
+        let penalty = |index: usize| match strength {
+            0.0 => 0.0,
+            _ => strength * damping.penalty(start.values[index], point.values[index], steepest[index], start.cost),
         };
-        let step = if is_near { newton.step.clone() } else { bounds.step(&point, penalty) };
+        let step = if at.is_near() { newton.step.clone() } else { bounds.step(&point, penalty) };
         let (values, share) = bounds.advance(&point.values, &step);
         let damped: f64 = step.iter().enumerate().map(|(index, step)| penalty(index) * step * step).sum();
-        let expected = share * (2.0 - share) * dot(&step, &point.descent) + share * share * damped;
-        // Too short to show in the cost, as it is not for want of anything to gain.
-        if !is_near && share == 1.0 && expected <= noise && growth == 2.0 && strength > f64::MIN_POSITIVE {
-            strength /= 10.0;
+        let expected = rules::expected(share, dot(&step, &point.descent), damped);
+        if throttle.eases_off(&at, share, expected) {
             continue;
         }
-        let trial = problem.at(&values, point.cost + noise)?;
+        let tried = problem.at(&values, at.ceiling())?;
         steps += 1;
 
-        let next = (trial.is_finite() && trial.cost <= point.cost + noise).then(|| Newton::from(&trial, bounds));
-        let is_better = |next: &Newton| if is_near { next.gain < newton.gain } else { trial.cost < point.cost };
-        match next.filter(|next| share < 1.0 || is_better(next)) {
-            Some(next) => {
-                let agreement = (point.cost - trial.cost) / expected;
-                strength *= (1.0 - (2.0 * agreement.max(0.0) - 1.0).powi(3)).max(0.1);
-                (point, newton, growth) = (trial, next, 2.0);
-            }
-            None if is_near => {
-                let is_close = newton.gain <= rounding.powi(2) || newton.distance(&point, problem.rows) <= TOLERABLE;
-                break if is_close { Stop::Converged } else { Stop::Stalled };
-            }
-            None if trial.values == point.values || !strength.is_finite() => break Stop::Stalled,
-            None => (strength, growth) = (strength.max(f64::MIN_POSITIVE) * growth, 2.0 * growth),
+        let next = (tried.is_finite() && tried.cost <= at.ceiling()).then(|| Newton::from(&tried, problem, bounds));
+        let trial = Trial { reading: next.as_ref().map(|next| next.reading), share, expected };
+        match (throttle.judge(&at, &trial, || tried.values == point.values), next) {
+            (Verdict::Keep, Some(next)) => (point, newton) = (tried, next),
+            (Verdict::Keep | Verdict::Retry, _) => {}
+            (Verdict::Converged, _) => break Stop::Converged,
+            (Verdict::Stalled, _) => break Stop::Stalled,
         }
     };
-    let last_values = newton.is_negligible(&point, problem.rows).then(|| bounds.advance(&point.values, &newton.step).0);
-    Ok(Descent { last_values, distance: newton.distance(&point, problem.rows), point, steps, stop })
+    let last_values = newton.reading.is_within(newton.tolerance).then(|| bounds.advance(&point.values, &newton.step).0);
+    Ok(Descent { last_values, distance: newton.reading.distance(), point, steps, stop })
 }

@@ -14,6 +14,7 @@ mod problem;
 mod profile;
 mod qr;
 mod rows;
+mod rules;
 mod score;
 mod search;
 mod statistics;

@@ -8,9 +8,10 @@ use smol_str::SmolStr;
 
 use super::Dataset;
 use super::bounds::{Bounds, UNBOUNDED};
-use super::levenberg::{Damping, descend};
+use super::levenberg::descend;
 use super::parameters::literals;
 use super::problem::{Method, Problem};
+use super::rules::Damping;
 use crate::backend::{Backend, Code, Compiler, Options};
 use crate::error::{Error, ErrorKind, Result};
 use crate::kernel::Element;

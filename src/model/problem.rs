@@ -5,7 +5,7 @@ use std::cell::Cell;
 use super::cholesky::{Symmetric, dot};
 use super::curvature::Curvature;
 use super::losses::Weighing;
-use super::{Dataset, FitLoss, qr};
+use super::{Dataset, FitLoss, qr, rules};
 use crate::error::{Error, Result};
 use crate::function::Function;
 use crate::kernel::{Element, Kernel};
@@ -107,17 +107,13 @@ impl<'a, T: Element> Problem<'a, T> {
         self.data.check_interrupt()
     }
 
-    /// Roughly, the length of the vector of the residuals' rounding errors. Terms of a model may be far larger than
-    /// its value, as the two of a line on timestamps are.
     pub fn rounding(&self, point: &Point) -> f64 {
         let terms = point.values.iter().zip(&point.curvature.diagonal).map(|(value, square)| value * value * square);
-        4.0 * T::PRECISION.epsilon() * (self.magnitude + terms.sum::<f64>()).sqrt()
+        rules::rounding(self.magnitude + terms.sum::<f64>(), T::PRECISION.epsilon())
     }
 
-    /// How much rounding may change the cost.
     pub fn noise(&self, point: &Point) -> f64 {
-        let rounding = self.rounding(point);
-        rounding * (point.cost.sqrt() + rounding) + 4.0 * T::PRECISION.epsilon() * point.cost
+        rules::noise(point.cost, self.rounding(point), T::PRECISION.epsilon())
     }
 
     /// The values are first rounded to `T`. If the cost is above the ceiling, the rest may be imprecise.

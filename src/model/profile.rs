@@ -1,7 +1,7 @@
 //! Confidence intervals by the profile of the likelihood: one parameter is moved, and the others are fitted again.
 
-use super::levenberg::Damping;
 use super::problem::Point;
+use super::rules::Damping;
 use super::search::Search;
 use super::{Dataset, Fit, Stop};
 use crate::error::{Error, Result};

@@ -2,8 +2,9 @@
 
 use super::Stop;
 use super::bounds::Bounds;
-use super::levenberg::{Damping, Descent, descend};
+use super::levenberg::{Descent, descend};
 use super::problem::{Point, Problem};
+use super::rules::Damping;
 use crate::error::Result;
 use crate::kernel::Element;
 

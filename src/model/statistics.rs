@@ -4,9 +4,9 @@ use std::fmt;
 
 use ndarray::{Array2, aview1};
 
-use super::FitLoss;
-use super::parameters::Model;
+use super::parameters::{Model, Parameter};
 use super::problem::{Point, Problem};
+use super::{FitLoss, rules};
 use crate::error::Result;
 use crate::kernel::{Element, Kernel};
 use crate::math::Shortest;
@@ -60,10 +60,8 @@ pub struct Uncertainty {
 impl Uncertainty {
     pub fn at<T: Element>(model: &Model, problem: &Problem<T>, point: &Point, is_held: &[bool]) -> Result<Self> {
         let (count, squares) = (point.values.len(), &point.curvature.diagonal);
-        // A rate has no effect once its amplitude is zero but for rounding, however distinct its derivative is.
-        let is_inert = |(index, parameter): (usize, &super::parameters::Parameter)| {
-            let size = point.values[index].abs().max(parameter.start.abs());
-            size > 0.0 && size * squares[index].sqrt() <= 16.0 * problem.rounding(point) && parameter.start != 0.0
+        let is_inert = |(index, parameter): (usize, &Parameter)| {
+            rules::is_inert(parameter.start, point.values[index], squares[index], problem.rounding(point))
         };
         let is_out = Vec::from_iter(model.free().enumerate().map(|one| is_held[one.0] || is_inert(one)));
         let factor = point.curvature.factor(|_| 0.0, &is_out);
@@ -95,34 +93,41 @@ impl Model {
         self.choices.is_absolute || self.choices.weighing.loss == FitLoss::Poisson
     }
 
-    /// The derived quantities, with their errors to first order. Those of a parameter on a bound count as 0.
-    pub fn propagate(
-        &self,
-        values: &[f64],
-        covariance: &Array2<f64>,
-        is_held: &[bool],
-    ) -> Result<Vec<(String, Estimate)>> {
+    /// For each derived quantity, a kernel of all the parameters that gives it and its gradient.
+    pub fn derivations(&self) -> Result<Vec<Kernel<f64>>> {
         let names = || self.parameters.iter().map(|parameter| &parameter.name);
-        let estimate = |(name, formula): &(String, crate::Formula)| {
-            let kernel = Kernel::builder().formula(formula).variables(names()).gradient(names()).build_as::<f64>()?;
-            let mut results = vec![0.0; 1 + values.len()];
-            kernel.eval_point_into(values, &mut results)?;
-            let slopes = || results[1..].iter().enumerate().filter(|&(index, &slope)| slope != 0.0 && !is_held[index]);
-            let term = |(row, first): (usize, &f64)| {
-                slopes().map(|(column, second)| first * second * covariance[[row, column]]).sum::<f64>()
-            };
-            let is_undetermined = slopes().any(|(index, _)| covariance[[index, index]].is_infinite());
-            let is_on_bound =
-                (0..values.len()).any(|index| results[1 + index] != 0.0 && covariance[[index, index]].is_nan());
-            let none = if is_on_bound { f64::NAN } else { 0.0 };
-            let variance = if is_undetermined { f64::INFINITY } else { slopes().map(term).sum::<f64>() };
-            Ok((
-                name.clone(),
-                Estimate { value: results[0], error: if variance <= 0.0 { none } else { variance.sqrt() } },
-            ))
-        };
-        self.derived.iter().map(estimate).collect()
+        let builders = self.derived.iter().map(|(_, formula)| Kernel::builder().formula(formula));
+        builders.map(|builder| builder.variables(names()).gradient(names()).build_as()).collect()
     }
+}
+
+/// The factor from the inverse of `JᵀJ` to the covariance.
+pub fn error_scale(is_absolute: bool, chi2: f64, dof: f64) -> f64 {
+    match is_absolute {
+        true => 1.0,
+        false if dof > 0.0 => chi2 / dof,
+        false => f64::NAN,
+    }
+}
+
+/// A derived quantity, with its error to first order. That of a parameter on a bound counts as 0.
+pub fn propagate(
+    derivation: &Kernel<f64>,
+    values: &[f64],
+    covariance: &Array2<f64>,
+    is_held: &[bool],
+) -> Result<Estimate> {
+    let mut results = vec![0.0; 1 + values.len()];
+    derivation.eval_point_into(values, &mut results)?;
+    let slopes = || results[1..].iter().enumerate().filter(|&(index, &slope)| slope != 0.0 && !is_held[index]);
+    let term = |(row, first): (usize, &f64)| {
+        slopes().map(|(column, second)| first * second * covariance[[row, column]]).sum::<f64>()
+    };
+    let is_undetermined = slopes().any(|(index, _)| covariance[[index, index]].is_infinite());
+    let is_on_bound = (0..values.len()).any(|index| results[1 + index] != 0.0 && covariance[[index, index]].is_nan());
+    let none = if is_on_bound { f64::NAN } else { 0.0 };
+    let variance = if is_undetermined { f64::INFINITY } else { slopes().map(term).sum::<f64>() };
+    Ok(Estimate { value: results[0], error: if variance <= 0.0 { none } else { variance.sqrt() } })
 }
 
 #[cfg(test)]
