@@ -67,7 +67,9 @@ pub use kernel::numexpr;
 pub use kernel::{Broadcast, Call, Element, Inputs, Kernel, KernelBuilder, Outputs, SavedKernel};
 #[cfg(feature = "gpu")]
 pub use kernel::{DeviceInputs, DeviceOutputs};
-pub use model::{Dataset, Estimate, Fit, FitLoss, Fitter, Loss, Population, Scaled, Stop, Weights};
+pub use model::{
+    Curves, Dataset, Ending, Estimate, Fit, FitLoss, Fits, Fitter, Loss, Population, Scaled, Setting, Stop, Weights,
+};
 pub use ndarray;
 pub use num_complex;
 pub use run::set_max_threads;

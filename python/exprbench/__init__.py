@@ -2,6 +2,7 @@
 
 from . import _core
 from ._compare import Comparison, compare
+from ._curves import Fits
 from ._evaluate import NumExpr, evaluate, re_evaluate, validate
 from ._kernel import Kernel, load
 from ._lambdify import FallbackWarning, lambdify
@@ -13,6 +14,7 @@ __all__ = [
     "FallbackWarning",
     "Fit",
     "FitWarning",
+    "Fits",
     "Kernel",
     "NumExpr",
     "Population",

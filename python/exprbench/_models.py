@@ -13,6 +13,7 @@ import numpy as np
 
 from . import _core
 from ._arrays import Array
+from ._curves import Progress, fit_curves
 from ._kernel import Kernel, from_bytes
 from ._sympy import CONSTANTS, Unsupported, listed, quoted, read
 from ._tables import Table
@@ -139,16 +140,18 @@ def fit(
     formula: Any,
     data: Any,
     target: Any,
-    start: Mapping[Any, float] | None = None,
+    start: Mapping[Any, Any] | None = None,
     weights: Any = None,
     *,
     sigma: Any = None,
     absolute_sigma: bool = False,
-    bounds: Mapping[Any, tuple[float | None, float | None]] | None = None,
-    fixed: Mapping[Any, float] | None = None,
+    bounds: Mapping[Any, tuple[Any, Any]] | None = None,
+    fixed: Mapping[Any, Any] | None = None,
     loss: str = "linear",
     f_scale: float = 1.0,
-) -> Fit:
+    axis: Any = None,
+    progress: Progress | bool | None = None,
+) -> Any:
     """Fit a text or a SymPy expression to data, in float64 and with exact derivatives.
 
     `formula` may follow definitions and functions: in lines of text, a list or a dict, as for `Kernel`. `data` maps
@@ -156,10 +159,15 @@ def fit(
     it, and all broadcast to the target's shape. Rows with NaN are dropped, with a warning. A complex target has
     two rows for each value, one for each part.
 
-    The parameters are the formula's other names. They begin at 1, or inside their `bounds`, unless `start` or `fixed`
-    says otherwise. A formula with none has its literals fitted. `sigma`, `absolute_sigma`, `loss` and `f_scale` are
-    SciPy's. The losses are `linear`, `soft_l1`, `huber`, `cauchy` and, for counts, `poisson`. A fit that does not
-    converge gives a `FitWarning`.
+    The parameters are the formula's other names. One without a `start` begins at 1, or inside its `bounds`, and other
+    starts are tried in case one is clearly better. A formula with none has its literals fitted. `sigma`,
+    `absolute_sigma`, `loss` and `f_scale` are SciPy's. The losses are `linear`, `soft_l1`, `huber`, `cauchy` and, for
+    counts, `poisson`. It returns a `Fit`, and gives a `FitWarning` if that did not converge.
+
+    With `axis`, which is one or several numbers or names, each curve along those axes of the target is fitted by
+    itself, and it returns `Fits`. Starts, bounds and fixed values may then be arrays with a value for each curve.
+    `progress` is whether to show how many are done, by default in a terminal or a notebook after a second. It may also
+    be a function, which gets that number and the total.
 
     >>> fit("a*x + b", {"x": [0, 1, 2]}, [1, 3.1, 4.9], bounds={"a": (0, None)})
     <Fit: a = 1.950 ± 0.087, b = 1.05 ± 0.11; mse 0.005; it converged>
@@ -179,6 +187,12 @@ def fit(
         f_scale=f_scale,
         absolute_sigma=bool(absolute_sigma),
     )
+    if axis is not None:
+        sources = [target] if spread is None else [target, spread]
+        fits = fit_curves(text, options, table, sources, sigma is not None, axis, progress)
+        if fits.has_failures():
+            warnings.warn(f"some fits did not converge: {fits.message}", FitWarning, stacklevel=2)
+        return fits
     rows = table.rows(names, target, spread, is_sigma=sigma is not None)
     title = target if isinstance(target, str) else str(getattr(target, "name", None) or "target")
     result = Fit(_Source(_core.Fitted(text, rows.data, options), rows.label, title, sigma is not None))
@@ -204,10 +218,10 @@ def _by_name(option: str, given: Any) -> list[tuple[str, Any]]:
     return [] if given is None else [(str(name), value) for name, value in given.items()]
 
 
-def _ends(name: str, ends: Any) -> list[float]:
-    if np.shape(ends) != (2,):
+def _ends(name: str, ends: Any) -> list[Any]:
+    if isinstance(ends, str) or not hasattr(ends, "__len__") or len(ends) != 2:
         raise TypeError(f"the bounds of `{name}` must be a pair, such as (0, None), and not {ends!r}")
-    return [beyond if end is None else float(end) for end, beyond in zip(ends, (-math.inf, math.inf), strict=True)]
+    return [beyond if end is None else end for end, beyond in zip(ends, (-math.inf, math.inf), strict=True)]
 
 
 class Population:

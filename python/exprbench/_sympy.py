@@ -22,8 +22,8 @@ _SAME_NAME = """
     sin cos tan cot sec csc asin acos atan acot asec acsc atan2 sinc sinh cosh tanh coth sech csch asinh acosh atanh
     acoth asech acsch exp log Abs sign floor ceiling frac Mod Min Max Heaviside DiracDelta re arg conjugate erf erfc
     erfinv gamma digamma beta binomial besselj bessely besseli besselk And Or Not ITE expm1 log1p exp2 log2 log10 fma
-    hypot logaddexp logaddexp2 isnan isinf erfcinv lowergamma uppergamma betainc betainc_regularized elliptic_k Ei airyai
-    airybi airyaiprime airybiprime
+    hypot logaddexp logaddexp2 isnan isinf erfcinv lowergamma uppergamma betainc betainc_regularized elliptic_k Ei
+    airyai airybi airyaiprime airybiprime
 """
 # As SymPy's `lambdify` has them on SciPy.
 _CALLS = {name: name for name in _SAME_NAME.split()} | {

@@ -36,7 +36,7 @@ class Table:
         self.names = list(self._keys)
 
     def column(self, name: str) -> Array:
-        values = _column(Labelled([self._look_up(name)], in_memory).bare[0], name)
+        values = as_column(Labelled([self.look_up(name)], in_memory).bare[0], name)
         if values.ndim > 1:
             raise ValueError(f"the column `{name}` must have one dimension, but has shape {values.shape}")
         return values
@@ -47,10 +47,10 @@ class Table:
         """The target and the weights are names or arrays. Labels pair up, and a masked or missing value is NaN."""
         # The target comes first, so that its dimensions keep their order.
         sources = [target, *names, *([] if weights is None else [weights])]
-        labelled = Labelled(map(self._look_up, sources), in_memory)
+        labelled = Labelled(map(self.look_up, sources), in_memory)
         if labelled.has_repeats:
             raise ValueError("the columns have repeated labels in different orders, so their rows do not pair up")
-        arrays = list(map(_column, labelled.bare, sources))
+        arrays = list(map(as_column, labelled.bare, sources))
         arrays.insert(len(names), arrays.pop(0))
         types = {one.dtype.type for one in arrays[: len(names) + 1] if one.ndim}
         is_float64 = not may_be_float32 or types != {np.float32}
@@ -60,7 +60,7 @@ class Table:
             warnings.warn(message, stacklevel=4 if may_be_float32 else 3)
         return Rows(data, is_float64, labelled.restore if labelled.has_labels else np.asarray)
 
-    def _look_up(self, source: Any) -> Any:
+    def look_up(self, source: Any) -> Any:
         if isinstance(source, str) and source not in self._keys:
             raise KeyError(f"the data has no column `{source}`; it has {self.names[:20]}")
         values = self._data[self._keys[source]] if isinstance(source, str) else source
@@ -69,7 +69,7 @@ class Table:
         return getattr(values, "dt", values).tz_convert(None) if has_zone else values
 
 
-def _column(values: Any, source: Any) -> Array:
+def as_column(values: Any, source: Any) -> Array:
     """Times are seconds, since 1970 for a date."""
     array = np.asanyarray(values)
     if array.dtype.kind in "Mm":

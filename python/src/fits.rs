@@ -25,6 +25,17 @@ pub struct Options {
     absolute_sigma: bool,
 }
 
+impl Options {
+    pub fn fitter(self, text: &str) -> PyResult<Fitter> {
+        Ok(hosted::in_context(Fitter::from_equations(text), self.unused_columns, self.symbols)
+            .start(self.start)
+            .fixed(self.fixed)
+            .bounds(self.bounds.into_iter().map(|(name, [low, high])| (name, RangeInclusive::new(low, high))))
+            .loss(self.loss.parse().map_err(raised)?, self.f_scale)
+            .absolute_sigma(self.absolute_sigma))
+    }
+}
+
 #[pyclass(frozen, module = "exprbench._core")]
 pub struct Fitted {
     fit: Fit,
@@ -35,12 +46,7 @@ pub struct Fitted {
 impl Fitted {
     #[new]
     fn new(py: Python, text: &str, data: &Data, options: Options) -> PyResult<Self> {
-        let fitter = hosted::in_context(Fitter::from_equations(text), options.unused_columns, options.symbols)
-            .start(options.start)
-            .fixed(options.fixed)
-            .bounds(options.bounds.into_iter().map(|(name, [low, high])| (name, RangeInclusive::new(low, high))))
-            .loss(options.loss.parse().map_err(raised)?, options.f_scale)
-            .absolute_sigma(options.absolute_sigma);
+        let fitter = options.fitter(text)?;
         let data = data.in_float64()?.clone();
         Ok(Self { fit: watched(py, &data, |data| fitter.fit(data))?, data })
     }

@@ -31,12 +31,16 @@ impl Watch {
     pub fn should_stop(&self) -> bool {
         if thread::current().id() == self.caller && self.began.elapsed() > PERIOD * (self.checks.load(Relaxed) + 1) {
             self.checks.fetch_add(1, Relaxed);
-            if let Err(exception) = Python::attach(|py| py.check_signals()) {
-                *self.exception.lock().unwrap_or_else(PoisonError::into_inner) = Some(exception);
-                self.is_stopped.store(true, Relaxed);
-            }
+            self.stop_if_raised(Python::attach(|py| py.check_signals()));
         }
         self.is_stopped.load(Relaxed)
+    }
+
+    pub fn stop_if_raised(&self, outcome: PyResult<()>) {
+        if let Err(exception) = outcome {
+            *self.exception.lock().unwrap_or_else(PoisonError::into_inner) = Some(exception);
+            self.is_stopped.store(true, Relaxed);
+        }
     }
 
     /// Runs the work without the GIL. What a signal's handler raised comes before the work's own error.

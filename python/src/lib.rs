@@ -2,6 +2,7 @@
 
 mod calls;
 mod compare;
+mod curves;
 mod error;
 mod fits;
 mod function;
@@ -68,6 +69,9 @@ mod _core {
     fn views(record: String) -> PyResult<(String, String)> {
         hosted::views(record).map_err(|error| PyValueError::new_err(format!("{error:#}")))
     }
+
+    #[pymodule_export]
+    use crate::curves::{endings, fit_curves, placed};
 
     #[pyfunction]
     fn write(py: Python, path: PathBuf, content: &[u8]) -> io::Result<()> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use exprbench::{Dataset, Element, Formula, Loss, Population, Weights};
+use exprbench::{Dataset, Element, Formula, Loss, Population, View, Weights};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
@@ -35,12 +35,7 @@ impl Data {
     #[new]
     fn new(names: Vec<String>, arrays: Vec<Bound<PyAny>>, is_sigma: bool, is_float64: bool) -> PyResult<Self> {
         let operands = arrays.iter().map(Operand::of).collect::<Option<Vec<_>>>().unwrap_or_default();
-        let (target, weights) = match operands.get(names.len()..) {
-            Some([target]) => (target.view(), Weights::Equal),
-            Some([target, sigma]) if is_sigma => (target.view(), Weights::Sigma(sigma.view())),
-            Some([target, weights]) => (target.view(), Weights::Given(weights.view())),
-            _ => return Err(PyTypeError::new_err("expected plain arrays of numbers")),
-        };
+        let (target, weights) = target_and_weights(operands.get(names.len()..).unwrap_or_default(), is_sigma)?;
         let inputs = names.iter().zip(operands.iter().map(Operand::view));
         let rows = match is_float64 {
             true => Dataset::broadcast(inputs, target, weights).map(Either::Double),
@@ -53,6 +48,15 @@ impl Data {
     #[getter]
     fn counts(&self) -> (usize, usize) {
         either!(&self.0, rows => (rows.dropped(), rows.shape().iter().product()))
+    }
+}
+
+pub fn target_and_weights<'a>(operands: &'a [Operand], is_sigma: bool) -> PyResult<(View<'a>, Weights<'a>)> {
+    match operands {
+        [target] => Ok((target.view(), Weights::Equal)),
+        [target, sigma] if is_sigma => Ok((target.view(), Weights::Sigma(sigma.view()))),
+        [target, weights] => Ok((target.view(), Weights::Given(weights.view()))),
+        _ => Err(PyTypeError::new_err("expected plain arrays of numbers")),
     }
 }
 

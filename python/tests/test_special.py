@@ -37,8 +37,10 @@ def test_infinities_give_the_limits(text, limits, dtype):
 
 @pytest.mark.parametrize(
     "text",
-    "gammainc(a,x) gammaincc(a,x) betainc(a,2.5,x) betaln(a+0.25,abs(x)/4) expn(n,x) spherical_jn(n,x) spherical_yn(n,x) "
-    "spherical_in(n,x) spherical_kn(n,abs(x)) voigt_profile(x,a,n) voigt_profile(x,n,a) wofz(x+1j*a) wofz(x-1j*a)".split(),
+    """
+    gammainc(a,x) gammaincc(a,x) betainc(a,2.5,x) betaln(a+0.25,abs(x)/4) expn(n,x) spherical_jn(n,x) spherical_yn(n,x)
+    spherical_in(n,x) spherical_kn(n,abs(x)) voigt_profile(x,a,n) voigt_profile(x,n,a) wofz(x+1j*a) wofz(x-1j*a)
+    """.split(),
 )
 def test_several_arguments_as_in_scipy(text):
     variables = {"n": np.arange(4)[:, None, None], "a": np.array([0, 0.5, 3.0])[:, None], "x": EDGES}

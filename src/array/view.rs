@@ -91,6 +91,20 @@ impl View<'_> {
         Some(Self { dtype: self.dtype.seen_as(Kind::F64)?, ..self.clone() })
     }
 
+    /// With these axes, in this order. One that it lacks has length 1.
+    pub(crate) fn arranged(&self, axes: impl IntoIterator<Item = Option<usize>>) -> Self {
+        let run = |axis: Option<usize>| axis.map_or(Run { len: 1, stride: 0 }, |axis| self.axes[axis]);
+        Self { axes: axes.into_iter().map(run).collect(), ..self.clone() }
+    }
+
+    /// Repeated along its axes of length 1, to a shape of as many dimensions.
+    pub(crate) fn stretched(mut self, shape: &[usize]) -> Self {
+        for (run, &len) in self.axes.iter_mut().zip(shape).filter(|(run, _)| run.len == 1) {
+            *run = Run { len, stride: 0 };
+        }
+        self
+    }
+
     /// Its share of a part of a shape that it broadcasts to.
     pub(crate) fn window(&self, ranges: &[Range<usize>]) -> Self {
         let mut view = self.clone();

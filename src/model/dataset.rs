@@ -26,6 +26,40 @@ fn imaginary_part(name: &str) -> String {
     format!("\0im {name}")
 }
 
+/// Arrays with each complex one taken apart.
+#[derive(Clone)]
+pub(super) struct Parts<'a> {
+    pub names: Vec<String>,
+    pub views: Vec<View<'a>>,
+    pub target: View<'a>,
+    pub weights: Weights<'a>,
+}
+
+impl<'a> Parts<'a> {
+    pub fn of(
+        inputs: impl IntoIterator<Item = (impl AsRef<str>, View<'a>)>,
+        target: View<'a>,
+        weights: Weights<'a>,
+    ) -> Result<Self> {
+        let (mut columns, mut hidden) = (Vec::<(String, View)>::new(), Vec::new());
+        for (name, view) in inputs {
+            let [real, imaginary] = view.parts().map_or([Some(view), None], |parts| parts.map(Some));
+            hidden.extend(imaginary.map(|view| (imaginary_part(name.as_ref()), view)));
+            columns.extend(real.map(|view| (name.as_ref().into(), view)));
+        }
+        let (mut names, views): (Vec<_>, Vec<_>) = columns.into_iter().chain(hidden).unzip();
+        if target.dtype().is_complex() {
+            names.push(PART.into());
+            let views = views.iter().map(View::by_parts).chain([BOTH_PARTS.into()]).collect();
+            Ok(Self { names, views, target: target.by_parts(), weights: weights.map(View::by_parts) })
+        } else if weights.view().is_some_and(|view| view.dtype().is_complex()) {
+            Err(Error::of_type("the weights or sigma are complex, but the target is real"))
+        } else {
+            Ok(Self { names, views, target, weights })
+        }
+    }
+}
+
 /// Columns of samples, the target that a formula of them should give, and optional weights.
 ///
 /// It holds a copy, laid out for speed. A row with NaN in any of its columns is missing, and is
@@ -33,7 +67,7 @@ fn imaginary_part(name: &str) -> String {
 #[derive(Clone)]
 pub struct Dataset<T: Element = f64> {
     /// The given columns, and then any that only a formula in [real form](Self::real_form) reads.
-    names: Vec<String>,
+    pub(super) names: Vec<String>,
     positions: FxHashMap<String, usize>,
     rows: Arc<Rows<T>>,
     should_stop: Option<Arc<dyn Fn() -> bool + Send + Sync + RefUnwindSafe + UnwindSafe>>,
@@ -75,23 +109,8 @@ impl<T: Element> Dataset<T> {
         target: View<'a>,
         weights: Weights<'a>,
     ) -> Result<Self> {
-        let (mut columns, mut hidden) = (Vec::<(String, View)>::new(), Vec::new());
-        for (name, view) in inputs {
-            let [real, imaginary] = view.parts().map_or([Some(view), None], |parts| parts.map(Some));
-            hidden.extend(imaginary.map(|view| (imaginary_part(name.as_ref()), view)));
-            columns.extend(real.map(|view| (name.as_ref().into(), view)));
-        }
-        let (mut names, mut views): (Vec<_>, Vec<_>) = columns.into_iter().chain(hidden).unzip();
         let is_implicit = target.shape().len() == 0;
-        let (target, weights) = if target.dtype().is_complex() {
-            views = views.iter().map(View::by_parts).chain([BOTH_PARTS.into()]).collect();
-            names.push(PART.into());
-            (target.by_parts(), weights.map(View::by_parts))
-        } else if weights.view().is_some_and(|view| view.dtype().is_complex()) {
-            return Err(Error::of_type("the weights or sigma are complex, but the target is real"));
-        } else {
-            (target, weights)
-        };
+        let Parts { names, views, target, weights } = Parts::of(inputs, target, weights)?;
         let rows = Rows::broadcast(&names, views, target, is_implicit, weights)?;
         Self::of(names, rows)
     }
@@ -114,7 +133,7 @@ impl<T: Element> Dataset<T> {
         Self::of(names, rows)
     }
 
-    fn of(names: Vec<String>, rows: Rows<T>) -> Result<Self> {
+    pub(super) fn of(names: Vec<String>, rows: Rows<T>) -> Result<Self> {
         let mut positions = FxHashMap::default();
         if let Some((_, name)) =
             names.iter().enumerate().find(|&(index, name)| positions.insert(name.clone(), index).is_some())
@@ -206,7 +225,7 @@ impl<T: Element> Dataset<T> {
         names::in_natural_order(formula.names().filter(|name| self.has(name)))
     }
 
-    fn position(&self, name: &str) -> Option<usize> {
+    pub(super) fn position(&self, name: &str) -> Option<usize> {
         names::find(name, |name| self.positions.get(name).copied())
     }
 

@@ -5,7 +5,7 @@ use super::parameters::{Model, written_out};
 use super::problem::Point;
 use super::rules::Damping;
 use super::search::Search;
-use super::{Dataset, Fit, FitLoss};
+use super::{Dataset, Fit, FitLoss, starts};
 use crate::error::{Error, Result};
 use crate::kernel::{Element, Kernel};
 use crate::math::Precision;
@@ -56,7 +56,7 @@ fn owned<V>(values: impl IntoIterator<Item = (impl AsRef<str>, V)>) -> Vec<(Stri
 }
 
 impl Fitter {
-    /// Fits this formula, with each parameter starting at 1.
+    /// Fits this formula. A parameter without a start begins at 1, and other starts are tried in case one is clearly better.
     pub fn new(formula: impl IntoFormula) -> Self {
         Self::of(formula.to_formula().map(|formula| vec![(None, formula)]))
     }
@@ -137,19 +137,10 @@ impl Fitter {
     /// are in float64.
     pub fn fit<T: Element>(&self, data: &Dataset<T>) -> Result<Fit> {
         self.check_loss(data)?;
-        let mut model = Model::new(self, data)?;
-        let fit = attempts(&model, data)?;
-        if T::PRECISION == Precision::F64 || (fit.converged() && fit.distance <= CLOSE_IN_FLOAT32) {
-            return Ok(fit);
-        }
-        // Rounding may have led one that failed astray.
-        if fit.converged() {
-            model.restart_at(fit.values());
-        }
-        attempts(&model, &data.widened()?).map(|last| Fit { steps: fit.steps + last.steps, ..last })
+        Model::new(self, data)?.fit(data)
     }
 
-    fn check_loss<T: Element>(&self, data: &Dataset<T>) -> Result<()> {
+    pub(super) fn check_loss<T: Element>(&self, data: &Dataset<T>) -> Result<()> {
         let (Weighing { loss, scale, .. }, rows) = (self.choices.weighing, data.targets());
         if !(scale > 0.0 && scale.is_finite()) {
             return Err(Error::usage(format!("the scale of the loss is {scale}, but must be positive")));
@@ -164,6 +155,33 @@ impl Fitter {
             }
             None => Ok(()),
         }
+    }
+}
+
+impl Model {
+    pub(super) fn fit<T: Element>(mut self, data: &Dataset<T>) -> Result<Fit> {
+        let first = self.clone().fit_from_start(data);
+        let Some(start) = starts::better_start(&self, data, first.as_ref().ok())? else { return first };
+        self.restart_at(&start);
+        match (first, self.fit_from_start(data)) {
+            (Ok(first), Ok(second)) => {
+                let steps = first.steps + second.steps;
+                Ok(Fit { steps, ..if second.merit().clearly_beats(first.merit()) { second } else { first } })
+            }
+            (first, second) => data.check_interrupt().and(second.or(first)),
+        }
+    }
+
+    pub(super) fn fit_from_start<T: Element>(mut self, data: &Dataset<T>) -> Result<Fit> {
+        let fit = attempts(&self, data)?;
+        if T::PRECISION == Precision::F64 || (fit.converged() && fit.distance <= CLOSE_IN_FLOAT32) {
+            return Ok(fit);
+        }
+        // Rounding may have led one that failed astray.
+        if fit.converged() {
+            self.restart_at(fit.values());
+        }
+        attempts(&self, &data.widened()?).map(|last| Fit { steps: fit.steps + last.steps, ..last })
     }
 }
 

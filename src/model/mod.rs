@@ -1,9 +1,10 @@
-//! Formulas against data: fitting one, and scoring or fitting thousands.
+//! Formulas against data: fitting one to a curve or to millions, and scoring or fitting thousands.
 
 mod bounds;
 mod cholesky;
 mod curvature;
 mod dataset;
+mod each;
 mod fit;
 mod fitter;
 mod levenberg;
@@ -17,9 +18,12 @@ mod rows;
 mod rules;
 mod score;
 mod search;
+mod starts;
 mod statistics;
+mod swarm;
 
 pub use dataset::Dataset;
+pub use each::{Curves, Ending, Fits, Setting};
 pub use fit::{Fit, Stop};
 pub use fitter::Fitter;
 pub use losses::FitLoss;

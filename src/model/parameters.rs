@@ -17,6 +17,8 @@ pub struct Parameter {
     pub start: f64,
     pub range: [f64; 2],
     pub is_fixed: bool,
+    /// Whether the user chose the start, or wrote it as a literal.
+    pub has_start: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -31,6 +33,15 @@ pub struct Model {
 
 impl Model {
     pub fn new<T: Element>(fitter: &Fitter, data: &Dataset<T>) -> Result<Self> {
+        let model = Self::for_any_rows(fitter, data)?;
+        match (data.rows(), model.free().count()) {
+            (rows, count) if rows < count => Err(Error::usage(format!("too few rows: {rows}, for {count} parameters"))),
+            _ => Ok(model),
+        }
+    }
+
+    /// It takes only the names from the data.
+    pub fn for_any_rows<T: Element>(fitter: &Fitter, data: &Dataset<T>) -> Result<Self> {
         let mut definitions = fitter.formulas.clone()?;
         if definitions.iter().filter(|(name, _)| name.is_none()).count() > 1 {
             let hint = "write the model on one line, and give each other line a name".to_owned();
@@ -74,11 +85,7 @@ impl Model {
         }
         let parameter = |name: &&str| Parameter::new::<T>(name, literal_values.get(*name).copied(), fitter);
         let parameters = named.iter().map(parameter).collect::<Result<_>>()?;
-        let model = Self { formula, parameters, derived, choices: fitter.choices };
-        match (data.rows(), model.free().count()) {
-            (rows, count) if rows < count => Err(Error::usage(format!("too few rows: {rows}, for {count} parameters"))),
-            _ => Ok(model),
-        }
+        Ok(Self { formula, parameters, derived, choices: fitter.choices })
     }
 
     pub fn free(&self) -> impl Iterator<Item = &Parameter> {
@@ -126,7 +133,8 @@ impl Parameter {
                 "`{name}` is given the value {start}, outside its bounds from {low} to {high}"
             )));
         }
-        Ok(Self { name: name.into(), start, range, is_fixed: fixed.is_some() })
+        let has_start = fixed.or(find(&fitter.start, name)).or(literal).is_some();
+        Ok(Self { name: name.into(), start, range, is_fixed: fixed.is_some(), has_start })
     }
 }
 

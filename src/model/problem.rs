@@ -17,7 +17,7 @@ use crate::scratch::{Lines, Recycled, recyclable};
 use crate::syntax::{Formula, names};
 
 /// No column or parameter has these names, which cannot be typed.
-const TARGET: &str = "\0target";
+pub const TARGET: &str = "\0target";
 const ROOT_WEIGHT: &str = "\0weight";
 
 #[derive(Clone, Copy)]
@@ -91,8 +91,7 @@ impl<'a, T: Element> Problem<'a, T> {
         let builder = Kernel::builder().formula(residual).variables(variables).parameters(parameters).gradient(free);
         let kernel: Kernel<T> = builder.threads(threads).build_as()?;
         if kernel.outputs().len() > 1 + free.len() {
-            let hint = "fit `re`, `im` or `abs` of it, or give a complex target".to_owned();
-            return Err(Error::of_type("the model is complex, but the target is real").with_hint(hint));
+            return Err(complex_model());
         }
         let magnitude = kernel.adder().squared_error(data.targets(), Line { slope: 0.0, intercept: 0.0 });
         let fixed = fixed.iter().map(|&(_, value)| T::nearest(value)).collect();
@@ -255,6 +254,11 @@ impl<'a, T: Element> Problem<'a, T> {
             "give the parameters other starting values, or leave out the rows outside the domain".to_owned(),
         ))
     }
+}
+
+pub fn complex_model() -> Error {
+    let hint = "fit `re`, `im` or `abs` of it, or give a complex target".to_owned();
+    Error::of_type("the model is complex, but the target is real").with_hint(hint)
 }
 
 /// Fills the columns with a leaf's weighted derivatives, and then its residuals. Gives its cost, its squares, and the

@@ -4,6 +4,7 @@
 //! in the language's own functions; gradients extend it, and the
 //! verifier evaluates it. A [`Program`] says how, in the math library's ops.
 
+mod fitting;
 mod gradient;
 mod graph;
 mod lower;

@@ -185,3 +185,18 @@ fn several_fits_are_ranked_and_drawn() {
     let page = desk.read("f.html");
     assert!(page.matches("<svg").count() == 3 && page.contains("&lt;y&gt;") && !page.contains("<y>"));
 }
+
+#[test]
+fn each_group_is_fitted_by_itself() {
+    let desk = Desk::new();
+    let row = |well: &str, t: i32, rate: f64| format!("{well},{t},{}\n", 80.0 * (-rate * f64::from(t)).exp());
+    let rows = (0..30).flat_map(|t| [row("=B2", t, 0.1), if t < 4 { row("A 1", t, 0.5) } else { String::new() }]);
+    desk.write("plate.csv", "well,t,y\n".to_owned() + &rows.collect::<String>() + "empty,1,\n");
+    let ran = desk.run("fit a*exp(-k*t) --input plate.csv --target y --by well --csv -", &[]);
+    assert!(ran.status == 1 && ran.err.contains("1 of 3 groups had too few samples"), "{ran:?}");
+    let rates = Vec::from_iter(ran.out.lines().map(|line| Vec::from_iter(line.split(','))).filter(|row| row[1] == "k"));
+    assert_eq!(Vec::from_iter(rates.iter().map(|row| [row[0], row[5]])), [["'=B2", "true"], ["A 1", "true"], ["empty", "false"]]);
+    assert!(rates.iter().zip([0.1, 0.5]).all(|(row, rate)| (row[2].parse::<f64>().unwrap() - rate).abs() < 1e-9));
+    assert!(desk.run("fit a*exp(-k*t) --input plate.csv --target y --by well", &[]).out.contains("A 1"));
+    desk.run("fit a*t --input plate.csv --target y --by plate", &[]).refused("`plate`");
+}

@@ -12,7 +12,7 @@ mod runs;
 mod skipped;
 mod text;
 
-use std::collections::{HashSet, TryReserveError};
+use std::collections::{HashMap, HashSet, TryReserveError};
 use std::fs::File;
 use std::io::{Cursor, Read};
 use std::path::Path;
@@ -200,17 +200,35 @@ impl<T: Element> Numbers<T> {
     }
 }
 
-/// The chosen columns, up to so many rows, and how many they have.
+/// A column of text, as a number for each row.
+#[derive(Default)]
+pub struct Labels {
+    /// In the order in which they first appear.
+    pub distinct: Vec<String>,
+    pub numbers: Vec<usize>,
+}
+
+/// The chosen columns, up to so many rows, and how many they have. `labelled` may name one that is read as text.
 pub fn read_numbers<T: Element>(
     source: &mut dyn Source<T>,
     chosen: &[String],
+    labelled: Option<&String>,
     most_rows: usize,
-) -> Result<(Vec<Numbers<T>>, usize)> {
-    source.choose(chosen, &[])?;
+) -> Result<(Vec<Numbers<T>>, Labels, usize)> {
+    source.choose(chosen, labelled.map_or(&[], std::slice::from_ref))?;
     let mut block = Block::new((1_usize << 16).div_ceil(chosen.len().max(1)), chosen.len())?;
     let (mut columns, mut rows) = (Vec::from_iter(chosen.iter().map(|_| Numbers::Real(Vec::new()))), 0);
+    let (mut labels, mut known) = (Labels::default(), HashMap::new());
+    block.texts.extend(labelled.map(|_| Vec::new()));
     loop {
         let count = source.read(&mut block)?.min(most_rows - rows);
+        for text in block.texts.iter_mut().flat_map(|texts| texts.drain(..count)) {
+            let number = known.entry(text).or_insert_with_key(|text| {
+                labels.distinct.push(text.clone());
+                labels.distinct.len() - 1
+            });
+            labels.numbers.push(*number);
+        }
         for (variable, all) in columns.iter_mut().enumerate() {
             let more = block.values.slice(s![..count, variable]).to_slice().expect("a block's columns are in order");
             let added = all.extend(more, block.imaginary_parts(variable));
@@ -219,7 +237,7 @@ pub fn read_numbers<T: Element>(
         rows += count;
         if count < block.capacity() || rows == most_rows {
             source.report();
-            return Ok((columns, rows));
+            return Ok((columns, labels, rows));
         }
     }
 }
@@ -234,5 +252,5 @@ pub fn read_columns<T: Element>(
         Numbers::Real(values) => Ok(values),
         Numbers::Complex(_) => bail!("`{name}` is complex; give its parts as two columns, and write `complex(re, im)`"),
     };
-    read_numbers(source, chosen, most_rows)?.0.into_iter().zip(chosen).map(real).collect()
+    read_numbers(source, chosen, None, most_rows)?.0.into_iter().zip(chosen).map(real).collect()
 }

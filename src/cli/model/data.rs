@@ -7,7 +7,7 @@ use ndarray::{Array1, aview_mut1};
 use num_complex::Complex;
 
 use super::Arguments;
-use crate::cli::input::{self, Numbers, Origin, Unnamed, Wanted};
+use crate::cli::input::{self, Labels, Numbers, Origin, Unnamed, Wanted};
 use crate::cli::{binding, console, flags};
 use crate::syntax::{Scope, names};
 use crate::{Dataset, Element, Formula, Kernel, View, Weights};
@@ -76,13 +76,15 @@ pub struct Data<T: Element> {
     pub unused_columns: Vec<String>,
     /// The names that the target and the weights use.
     pub mentioned: Vec<String>,
+    pub groups: Labels,
 }
 
-/// `scope` has the user's functions.
+/// `by` names a column of labels, and `scope` has the user's functions.
 pub fn load<T: Element>(
     arguments: &Arguments,
     wanted: &[&str],
     scalars: &[(String, f64)],
+    by: Option<&String>,
     scope: &mut Scope,
 ) -> Result<Data<T>> {
     let Arguments { target, weights, sigma, .. } = arguments;
@@ -91,10 +93,16 @@ pub fn load<T: Element>(
         texts.into_iter().filter_map(|(flag, text)| text.map(|text| Role { flag, text, parsed: scope.parse(text) })),
     );
     let mentioned = Vec::from_iter(roles.iter().flat_map(Role::names));
-    let names = Wanted::new(&Vec::from_iter(mentioned.iter().map(String::as_str)), wanted);
+    let names = Wanted::new(
+        &Vec::from_iter(mentioned.iter().map(String::as_str)),
+        &[wanted, by.map(String::as_str).as_slice()].concat(),
+    );
     let mut source = input::open::<T>(&arguments.input, &arguments.layout, &names, Unnamed::Refused)?;
 
     let (columns, origin) = (source.names().to_vec(), source.origin());
+    if let Some(name) = by.filter(|name| !columns.contains(name)) {
+        bail!("in --by: {}", binding::no_column(name, &columns, origin));
+    }
     let present = binding::set(&columns);
     let column = |name: &str| names::find(name, |name| present.get(name).copied());
     scalars
@@ -119,7 +127,7 @@ pub fn load<T: Element>(
     let unused_columns = Vec::from_iter(columns.iter().filter(|name| !chosen.contains(name)).cloned());
     // Some column must say how many rows there are.
     chosen.extend(columns.first().filter(|_| chosen.is_empty()).cloned());
-    let (values, rows) = input::read_numbers(&mut *source, &chosen, usize::MAX)?;
+    let (values, groups, rows) = input::read_numbers(&mut *source, &chosen, by, usize::MAX)?;
     let views: HashMap<&str, View> = chosen.iter().map(String::as_str).zip(values.iter().map(Numbers::view)).collect();
     let evaluate = |((role, formula), names): ((&Role, &Formula), &Vec<String>)| {
         let names = Vec::from_iter(names.iter().map(String::as_str));
@@ -132,5 +140,5 @@ pub fn load<T: Element>(
         None => Weights::Equal,
     };
     let inputs = variables.iter().map(|name| (name, views[name].clone()));
-    Ok(Data { rows: Dataset::broadcast(inputs, given[0].view(), weights)?, unused_columns, mentioned })
+    Ok(Data { rows: Dataset::broadcast(inputs, given[0].view(), weights)?, unused_columns, mentioned, groups })
 }

@@ -36,7 +36,7 @@ const HEADER: [&str; 14] = [
 
 #[derive(Args)]
 pub struct Arguments {
-    /// Where parameters start, such as a=2,b=-1e3 [default: 1, or inside their bounds]
+    /// Where parameters start, such as a=2,b=-1e3 [default: they are searched for]
     #[arg(long, value_name = "NAME=VALUE")]
     start: Vec<String>,
     /// Parameters that keep their values, such as c=5
@@ -66,6 +66,9 @@ pub struct Arguments {
     /// Save the fitted formula as a kernel
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
+    /// Fit each group of rows that have the same text in this column
+    #[arg(long, value_name = "COLUMN", conflicts_with_all = ["file", "interval", "statistics", "html", "save"])]
+    by: Option<String>,
     #[command(flatten)]
     job: super::Arguments,
 }
@@ -97,11 +100,15 @@ fn run_as<T: Element>(arguments: &Arguments) -> Result<Outcome> {
         destination::check(path, [&given.input].into_iter().chain(&given.file).chain(&given.csv).chain(other))?;
     }
     let settings = Settings::of(arguments)?;
-    let job = given.load::<T>(&settings.fixed)?;
+    let by = arguments.by.as_deref().map(flags::name).transpose().context("in --by")?;
+    let job = given.load::<T>(&settings.fixed, by.as_ref())?;
     let (models, derived) = job.sorted_out(given.file.is_some())?;
     ensure!(save.is_none() || models.len() == 1, "--save takes one formula, but there are {}", models.len());
     if given.file.is_some() {
         settings.check_used(&job.formulas, &job.mentioned)?;
+    }
+    if let (Some(by), [model]) = (&by, &models[..]) {
+        return super::groups::fit(given, &job, &fitter(arguments, &settings, &job, model, &derived)?, by);
     }
 
     let (progress, mut fits, mut are_all_read) =
@@ -193,9 +200,24 @@ fn fit<'a, T: Element>(
     arguments: &Arguments,
     settings: &Settings,
     job: &Job<T>,
-    Candidate { name, formula, .. }: &'a Candidate,
+    model: &'a Candidate,
     derived: &[&Candidate],
 ) -> Result<Fitted<'a>> {
+    let fit = fitter(arguments, settings, job, model, derived)?.fit(&job.data)?;
+    Ok(Fitted {
+        name: &model.name,
+        intervals: arguments.interval.map(|level| fit.interval(&job.data, level)).transpose()?,
+        fit,
+    })
+}
+
+fn fitter<T: Element>(
+    arguments: &Arguments,
+    settings: &Settings,
+    job: &Job<T>,
+    Candidate { formula, .. }: &Candidate,
+    derived: &[&Candidate],
+) -> Result<Fitter> {
     let is_settled = |name: &str| job.data.has(name) || settings.names().any(|(given, _)| given == name);
     if let Some(name) = formula.variables().into_iter().find(|name| job.are_evolved && !is_settled(name)) {
         bail!("the data has no column for the feature `{name}`\nhint: name the columns with --vars");
@@ -212,14 +234,12 @@ fn fit<'a, T: Element>(
     let definitions = derived.iter().map(|one| (Some(one.name.clone()), one.formula.clone()));
     let mut fitter = Fitter::of(Ok(definitions.chain([(None, formula.clone())]).collect()));
     fitter.unused_columns = job.columns.clone();
-    let fit = fitter
+    Ok(fitter
         .start(settings.start.iter().filter(|(name, _)| applies(name)).cloned())
         .bounds(settings.bounds.iter().filter(|(name, _)| applies(name)).cloned())
         .fixed(fixed.cloned())
         .loss(arguments.loss, arguments.f_scale)
-        .absolute_sigma(arguments.absolute_sigma)
-        .fit(&job.data)?;
-    Ok(Fitted { name, intervals: arguments.interval.map(|level| fit.interval(&job.data, level)).transpose()?, fit })
+        .absolute_sigma(arguments.absolute_sigma))
 }
 
 fn report<T: Element>(arguments: &Arguments, fits: &[Fitted], data: &Dataset<T>) -> Result<()> {

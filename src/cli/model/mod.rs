@@ -2,6 +2,7 @@
 
 mod data;
 pub mod fit;
+mod groups;
 pub mod score;
 
 use std::collections::HashMap;
@@ -77,11 +78,13 @@ struct Job<T: Element> {
     /// The names that the target and the weights use.
     mentioned: Vec<String>,
     data: Dataset<T>,
+    /// Of the column that the rows are grouped by, if any.
+    groups: input::Labels,
 }
 
 impl Arguments {
     /// A scalar hides a column of its name.
-    fn load<T: Element>(&self, scalars: &[(String, f64)]) -> Result<Job<T>> {
+    fn load<T: Element>(&self, scalars: &[(String, f64)], by: Option<&String>) -> Result<Job<T>> {
         self.csv.iter().try_for_each(|path| destination::check(path, [&self.input].into_iter().chain(&self.file)))?;
         let mut read = Formulas::with_definitions(&self.reading)?;
         read.is_tolerant = self.file.is_some();
@@ -110,13 +113,21 @@ impl Arguments {
         }
         let wanted = formulas.iter().filter(|one| one.is_chosen).flat_map(|one| one.formula.names());
         let wanted = names::in_natural_order(wanted.filter(|name| scalars.iter().all(|(own, _)| own != name)));
-        let data::Data { rows: data, unused_columns: columns, mentioned } =
-            data::load(self, &wanted, scalars, &mut read.scope).with_context(|| files::describe(&self.input))?;
+        let data::Data { rows: data, unused_columns: columns, mentioned, groups } =
+            data::load(self, &wanted, scalars, by, &mut read.scope).with_context(|| files::describe(&self.input))?;
         if data.dropped() > 0 {
             let (dropped, all) = (units::grouped(data.dropped()), units::grouped(data.shape().iter().product()));
             console::warn(format!("dropped {dropped} of {all} rows, for a missing value in a column that is used"));
         }
-        Ok(Job { formulas, are_all_read: read.failures == 0, are_evolved: read.are_evolved, columns, mentioned, data })
+        Ok(Job {
+            formulas,
+            are_all_read: read.failures == 0,
+            are_evolved: read.are_evolved,
+            columns,
+            mentioned,
+            data,
+            groups,
+        })
     }
 
     /// Shows the blocks, unless the CSV goes to standard output.

@@ -18,7 +18,7 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
 }
 
 fn run_as<T: Element>(arguments: Arguments) -> Result<Outcome> {
-    let Job { formulas, are_all_read, data, .. } = arguments.load::<T>(&[])?;
+    let Job { formulas, are_all_read, data, .. } = arguments.load::<T>(&[], None)?;
     let formulas = Vec::from_iter(formulas.into_iter().filter(|one| one.is_chosen).map(|one| (one.name, one.formula)));
     binding::report_lone_eulers(formulas.iter().map(|(_, formula)| formula), |name| data.has(name));
     let population = Population::new(data.variables(), formulas.iter().map(|(_, formula)| formula))?;

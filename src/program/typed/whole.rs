@@ -85,7 +85,7 @@ impl Whole {
 
 impl GraphBuilder {
     /// A formula of `x`, `y`, `z` and `f`.
-    pub(super) fn formula(&mut self, text: &'static str, inputs: &[Id<Term>]) -> Id<Term> {
+    pub(in crate::program) fn formula(&mut self, text: &'static str, inputs: &[Id<Term>]) -> Id<Term> {
         self.splice(&template::graph(text), inputs)
     }
 

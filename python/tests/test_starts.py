@@ -1,0 +1,44 @@
+"""Fits without a start, beside those that start at the truth."""
+
+import numpy as np
+import pytest
+
+import exprbench as eb
+
+CASES = [
+    ("a*exp(-(x - m)**2/(2*s**2)) + b", (400, 700), {"a": 900, "m": 532, "s": 4, "b": 50}),
+    ("a*exp(-(x - m)**2/(2*s**2))", (4e-7, 7e-7), {"a": 2e-9, "m": 5.32e-7, "s": 5e-9}),
+    ("a*sin(w*x + p) + b", (0, 10), {"a": 2, "w": 4 * np.pi, "p": 2, "b": 1}),
+    ("a*sin(2*pi*x/T + p)", (0, 1e-3), {"a": 0.1, "T": 5e-5, "p": -1}),
+    ("a*exp(-x/tau)*cos(2*pi*f*x + p)", (0, 2), {"a": 3, "tau": 0.8, "f": 17, "p": 1}),
+    ("a/(1 + ((x - c)/w)**2) + h/(1 + ((x - d)/v)**2)", (100, 200), {"a": 5, "c": 131, "w": 2, "h": 3, "d": 170, "v": 4}),
+    ("a*exp(-x/s) + b*exp(-x/t)", (0, 5e3), {"a": 5, "s": 100, "b": 3, "t": 1_500}),
+    ("low + (high - low)/(1 + exp(-(x - m)/s))", (1_950, 2_050), {"low": 2, "high": 90, "m": 2_010, "s": 6}),
+    ("a*sqrt(x - c)", (-20, 10), {"a": 2, "c": -25}),
+]
+
+
+@pytest.mark.parametrize("rows", [300, 20_000])
+@pytest.mark.parametrize(("model", "span", "truth"), CASES, ids=[case[0] for case in CASES])
+def test_the_true_minimum_is_found(model, span, truth, rows):
+    x = np.linspace(*span, rows)
+    clean = eb.Kernel(model)(x=x, **truth)
+    y = clean + np.random.default_rng(rows).normal(0, 0.02 * np.ptp(clean), rows)
+    fit = eb.fit(model, {"x": x}, y)
+    assert fit.converged and fit.chi2 == pytest.approx(eb.fit(model, {"x": x}, y, truth).chi2, 1e-8)
+    assert fit.parameters == eb.fit(model, {"x": x}, y).parameters
+
+
+def test_an_answer_that_was_right_does_not_move():
+    x = np.linspace(0, 4, 50)
+    y = 3 * np.exp(-((x - 1.5) ** 2)) + np.random.default_rng(0).normal(0, 0.05, 50)
+    model = "a*exp(-(x - m)**2/s**2)"
+    assert eb.fit(model, {"x": x}, y).parameters == eb.fit(model, {"x": x}, y, dict.fromkeys("ams", 1)).parameters
+
+
+def test_given_starts_and_bounds_choose_the_minimum():
+    x = np.linspace(0, 100, 400)
+    y, model = 5 * np.exp(-((x - 20) ** 2)) + 2 * np.exp(-((x - 70) ** 2)), "a*exp(-(x - m)**2/s**2)"
+    assert eb.fit(model, {"x": x}, y).parameters == pytest.approx({"a": 5, "m": 20, "s": 1})
+    assert eb.fit(model, {"x": x}, y, bounds={"m": (50, None)}).parameters["m"] == pytest.approx(70)
+    assert eb.fit(model, {"x": x}, y, {"m": 70, "a": 1, "s": 1}).parameters["m"] == pytest.approx(70)

@@ -1,0 +1,146 @@
+//! Many curves in arrays, with the settings that may differ between them.
+
+use std::ops::Range;
+
+use crate::array::View;
+use crate::error::{Error, Result};
+use crate::model::Weights;
+use crate::model::dataset::Parts;
+
+/// What an array says of a parameter, for each curve.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Setting {
+    /// Where it starts.
+    Start,
+    /// The value that it keeps.
+    Fixed,
+    /// Its lower bound.
+    Lowest,
+    /// Its upper bound.
+    Highest,
+}
+
+/// The data for [`Fitter::fit_each`](crate::Fitter::fit_each). It borrows the arrays, which are converted a piece at a time.
+#[derive(Clone)]
+#[must_use]
+pub struct Curves<'a> {
+    /// Each has the map's axes, and then a curve's.
+    pub(super) parts: Parts<'a>,
+    /// Of the map, which has a place for each curve.
+    pub(super) shape: Vec<usize>,
+    pub(super) curve_shape: Vec<usize>,
+    /// Each has the map's axes.
+    pub(super) settings: Vec<(Setting, String, View<'a>)>,
+    pub(super) should_stop: &'a (dyn Fn() -> bool + Sync),
+    pub(super) progress: &'a (dyn Fn(usize) + Sync),
+}
+
+impl<'a> Curves<'a> {
+    /// A curve runs along `axes` of the target, and there is one for each index of its other axes. The inputs and the
+    /// weights broadcast to the target's shape, or have the shape of one curve.
+    pub fn new(
+        inputs: impl IntoIterator<Item = (impl AsRef<str>, View<'a>)>,
+        target: View<'a>,
+        weights: Weights<'a>,
+        axes: &[usize],
+    ) -> Result<Self> {
+        let shape = Vec::from_iter(target.shape());
+        let (along, across): (Vec<_>, Vec<_>) = (0..shape.len()).partition(|axis| axes.contains(axis));
+        if along.len() != axes.len() || along.is_empty() {
+            return Err(Error::usage(format!(
+                "the axes {axes:?} are not some of the target's {}, each named once",
+                shape.len()
+            )));
+        }
+        let arranged = |name: &str, view: &View<'a>| -> Result<View<'a>> {
+            let own = Self::placed(name, &Vec::from_iter(view.shape()), &shape, &along)?;
+            Ok(view.arranged(across.iter().chain(&along).map(|&axis| own[axis])))
+        };
+        let inputs =
+            inputs.into_iter().map(|(name, view)| Ok((name.as_ref().to_owned(), arranged(name.as_ref(), &view)?)));
+        let weights = match weights {
+            Weights::Equal => Weights::Equal,
+            Weights::Given(view) => Weights::Given(arranged("weights", &view)?),
+            Weights::Sigma(view) => Weights::Sigma(arranged("sigma", &view)?),
+        };
+        let parts = Parts::of(inputs.collect::<Result<Vec<_>>>()?, arranged("target", &target)?, weights)?;
+        Ok(Self::of(parts, across.len()))
+    }
+
+    pub(super) fn of(mut parts: Parts<'a>, map_axes: usize) -> Self {
+        let mut shape = Vec::from_iter(parts.target.shape());
+        parts.views.iter_mut().for_each(|view| *view = padded(view, shape.len()));
+        let curve_shape = shape.split_off(map_axes);
+        Self { parts, shape, curve_shape, settings: Vec::new(), should_stop: &|| false, progress: &|_| () }
+    }
+
+    /// For each of the target's axes, the one that an array of this shape has there. `along` is in ascending order.
+    #[doc(hidden)]
+    pub fn placed(name: &str, own: &[usize], target: &[usize], along: &[usize]) -> Result<Vec<Option<usize>>> {
+        let at_end = Vec::from_iter((0..target.len()).map(|axis| (axis + own.len()).checked_sub(target.len())));
+        let on_curve = Vec::from_iter((0..target.len()).map(|axis| along.iter().position(|&other| other == axis)));
+        let is_curve = own.iter().eq(along.iter().map(|&axis| &target[axis])) && own.iter().any(|&len| len > 1);
+        match (is_curve, broadcasts(own, target)) {
+            (true, true) if at_end != on_curve => Err(Error::usage(format!(
+                "`{name}` has the shape {own:?}, and so may run along a curve or across the curves"
+            ))
+            .with_hint(format!(
+                "give it all {} axes of the target, with length 1 where it does not vary",
+                target.len()
+            ))),
+            (_, true) => Ok(at_end),
+            (true, _) => Ok(on_curve),
+            _ => Err(Error::usage(format!(
+                "`{name}` has the shape {own:?}, which does not broadcast to the target's, {target:?}"
+            ))),
+        }
+    }
+
+    /// Gives a parameter a setting for each curve, in place of the fitter's own. The array broadcasts to the map's shape.
+    pub fn with(mut self, setting: Setting, name: &str, values: View<'a>) -> Result<Self> {
+        let own = Vec::from_iter(values.shape());
+        if values.dtype().is_complex() {
+            return Err(Error::of_type(format!("the values for `{name}` are complex, but a parameter is real")));
+        } else if !broadcasts(&own, &self.shape) {
+            let shape = &self.shape;
+            return Err(Error::usage(format!(
+                "the values for `{name}` have the shape {own:?}, but the curves have {shape:?}"
+            )));
+        }
+        self.settings.push((setting, name.into(), padded(&values, self.shape.len())));
+        Ok(self)
+    }
+
+    /// As [`Dataset::stop_when`](crate::Dataset::stop_when).
+    pub fn stop_when(self, should_stop: &'a (dyn Fn() -> bool + Sync)) -> Self {
+        Self { should_stop, ..self }
+    }
+
+    /// Any thread may call this, with the number of curves that it has just finished.
+    pub fn on_progress(self, progress: &'a (dyn Fn(usize) + Sync)) -> Self {
+        Self { progress, ..self }
+    }
+
+    pub(super) fn samples(&self) -> usize {
+        self.curve_shape.iter().product()
+    }
+
+    /// The part of the map that has only the curve with this number.
+    pub(super) fn only(&self, mut number: usize) -> Vec<Range<usize>> {
+        let mut ranges = vec![0..0; self.shape.len()];
+        for (range, len) in ranges.iter_mut().zip(&self.shape).rev() {
+            *range = number % len..number % len + 1;
+            number /= len;
+        }
+        ranges
+    }
+}
+
+fn broadcasts(own: &[usize], whole: &[usize]) -> bool {
+    own.len() <= whole.len() && own.iter().rev().zip(whole.iter().rev()).all(|(own, whole)| own == whole || *own == 1)
+}
+
+fn padded<'a>(view: &View<'a>, axes: usize) -> View<'a> {
+    view.arranged((0..axes).map(|axis| (axis + view.shape().len()).checked_sub(axes)))
+}

@@ -1,0 +1,178 @@
+//! The results of many fits, as maps.
+
+use std::fmt;
+
+use ndarray::{ArrayD, ArrayViewD, Axis};
+
+use crate::model::Stop;
+use crate::model::rules::Merit;
+
+/// How one curve's fit ended. It displays as what follows "the curve".
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Ending {
+    /// It is at a minimum at which the data determines every parameter.
+    Converged,
+    /// It took as many steps as it may.
+    StepLimit,
+    /// No step lowers the error, or a derivative is NaN.
+    Stalled,
+    /// It is at a minimum, but other values fit just as well.
+    Undetermined,
+    /// Its start is not inside its bounds, or the model is not finite there.
+    BadStart,
+    /// Without its missing samples, it has fewer than there are parameters.
+    TooFewRows,
+    /// A target is infinite, or a count, a weight or a σ is out of range.
+    BadData,
+}
+
+impl Ending {
+    /// In the order of their numbers.
+    pub const ALL: &[Self] = &[
+        Self::Converged,
+        Self::StepLimit,
+        Self::Stalled,
+        Self::Undetermined,
+        Self::BadStart,
+        Self::TooFewRows,
+        Self::BadData,
+    ];
+
+    pub(super) fn of(stop: &Stop) -> Self {
+        match stop {
+            Stop::Converged => Self::Converged,
+            Stop::StepLimit => Self::StepLimit,
+            Stop::Stalled | Stop::NoDerivative(_) => Self::Stalled,
+            Stop::Indistinguishable(_) => Self::Undetermined,
+        }
+    }
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Converged => "converged",
+            Self::StepLimit => "stopped short, at the limit on steps",
+            Self::Stalled => "stopped short, as no step lowers the error",
+            Self::Undetermined => "did not determine every parameter",
+            Self::BadStart => "started outside the bounds, or where the model is not finite",
+            Self::TooFewRows => "had too few samples that are not missing",
+            Self::BadData => "had an infinite target, or a count, weight or sigma out of range",
+        })
+    }
+}
+
+/// The numbers after the values and the errors: the mse, χ², the degrees of freedom and the ending.
+pub(super) const SUMMARY: usize = 4;
+
+/// One curve's results.
+pub(super) struct Record<'a> {
+    /// Each of the parameters, and then of the derived quantities.
+    pub values: &'a mut [f64],
+    pub errors: &'a mut [f64],
+    summary: &'a mut [f64; SUMMARY],
+}
+
+impl<'a> Record<'a> {
+    #[inline]
+    pub fn new(numbers: &'a mut [f64]) -> Self {
+        let (estimates, summary) = numbers.split_last_chunk_mut().expect("there is a summary");
+        let (values, errors) = estimates.split_at_mut(estimates.len() / 2);
+        Self { values, errors, summary }
+    }
+
+    #[inline]
+    pub fn ending(&self) -> Ending {
+        Ending::ALL[self.summary[3] as usize]
+    }
+
+    #[inline]
+    pub fn merit(&self) -> Merit {
+        let [_, chi2, dof, _] = *self.summary;
+        Merit {
+            is_converged: self.ending() == Ending::Converged,
+            chi2: if chi2.is_nan() { f64::INFINITY } else { chi2 },
+            dof,
+        }
+    }
+
+    #[inline]
+    pub fn summarise(&mut self, ending: Ending, mse: f64, merit: Merit) {
+        *self.summary = [mse, merit.chi2, merit.dof, f64::from(ending as u8)];
+    }
+
+    /// Says that it has no fit at all.
+    #[inline]
+    pub fn mark(&mut self, ending: Ending) {
+        self.values.fill(f64::NAN);
+        self.errors.fill(f64::NAN);
+        *self.summary = [f64::NAN, f64::NAN, 0.0, f64::from(ending as u8)];
+    }
+}
+
+/// The result of [`Fitter::fit_each`](crate::Fitter::fit_each). Each map has the target's axes that no curve runs along.
+#[derive(Clone, Debug)]
+pub struct Fits {
+    pub(super) names: Vec<String>,
+    pub(super) parameters: usize,
+    /// A record lies along the last axis.
+    pub(super) table: ArrayD<f64>,
+}
+
+impl Fits {
+    /// Their names, as [`Fit::parameters`](crate::Fit::parameters) has them.
+    pub fn parameters(&self) -> &[String] {
+        &self.names[..self.parameters]
+    }
+
+    /// The names of the defined quantities that depend on the parameters alone.
+    pub fn derived(&self) -> &[String] {
+        &self.names[self.parameters..]
+    }
+
+    /// Of a parameter or a derived quantity. They are the best that were found, or NaN where no fit could begin.
+    pub fn values(&self, name: &str) -> Option<ArrayViewD<'_, f64>> {
+        Some(self.map(self.names.iter().position(|own| own == name)?))
+    }
+
+    /// Their standard errors: 0 if fixed, and NaN if held by a bound or where the fit did not converge.
+    pub fn errors(&self, name: &str) -> Option<ArrayViewD<'_, f64>> {
+        Some(self.map(self.names.len() + self.names.iter().position(|own| own == name)?))
+    }
+
+    /// As [`Fit::mse`](crate::Fit::mse).
+    pub fn mse(&self) -> ArrayViewD<'_, f64> {
+        self.map(2 * self.names.len())
+    }
+
+    /// As [`Fit::chi2`](crate::Fit::chi2).
+    pub fn chi2(&self) -> ArrayViewD<'_, f64> {
+        self.map(2 * self.names.len() + 1)
+    }
+
+    /// As [`Fit::dof`](crate::Fit::dof).
+    pub fn dof(&self) -> ArrayD<usize> {
+        self.map(2 * self.names.len() + 2).mapv(|dof| dof as usize)
+    }
+
+    /// How each fit ended.
+    pub fn endings(&self) -> ArrayD<Ending> {
+        self.map(2 * self.names.len() + 3).mapv(|number| Ending::ALL[number as usize])
+    }
+
+    /// Whether each converged.
+    pub fn converged(&self) -> ArrayD<bool> {
+        self.endings().mapv(|ending| ending == Ending::Converged)
+    }
+
+    /// The maps along a last axis: the values, the errors, the mse, χ², the degrees of freedom, and the ending's number.
+    #[doc(hidden)]
+    pub fn into_table(self) -> ArrayD<f64> {
+        self.table
+    }
+
+    fn map(&self, index: usize) -> ArrayViewD<'_, f64> {
+        self.table.index_axis(Axis(self.table.ndim() - 1), index)
+    }
+}

@@ -1,0 +1,76 @@
+//! One model fitted to many curves.
+//!
+//! Threads take slabs of curves, and give each to a swarm. The few curves that need more care go to the lone solver.
+
+mod curves;
+mod fits;
+#[cfg(feature = "cli")]
+mod groups;
+mod job;
+mod worker;
+
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+pub use curves::{Curves, Setting};
+pub use fits::{Ending, Fits};
+use job::Job;
+use ndarray::ArrayD;
+use worker::Worker;
+
+use super::Fitter;
+use crate::array;
+use crate::error::{ErrorKind, Result};
+use crate::run::threads;
+
+/// The samples in a slab. Its last few fits leave lanes idle, so it should have many curves.
+const SLAB_SAMPLES: usize = 1 << 18;
+const MOST_IN_A_SLAB: usize = 2_048;
+
+impl Fitter {
+    /// Fits each curve by itself, in float64. One that cannot be fitted is [marked](Fits::endings), and changes no other.
+    ///
+    /// ```
+    /// use exprbench::ndarray::{arr1, arr2};
+    /// use exprbench::{Curves, Fitter, Setting, Weights};
+    ///
+    /// let (t, y) = (arr1(&[0, 1, 2]), arr2(&[[8.0, 4.0, 2.0], [9.0, 3.0, 1.0]]));
+    /// let curves = Curves::new([("t", t.view().into())], y.view().into(), Weights::Equal, &[1])?;
+    /// let curves = curves.with(Setting::Start, "a", y.column(0).into())?;
+    /// let fits = Fitter::new("a*r**-t").fit_each(&curves)?;
+    /// assert!((fits.values("r").unwrap()[[1]] - 3.0).abs() < 1e-9 && fits.converged()[[1]]);
+    /// # Ok::<(), exprbench::Error>(())
+    /// ```
+    pub fn fit_each(&self, curves: &Curves) -> Result<Fits> {
+        let mut job = Job::new(self, curves)?;
+        let count = curves.shape.iter().fold(1_usize, |all, &len| all.saturating_mul(len));
+        let width = job.record_len();
+        let mut numbers = bytemuck::try_zeroed_vec(count.saturating_mul(width))
+            .map_err(|()| ErrorKind::OutOfMemory { samples: count, outputs: width })?;
+        job.guesses = Worker::new(&job).guesses(count)?;
+
+        let most = (SLAB_SAMPLES / curves.samples()).min(MOST_IN_A_SLAB).min(count.div_ceil(8).max(64)).max(1);
+        let mut rest = &mut numbers[..];
+        let slabs = Vec::from_iter(array::slabs(&curves.shape, most).map(|part| {
+            let len = part.iter().map(|range| range.len()).product::<usize>() * width;
+            (part, Mutex::new(rest.split_off_mut(..len).expect("the slabs cover the map")))
+        }));
+        let (failure, work) = (OnceLock::new(), count.saturating_mul(curves.samples() * job.code.cost));
+        threads::split(slabs.len(), 1, work, self.choices.threads, &|numbers| {
+            let mut worker = Worker::new(&job);
+            for (part, records) in slabs[numbers].iter().take_while(|_| failure.get().is_none()) {
+                let mut records = records.lock().unwrap_or_else(PoisonError::into_inner);
+                match worker.fit(part, &mut records) {
+                    Ok(()) => (curves.progress)(records.len() / width),
+                    Err(error) => drop(failure.set(error)),
+                }
+            }
+        });
+        drop(slabs);
+        failure.into_inner().map_or(Ok(()), Err)?;
+        let table = ArrayD::from_shape_vec([&curves.shape[..], &[width]].concat(), numbers)
+            .expect("there is a record for each curve");
+        let parameters = job.model.parameters.iter().map(|parameter| &parameter.name);
+        let names = parameters.chain(job.model.derived.iter().map(|(name, _)| name)).cloned().collect();
+        Ok(Fits { names, parameters: job.model.parameters.len(), table })
+    }
+}

@@ -1,0 +1,235 @@
+//! The normal equations of every lane at once. All of it is inlined, to take the caller's instruction set.
+
+use super::row::{LANES, Row};
+use crate::model::bounds::{blocks, moved, room};
+use crate::model::cholesky::Symmetric;
+use crate::model::rules::{self, Reading};
+
+/// A column is left out if less than this share of its square is its own.
+const LEAST_PIVOT: f64 = 1e-13;
+
+/// `L·D·Lᵀ` as a lower triangle, with `1/D` on the diagonal, or 0 for a column that is left out.
+pub type Factor = Vec<Row>;
+
+/// Each lane's problem at some values of its parameters.
+pub struct Point {
+    /// The free ones, and then the fixed.
+    pub values: Vec<Row>,
+    /// The lower triangle of `[r J]ᵀ[r J]`.
+    pub products: Vec<Row>,
+    pub cost: Row,
+    pub squares: Row,
+    /// The rest is of the undamped step.
+    pub factor: Factor,
+    pub step: Vec<Row>,
+    /// 1 or 0, for each free parameter.
+    pub is_held: Vec<Row>,
+    pub gain: Row,
+    /// The least share of its square that a column which is not held has to itself.
+    pub weakest_pivot: Row,
+    rounding: Row,
+    noise: Row,
+}
+
+impl Point {
+    pub fn new(free: usize, parameters: usize) -> Self {
+        let (rows, zero) = (|count| vec![Row::ZERO; count], Row::ZERO);
+        Self {
+            values: rows(parameters),
+            products: rows(Symmetric::position(free + 1, 0)),
+            factor: rows(Symmetric::position(free, 0)),
+            step: rows(free),
+            is_held: rows(free),
+            cost: zero,
+            squares: zero,
+            gain: zero,
+            weakest_pivot: zero,
+            rounding: zero,
+            noise: zero,
+        }
+    }
+
+    #[inline(always)]
+    pub fn curvature(&self, parameter: usize) -> &Row {
+        &self.products[Symmetric::position(parameter + 1, parameter + 1)]
+    }
+
+    /// None unless all is finite there. The rounding is made of the values and the curvatures.
+    #[inline(always)]
+    pub fn reading(&self, lane: usize, rows: f64) -> Option<Reading> {
+        let reading = Reading {
+            cost: self.cost[lane],
+            gain: self.gain[lane],
+            rounding: self.rounding[lane],
+            noise: self.noise[lane],
+            rows,
+        };
+        (reading.noise + reading.gain).is_finite().then_some(reading)
+    }
+
+    pub fn copy_lane(&mut self, from: &Self, lane: usize) {
+        macro_rules! copy {
+            ($($many:ident)*; $($one:ident)*) => {
+                $(self.$many.iter_mut().zip(&from.$many).for_each(|(to, from)| to[lane] = from[lane]);)*
+                $(self.$one[lane] = from.$one[lane];)*
+            };
+        }
+        copy!(values products factor step is_held; cost squares gain weakest_pivot rounding noise);
+    }
+}
+
+pub struct Solver {
+    /// The two bounds of each free parameter.
+    ranges: Vec<[Row; 2]>,
+    /// These are scratch.
+    factor: Factor,
+    step: Vec<Row>,
+    is_held: Vec<Row>,
+    spare: Vec<Row>,
+    no_penalties: Vec<Row>,
+}
+
+impl Solver {
+    pub fn new(free: usize) -> Self {
+        let rows = || vec![Row::ZERO; free];
+        let factor = vec![Row::ZERO; Symmetric::position(free, 0)];
+        Self {
+            ranges: vec![[Row::ZERO; 2]; free],
+            factor,
+            step: rows(),
+            is_held: rows(),
+            spare: rows(),
+            no_penalties: rows(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn set_range(&mut self, parameter: usize, lane: usize, [low, high]: [f64; 2]) {
+        self.ranges[parameter][0][lane] = low;
+        self.ranges[parameter][1][lane] = high;
+    }
+
+    #[inline(always)]
+    pub fn range(&self, parameter: usize, lane: usize) -> [f64; 2] {
+        [self.ranges[parameter][0][lane], self.ranges[parameter][1][lane]]
+    }
+
+    /// Completes a point whose sums are there.
+    #[inline(always)]
+    pub fn undamped(&mut self, point: &mut Point, magnitude: &Row) {
+        let penalties = std::mem::take(&mut self.no_penalties);
+        [point.gain, point.weakest_pivot] = self.solve(point, &penalties);
+        self.no_penalties = penalties;
+        std::mem::swap(&mut point.factor, &mut self.factor);
+        std::mem::swap(&mut point.step, &mut self.step);
+        std::mem::swap(&mut point.is_held, &mut self.is_held);
+        let mut terms = *magnitude;
+        for index in 0..self.step.len() {
+            let (value, curvature) = (&point.values[index], point.curvature(index));
+            terms = Row::from(|lane| terms[lane] + value[lane] * value[lane] * curvature[lane]);
+        }
+        point.rounding = Row::from(|lane| rules::rounding(terms[lane], f64::EPSILON));
+        point.noise = Row::from(|lane| rules::noise(point.cost[lane].abs(), point.rounding[lane], f64::EPSILON));
+    }
+
+    /// Goes along the damped step as far as the first bound. Gives the share of it that was taken, its product with the
+    /// descent, and its penalty.
+    #[inline(always)]
+    pub fn damped(&mut self, point: &Point, penalties: &[Row], next: &mut [Row]) -> [Row; 3] {
+        let ([along, _], mut share, mut damped) = (self.solve(point, penalties), Row::all(1.0), Row::ZERO);
+        for (index, step) in self.step.iter().enumerate() {
+            let (value, penalty) = (&point.values[index], &penalties[index]);
+            let own = Row::from(|lane| room(self.range(index, lane), value[lane], step[lane]));
+            share = Row::from(|lane| if own[lane] < share[lane] { own[lane] } else { share[lane] });
+            damped = Row::from(|lane| damped[lane] + penalty[lane] * step[lane] * step[lane]);
+            self.spare[index] = own;
+        }
+        for (index, step) in self.step.iter().enumerate() {
+            let (value, room) = (&point.values[index], &self.spare[index]);
+            next[index] =
+                Row::from(|lane| moved(self.range(index, lane), value[lane], step[lane], share[lane], room[lane]));
+        }
+        [share, along, damped]
+    }
+
+    /// Finds the step in which no parameter leaves a bound outwards. Gives its product with the descent, and the weakest pivot.
+    #[inline(always)]
+    fn solve(&mut self, point: &Point, penalties: &[Row]) -> [Row; 2] {
+        for index in 0..self.step.len() {
+            let (value, slope) = (&point.values[index], &point.products[Symmetric::position(index + 1, 0)]);
+            self.is_held[index] =
+                Row::from(|lane| f64::from(blocks(self.range(index, lane), value[lane], -slope[lane])));
+        }
+        loop {
+            let weakest = self.factorise(&point.products, penalties);
+            let along = self.substitute(&point.products);
+            // As in a lone fit, each round holds only the first parameter that the step would push out.
+            let mut has_held = Row::ZERO;
+            for (index, step) in self.step.iter().enumerate() {
+                let value = &point.values[index];
+                let is_first = Row::from(|lane| {
+                    let is_blocked = blocks(self.range(index, lane), value[lane], step[lane]) & (step[lane] != 0.0);
+                    f64::from(is_blocked & (has_held[lane] + self.is_held[index][lane] == 0.0))
+                });
+                self.is_held[index] = Row::from(|lane| self.is_held[index][lane] + is_first[lane]);
+                has_held = Row::from(|lane| has_held[lane] + is_first[lane]);
+            }
+            if (0..LANES).fold(true, |all, lane| all & (has_held[lane] == 0.0)) {
+                return [along, weakest];
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn factorise(&mut self, products: &[Row], penalties: &[Row]) -> Row {
+        let (mut weakest, scaled) = (Row::all(1.0), &mut self.spare);
+        for row in 0..self.step.len() {
+            let (above, own) = self.factor.split_at_mut(Symmetric::position(row, 0));
+            let entries = &products[Symmetric::position(row + 1, 1)..][..=row];
+            let square = Row::from(|lane| entries[row][lane] + penalties[row][lane]);
+            let mut left = square;
+            for column in 0..row {
+                let (upper, mut entry) = (&above[Symmetric::position(column, 0)..][..=column], entries[column]);
+                for inner in 0..column {
+                    entry = Row::from(|lane| entry[lane] - scaled[inner][lane] * upper[inner][lane]);
+                }
+                let share = Row::from(|lane| entry[lane] * upper[column][lane]);
+                left = Row::from(|lane| left[lane] - entry[lane] * share[lane]);
+                (scaled[column], own[column]) = (entry, share);
+            }
+            let is_held = &self.is_held[row];
+            own[row] = Row::from(|lane| {
+                let inverse = 1.0 / left[lane];
+                if (is_held[lane] == 0.0) & (left[lane] > LEAST_PIVOT * square[lane]) { inverse } else { 0.0 }
+            });
+            weakest = Row::from(|lane| {
+                let share = if own[row][lane] == 0.0 { is_held[lane] } else { left[lane] / square[lane] };
+                if share < weakest[lane] { share } else { weakest[lane] }
+            });
+        }
+        weakest
+    }
+
+    #[inline(always)]
+    fn substitute(&mut self, products: &[Row]) -> Row {
+        let (mut along, forward) = (Row::ZERO, &mut self.spare);
+        for row in 0..self.step.len() {
+            let (own, slope) =
+                (&self.factor[Symmetric::position(row, 0)..][..=row], &products[Symmetric::position(row + 1, 0)]);
+            let mut entry = Row::from(|lane| -slope[lane]);
+            for column in 0..row {
+                entry = Row::from(|lane| entry[lane] - own[column][lane] * forward[column][lane]);
+            }
+            let step = Row::from(|lane| entry[lane] * own[row][lane]);
+            along = Row::from(|lane| along[lane] + entry[lane] * step[lane]);
+            (forward[row], self.step[row]) = (entry, step);
+        }
+        for row in (1..self.step.len()).rev() {
+            let (own, step) = (&self.factor[Symmetric::position(row, 0)..][..row], self.step[row]);
+            for (earlier, share) in self.step.iter_mut().zip(own) {
+                *earlier = Row::from(|lane| earlier[lane] - share[lane] * step[lane]);
+            }
+        }
+        along
+    }
+}

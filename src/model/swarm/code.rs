@@ -1,0 +1,86 @@
+//! A model and its derivatives, compiled for parameters that differ from lane to lane.
+
+use crate::backend::{self, Backend, Evaluable, Options};
+use crate::error::Result;
+use crate::function::Function;
+use crate::kernel::{Element, Kernel};
+use crate::math::Precision;
+use crate::model::parameters::Model;
+use crate::model::problem::{TARGET, complex_model};
+use crate::model::{Dataset, FitLoss};
+use crate::program::{Axes, Graph, Read};
+use crate::run::{Executable, Isa};
+
+const BY_CURVE: Axes = 0b01;
+const BY_SAMPLE_TOO: Axes = 0b11;
+
+/// The work that changes equally often.
+pub struct Stage {
+    pub executable: Box<dyn Executable<f64>>,
+    /// Among the columns, the parameters, and the outputs of the earlier stages.
+    pub reads: Vec<usize>,
+    pub outputs: usize,
+}
+
+pub struct Code {
+    /// The data's columns that it reads, before the target.
+    pub variables: Vec<String>,
+    /// The model's place for each of its parameters, of which the free ones come first.
+    pub places: Vec<usize>,
+    pub parameters: usize,
+    pub free: usize,
+    /// These do not change along a curve.
+    pub(super) early: Vec<Stage>,
+    /// It gives the residual and its derivatives.
+    pub(super) last: Stage,
+    /// For counts it gives the model in place of the residual, in which a small one would be lost.
+    pub(super) gives_model: bool,
+    /// Roughly, the vector instructions for one sample.
+    pub cost: usize,
+    pub graph: Graph,
+    pub(super) isa: &'static Isa,
+}
+
+impl Code {
+    /// It takes only the names from the data.
+    pub fn new<T: Element>(model: &Model, data: &Dataset<T>) -> Result<Self> {
+        let (formula, options) = (data.real_form(&model.formula)?, Options::new(None)?);
+        let variables = Vec::from_iter(data.columns_of(&formula).into_iter().map(String::from));
+        let mut places = Vec::from_iter(0..model.parameters.len());
+        places.sort_by_key(|&place| model.parameters[place].is_fixed);
+        let (names, free) = (places.iter().map(|&place| &model.parameters[place].name), model.free().count());
+        let gives_model = model.choices.weighing.loss == FitLoss::Poisson;
+
+        let builder =
+            Kernel::builder().formula(if gives_model { formula } else { formula.combined(Function::Sub, TARGET) });
+        let builder = builder.variables(variables.iter().map(String::as_str).chain([TARGET])).parameters(names.clone());
+        let graph = builder.gradient(names.take(free)).lower(Precision::F64)?.code.graph;
+        if graph.outputs.len() > 1 + free {
+            return Err(complex_model());
+        }
+        let mut slots = [vec![BY_SAMPLE_TOO; variables.len() + 1], vec![BY_CURVE; places.len()]].concat();
+        let whole = graph.with_shared_reciprocals().lower(Precision::F64).as_stage(variables.len() + 1, BY_SAMPLE_TOO);
+        let (early, last) = whole.split(&mut slots);
+        let cost = last.items.iter().map(|item| item.cost(Precision::F64)).sum::<usize>() + (free + 2) * (free + 3) / 2;
+        let compile = |stage: crate::program::Stage<_>| {
+            let (reads, outputs) = (stage.slots(), stage.outputs.len());
+            let program = stage
+                .bound(|slot| Read::Input(reads.partition_point(|&other| other < slot)))
+                .into_program(Precision::F64);
+            let code = backend::Code { graph: Graph::default(), program: program.into() };
+            Ok(Stage { executable: f64::compiler(Backend::Auto)?.compile(&code, &options)?, reads, outputs })
+        };
+        Ok(Self {
+            early: early.into_iter().map(compile).collect::<Result<_>>()?,
+            last: compile(last)?,
+            parameters: places.len(),
+            isa: options.isa,
+            variables,
+            places,
+            free,
+            gives_model,
+            cost,
+            graph,
+        })
+    }
+}
