@@ -2,8 +2,11 @@
 
 import _thread
 import pickle
+import subprocess
+import sys
 import threading
 import tracemalloc
+from pathlib import Path
 
 import dask.array as da
 import numpy as np
@@ -66,7 +69,12 @@ def test_each_curve_agrees_with_a_lone_fit(options):
 @pytest.mark.filterwarnings("ignore:dropped")
 def test_every_setting_may_differ_by_curve():
     y, rng = peaks(3, 4), np.random.default_rng(1)
-    x, sigma, highest, level = X + rng.normal(0, 0.01, (4, 41)), np.sqrt(y + 1), np.array([1, 1, 2, 2.0]), [[4], [5], [6]]
+    x, sigma, highest, level = (
+        X + rng.normal(0, 0.01, (4, 41)),
+        np.sqrt(y + 1),
+        np.array([1, 1, 2, 2.0]),
+        [[4], [5], [6]],
+    )
     x[1, 7] = np.nan
     start = {"a": y.max(-1), "c": 0, "w": 0.8}
     fits = eb.fit(PEAK, {"x": x}, y, start, sigma=sigma, bounds={"w": (0, highest)}, fixed={"b": level}, axis=2)
@@ -176,3 +184,9 @@ def test_ctrl_c_stops_a_long_run():
     threading.Timer(0.3, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
         eb.fit(PEAK, {"x": np.tile(X, 100)[:4_000]}, cube, START, axis=-1)
+
+
+def test_the_example_draws_its_maps(tmp_path):
+    script = Path(__file__).parents[2] / "examples/spectral_image.py"
+    said = subprocess.check_output([sys.executable, script, "--side", "20"], cwd=tmp_path, text=True)
+    assert said.startswith("of 400 curves, 400 converged") and (tmp_path / "spectral_image.png").stat().st_size > 0

@@ -35,7 +35,7 @@ pub fn room([low, high]: [f64; 2], value: f64, step: f64) -> f64 {
 #[inline(always)]
 pub fn moved([low, high]: [f64; 2], value: f64, step: f64, share: f64, room: f64) -> f64 {
     let (ahead, free) = (if step > 0.0 { high } else { low }, value + share * step);
-    if room <= share || (step > 0.0 && free > high) || (step < 0.0 && free < low) { ahead } else { free }
+    if (room <= share) | (free > high) | (free < low) { ahead } else { free }
 }
 
 impl Bounds {

@@ -4,7 +4,7 @@ use super::Stop;
 use super::bounds::Bounds;
 use super::cholesky::dot;
 use super::problem::{Point, Problem};
-use super::rules::{self, Damping, NEGLIGIBLE, Reading, SETTLED, SMALL, Throttle, Trial, Verdict};
+use super::rules::{self, Damping, NEGLIGIBLE, Reading, SETTLED, SMALL, Throttle, Verdict};
 use crate::error::Result;
 use crate::kernel::Element;
 
@@ -62,7 +62,7 @@ pub fn descend<T: Element>(
         }
 
         steepest.iter_mut().zip(&point.curvature.diagonal).for_each(|(most, &square)| *most = most.max(square));
-        let strength = throttle.strength(&at);
+        let strength = throttle.strength_at(&at);
         let penalty = |index: usize| match strength {
             0.0 => 0.0,
             _ => strength * damping.penalty(start.values[index], point.values[index], steepest[index], start.cost),
@@ -71,19 +71,23 @@ pub fn descend<T: Element>(
         let (values, share) = bounds.advance(&point.values, &step);
         let damped: f64 = step.iter().enumerate().map(|(index, step)| penalty(index) * step * step).sum();
         let expected = rules::expected(share, dot(&step, &point.descent), damped);
-        if throttle.eases_off(&at, share, expected) {
+        if throttle.is_too_tight(&at, share, expected) {
+            throttle = throttle.eased();
             continue;
         }
         let tried = problem.at(&values, at.ceiling())?;
         steps += 1;
 
         let next = (tried.is_finite() && tried.cost <= at.ceiling()).then(|| Newton::from(&tried, problem, bounds));
-        let trial = Trial { reading: next.as_ref().map(|next| next.reading), share, expected };
-        match (throttle.judge(&at, &trial, || tried.values == point.values), next) {
-            (Verdict::Keep, Some(next)) => (point, newton) = (tried, next),
-            (Verdict::Keep | Verdict::Retry, _) => {}
-            (Verdict::Converged, _) => break Stop::Converged,
-            (Verdict::Stalled, _) => break Stop::Stalled,
+        if let Some(next) = next.filter(|next| at.gives_way_to(&next.reading, share)) {
+            throttle = throttle.relaxed((at.cost - tried.cost) / expected);
+            (point, newton) = (tried, next);
+            continue;
+        }
+        match throttle.tighten(&at, tried.values == point.values) {
+            Verdict::Retry => {}
+            Verdict::Converged => break Stop::Converged,
+            Verdict::Stalled => break Stop::Stalled,
         }
     };
     let last_values = newton.reading.is_within(newton.tolerance).then(|| bounds.advance(&point.values, &newton.step).0);

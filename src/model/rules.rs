@@ -1,6 +1,7 @@
 //! The rules of a descent: when it is done, how hard it is damped, and which steps it keeps.
 //!
-//! They work on single numbers, so that a lone fit and each lane of a swarm follow the same ones.
+//! They work on single numbers, so that a lone fit and each lane of a swarm follow the same ones. Those that every step
+//! meets have no branches, and so become vector code there.
 
 /// A lone fit is done once the undamped step is shorter than this many standard errors,
 pub const NEGLIGIBLE: f64 = 1e-8;
@@ -46,7 +47,7 @@ pub fn noise(cost: f64, rounding: f64, epsilon: f64) -> f64 {
 /// A rate has no effect once its amplitude is zero but for rounding, however distinct its derivative is.
 #[inline(always)]
 pub fn is_inert(first_value: f64, value: f64, curvature: f64, rounding: f64) -> bool {
-    first_value != 0.0 && value.abs().max(first_value.abs()).powi(2) * curvature <= (16.0 * rounding).powi(2)
+    (first_value != 0.0) & (value.abs().max(first_value.abs()).powi(2) * curvature <= (16.0 * rounding).powi(2))
 }
 
 /// What a share of a damped step should take off the cost. `along` is the step times the descent, and `damped` its penalty.
@@ -79,7 +80,7 @@ impl Reading {
 
     #[inline(always)]
     pub fn is_done(&self, standard_errors: f64) -> bool {
-        self.is_within(standard_errors) || self.cost <= (self.rounding / 16.0).powi(2)
+        self.is_within(standard_errors) | (self.cost <= (self.rounding / 16.0).powi(2))
     }
 
     /// Near the minimum, rounding hides what is left to gain from the cost, but not from its gradient.
@@ -93,29 +94,28 @@ impl Reading {
     pub fn ceiling(&self) -> f64 {
         self.cost + self.noise
     }
+
+    /// Whether to move on to a finite trial. `share` is how much of the step the bounds allowed.
+    #[inline(always)]
+    pub fn gives_way_to(&self, next: &Self, share: f64) -> bool {
+        let is_better = self.is_near() & (next.gain < self.gain) | !self.is_near() & (next.cost < self.cost);
+        (next.cost <= self.ceiling()) & ((share < 1.0) | is_better)
+    }
 }
 
-/// A step that was tried.
-pub struct Trial {
-    /// None unless all is finite there.
-    pub reading: Option<Reading>,
-    /// The share of the step that the bounds allowed.
-    pub share: f64,
-    pub expected: f64,
-}
-
+/// What follows a step that was not kept.
 pub enum Verdict {
-    Keep,
     Retry,
     Converged,
     Stalled,
 }
 
 /// The strength of the damping, by Nielsen's rule.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Throttle {
-    strength: f64,
-    growth: f64,
+    pub strength: f64,
+    /// Its factor after the next step that is not kept.
+    pub growth: f64,
 }
 
 impl Throttle {
@@ -124,41 +124,40 @@ impl Throttle {
     }
 
     #[inline(always)]
-    pub fn strength(&self, at: &Reading) -> f64 {
+    pub fn strength_at(self, at: &Reading) -> f64 {
         if at.is_near() { 0.0 } else { self.strength }
     }
 
-    /// Eases off if the step is too short to show in the cost, though not for want of anything to gain. Says whether it did.
+    /// Whether a step is too short to show in the cost, though not for want of anything to gain.
     #[inline(always)]
-    pub fn eases_off(&mut self, at: &Reading, share: f64, expected: f64) -> bool {
-        let is_too_short = expected <= at.noise
-            && !at.is_near()
-            && share == 1.0
-            && self.growth == 2.0
-            && self.strength > f64::MIN_POSITIVE;
-        if is_too_short {
-            self.strength /= 10.0;
-        }
-        is_too_short
+    pub fn is_too_tight(self, at: &Reading, share: f64, expected: f64) -> bool {
+        (expected <= at.noise)
+            & !at.is_near()
+            & (share == 1.0)
+            & (self.growth == 2.0)
+            & (self.strength > f64::MIN_POSITIVE)
     }
 
+    pub fn eased(self) -> Self {
+        Self { strength: self.strength / 10.0, ..self }
+    }
+
+    /// After a step that was kept, and gained this share of what was expected.
     #[inline(always)]
-    pub fn judge(&mut self, at: &Reading, trial: &Trial, is_in_place: impl FnOnce() -> bool) -> Verdict {
-        let is_better = |next: &Reading| if at.is_near() { next.gain < at.gain } else { next.cost < at.cost };
-        match trial.reading.filter(|next| next.cost <= at.ceiling() && (trial.share < 1.0 || is_better(next))) {
-            Some(next) => {
-                let agreement = (at.cost - next.cost) / trial.expected;
-                self.strength *= (1.0 - (2.0 * agreement.max(0.0) - 1.0).powi(3)).max(0.1);
-                self.growth = 2.0;
-                Verdict::Keep
-            }
-            None if at.is_near() && (at.gain <= at.rounding.powi(2) || at.is_within(TOLERABLE)) => Verdict::Converged,
-            None if at.is_near() || is_in_place() || !self.strength.is_finite() => Verdict::Stalled,
-            None => {
-                self.strength = self.strength.max(f64::MIN_POSITIVE) * self.growth;
-                self.growth *= 2.0;
-                Verdict::Retry
-            }
+    pub fn relaxed(self, agreement: f64) -> Self {
+        Self { strength: self.strength * (1.0 - (2.0 * agreement.max(0.0) - 1.0).powi(3)).max(0.1), growth: 2.0 }
+    }
+
+    /// After a step that was not kept.
+    pub fn tighten(&mut self, at: &Reading, is_in_place: bool) -> Verdict {
+        if at.is_near() && (at.gain <= at.rounding.powi(2) || at.is_within(TOLERABLE)) {
+            Verdict::Converged
+        } else if at.is_near() || is_in_place || !self.strength.is_finite() {
+            Verdict::Stalled
+        } else {
+            self.strength = self.strength.max(f64::MIN_POSITIVE) * self.growth;
+            self.growth *= 2.0;
+            Verdict::Retry
         }
     }
 }

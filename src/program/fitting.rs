@@ -1,8 +1,10 @@
-//! What a fit wants to know of its model's graph, and the one liberty that it takes with it.
+//! What a fit wants to know of its model's graph, and the liberties that it takes with it.
 
 use super::{Graph, GraphBuilder, Term};
+use crate::error::Result;
 use crate::function::Function::{self, *};
 use crate::list::Id;
+use crate::math::Precision;
 
 impl Graph {
     /// With each quotient as a product with a reciprocal. A gradient divides by the same few terms again and again, and
@@ -20,6 +22,15 @@ impl Graph {
             moved.push(id);
         }
         builder.finish(self.outputs.iter().map(|output| moved[output.index()]).collect())
+    }
+
+    /// The first output, and its derivatives by so many first parameters, which may be NaN where a guard would settle them.
+    pub fn with_bare_gradient(&self, count: usize) -> Result<Self> {
+        let (mut builder, value) = (GraphBuilder::default(), self.outputs[0]);
+        // No two terms are equal, so each keeps its place.
+        self.terms[..=value.index()].iter().for_each(|&term| _ = builder.leaf(term));
+        let slopes = builder.bare_gradient(value, &Vec::from_iter((0..count).map(Term::Parameter)), Precision::F64)?;
+        Ok(builder.finish([value].into_iter().chain(slopes).collect()))
     }
 
     /// Which of so many first parameters the first output is linear in, all at once. Of two factors it takes the earlier.

@@ -30,6 +30,18 @@ struct Adjoint {
 }
 
 impl GraphBuilder {
+    /// The derivatives without the guards that settle 0 × ∞. Wherever they are finite, they are the same.
+    pub(super) fn bare_gradient(
+        &mut self,
+        output: Id<Term>,
+        leaves: &[Term],
+        precision: Precision,
+    ) -> Result<Vec<Id<Term>>> {
+        let leaves: Vec<_> = leaves.iter().map(|&leaf| self.leaf(leaf)).collect();
+        let varies = self.variations(&leaves);
+        self.gradient(output, &leaves, &varies, precision, false, &mut 0)
+    }
+
     /// For each output, its derivatives with respect to each of the leaves.
     pub fn gradients(
         &mut self,
@@ -40,7 +52,7 @@ impl GraphBuilder {
         let leaves: Vec<_> = leaves.iter().map(|&leaf| self.leaf(leaf)).collect();
         let varies = self.variations(&leaves);
         let mut steps = 0;
-        outputs.iter().map(|&output| self.gradient(output, &leaves, &varies, precision, &mut steps)).collect()
+        outputs.iter().map(|&output| self.gradient(output, &leaves, &varies, precision, true, &mut steps)).collect()
     }
 
     fn gradient(
@@ -49,6 +61,7 @@ impl GraphBuilder {
         leaves: &[Id<Term>],
         varies: &[Variation],
         precision: Precision,
+        is_guarded: bool,
         steps: &mut usize,
     ) -> Result<Vec<Id<Term>>> {
         // By position, so that the last one has heard from all its users.
@@ -74,7 +87,7 @@ impl GraphBuilder {
                         &[share.value, y, z, term, adjoint.value],
                     );
                 }
-                if let Some(free) = self.unless_silenced(term, position, varies) {
+                if let Some(free) = is_guarded.then(|| self.unless_silenced(term, position, varies)).flatten() {
                     share.live = Some(self.both(share.live, free));
                 }
                 if !adjoint.is_tame
@@ -84,7 +97,7 @@ impl GraphBuilder {
                     let nothing = self.call(Function::Sub, &[output, output]);
                     share.value = self.call(Function::Where, &[pin, nothing, share.value]);
                 }
-                share.is_tame &= self.is_tame(function, arguments, position);
+                share.is_tame &= !is_guarded || self.is_tame(function, arguments, position);
                 let earlier = waiting.get(&argument.index()).copied();
                 waiting.insert(argument.index(), earlier.map_or(share, |earlier| self.sum(earlier, share)));
             }

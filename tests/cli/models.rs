@@ -195,7 +195,10 @@ fn each_group_is_fitted_by_itself() {
     let ran = desk.run("fit a*exp(-k*t) --input plate.csv --target y --by well --csv -", &[]);
     assert!(ran.status == 1 && ran.err.contains("1 of 3 groups had too few samples"), "{ran:?}");
     let rates = Vec::from_iter(ran.out.lines().map(|line| Vec::from_iter(line.split(','))).filter(|row| row[1] == "k"));
-    assert_eq!(Vec::from_iter(rates.iter().map(|row| [row[0], row[5]])), [["'=B2", "true"], ["A 1", "true"], ["empty", "false"]]);
+    assert_eq!(
+        Vec::from_iter(rates.iter().map(|row| [row[0], row[5]])),
+        [["'=B2", "true"], ["A 1", "true"], ["empty", "false"]]
+    );
     assert!(rates.iter().zip([0.1, 0.5]).all(|(row, rate)| (row[2].parse::<f64>().unwrap() - rate).abs() < 1e-9));
     assert!(desk.run("fit a*exp(-k*t) --input plate.csv --target y --by well", &[]).out.contains("A 1"));
     desk.run("fit a*t --input plate.csv --target y --by plate", &[]).refused("`plate`");

@@ -18,6 +18,9 @@ use crate::model::{Dataset, FitLoss};
 
 /// In one attempt. A curve that diverges must not cost as much as thousands that do not.
 const MOST_STEPS: usize = 150;
+/// From a start near the minimum, light damping gets there sooner. That attempt counts only if every step is kept, and
+/// the lone solver's two then follow.
+const QUICK_STEPS: usize = 12;
 /// The curves that a search for starts is made on.
 const SEARCHED: usize = 5;
 /// With a weaker pivot, `JᵀJ` has too few digits to be sure of; with one weaker still, it has none.
@@ -73,13 +76,18 @@ impl<'a> Worker<'a> {
         self.needs_care.resize(self.slab.curves.len(), !job.suits_swarm);
         if job.suits_swarm {
             self.take_best_guesses(&usable)?;
-            self.attempt(&usable, Damping::Relative, Merit::beats, records)?;
-            let has_failed =
-                |&curve: &usize| !self.needs_care[curve] && !job.record(records, curve).merit().is_converged;
-            let failed = Vec::from_iter(usable.iter().copied().filter(has_failed));
-            self.attempt(&failed, Damping::Marquardt, Merit::beats, records)?;
+            let mut unfinished = usable.clone();
+            let quick = Orders {
+                most_steps: self.orders(Damping::Marquardt).most_steps.min(QUICK_STEPS),
+                is_impatient: true,
+                ..self.orders(Damping::Marquardt)
+            };
+            for orders in [quick, self.orders(Damping::Relative), self.orders(Damping::Marquardt)] {
+                self.attempt(&unfinished, orders, Merit::beats, records)?;
+                unfinished.retain(|&curve| !self.needs_care[curve] && !job.record(records, curve).merit().is_converged);
+            }
             let restarted = self.search_where_poor(&usable, records)?;
-            self.attempt(&restarted, Damping::Relative, Merit::clearly_beats, records)?;
+            self.attempt(&restarted, self.orders(Damping::Relative), Merit::clearly_beats, records)?;
             self.find_exact_errors(&usable, records)?;
         }
         usable
@@ -151,7 +159,7 @@ impl<'a> Worker<'a> {
         for &curve in curves {
             let (record, spare) = (self.job.record(records, curve), self.spare_rows(curve));
             let (merit, exact) = (record.merit(), 1e-20 * self.slab.curves[curve].magnitude);
-            let enough = exact.max(guesses.usual_cost * (1.1 * spare + 6.0 * spare.sqrt() + 6.0));
+            let enough = exact.max(guesses.usual_cost * (spare + 4.0 * spare.sqrt() + 4.0));
             if !merit.is_converged || merit.chi2 > enough {
                 // A curve that is as near its model as the others are is most likely only noise.
                 let work = if merit.chi2 > enough { Effort::FULL.work / 8 } else { 0 };
@@ -175,7 +183,9 @@ impl<'a> Worker<'a> {
             weighing: choices.weighing,
             damping,
             most_steps: choices.most_steps.min(MOST_STEPS),
-            tolerance: SMALL,
+            is_impatient: false,
+            // A loss's steps fall short, so its last would leave more to go.
+            tolerance: if choices.weighing.loss == FitLoss::Linear { SMALL } else { SMALL / 30.0 },
             is_pinned: &[],
         }
     }
@@ -184,36 +194,34 @@ impl<'a> Worker<'a> {
     fn attempt(
         &mut self,
         curves: &[usize],
-        damping: Damping,
+        orders: Orders,
         replaces: fn(Merit, Merit) -> bool,
         records: &mut [f64],
     ) -> Result<()> {
-        let (job, orders, mut tasks, mut failure) = (self.job, self.orders(damping), Tasks::default(), Ok(()));
-        curves.iter().for_each(|&curve| tasks.push(curve, self.start(curve).iter().copied()));
-        let (places, free) = (&job.code.places, job.code.free);
+        let (job, mut failure) = (self.job, Ok(()));
+        let mut tasks = Tasks { curves: curves.into(), starts: Vec::with_capacity(curves.len() * job.code.parameters) };
+        curves.iter().for_each(|&curve| tasks.starts.extend_from_slice(self.start(curve)));
         self.swarm.run(&self.slab, &tasks, orders, &mut |task, outcome| {
             let (curve, [first_pivot, pivot]) = (curves[task], outcome.weakest_pivots());
             let ending = match outcome.end {
-                End::NotFinite => return self.needs_care[curve] |= outcome.has_cost(),
-                End::Converged if pivot >= LEAST_PIVOT && (0..free).all(|index| outcome.has_effect(index)) => {
-                    Ending::Converged
-                }
+                End::NotFinite => return self.needs_care[curve] |= outcome.reading.cost.is_finite(),
+                End::Converged if pivot >= LEAST_PIVOT && !outcome.has_inert() => Ending::Converged,
+                _ if orders.is_impatient => return,
                 End::Converged => Ending::Undetermined,
                 End::StepLimit => Ending::StepLimit,
                 End::Stalled => Ending::Stalled,
             };
-            let dof = outcome.reading.rows - (0..free).filter(|&index| !outcome.is_held(index)).count() as f64;
-            let merit = Merit { is_converged: ending == Ending::Converged, chi2: outcome.reading.cost.max(0.0), dof };
+            let merit = Merit {
+                is_converged: ending == Ending::Converged,
+                chi2: outcome.reading.cost.max(0.0),
+                dof: outcome.dof(),
+            };
             let mut record = job.record(records, curve);
             if replaces(merit, record.merit()) {
-                let share = if merit.is_converged && outcome.reading.is_within(SMALL) { outcome.share() } else { 0.0 };
-                places
-                    .iter()
-                    .enumerate()
-                    .for_each(|(index, &place)| record.values[place] = outcome.value(index, share));
+                let values = outcome.values(merit.is_converged && outcome.reading.is_within(SMALL));
+                job.code.places.iter().zip(values).for_each(|(&place, value)| record.values[place] = value);
                 record.summarise(ending, outcome.squares() / self.slab.curves[curve].total_weight, merit);
-                let may_be_saddle = merit.is_converged
-                    && (0..free).any(|index| outcome.is_unmoved(index, record.values[places[index]]));
+                let may_be_saddle = merit.is_converged && outcome.has_unmoved();
                 let is_imprecise = first_pivot < SOUND_PIVOT && (pivot < SOUND_PIVOT || !merit.is_converged);
                 self.needs_care[curve] =
                     may_be_saddle || is_imprecise || (ending == Ending::Stalled && pivot >= SOUND_PIVOT);
@@ -291,10 +299,10 @@ impl Job<'_> {
 
     /// Also the derived quantities. The record has its values and its summary.
     #[inline]
-    fn record_errors(&self, outcome: &mut Outcome, record: &mut Record) -> Result<()> {
+    fn record_errors(&self, outcome: &Outcome, record: &mut Record) -> Result<()> {
         let (Merit { is_converged, chi2, dof }, places, free) = (record.merit(), &self.code.places, self.code.free);
         let scale = error_scale(self.model.is_absolute(), chi2, dof);
-        let mut covariance = |first: usize, second: usize| match is_converged {
+        let covariance = |first: usize, second: usize| match is_converged {
             true if first.max(second) >= free => 0.0,
             true if !outcome.is_held(first) && !outcome.is_held(second) => scale * outcome.inverse(first, second),
             _ => f64::NAN,

@@ -5,6 +5,8 @@
 
 mod scales;
 
+use std::f64::consts::{PI, TAU};
+
 use fastrand::Rng;
 use scales::Scales;
 
@@ -51,10 +53,11 @@ pub struct Found {
 }
 
 impl Found {
-    fn of(outcome: &Outcome, parameters: usize, share: f64) -> Option<Self> {
+    fn of(outcome: &Outcome, takes_step: bool) -> Option<Self> {
+        let share = if takes_step { outcome.share() } else { 0.0 };
         let rules::Reading { cost, gain, noise, .. } = outcome.reading;
         (outcome.end != End::NotFinite).then(|| Self {
-            values: (0..parameters).map(|parameter| outcome.value(parameter, share)).collect(),
+            values: outcome.values(takes_step).collect(),
             cost: cost - rules::expected(share, gain, 0.0),
             is_sound: outcome.end == End::Converged && outcome.weakest_pivots()[1] > 1e-12,
             noise,
@@ -111,11 +114,12 @@ impl Searcher {
             weighing: Weighing::LINEAR,
             damping: Damping::Relative,
             most_steps: 0,
+            is_impatient: false,
             tolerance: 0.0,
             is_pinned: &self.is_pinned,
         };
         swarm.run(slab, &tasks, orders, &mut |task, outcome| {
-            Found::of(outcome, count, outcome.share()).into_iter().for_each(|found| report(task, found));
+            Found::of(outcome, true).into_iter().for_each(|found| report(task, found));
         })
     }
 
@@ -129,16 +133,17 @@ impl Searcher {
         damping: Damping,
         steps: usize,
     ) -> Result<Vec<Found>> {
-        let (mut tasks, mut ends, count) = (Tasks::default(), vec![None; starts.len()], swarm.code.parameters);
+        let (mut tasks, mut ends) = (Tasks::default(), vec![None; starts.len()]);
         starts.iter().for_each(|start| tasks.push(curve, start.iter().copied()));
         let orders = Orders {
             weighing: self.weighing,
             damping,
             most_steps: steps.min(self.most_steps),
+            is_impatient: false,
             tolerance: 1e-2,
             is_pinned: &[],
         };
-        swarm.run(slab, &tasks, orders, &mut |task, outcome| ends[task] = Found::of(outcome, count, 0.0))?;
+        swarm.run(slab, &tasks, orders, &mut |task, outcome| ends[task] = Found::of(outcome, false))?;
         Ok(ends.into_iter().flatten().collect())
     }
 
@@ -210,26 +215,61 @@ impl Searcher {
             }
         }
         match best {
-            Some(best) if is_better => Ok(Some((self.with_plain_signs(swarm, slab, curve, best, &drawn)?, true))),
+            Some(best) if is_better => Ok(Some((self.tidied(swarm, slab, curve, best, &drawn)?, true))),
             _ => Ok(best.map(|best| (best, false))),
         }
     }
 
-    /// A width or a frequency often fits as well with either sign, and people expect the positive one.
-    fn with_plain_signs(
-        &self,
-        swarm: &mut Swarm,
-        slab: &Slab,
-        curve: usize,
-        mut best: Found,
-        drawn: &[usize],
-    ) -> Result<Found> {
-        for &index in drawn {
-            if best.values[index] < 0.0 && -best.values[index] <= slab.range(curve, index)[1] {
-                let mut flipped = best.values.clone();
-                flipped[index] = -flipped[index];
-                let ends = self.descend(swarm, slab, curve, &[&flipped], Damping::Relative, 4)?;
-                best = ends.into_iter().find(|found| !best.beats(found)).unwrap_or(best);
+    /// Many models fit as well with a width or a frequency of either sign, or with a phase that is whole turns away. People
+    /// expect the positive one, and a phase within half a turn.
+    fn tidied(&self, swarm: &mut Swarm, slab: &Slab, curve: usize, mut best: Found, drawn: &[usize]) -> Result<Found> {
+        let oddness = |found: &Found| {
+            let own = |(index, value): (usize, &f64)| match self.is_angular[index] {
+                true if value.abs() <= PI => 0,
+                true => 1 + 2 * usize::from(*value < 0.0),
+                false => usize::from(*value < 0.0),
+            };
+            found.values[..self.is_angular.len()].iter().enumerate().map(own).sum::<usize>()
+        };
+        let angular = Vec::from_iter(drawn.iter().copied().filter(|&index| self.is_angular[index]));
+        while oddness(&best) > 0 {
+            let mut tasks = Tasks::default();
+            let mut change = |indices: &[usize], change: fn(f64) -> f64| {
+                let mut values = best.values.clone();
+                indices.iter().for_each(|&index| values[index] = change(values[index]));
+                let is_inside = |&index: &usize| {
+                    let [low, high] = slab.range(curve, index);
+                    (low..=high).contains(&values[index])
+                };
+                if indices.iter().all(is_inside) {
+                    tasks.push(curve, values);
+                }
+            };
+            drawn.iter().for_each(|&index| change(&[index], |value| -value));
+            change(&angular, |value| -value);
+            for &index in &angular {
+                change(&[index], |angle| (angle + PI).rem_euclid(TAU) - PI);
+                change(&[index], |angle| angle.rem_euclid(TAU) - PI);
+            }
+            let mut twins = Vec::new();
+            self.screen(swarm, slab, tasks, &mut |_, found| {
+                twins.extend((oddness(&found) < oddness(&best)).then_some(found.values))
+            })?;
+            let ends = self.descend(
+                swarm,
+                slab,
+                curve,
+                &Vec::from_iter(twins.iter().map(Vec::as_slice)),
+                Damping::Relative,
+                4,
+            )?;
+            match ends
+                .into_iter()
+                .filter(|found| oddness(found) < oddness(&best) && !best.beats(found))
+                .min_by_key(oddness)
+            {
+                Some(plainer) => best = plainer,
+                None => break,
             }
         }
         Ok(best)

@@ -55,7 +55,7 @@ impl Scales {
     }
 
     fn any(&self, random: &mut Rng, is_angular: bool) -> f64 {
-        let sign = if random.u8(..5) == 0 { -1.0 } else { 1.0 };
+        let sign = if random.u8(..5) == 0 && !is_angular { -1.0 } else { 1.0 };
         let Some(Variable { values, span, frequencies }) = random.choice(&self.variables) else {
             return sign * spread(random, 1e-3, 1e3);
         };
@@ -79,7 +79,9 @@ impl Scales {
             7..10 => sign / span * spread(random, 0.3, 1.0 / finest),
             10 => sign * self.targets[self.row(random)],
             11 => sign * value * spread(random, 0.1, 100.0),
-            12 => sign * (span * spread(random, finest.sqrt() / 3.0, 1.0)).powi([2, -2, -2, -3][random.usize(..4)]),
+            12 if !is_angular => {
+                sign * (span * spread(random, finest.sqrt() / 3.0, 1.0)).powi([2, -2, -2, -3][random.usize(..4)])
+            }
             _ => sign * spread(random, 1e-2, 10.0),
         }
     }

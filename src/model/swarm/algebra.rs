@@ -1,6 +1,6 @@
 //! The normal equations of every lane at once. All of it is inlined, to take the caller's instruction set.
 
-use super::row::{LANES, Row};
+use super::row::{Lanes, Row};
 use crate::model::bounds::{blocks, moved, room};
 use crate::model::cholesky::Symmetric;
 use crate::model::rules::{self, Reading};
@@ -54,17 +54,32 @@ impl Point {
         &self.products[Symmetric::position(parameter + 1, parameter + 1)]
     }
 
-    /// None unless all is finite there. The rounding is made of the values and the curvatures.
     #[inline(always)]
-    pub fn reading(&self, lane: usize, rows: f64) -> Option<Reading> {
-        let reading = Reading {
+    pub fn reading(&self, lane: usize, rows: &Row) -> Reading {
+        Reading {
             cost: self.cost[lane],
             gain: self.gain[lane],
             rounding: self.rounding[lane],
             noise: self.noise[lane],
-            rows,
-        };
-        (reading.noise + reading.gain).is_finite().then_some(reading)
+            rows: rows[lane],
+        }
+    }
+
+    /// The noise is made of the cost, the values and the curvatures.
+    #[inline(always)]
+    pub fn is_finite(&self, lane: usize) -> bool {
+        (self.noise[lane] + self.gain[lane]).is_finite()
+    }
+
+    /// The lanes in which the model is finite, and a derivative is NaN.
+    #[inline(always)]
+    pub fn lacks_derivatives(&self) -> Lanes {
+        let mut sum = Row::ZERO;
+        for parameter in 0..self.step.len() {
+            let curvature = self.curvature(parameter);
+            sum = Row::from(|lane| sum[lane] + curvature[lane]);
+        }
+        Lanes::with(|lane| self.cost[lane].is_finite() & sum[lane].is_nan())
     }
 
     pub fn copy_lane(&mut self, from: &Self, lane: usize) {
@@ -109,11 +124,6 @@ impl Solver {
         self.ranges[parameter][1][lane] = high;
     }
 
-    #[inline(always)]
-    pub fn range(&self, parameter: usize, lane: usize) -> [f64; 2] {
-        [self.ranges[parameter][0][lane], self.ranges[parameter][1][lane]]
-    }
-
     /// Completes a point whose sums are there.
     #[inline(always)]
     pub fn undamped(&mut self, point: &mut Point, magnitude: &Row) {
@@ -136,29 +146,39 @@ impl Solver {
     /// descent, and its penalty.
     #[inline(always)]
     pub fn damped(&mut self, point: &Point, penalties: &[Row], next: &mut [Row]) -> [Row; 3] {
-        let ([along, _], mut share, mut damped) = (self.solve(point, penalties), Row::all(1.0), Row::ZERO);
-        for (index, step) in self.step.iter().enumerate() {
-            let (value, penalty) = (&point.values[index], &penalties[index]);
-            let own = Row::from(|lane| room(self.range(index, lane), value[lane], step[lane]));
-            share = Row::from(|lane| if own[lane] < share[lane] { own[lane] } else { share[lane] });
+        let ([along, _], mut damped) = (self.solve(point, penalties), Row::ZERO);
+        for (step, penalty) in self.step.iter().zip(penalties) {
             damped = Row::from(|lane| damped[lane] + penalty[lane] * step[lane] * step[lane]);
-            self.spare[index] = own;
         }
-        for (index, step) in self.step.iter().enumerate() {
-            let (value, room) = (&point.values[index], &self.spare[index]);
-            next[index] =
-                Row::from(|lane| moved(self.range(index, lane), value[lane], step[lane], share[lane], room[lane]));
+        [self.advance(&point.values, &self.step, next), along, damped]
+    }
+
+    /// Goes along a step as far as the first bound, and gives the share of it that this is. Fixed parameters stay.
+    #[inline(always)]
+    pub fn advance(&self, values: &[Row], steps: &[Row], next: &mut [Row]) -> Row {
+        let mut share = Row::all(1.0);
+        for (((value, step), [low, high]), next) in values.iter().zip(steps).zip(&self.ranges).zip(&mut *next) {
+            let own = Row::from(|lane| room([low[lane], high[lane]], value[lane], step[lane]));
+            share = Row::from(|lane| if own[lane] < share[lane] { own[lane] } else { share[lane] });
+            *next = own;
         }
-        [share, along, damped]
+        for (((value, step), [low, high]), next) in values.iter().zip(steps).zip(&self.ranges).zip(&mut *next) {
+            *next = Row::from(|lane| moved([low[lane], high[lane]], value[lane], step[lane], share[lane], next[lane]));
+        }
+        for (next, value) in next.iter_mut().zip(values).skip(steps.len()) {
+            *next = *value;
+        }
+        share
     }
 
     /// Finds the step in which no parameter leaves a bound outwards. Gives its product with the descent, and the weakest pivot.
     #[inline(always)]
     fn solve(&mut self, point: &Point, penalties: &[Row]) -> [Row; 2] {
         for index in 0..self.step.len() {
+            let [low, high] = &self.ranges[index];
             let (value, slope) = (&point.values[index], &point.products[Symmetric::position(index + 1, 0)]);
             self.is_held[index] =
-                Row::from(|lane| f64::from(blocks(self.range(index, lane), value[lane], -slope[lane])));
+                Row::from(|lane| f64::from(blocks([low[lane], high[lane]], value[lane], -slope[lane])));
         }
         loop {
             let weakest = self.factorise(&point.products, penalties);
@@ -166,15 +186,15 @@ impl Solver {
             // As in a lone fit, each round holds only the first parameter that the step would push out.
             let mut has_held = Row::ZERO;
             for (index, step) in self.step.iter().enumerate() {
-                let value = &point.values[index];
+                let (value, [low, high], is_held) = (&point.values[index], &self.ranges[index], self.is_held[index]);
                 let is_first = Row::from(|lane| {
-                    let is_blocked = blocks(self.range(index, lane), value[lane], step[lane]) & (step[lane] != 0.0);
-                    f64::from(is_blocked & (has_held[lane] + self.is_held[index][lane] == 0.0))
+                    let is_blocked = blocks([low[lane], high[lane]], value[lane], step[lane]) & (step[lane] != 0.0);
+                    f64::from(is_blocked & (has_held[lane] + is_held[lane] == 0.0))
                 });
-                self.is_held[index] = Row::from(|lane| self.is_held[index][lane] + is_first[lane]);
+                self.is_held[index] = Row::from(|lane| is_held[lane] + is_first[lane]);
                 has_held = Row::from(|lane| has_held[lane] + is_first[lane]);
             }
-            if (0..LANES).fold(true, |all, lane| all & (has_held[lane] == 0.0)) {
+            if !Lanes::with(|lane| has_held[lane] != 0.0).is_some() {
                 return [along, weakest];
             }
         }

@@ -22,6 +22,30 @@ pub struct Stage {
     pub outputs: usize,
 }
 
+pub struct Stages {
+    /// These do not change along a curve.
+    pub early: Vec<Stage>,
+    /// It gives the residual and its derivatives.
+    pub last: Stage,
+    cost: usize,
+}
+
+impl Stages {
+    fn new(graph: &Graph, columns: usize, parameters: usize, options: &Options) -> Result<Self> {
+        let mut slots = [vec![BY_SAMPLE_TOO; columns], vec![BY_CURVE; parameters]].concat();
+        let whole = graph.with_shared_reciprocals().lower(Precision::F64).as_stage(columns, BY_SAMPLE_TOO);
+        let (early, last) = whole.split(&mut slots);
+        let compile = |stage: crate::program::Stage<_>| {
+            let (reads, outputs) = (stage.slots(), stage.outputs.len());
+            let stage = stage.bound(|slot| Read::Input(reads.partition_point(|&other| other < slot)));
+            let code = backend::Code { graph: Graph::default(), program: stage.into_program(Precision::F64).into() };
+            Ok(Stage { executable: f64::compiler(Backend::Auto)?.compile(&code, options)?, reads, outputs })
+        };
+        let cost = last.items.iter().map(|item| item.cost(Precision::F64)).sum();
+        Ok(Self { early: early.into_iter().map(compile).collect::<Result<_>>()?, last: compile(last)?, cost })
+    }
+}
+
 pub struct Code {
     /// The data's columns that it reads, before the target.
     pub variables: Vec<String>,
@@ -29,10 +53,9 @@ pub struct Code {
     pub places: Vec<usize>,
     pub parameters: usize,
     pub free: usize,
-    /// These do not change along a curve.
-    pub(super) early: Vec<Stage>,
-    /// It gives the residual and its derivatives.
-    pub(super) last: Stage,
+    /// The guards in a gradient are a third of its work, so they are used only where the bare one is NaN.
+    pub(super) bare: Stages,
+    pub(super) guarded: Stages,
     /// For counts it gives the model in place of the residual, in which a small one would be lost.
     pub(super) gives_model: bool,
     /// Roughly, the vector instructions for one sample.
@@ -58,28 +81,18 @@ impl Code {
         if graph.outputs.len() > 1 + free {
             return Err(complex_model());
         }
-        let mut slots = [vec![BY_SAMPLE_TOO; variables.len() + 1], vec![BY_CURVE; places.len()]].concat();
-        let whole = graph.with_shared_reciprocals().lower(Precision::F64).as_stage(variables.len() + 1, BY_SAMPLE_TOO);
-        let (early, last) = whole.split(&mut slots);
-        let cost = last.items.iter().map(|item| item.cost(Precision::F64)).sum::<usize>() + (free + 2) * (free + 3) / 2;
-        let compile = |stage: crate::program::Stage<_>| {
-            let (reads, outputs) = (stage.slots(), stage.outputs.len());
-            let program = stage
-                .bound(|slot| Read::Input(reads.partition_point(|&other| other < slot)))
-                .into_program(Precision::F64);
-            let code = backend::Code { graph: Graph::default(), program: program.into() };
-            Ok(Stage { executable: f64::compiler(Backend::Auto)?.compile(&code, &options)?, reads, outputs })
-        };
+        let stages = |graph: &Graph| Stages::new(graph, variables.len() + 1, places.len(), &options);
+        let bare = stages(&graph.with_bare_gradient(free)?)?;
         Ok(Self {
-            early: early.into_iter().map(compile).collect::<Result<_>>()?,
-            last: compile(last)?,
+            cost: bare.cost + (free + 2) * (free + 3) / 2,
+            guarded: stages(&graph)?,
+            bare,
             parameters: places.len(),
             isa: options.isa,
             variables,
             places,
             free,
             gives_model,
-            cost,
             graph,
         })
     }

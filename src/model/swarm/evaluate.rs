@@ -1,19 +1,19 @@
 //! One pass over the curves that the lanes hold: the model, the loss, and the sums of products.
 
+#![allow(unsafe_code)]
+
 use std::ops::Range;
 
-use bytemuck::{cast_slice, cast_slice_mut};
-
 use super::algebra::Point;
-use super::code::{Code, Stage};
-use super::row::{LANES, Row};
+use super::code::{Code, Stage, Stages};
+use super::row::{LANES, Lanes, Row};
 use super::slab::Slab;
 use crate::error::Result;
 use crate::math::Vectors;
 use crate::model::FitLoss;
 use crate::model::losses::Weighing;
-use crate::run::Batch;
 use crate::run::isa::with_vectors;
+use crate::run::{Batch, Column};
 
 /// The rows that all of a tile's columns may have together, and still fit the first-level cache.
 const TILE_ROWS: usize = 208;
@@ -36,6 +36,7 @@ pub struct Evaluator<'a> {
     /// For each parameter and each early result, a tile that repeats it.
     repeated: Vec<Row>,
     results: Vec<Row>,
+    batch: Batch<'static, f64>,
 }
 
 impl<'a> Evaluator<'a> {
@@ -51,16 +52,17 @@ impl<'a> Evaluator<'a> {
             tile: 0,
             repeated: Vec::new(),
             results: Vec::new(),
+            batch: Batch::new(0),
         }
     }
 
     /// Forgets the last slab.
     pub fn begin(&mut self, slab: &Slab) {
-        let Code { parameters, early, last, .. } = self.code;
+        let Code { parameters, bare: bare @ Stages { last, .. }, guarded, .. } = self.code;
+        let early_results = |stages: &Stages| stages.early.iter().map(|stage| stage.outputs).sum::<usize>();
         let longest = (TILE_ROWS / (last.reads.len() + last.outputs)).max(2 * FEWEST_ROWS);
         self.tile = slab.samples.div_ceil(slab.samples.div_ceil(longest)).next_multiple_of(FEWEST_ROWS);
-        self.repeated
-            .resize((parameters + early.iter().map(|stage| stage.outputs).sum::<usize>()) * self.tile, Row::ZERO);
+        self.repeated.resize((parameters + early_results(bare).max(early_results(guarded))) * self.tile, Row::ZERO);
         self.results.resize(last.outputs * self.tile, Row::ZERO);
         self.columns.iter_mut().for_each(|column| column.resize(slab.samples, Row::ZERO));
         self.root_weights.clear();
@@ -97,17 +99,33 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// Fills in the point's sums, from its values.
-    pub fn evaluate(&mut self, point: &mut Point, weighing: Weighing) -> Result<()> {
+    /// Fills in the point's sums, from its values. Only the `active` lanes matter.
+    pub fn evaluate(&mut self, point: &mut Point, weighing: Weighing, active: Lanes) -> Result<()> {
+        self.pass(&self.code.bare, point, weighing)?;
+        let unsettled = active
+            & self.code.isa.widest(
+                #[inline(always)]
+                || point.lacks_derivatives(),
+            );
+        if unsettled.is_some() {
+            let bare = point.products.clone();
+            self.pass(&self.code.guarded, point, weighing)?;
+            (!unsettled)
+                .for_each(|lane| point.products.iter_mut().zip(&bare).for_each(|(to, from)| to[lane] = from[lane]));
+        }
+        Ok(())
+    }
+
+    fn pass(&mut self, stages: &Stages, point: &mut Point, weighing: Weighing) -> Result<()> {
         let (code, tile, samples) = (self.code, self.tile, self.root_weights.len());
-        self.run_early_stages(&point.values)?;
+        self.run_early_stages(stages, &point.values)?;
         // A weight of 1 changes no bit, so one lane's need for this pass does not show in the others.
         let needs_weighing = weighing.loss != FitLoss::Linear || code.gives_model || self.is_weighted.contains(&true);
         point.products.fill(Row::ZERO);
         (point.cost, point.squares) = (Row::ZERO, Row::ZERO);
         for first in (0..samples).step_by(tile) {
             let part = first..samples.min(first + tile);
-            run(&code.last, &self.columns, part.clone(), &self.repeated, &mut self.results, tile)?;
+            run(&mut self.batch, &stages.last, &self.columns, part.clone(), &self.repeated, &mut self.results, tile)?;
             if needs_weighing {
                 code.isa.widest(
                     #[inline(always)]
@@ -125,18 +143,18 @@ impl<'a> Evaluator<'a> {
         Ok(())
     }
 
-    fn run_early_stages(&mut self, values: &[Row]) -> Result<()> {
+    fn run_early_stages(&mut self, stages: &Stages, values: &[Row]) -> Result<()> {
         let (code, tile, mut filled) = (self.code, self.tile, values.len());
         self.repeated.chunks_exact_mut(tile).zip(values).for_each(|(rows, &value)| rows[..FEWEST_ROWS].fill(value));
-        for stage in &code.early {
+        for stage in &stages.early {
             let (earlier, own) = self.repeated.split_at_mut(filled * tile);
-            run(stage, &self.columns, 0..FEWEST_ROWS, earlier, own, tile)?;
+            run(&mut self.batch, stage, &self.columns, 0..FEWEST_ROWS, earlier, own, tile)?;
             filled += stage.outputs;
         }
         code.isa.widest(
             #[inline(always)]
             || {
-                for slot in code.last.reads.iter().filter_map(|slot| slot.checked_sub(self.columns.len())) {
+                for slot in stages.last.reads.iter().filter_map(|slot| slot.checked_sub(self.columns.len())) {
                     let (first, rest) = self.repeated[slot * tile..][..tile].split_at_mut(FEWEST_ROWS);
                     rest.fill(first[0]);
                 }
@@ -174,6 +192,7 @@ impl<'a> Evaluator<'a> {
 
 /// The slots after the columns, and the outputs, are each a tile apart.
 fn run(
+    batch: &mut Batch<f64>,
     stage: &Stage,
     columns: &[Vec<Row>],
     part: Range<usize>,
@@ -181,17 +200,19 @@ fn run(
     outputs: &mut [Row],
     tile: usize,
 ) -> Result<()> {
-    let mut batch = Batch::new(part.len() * LANES);
+    batch.restart(0..part.len() * LANES);
     for &slot in &stage.reads {
         let rows = slot
             .checked_sub(columns.len())
             .map_or_else(|| &columns[slot][part.clone()], |slot| &repeated[slot * tile..][..part.len()]);
-        batch.push_input(cast_slice(rows).into());
+        // SAFETY: the rows hold the batch's samples, and it is not run again before it restarts.
+        unsafe { batch.push_raw_input(Column::contiguous(rows.as_ptr().cast_mut().cast())) };
     }
     for rows in outputs.chunks_exact_mut(tile).take(stage.outputs) {
-        batch.push_output(cast_slice_mut(&mut rows[..part.len()]).into());
+        // SAFETY: likewise, and these rows are borrowed exclusively.
+        unsafe { batch.push_raw_output(Column::contiguous(rows[..part.len()].as_mut_ptr().cast())) };
     }
-    stage.executable.run(&batch, 1)
+    stage.executable.run(batch, 1)
 }
 
 /// Adds the products of each pair of columns, over so many rows, to a lower triangle.

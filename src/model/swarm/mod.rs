@@ -12,12 +12,13 @@ mod slab;
 use algebra::{Point, Solver};
 pub use code::Code;
 use evaluate::Evaluator;
+use outcome::Ends;
 pub use outcome::{End, Outcome};
-use row::{LANES, Row};
+use row::{LANES, Lanes, Row};
 pub use slab::{Column, Slab};
 
 use super::losses::Weighing;
-use super::rules::{self, Damping, Reading, Throttle, Trial, Verdict};
+use super::rules::{self, Damping, Throttle, Verdict};
 use crate::error::{ErrorKind, Result};
 
 pub type Interrupt<'a> = &'a (dyn Fn() -> bool + Sync);
@@ -28,6 +29,8 @@ pub struct Orders<'a> {
     pub weighing: Weighing,
     pub damping: Damping,
     pub most_steps: usize,
+    /// Whether a step that is not kept ends a fit, as the limit on steps would.
+    pub is_impatient: bool,
     /// In standard errors.
     pub tolerance: f64,
     /// Whether each free parameter stays where it starts. It is empty if none does.
@@ -50,17 +53,6 @@ impl Tasks {
     }
 }
 
-#[derive(Clone, Copy, Default)]
-struct Lane {
-    /// None while it is idle.
-    task: Option<usize>,
-    /// None until its start is evaluated.
-    steps: Option<usize>,
-    throttle: Throttle,
-    at: Reading,
-    first_pivot: f64,
-}
-
 pub struct Swarm<'a> {
     pub code: &'a Code,
     should_stop: Interrupt<'a>,
@@ -68,11 +60,22 @@ pub struct Swarm<'a> {
     solver: Solver,
     point: Point,
     trial: Point,
-    lanes: [Lane; LANES],
-    /// The values that each lane began with, and its largest curvatures since.
+    ends: Ends,
+    active: Lanes,
+    tasks: [usize; LANES],
+    /// The rows that count in each lane's curve.
+    rows: Row,
+    /// They are -1 until the start is evaluated.
+    steps: Row,
+    /// Each lane's throttle.
+    strength: Row,
+    growth: Row,
+    /// What each lane began with.
     first_values: Vec<Row>,
-    steepest: Vec<Row>,
     first_cost: Row,
+    first_pivot: Row,
+    /// The largest curvatures so far.
+    steepest: Vec<Row>,
     penalties: Vec<Row>,
     /// Of the step to the trial.
     share: Row,
@@ -81,7 +84,7 @@ pub struct Swarm<'a> {
 
 impl<'a> Swarm<'a> {
     pub fn new(code: &'a Code, should_stop: Interrupt<'a>) -> Self {
-        let rows = || vec![Row::ZERO; code.free];
+        let (rows, zero) = (|| vec![Row::ZERO; code.free], Row::ZERO);
         Self {
             code,
             should_stop,
@@ -89,13 +92,20 @@ impl<'a> Swarm<'a> {
             solver: Solver::new(code.free),
             point: Point::new(code.free, code.parameters),
             trial: Point::new(code.free, code.parameters),
-            lanes: Default::default(),
+            ends: Ends::new(code.free, code.parameters),
+            active: Lanes::default(),
+            tasks: [0; LANES],
+            rows: zero,
+            steps: zero,
+            strength: zero,
+            growth: zero,
             first_values: rows(),
+            first_cost: zero,
+            first_pivot: zero,
             steepest: rows(),
-            first_cost: Row::ZERO,
             penalties: rows(),
-            share: Row::ZERO,
-            expected: Row::ZERO,
+            share: zero,
+            expected: zero,
         }
     }
 
@@ -105,130 +115,150 @@ impl<'a> Swarm<'a> {
         slab: &Slab,
         tasks: &Tasks,
         orders: Orders,
-        report: &mut dyn FnMut(usize, &mut Outcome),
+        report: &mut dyn FnMut(usize, &Outcome),
     ) -> Result<()> {
-        let (mut waiting, mut scratch, isa) = (0..tasks.curves.len(), Vec::new(), self.code.isa);
-        self.evaluator.begin(slab);
-        self.lanes = Default::default();
+        let mut waiting = 0..tasks.curves.len();
+        let has_own_ranges =
+            !orders.is_pinned.is_empty() || slab.ranges.iter().flatten().any(|column| column.pitch > 0);
+        self.active = Lanes::default();
+        if !waiting.is_empty() {
+            self.evaluator.begin(slab);
+        }
         for pass in 0_usize.. {
-            for lane in 0..LANES {
-                if self.lanes[lane].task.is_none()
-                    && let Some(task) = waiting.next()
-                {
-                    self.load(lane, slab, tasks, task, orders);
+            for (lane, task) in (!self.active).zip(&mut waiting) {
+                self.load(lane, slab, tasks, task);
+                if has_own_ranges || pass == 0 {
+                    self.load_ranges(lane, slab, tasks.curves[task], orders.is_pinned);
                 }
             }
-            if self.lanes.iter().all(|lane| lane.task.is_none()) {
+            if !self.active.is_some() {
                 break;
             }
             if pass % 32 == 0 && (self.should_stop)() {
                 return Err(ErrorKind::Interrupted.into());
             }
-            self.evaluator.evaluate(&mut self.trial, orders.weighing)?;
-            let ends = isa.widest(
+            self.evaluator.evaluate(&mut self.trial, orders.weighing, self.active)?;
+            let ended = self.code.isa.widest(
                 #[inline(always)]
-                || {
-                    self.solver.undamped(&mut self.trial, &self.evaluator.magnitude);
-                    self.judge(orders)
-                },
+                || self.step(orders),
             );
-            for (lane, end) in ends.into_iter().enumerate() {
-                if let Some(end) = end
-                    && let Some(task) = self.lanes[lane].task.take()
-                {
-                    report(task, &mut Outcome::new(self, lane, end, &mut scratch));
-                }
-            }
-            isa.widest(
-                #[inline(always)]
-                || self.propose(orders.damping),
-            );
+            ended.for_each(|lane| report(self.tasks[lane], &Outcome::new(self, lane)));
         }
         Ok(())
     }
 
     #[inline]
-    fn load(&mut self, lane: usize, slab: &Slab, tasks: &Tasks, task: usize, orders: Orders) {
+    fn load(&mut self, lane: usize, slab: &Slab, tasks: &Tasks, task: usize) {
         let (curve, count) = (tasks.curves[task], self.code.parameters);
-        for (index, &value) in tasks.starts[task * count..][..count].iter().enumerate() {
-            self.trial.values[index][lane] = value;
-            self.point.values[index][lane] = value;
-            if index < self.code.free {
-                let range =
-                    if orders.is_pinned.get(index) == Some(&true) { [value; 2] } else { slab.range(curve, index) };
-                self.solver.set_range(index, lane, range);
-                self.first_values[index][lane] = value;
-                self.steepest[index][lane] = 0.0;
-            }
-        }
+        self.trial.values.iter_mut().zip(&tasks.starts[task * count..]).for_each(|(row, &value)| row[lane] = value);
         self.evaluator.load(lane, slab, curve);
-        let at = Reading { rows: slab.curves[curve].rows as f64, ..Reading::default() };
-        self.lanes[lane] =
-            Lane { task: Some(task), steps: None, throttle: Throttle::new(orders.damping), at, first_pivot: 0.0 };
+        self.rows[lane] = slab.curves[curve].rows as f64;
+        self.steps[lane] = -1.0;
+        self.tasks[lane] = task;
+        self.active = self.active | Lanes::only(lane);
+    }
+
+    fn load_ranges(&mut self, lane: usize, slab: &Slab, curve: usize, is_pinned: &[bool]) {
+        for index in 0..self.code.free {
+            let pinned =
+                is_pinned.get(index).filter(|&&is_pinned| is_pinned).map(|_| [self.trial.values[index][lane]; 2]);
+            self.solver.set_range(index, lane, pinned.unwrap_or_else(|| slab.range(curve, index)));
+        }
+    }
+
+    #[inline(always)]
+    fn throttle(&self, lane: usize) -> Throttle {
+        Throttle { strength: self.strength[lane], growth: self.growth[lane] }
+    }
+
+    /// From the sums of one trial to the values of the next. Gives the lanes whose fits have ended.
+    #[inline(always)]
+    fn step(&mut self, orders: Orders) -> Lanes {
+        self.solver.undamped(&mut self.trial, &self.evaluator.magnitude);
+        self.note_starts();
+        let ended = self.judge(orders);
+        if ended.is_some() {
+            self.ends.prepare(&self.point, &self.solver, &self.first_values, &self.rows);
+        }
+        self.active = self.active & !ended;
+        self.propose(orders.damping);
+        ended
+    }
+
+    #[inline(always)]
+    fn note_starts(&mut self) {
+        let steps = self.steps;
+        let if_new = |new: &Row, old: &Row| Row::from(|lane| if steps[lane] < 0.0 { new[lane] } else { old[lane] });
+        for ((first, steepest), value) in self.first_values.iter_mut().zip(&mut self.steepest).zip(&self.trial.values) {
+            *first = if_new(value, first);
+            *steepest = if_new(&Row::ZERO, steepest);
+        }
+        self.first_cost = if_new(&self.trial.cost, &self.first_cost);
+        self.first_pivot = if_new(&self.trial.weakest_pivot, &self.first_pivot);
     }
 
     /// Makes each lane's trial its point, if it is to be kept, and says which fits end.
     #[inline(always)]
-    fn judge(&mut self, orders: Orders) -> [Option<End>; LANES] {
-        let mut ends = [None; LANES];
-        for (index, (lane, end)) in
-            self.lanes.iter_mut().zip(&mut ends).enumerate().filter(|(_, (lane, _))| lane.task.is_some())
-        {
-            let reading = self.trial.reading(index, lane.at.rows);
-            let verdict = if lane.steps.is_some() {
-                let trial = Trial { reading, share: self.share[index], expected: self.expected[index] };
-                let is_in_place =
-                    || self.trial.values.iter().zip(&self.point.values).all(|(new, old)| new[index] == old[index]);
-                lane.throttle.judge(&lane.at, &trial, is_in_place)
-            } else {
-                self.first_cost[index] = self.trial.cost[index];
-                lane.first_pivot = self.trial.weakest_pivot[index];
-                Verdict::Keep
-            };
-            let steps = *lane.steps.insert(lane.steps.map_or(0, |steps| steps + 1));
-            match (&verdict, reading) {
-                (Verdict::Keep, Some(reading)) => lane.at = reading,
-                (Verdict::Keep, None) => {
-                    *end = Some(End::NotFinite);
-                    continue;
-                }
-                _ => self.trial.copy_lane(&self.point, index),
+    fn judge(&mut self, orders: Orders) -> Lanes {
+        let (point, trial, rows) = (&self.point, &self.trial, &self.rows);
+        let (new, first) = (Lanes::with(|lane| self.steps[lane] < 0.0), Throttle::new(orders.damping));
+        let better =
+            Lanes::with(|lane| point.reading(lane, rows).gives_way_to(&trial.reading(lane, rows), self.share[lane]));
+        let unkept = self.active & !(Lanes::with(|lane| trial.is_finite(lane)) & (new | better));
+        let relaxed =
+            |lane: usize| self.throttle(lane).relaxed((point.cost[lane] - trial.cost[lane]) / self.expected[lane]);
+        let mut strength =
+            Row::from(|lane| if self.steps[lane] < 0.0 { first.strength } else { relaxed(lane).strength });
+        let mut growth = Row::all(first.growth);
+
+        let (mut converged, mut stalled) = (Lanes::default(), Lanes::default());
+        for lane in unkept & !new {
+            let is_in_place = self.trial.values.iter().zip(&self.point.values).all(|(new, old)| new[lane] == old[lane]);
+            let mut throttle = self.throttle(lane);
+            match throttle.tighten(&self.point.reading(lane, &self.rows), is_in_place) {
+                Verdict::Retry => (strength[lane], growth[lane]) = (throttle.strength, throttle.growth),
+                Verdict::Converged => converged = converged | Lanes::only(lane),
+                Verdict::Stalled => stalled = stalled | Lanes::only(lane),
             }
-            *end = match verdict {
-                Verdict::Converged => Some(End::Converged),
-                Verdict::Stalled => Some(End::Stalled),
-                _ if lane.at.is_done(orders.tolerance) => Some(End::Converged),
-                _ => (steps == orders.most_steps).then_some(End::StepLimit),
-            };
+            self.trial.copy_lane(&self.point, lane);
         }
         std::mem::swap(&mut self.point, &mut self.trial);
-        ends
+        (self.strength, self.growth) = (strength, growth);
+        self.steps = Row::from(|lane| self.steps[lane] + 1.0);
+
+        converged = converged | Lanes::with(|lane| self.point.reading(lane, &self.rows).is_done(orders.tolerance));
+        let spent = Lanes::with(|lane| self.steps[lane] >= orders.most_steps as f64);
+        (self.ends.not_finite, self.ends.converged, self.ends.stalled) = (unkept & new, converged, stalled);
+        self.active & (converged | stalled | spent | if orders.is_impatient { unkept } else { unkept & new })
     }
 
     /// Takes a damped step from each lane's point to its next trial.
     #[inline(always)]
     fn propose(&mut self, damping: Damping) {
-        let mut has_work = self.lanes.iter().any(|lane| lane.task.is_some());
-        while has_work {
-            let strength = Row::from(|lane| self.lanes[lane].throttle.strength(&self.lanes[lane].at));
-            for (index, penalty) in self.penalties.iter_mut().enumerate() {
+        let mut pending = self.active;
+        while pending.is_some() {
+            let strength = Row::from(|lane| self.throttle(lane).strength_at(&self.point.reading(lane, &self.rows)));
+            for (index, (penalty, steepest)) in self.penalties.iter_mut().zip(&mut self.steepest).enumerate() {
                 let (first, value, curvature) =
                     (&self.first_values[index], &self.point.values[index], self.point.curvature(index));
-                let steepest = Row::from(|lane| self.steepest[index][lane].max(curvature[lane]));
+                *steepest = Row::from(|lane| steepest[lane].max(curvature[lane]));
                 *penalty = Row::from(|lane| {
                     let unit = damping.penalty(first[lane], value[lane], steepest[lane], self.first_cost[lane]);
                     if strength[lane] == 0.0 { 0.0 } else { strength[lane] * unit }
                 });
-                self.steepest[index] = steepest;
             }
             let [share, along, damped] = self.solver.damped(&self.point, &self.penalties, &mut self.trial.values);
             self.share = share;
             self.expected = Row::from(|lane| rules::expected(share[lane], along[lane], damped[lane]));
-            has_work = false;
-            for (index, lane) in self.lanes.iter_mut().enumerate() {
-                has_work |=
-                    lane.task.is_some() && lane.throttle.eases_off(&lane.at, share[index], self.expected[index]);
-            }
+            let is_too_tight = |lane| {
+                self.throttle(lane).is_too_tight(
+                    &self.point.reading(lane, &self.rows),
+                    share[lane],
+                    self.expected[lane],
+                )
+            };
+            pending = self.active & Lanes::with(is_too_tight);
+            pending.for_each(|lane| self.strength[lane] = self.throttle(lane).eased().strength);
         }
     }
 }

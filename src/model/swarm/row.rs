@@ -1,13 +1,11 @@
-//! One number for each lane of a swarm.
+//! One number, or one bit, for each lane of a swarm.
 
-use std::ops::{Deref, DerefMut};
-
-use bytemuck::{Pod, Zeroable};
+use std::ops::{BitAnd, BitOr, Deref, DerefMut, Not};
 
 /// Two of the widest vectors.
 pub const LANES: usize = 16;
 
-#[derive(Clone, Copy, Pod, Zeroable)]
+#[derive(Clone, Copy)]
 #[repr(C, align(64))]
 pub struct Row([f64; LANES]);
 
@@ -42,5 +40,73 @@ impl DerefMut for Row {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut Self::Target {
         &mut self.0
+    }
+}
+
+/// A set of lanes. Going through only these takes one branch that cannot be foreseen, and not one for each lane.
+#[derive(Clone, Copy, Default)]
+pub struct Lanes(u16);
+
+impl Lanes {
+    #[inline(always)]
+    pub fn with(is_member: impl Fn(usize) -> bool) -> Self {
+        let mut bits = 0;
+        for lane in 0..LANES {
+            bits |= u16::from(is_member(lane)) << lane;
+        }
+        Self(bits)
+    }
+
+    #[inline(always)]
+    pub fn only(lane: usize) -> Self {
+        Self(1 << lane)
+    }
+
+    #[inline(always)]
+    pub fn is_some(self) -> bool {
+        self.0 != 0
+    }
+
+    #[inline(always)]
+    pub fn has(self, lane: usize) -> bool {
+        self.0 & 1 << lane != 0
+    }
+}
+
+impl Iterator for Lanes {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        let first = self.is_some().then(|| self.0.trailing_zeros() as usize % LANES);
+        self.0 &= self.0.wrapping_sub(1);
+        first
+    }
+}
+
+impl BitAnd for Lanes {
+    type Output = Self;
+
+    #[inline(always)]
+    fn bitand(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+}
+
+impl BitOr for Lanes {
+    type Output = Self;
+
+    #[inline(always)]
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+impl Not for Lanes {
+    type Output = Self;
+
+    #[inline(always)]
+    fn not(self) -> Self {
+        Self(!self.0)
     }
 }
