@@ -78,52 +78,65 @@ pub unsafe fn scatter<T: Real>(isa: &Isa, from: *const T, to: &Operand, tile: &[
 /// # Safety
 /// As for [`gather`].
 unsafe fn gather_plane<E: Stored, T: Real>(isa: &Isa, start: *mut u8, Plane { rows, row }: Plane, to: *mut T) {
+    let distinct_rows = if rows.stride == 0 { 1 } else { rows.len };
+    let each_row = (0..distinct_rows).map(move |index| (rows.at(start, index), to.wrapping_add(index * row.len)));
     // SAFETY: every index is within the plane, and a repeated number overruns its row by less than `OVERRUN`.
-    isa.widest(
-        #[inline(always)]
-        move || unsafe {
-            let read = |from: *mut u8| from.cast::<E>().read_unaligned().to::<T>();
-            let distinct_rows = if rows.stride == 0 { 1 } else { rows.len };
-            let each_row = (0..distinct_rows).map(|index| (rows.at(start, index), to.add(index * row.len)));
-            if row.stride == 0 {
-                for (from, to) in each_row {
-                    let repeated = [read(from); OVERRUN];
-                    (0..row.len).step_by(OVERRUN).for_each(|at| to.add(at).cast::<[T; OVERRUN]>().write(repeated));
-                }
-            } else if row.stride == size_of::<E>() as isize {
-                for (from, to) in each_row {
-                    (0..row.len).for_each(|at| to.add(at).write(read(from.add(at * size_of::<E>()))));
-                }
-            } else {
-                for (from, to) in each_row {
-                    (0..row.len).for_each(|at| to.add(at).write(read(row.at(from, at))));
-                }
-            }
-            // Equal rows are copied in ever longer stretches.
-            let (mut done, all) = (distinct_rows * row.len, rows.len * row.len);
-            while done < all {
-                to.add(done).copy_from_nonoverlapping(to, done.min(all - done));
-                done *= 2;
-            }
-        },
-    )
+    unsafe {
+        let read = |from: *mut u8| from.cast::<E>().read_unaligned().to::<T>();
+        // With AVX-512, the compiler would turn the other loops into scatters and gathers, which are slow.
+        if row.stride == size_of::<E>() as isize {
+            isa.widest(
+                #[inline(always)]
+                move || {
+                    for (from, to) in each_row {
+                        (0..row.len).for_each(|at| to.add(at).write(read(from.add(at * size_of::<E>()))));
+                    }
+                },
+            );
+        } else {
+            isa.vectorized(
+                #[inline(always)]
+                move || {
+                    for (from, to) in each_row {
+                        if row.stride == 0 {
+                            let repeated = [read(from); OVERRUN];
+                            (0..row.len)
+                                .step_by(OVERRUN)
+                                .for_each(|at| to.add(at).cast::<[T; OVERRUN]>().write(repeated));
+                        } else {
+                            (0..row.len).for_each(|at| to.add(at).write(read(row.at(from, at))));
+                        }
+                    }
+                },
+            );
+        }
+        // Equal rows are copied in ever longer stretches.
+        let (mut done, all) = (distinct_rows * row.len, rows.len * row.len);
+        while done < all {
+            to.add(done).copy_from_nonoverlapping(to, done.min(all - done));
+            done *= 2;
+        }
+    }
 }
 
 /// # Safety
 /// As for [`scatter`].
 unsafe fn scatter_plane<E: Stored, T: Real>(isa: &Isa, from: *const T, start: *mut u8, Plane { rows, row }: Plane) {
+    let each_row = (0..rows.len).map(move |index| (from.wrapping_add(index * row.len), rows.at(start, index)));
     // SAFETY: every index is within the plane.
-    isa.widest(
-        #[inline(always)]
-        move || unsafe {
-            let write = |from: *const T, to: *mut u8| to.cast::<E>().write_unaligned(E::from_f64(from.read().into()));
-            for (from, to) in (0..rows.len).map(|index| (from.add(index * row.len), rows.at(start, index))) {
-                if row.stride == size_of::<E>() as isize {
-                    (0..row.len).for_each(|at| write(from.add(at), to.add(at * size_of::<E>())));
-                } else {
-                    (0..row.len).for_each(|at| write(from.add(at), row.at(to, at)));
-                }
-            }
-        },
-    )
+    unsafe {
+        let write = |from: *const T, to: *mut u8| to.cast::<E>().write_unaligned(E::from_f64(from.read().into()));
+        if row.stride == size_of::<E>() as isize {
+            isa.widest(
+                #[inline(always)]
+                move || {
+                    for (from, to) in each_row {
+                        (0..row.len).for_each(|at| write(from.add(at), to.add(at * size_of::<E>())));
+                    }
+                },
+            );
+        } else {
+            each_row.for_each(|(from, to)| (0..row.len).for_each(|at| write(from.add(at), row.at(to, at))));
+        }
+    }
 }
