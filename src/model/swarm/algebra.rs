@@ -96,6 +96,8 @@ impl Point {
 pub struct Solver {
     /// The two bounds of each free parameter.
     ranges: Vec<[Row; 2]>,
+    /// Without any, the rules for bounds would change nothing, and are skipped.
+    pub has_bounds: bool,
     /// These are scratch.
     factor: Factor,
     step: Vec<Row>,
@@ -110,6 +112,7 @@ impl Solver {
         let factor = vec![Row::ZERO; Symmetric::position(free, 0)];
         Self {
             ranges: vec![[Row::ZERO; 2]; free],
+            has_bounds: true,
             factor,
             step: rows(),
             is_held: rows(),
@@ -157,6 +160,15 @@ impl Solver {
     #[inline(always)]
     pub fn advance(&self, values: &[Row], steps: &[Row], next: &mut [Row]) -> Row {
         let mut share = Row::all(1.0);
+        for (next, value) in next.iter_mut().zip(values).skip(steps.len()) {
+            *next = *value;
+        }
+        if !self.has_bounds {
+            for ((value, step), next) in values.iter().zip(steps).zip(next) {
+                *next = Row::from(|lane| value[lane] + step[lane]);
+            }
+            return share;
+        }
         for (((value, step), [low, high]), next) in values.iter().zip(steps).zip(&self.ranges).zip(&mut *next) {
             let own = Row::from(|lane| room([low[lane], high[lane]], value[lane], step[lane]));
             share = Row::from(|lane| if own[lane] < share[lane] { own[lane] } else { share[lane] });
@@ -165,15 +177,17 @@ impl Solver {
         for (((value, step), [low, high]), next) in values.iter().zip(steps).zip(&self.ranges).zip(&mut *next) {
             *next = Row::from(|lane| moved([low[lane], high[lane]], value[lane], step[lane], share[lane], next[lane]));
         }
-        for (next, value) in next.iter_mut().zip(values).skip(steps.len()) {
-            *next = *value;
-        }
         share
     }
 
     /// Finds the step in which no parameter leaves a bound outwards. Gives its product with the descent, and the weakest pivot.
     #[inline(always)]
     fn solve(&mut self, point: &Point, penalties: &[Row]) -> [Row; 2] {
+        if !self.has_bounds {
+            self.is_held.fill(Row::ZERO);
+            let weakest = self.factorise(&point.products, penalties);
+            return [self.substitute(&point.products), weakest];
+        }
         for index in 0..self.step.len() {
             let [low, high] = &self.ranges[index];
             let (value, slope) = (&point.values[index], &point.products[Symmetric::position(index + 1, 0)]);
@@ -217,15 +231,12 @@ impl Solver {
                 left = Row::from(|lane| left[lane] - entry[lane] * share[lane]);
                 (scaled[column], own[column]) = (entry, share);
             }
-            let is_held = &self.is_held[row];
-            own[row] = Row::from(|lane| {
-                let inverse = 1.0 / left[lane];
-                if (is_held[lane] == 0.0) & (left[lane] > LEAST_PIVOT * square[lane]) { inverse } else { 0.0 }
-            });
-            weakest = Row::from(|lane| {
-                let share = if own[row][lane] == 0.0 { is_held[lane] } else { left[lane] / square[lane] };
-                if share < weakest[lane] { share } else { weakest[lane] }
-            });
+            let (is_held, inverse) = (&self.is_held[row], Row::from(|lane| 1.0 / left[lane]));
+            let counts =
+                Row::from(|lane| if left[lane] > LEAST_PIVOT * square[lane] { 1.0 - is_held[lane] } else { 0.0 });
+            own[row] = Row::choose(&counts, &inverse, &Row::ZERO);
+            let share = Row::choose(&counts, &Row::from(|lane| left[lane] / square[lane]), is_held);
+            weakest = Row::from(|lane| if share[lane] < weakest[lane] { share[lane] } else { weakest[lane] });
         }
         weakest
     }

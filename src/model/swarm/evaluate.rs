@@ -16,7 +16,7 @@ use crate::run::isa::with_vectors;
 use crate::run::{Batch, Column};
 
 /// The rows that all of a tile's columns may have together, and still fit the first-level cache.
-const TILE_ROWS: usize = 208;
+const TILE_ROWS: usize = 240;
 /// With fewer, generated code would not have a whole iteration to run.
 const FEWEST_ROWS: usize = 2;
 

@@ -120,6 +120,8 @@ impl<'a> Swarm<'a> {
         let mut waiting = 0..tasks.curves.len();
         let has_own_ranges =
             !orders.is_pinned.is_empty() || slab.ranges.iter().flatten().any(|column| column.pitch > 0);
+        let is_bound = |column: &Column| column.values.iter().any(|end| end.is_finite());
+        self.solver.has_bounds = has_own_ranges || slab.ranges.iter().flatten().any(is_bound);
         self.active = Lanes::default();
         if !waiting.is_empty() {
             self.evaluator.begin(slab);
@@ -187,8 +189,8 @@ impl<'a> Swarm<'a> {
 
     #[inline(always)]
     fn note_starts(&mut self) {
-        let steps = self.steps;
-        let if_new = |new: &Row, old: &Row| Row::from(|lane| if steps[lane] < 0.0 { new[lane] } else { old[lane] });
+        let is_new = Row::from(|lane| -self.steps[lane]);
+        let if_new = |new: &Row, old: &Row| Row::choose(&is_new, new, old);
         for ((first, steepest), value) in self.first_values.iter_mut().zip(&mut self.steepest).zip(&self.trial.values) {
             *first = if_new(value, first);
             *steepest = if_new(&Row::ZERO, steepest);
@@ -207,8 +209,8 @@ impl<'a> Swarm<'a> {
         let unkept = self.active & !(Lanes::with(|lane| trial.is_finite(lane)) & (new | better));
         let relaxed =
             |lane: usize| self.throttle(lane).relaxed((point.cost[lane] - trial.cost[lane]) / self.expected[lane]);
-        let mut strength =
-            Row::from(|lane| if self.steps[lane] < 0.0 { first.strength } else { relaxed(lane).strength });
+        let relaxed = Row::from(|lane| relaxed(lane).strength);
+        let mut strength = Row::choose(&Row::from(|lane| -self.steps[lane]), &Row::all(first.strength), &relaxed);
         let mut growth = Row::all(first.growth);
 
         let (mut converged, mut stalled) = (Lanes::default(), Lanes::default());

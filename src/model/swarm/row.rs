@@ -25,6 +25,15 @@ impl Row {
         }
         row
     }
+
+    /// `yes` where the test is above zero. Mixing the bits leaves the compiler no branch to make of it.
+    #[inline(always)]
+    pub fn choose(test: &Self, yes: &Self, no: &Self) -> Self {
+        Self::from(|lane| {
+            let mask = u64::from(test[lane] > 0.0).wrapping_neg();
+            f64::from_bits(no[lane].to_bits() ^ (yes[lane].to_bits() ^ no[lane].to_bits()) & mask)
+        })
+    }
 }
 
 impl Deref for Row {
