@@ -39,8 +39,9 @@ fn large_fit() {
     let t = Array1::linspace(0.0, 4.0, 1_000_000);
     let truth =
         Kernel::builder().formula("2.5*exp(-0.7*t)*cos(3*t + 0.5) + 0.4 + 0.05*sin(1e9*t**2)").build_as::<f64>();
-    let (y, fitter) =
-        (truth.unwrap().eval([&t]).unwrap(), Fitter::new("a*exp(-b*t)*cos(w*t + p) + c").start([("w", 2.5)]));
+    let y = truth.unwrap().eval([&t]).unwrap();
+    let start = [("a", 1.0), ("b", 1.0), ("w", 2.5), ("p", 1.0), ("c", 1.0)];
+    let fitter = Fitter::new("a*exp(-b*t)*cos(w*t + p) + c").start(start);
     let fit = || fitter.fit(&Dataset::new([("t", &t)], &y).unwrap()).unwrap();
     let time = fastest(5, || assert!(fit().converged()));
     println!("\nFive parameters on 1,000,000 rows: {:.1} ms, {} steps\n", time / 1e3, fit().steps());

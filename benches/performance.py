@@ -13,7 +13,6 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import product
 from pathlib import Path
 from statistics import geometric_mean, median
 
@@ -24,7 +23,6 @@ from peers import Timing
 ROOT = Path(__file__).resolve().parent.parent
 SIZES = [100, 10_000, 1_000_000]
 SIZE_FLAG = "--sizes " + ",".join(map(str, SIZES))
-TEXTBOOK = Path("benches/textbook.txt")
 ROUNDS = 3
 BUDGET = 0.05
 Row = dict[str, str]
@@ -48,16 +46,13 @@ def timings(rows: Sequence[Row], suffix: str = "") -> Iterator[Timing]:
         )
 
 
-def field(
-    equations: Path, backends: str, rivals: Sequence[str], precision: str, *, on_avx2: bool = False
-) -> Iterator[Timing]:
+def field(equations: Path, precision: str) -> Iterator[Timing]:
     """Ours and the peers' in turns, an equation at a time, so that drift hits all alike."""
     for name, text in peers.read_equations(equations).items():
         chosen = f"--file {equations} --equations {name} {SIZE_FLAG} --budget {BUDGET} --precision {precision}"
-        yield from timings(exprbench(f"{chosen} --backends {backends}"))
-        yield from peers.measure(name, text, SIZES, rivals, BUDGET, precision)
-        if on_avx2:
-            yield from timings(exprbench(f"{chosen} --backends direct,llvm,ndarray", EXPRBENCH_SIMD="avx2"), " on AVX2")
+        yield from timings(exprbench(f"{chosen} --backends direct,llvm,ndarray,cranelift,interpreter,meval,c,floor"))
+        yield from peers.measure(name, text, SIZES, ["numpy", "jax", "numba", "numexpr"], BUDGET, precision)
+        yield from timings(exprbench(f"{chosen} --backends direct,ndarray", EXPRBENCH_SIMD="avx2"), " on AVX2")
 
 
 def over_rounds(measure: Callable[[], Iterable[Timing]]) -> list[Timing]:
@@ -76,12 +71,6 @@ def speedups(found: Sequence[Timing], ours: str, other: str, samples: int) -> li
     """One for each equation."""
     medians = {(t.backend, t.equation): t.median_s for t in found if t.samples == samples}
     return [medians[other, equation] / fast for (backend, equation), fast in medians.items() if backend == ours]
-
-
-def against_peers(found: Sequence[Timing], pairs: Sequence[tuple[str, str]]) -> Iterator[tuple[str, list[float]]]:
-    for ours, other in [*product(["direct", "llvm", "ndarray"], ["c", "numpy"]), ("direct", "llvm"), *pairs]:
-        yield f"`{ours}` against `{other}`", [geometric_mean(speedups(found, ours, other, n)) for n in SIZES]
-    yield "`direct` against `c`, worst equation", [min(speedups(found, "direct", "c", n)) for n in SIZES]
 
 
 def ratio_table(title: str, rows: Iterable[tuple[str, list[float]]]) -> str:
@@ -129,21 +118,10 @@ def scaling() -> str:
     return "f5, 10^8 samples against 10^7: " + ", ".join(ratios)
 
 
-def core_for_core(equations: Path) -> None:
-    """Every contender sizes its pool by the cores that the process may use, so this must come before any has run."""
-    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-    os.environ["JAX_PLATFORMS"] = "cpu"
-    for precision in peers.PRECISIONS:
-        for formulas in (equations, TEXTBOOK):
-            found = over_rounds(partial(field, formulas, "direct,llvm,ndarray", ["c", "numpy", "jax"], precision))
-            print(ratio_table(f"{formulas}, {precision}", against_peers(found, [("direct", "jax")])), end="\n\n")
-
-
 def cpu(equations: Path) -> None:
     os.environ["JAX_PLATFORMS"] = "cpu"
-    ours = "direct,llvm,ndarray,cranelift,interpreter,meval"
     for precision in peers.PRECISIONS:
-        found = over_rounds(partial(field, equations, ours, list(peers.PEERS), precision, on_avx2=True))
+        found = over_rounds(partial(field, equations, precision))
         print(precision, peers.table(found), "", sep="\n\n")
     print(ratio_table("times as long", against_ourselves()), one_shot(), scaling(), "", sep="\n\n")
     for bench in ["long", "tiers", "models", "cliffs", "equations"]:
@@ -166,7 +144,6 @@ def gpu(equations: Path, samples: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gpu", action="store_true")
-    parser.add_argument("--one-core", action="store_true", help="only the comparison core for core")
     parser.add_argument("--samples", type=float, default=1e7, help="for --gpu")
     args = parser.parse_args()
     equations = peers.EQUATIONS.resolve().relative_to(ROOT)
@@ -174,8 +151,6 @@ def main() -> None:
     with np.errstate(all="ignore"):
         if args.gpu:
             gpu(equations, int(args.samples))
-        elif args.one_core:
-            core_for_core(equations)
         else:
             cpu(equations)
 

@@ -62,7 +62,7 @@ def ndtri(p: Any) -> Any:
 
 
 def wofz(x: Any, y: Any) -> Any:
-    with mp.workdps(450 if abs(x) < 30 and 0 <= y < 1e-15 else 70):
+    with mp.workdps(450 if abs(x) < 30 and y >= 0 and min(abs(x), y) < 1e-15 else 70):
         return erfcx(mp.mpc(y, -x))
 
 

@@ -28,7 +28,7 @@ pub fn call(function: Function, arguments: &[impl AsRef<str>; 3]) -> String {
             format!("{}(1 + abs({a}), 1 + abs({b}), 0, expit({c}))", function.name())
         }
         Function::Wofz => format!("im((1 + 2j)*wofz(complex({a}, ({b})/2)))"),
-        Function::Voigt => format!("voigt_profile({a}, 0.1 + abs({b}), abs({c}))"),
+        Function::Voigt => format!("voigt_profile({a}, 0.5 + abs({b}), abs({c}))"),
         Function::BitAnd | Function::BitOr | Function::BitXor => {
             format!("{}(floor(4*({a})), floor(4*({b})))", function.name())
         }

@@ -222,7 +222,12 @@ fn with_error(
         (_, _, Bound::Special(least)) => {
             let share = if hardware == Hardware::Cpu { 45.0 } else { 180.0 } * precision.epsilon() + special::NOISE;
             let least = least(x.low, y.low).max(least(x.high, y.high));
-            let allowed = exact.widened(|value| value.abs().max(least) * share + smallest);
+            let relative = exact.widened(|value| value.abs() * share + smallest);
+            // Beside a zero, the error may change the sign.
+            let ends = [exact.low - least * share, exact.high + least * share]
+                .into_iter()
+                .filter(|end| least > 0.0 && end.is_finite());
+            let allowed = ends.fold(relative, Interval::with);
             if least <= precision.largest() { allowed } else { Interval::ANYTHING }
         }
         (Hardware::Cpu, _, Bound::Derived) => derived(16.0),

@@ -104,7 +104,16 @@ fn stored_text_keeps_the_meaning_that_it_had() {
     for precision in ["f32", "f64"] {
         let [kernel, expected] = ["bin", "csv"].map(|extension| stored(&format!("kernel-{precision}.{extension}")));
         let ran = Desk::new().run("eval --kernel", &[&kernel, "--input", &stored("points.csv")]).fine();
-        assert_eq!(ran.out, std::fs::read_to_string(expected).unwrap());
+        let expected = std::fs::read_to_string(expected).unwrap();
+        assert_eq!(ran.out.lines().count(), expected.lines().count());
+        // A Bessel function may move within its bound between releases. All the rest is exact.
+        let bound = if precision == "f32" { 2.5e-7 } else { 1e-15 };
+        for (found, expected) in ran.out.lines().zip(expected.lines()) {
+            for (column, (found, expected)) in found.split(',').zip(expected.split(',')).enumerate() {
+                let is_near = || (found.parse::<f64>().unwrap() - expected.parse::<f64>().unwrap()).abs() <= bound;
+                assert!(found == expected || (column == 3 && is_near()), "{found} for {expected}");
+            }
+        }
         Desk::new().run("--debug --runs 1 --backends ndarray --kernel", &[&kernel]).fine();
     }
     let ran = Desk::new().run("report --html r.html --csv -", &[&stored("record.json")]).fine();

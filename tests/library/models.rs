@@ -112,7 +112,7 @@ fn a_fit_that_did_not_converge_says_why_and_claims_no_errors() {
             && twins.mse() < 1e-4
     );
     assert_eq!(Fitter::new("a*x + floor(b)").fit(&data).unwrap().stop(), &Stop::Indistinguishable(vec!["b".into()]));
-    let cut_short = Fitter::new("a*exp(b*x)").most_steps(2).fit(&data).unwrap();
+    let cut_short = Fitter::new("a*exp(b*x)").start([("a", 1.0), ("b", 1.0)]).most_steps(2).fit(&data).unwrap();
     assert!(cut_short.stop() == &Stop::StepLimit && cut_short.errors().iter().all(|error| error.is_nan()));
     // The best line is only approached, as `b` goes to 0.
     assert!(
@@ -136,10 +136,13 @@ fn bad_data_and_bad_starts_are_named() {
     assert_close(Fitter::new("a*x").fit(&gappy).unwrap().values(), &[2.0], 1e-8);
     assert_eq!(refusal(Fitter::new("a + b*x + c*x**2 + d*x**3"), &gappy), "too few rows: 3, for 4 parameters");
     assert!(
-        refusal(Fitter::new("sqrt(a + 3 - x)"), &gappy)
+        refusal(Fitter::new("sqrt(a + 3 - x)").start([("a", 1.0)]), &gappy)
             .starts_with("the start is not finite: the formula is nan where x = 5")
     );
-    assert!(refusal(Fitter::new("sqrt(x - a)"), &gappy).contains("its derivative by `a` is -inf where x = 1"));
+    assert!(
+        refusal(Fitter::new("sqrt(x - a)").start([("a", 1.0)]), &gappy)
+            .contains("its derivative by `a` is -inf where x = 1")
+    );
     assert!(refusal(line().start([("a", nan)]), &gappy).contains("not finite: `a` is NaN"));
     assert!(refusal(line().start([("A", 1.0)]), &gappy).contains("did you mean `a`?"));
     assert!(refusal(line().start([("x", 1.0)]), &gappy).contains("is a column"));

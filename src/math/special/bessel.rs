@@ -25,10 +25,10 @@ fn near<L: Lanes>(x: Float<L>, at_zero: f64, polynomial: Polynomial) -> Float<L>
     polynomial.at((x * x).mul_add(2.0 / (NEAR * NEAR), -1.0)).mul_add(x * x, at_zero)
 }
 
-/// Of `x` itself, as a shifted angle would round. At infinity the wave has no height, and any angle will do.
+/// Of `x` itself, as a shifted angle would round. At infinity the wave has no height, and this angle keeps it positive.
 #[inline(always)]
 fn phase<L: Lanes>(x: Float<L>) -> (Float<L>, Float<L>) {
-    sin_and_cos(x.lt(f64::INFINITY).select(x, 0.0))
+    sin_and_cos(x.lt(f64::INFINITY).select(x, 1.0))
 }
 
 #[inline(always)]
