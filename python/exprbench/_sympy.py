@@ -277,6 +277,9 @@ class _Named(Walker):
         return quoted(node)
 
     def _translate(self, node: Node) -> str:
+        if type(node) in (sys.modules["sympy"].factorial, sys.modules["sympy"].loggamma):
+            # Only `lambdify` must follow SciPy below zero, where these differ from SymPy's own values.
+            return f"{type(node).__name__}({self.text(node.args[0])})"
         function = node.expr if node.is_Derivative else node
         is_unknown = isinstance(function, sys.modules["sympy.core.function"].AppliedUndef) and not hasattr(
             function, "_imp_"

@@ -78,6 +78,8 @@ def test_a_complex_power_is_within_its_bound(dtype):
     v = (rng.normal(size=(len(u), 2)) @ [1, 1j] * np.exp2(rng.uniform(-8, 5, len(u)))).astype(dtype)
     error, point = worst_error(eb.Kernel("u**v")(u, v), lambda u, v: u**v, u, v)
     assert error <= BOUND, point
+    odd = (2 * np.round(np.geomspace(10, 1e-2 / np.finfo(dtype).eps, 50)) + 1).astype(dtype)
+    assert np.abs(eb.Kernel("u**v")(dtype(-1), odd) + 1).max() <= BOUND * np.finfo(dtype).eps
 
 
 @pytest.mark.parametrize("name", "sqrt log arcsin arccos arctan arcsinh arccosh arctanh angle".split())

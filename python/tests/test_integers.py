@@ -109,3 +109,38 @@ def test_a_long_double_goes_to_sympy_or_is_refused():
         assert eb.lambdify(x, x - 1)(close) == 2.0**-60
     with pytest.raises(TypeError, match="64 bits"):
         eb.Kernel("x - 1")(close)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "(q & ((1 << 56) - 1)) % 1000",
+        "(q & (2**64 - 1)) % 1000",
+        "(q & ((1 << 60) | 3)) % 1000",
+        "(q - (17*10**17 + 1)) % 1000",
+        "(q + 3**39) % 1000",
+        "q & 0xFF",
+        "(q & 0x0FFF_FFFF_FFFF_FFFF) % 0b101",
+        "q & ~1 & 7",
+        "min(q, q + 1, 18*10**17) % 10",
+        "10**18 + 1 - 10**18 + 0*q",
+    ],
+)
+def test_constants_are_as_exact_as_pythons(text):
+    q = np.array([5, 255, 1_700_000_000_000_000_041, -1_700_000_000_000_000_043])
+    assert eb.Kernel(text)(q).tolist() == [eval(text, {"q": one}) for one in q.tolist()]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "clip(q, 0, 2**62)",
+        "fmin(q, 2**62)",
+        "fmax(q, 0)",
+        "relu(q)",
+        "Piecewise((q, q > 0), (0, True))",
+        "-fmod(-q, 100)",
+    ],
+)
+def test_functions_that_select_keep_every_digit(text):
+    assert eb.Kernel(f"({text}) % 100")(np.array([1_700_000_000_000_000_041])) == 41

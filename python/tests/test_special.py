@@ -1,5 +1,6 @@
 """The special functions' names and conventions, beside SciPy's and SymPy's own."""
 
+import mpmath as mp
 import numpy as np
 import pytest
 import scipy.special
@@ -80,3 +81,29 @@ def test_a_voigt_line_fits():
     line = 5 * scipy.special.voigt_profile(f - 1, 0.8, 1.3)
     fit = eb.fit("a*voigt_profile(f - c, s, g)", {"f": f}, line, {"a": 1, "c": 0, "s": 1, "g": 1})
     assert fit.parameters == pytest.approx({"a": 5, "c": 1, "s": 0.8, "g": 1.3}, 1e-9)
+
+
+def _voigt(width):
+    return mp.quad(lambda t: mp.npdf(t) * 0.5 / mp.pi / ((1 - width * t) ** 2 + 0.25), mp.linspace(-14, 14, 15))
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 1e-2), (np.float64, 1e-6)])
+@pytest.mark.parametrize(
+    ("text", "truth", "points"),
+    [
+        ("voigt_profile(1, x, 0.5)", _voigt, [1e-9, 1e-4, 5e-3, 0.03]),
+        ("i0e(x)", lambda x: mp.besseli(0, x) * mp.exp(-abs(x)), [30, 33, -121, 1e5, 1e8]),
+        ("i1e(x)", lambda x: mp.besseli(1, x) * mp.exp(-abs(x)), [30, 33, -121, 1e5, 1e8]),
+        ("binomial(x, 2)", lambda x: mp.binomial(x, 2), [3, 2e4, 1e8, 1e15]),
+        ("betaln(x, 2)", lambda x: mp.log(mp.beta(x, 2)), [3, 2e4, 1e8, 1e15]),
+    ],
+)
+def test_slopes_do_not_cancel(text, truth, points, dtype, tolerance):
+    values, slopes = eb.Kernel(text, gradient=["x"])(np.array(points, dtype))
+    with mp.workdps(50):
+        assert_allclose(values, [float(truth(mp.mpf(point))) for point in points], 100 * np.finfo(dtype).eps)
+        assert_allclose(slopes, [float(mp.diff(truth, point, h=mp.mpf(point) / 10**8)) for point in points], tolerance)
+
+
+def test_a_kernel_has_sympys_own_values_below_zero():
+    assert_allclose(eb.Kernel([sp.factorial(x), sp.loggamma(x)])(-2.5), [float(sp.factorial(-2.5)), np.nan])

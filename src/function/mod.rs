@@ -27,7 +27,7 @@ pub enum Meaning {
     Shorthand(&'static str),
     /// Pairs of a value and a condition; the first true condition wins.
     Piecewise,
-    /// A shorthand in which `huge` is the precision's largest number.
+    /// A shorthand of `x`, `y` and `u`, in which `tiny`, `huge` and `eps` are the precision's limits.
     WithLimits(&'static str),
     /// Its value is complex even for real arguments.
     Complex,

@@ -38,6 +38,15 @@ pub fn digamma(x: f64) -> f64 {
     if x == 0.0 { -1.0 / x } else { pxfm::f_digamma(x) }
 }
 
+/// `digamma(x + step) - digamma(x)`. Far from zero that would cancel, so their series are subtracted term by term.
+pub fn digamma_rise(x: f64, step: f64) -> f64 {
+    let end = x + step;
+    if x.min(end) < 1e4 {
+        return digamma(end) - digamma(x);
+    }
+    libm::log1p(step / x) + step / x / end * (0.5 + (1.0 / x + 1.0 / end) / 12.0)
+}
+
 pub fn trigamma(x: f64) -> f64 {
     match x {
         1e17.. => 1.0 / x,

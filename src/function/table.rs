@@ -220,11 +220,11 @@ functions! {
     BetaBetween ["betainc"] 4..=4 => short("beta(x, y)*betainc_regularized(x, y, z, f)");
     BetaincBetween ["betainc_regularized"] 4..=4 => short("betainc(x, y, f) - betainc(x, y, z)");
     Betaln ["betaln"] 2..=2 => special(|[x, y, _]| xsf::betaln(x, y),
-        &[Is("digamma(x) - digamma(x + y)"), Is("digamma(y) - digamma(x + y)")]);
+        &[Is("-digamma_rise(x, y)"), Is("-digamma_rise(y, x)")]);
     Beta ["beta"] 2..=2 => special(|[x, y, _]| xsf::beta(x, y),
-        &[Is("f*(digamma(x) - digamma(x + y))"), Is("f*(digamma(y) - digamma(x + y))")]);
+        &[Is("-f*digamma_rise(x, y)"), Is("-f*digamma_rise(y, x)")]);
     Binomial ["binomial", "binom"] 2..=2 => special(|[x, y, _]| xsf::binom(x, y),
-        &[Is("f*(digamma(x + 1) - digamma(x - y + 1))"), Is("f*(digamma(x - y + 1) - digamma(y + 1))")]);
+        &[Is("-f*digamma_rise(x + 1, -y)"), Is("f*(digamma(x - y + 1) - digamma(y + 1))")]);
     // SciPy's two that count, and so give 0 where there is nothing to count.
     Comb ["comb"] 2..=2 => short("where(y < 0 or x < y, 0, binomial(x, y))");
     FactorialOrZero ["factorial_or_zero"] 1..=1 => short("where(x < 0, 0, factorial(x))");
@@ -238,8 +238,11 @@ functions! {
     LogNdtr ["log_ndtr"] 1..=1 =>
         native(Op::LogNdtr, RELATIVE, |[x, ..]| xsf::log_ndtr(x), &[Is("sqrt(2/pi)/erfcx(-x*sqrt(0.5))")]);
     Wofz ["wofz"] 1..=1 => Meaning::Complex;
-    Voigt ["voigt_profile"] 3..=3 => short("s = sqrt(0.5)/y;
-        where(y != 0, faddeeva_re(x*s, z*s)*(s/sqrt(pi)), where(z != 0, z/pi/(x*x + z*z), DiracDelta(x)))");
+    // Where the Gaussian is narrow, the slope by its width would cancel, so a series in that width takes over.
+    Voigt ["voigt_profile"] 3..=3 => Meaning::WithLimits("t = unit(clamp(max(abs(x), abs(u)), tiny, huge));
+        q = 1/((x*t)**2 + (u*t)**2); narrow = (y*t)**2*q; series = u*t*q*t/pi*(1 + narrow*(3 - 4*(u*t)**2*q));
+        s = sqrt(0.5)/y; whole = faddeeva_re(x*s, u*s)*(s/sqrt(pi));
+        where(narrow < sqrt(eps)/6 and 0 <= u < inf and y >= 0, series, where(y != 0, whole, where(u != 0, series, DiracDelta(x))))");
     Ellipk ["ellipk", "elliptic_k"] 1..=1 => special(|[x, ..]| xsf::ellipk(x), &[Is("carlson_d(1, 1 - x)/6")]);
     Ellipe ["ellipe", "elliptic_e"] 1..=1 => special(|[x, ..]| xsf::ellipe(x), &[Is("-carlson_d(1 - x, 1)/6")]);
     Exp1 ["exp1", "E1"] 1..=1 => special(|[x, ..]| xsf::exp1(x), &[Is("-exp(-x)/x")]);
@@ -272,9 +275,11 @@ functions! {
         |[x, ..]| scalar::unscaled(xsf::bessel_i0e, x), &[Is("besseli1(x)")]);
     BesselI1 ["besseli1"] 1..=1 => composed("a = clamp(x, -1000, 1000); h = exp(abs(a)/2); h*i1e(a)*h",
         |[x, ..]| scalar::unscaled(xsf::bessel_i1e, x), &[Is("where(x == 0, 0.5, besseli0(x) - f/x)")]);
-    ScaledI0 ["i0e"] 1..=1 => native(Op::ScaledI0, RELATIVE, |[x, ..]| xsf::bessel_i0e(x), &[Is("i1e(x) - sign(x)*f")]);
-    ScaledI1 ["i1e"] 1..=1 =>
-        native(Op::ScaledI1, RELATIVE, |[x, ..]| xsf::bessel_i1e(x), &[Is("where(x == 0, 0.5, i0e(x) - f/x - sign(x)*f)")]);
+    ScaledI0 ["i0e"] 1..=1 => native(Op::ScaledI0, RELATIVE, |[x, ..]| xsf::bessel_i0e(x), &[with_far!(
+        "u = 1/abs(x); sign(x)*where(abs(x) > 4*far, -f*u*(1/2 + u*(1/8 + u*(1/8 + u*(25/128 + u*13/32)))), abs(i1e(x)) - f)")]);
+    ScaledI1 ["i1e"] 1..=1 => native(Op::ScaledI1, RELATIVE, |[x, ..]| xsf::bessel_i1e(x), &[with_far!(
+        "u = 1/abs(x); series = abs(f)*u*(u*(3/8 + u*(3/8 + u*(63/128 + u*27/32))) - 1/2);
+        where(abs(x) > 4*far, series, where(x == 0, 0.5, i0e(x) - f/x - sign(x)*f))")]);
     BesselK0 ["besselk0"] 1..=1 => short("besselk(0, x)");
     BesselK1 ["besselk1"] 1..=1 => short("besselk(1, x)");
     SphericalJ ["spherical_jn"] 2..=2 => special(|[x, y, _]| scalar::spherical(xsf::sph_bessel_j, 0, x, y),
@@ -377,7 +382,8 @@ functions! {
         &[faddeeva_slope!("re(d)"), faddeeva_slope!("-im(d)")]);
     FaddeevaIm ["faddeeva_im"] 2..=2 => native(Op::FaddeevaIm, FADDEEVA_SIZE, |[x, y, _]| scalar::faddeeva(x, y).im,
         &[faddeeva_slope!("im(d)"), faddeeva_slope!("re(d)")]);
-    // The next three are only slopes, and no gradient is taken twice.
+    // The next four are only slopes, and no gradient is taken twice.
+    DigammaRise ["digamma_rise"] 2..=2 => special(|[x, y, _]| scalar::digamma_rise(x, y), &[Flat, Flat]);
     GammaincSlope ["gammainc_slope"] 2..=2 => special(|[x, y, _]| scalar::gammainc_slope(x, y), &[Flat, Flat]);
     BetaincSlope ["betainc_slope"] 3..=3 =>
         native(Op::BetaincSlope, Rounded, |[x, y, z]| scalar::betainc_slope(x, y, z), &[Flat, Flat, Flat]);

@@ -44,7 +44,7 @@ impl Context<'_> {
         match symbol {
             "^" if self.may_be_xor(left.node, right.node) || self.may_be_xor(right.node, left.node) => refusal(
                 "`^` is a power here, but on conditions NumPy and SymPy mean Xor",
-                "for exclusive or, write `(a) != (b)`; for the power, write `**`",
+                "for exclusive or, write `(a) != (b)`, or `bitwise_xor(a, b)` on bits; for the power, write `**`",
             ),
             "&" | "|" if self.mixes_bits_with_logic(left, right) || self.mixes_bits_with_logic(right, left) => refusal(
                 format!("this `{symbol}` has a condition on one side and bits on the other"),
@@ -109,7 +109,16 @@ impl Context<'_> {
             }
             _ => self.is_mask(bits.node),
         };
-        has_mask && self.is_condition(condition.node)
+        has_mask && self.is_condition(condition.node) && !self.clears_bits(condition.node)
+    }
+
+    /// As `flags & ~1` does.
+    fn clears_bits(&self, id: Id<Node>) -> bool {
+        let is_number = |&side: &Id<Node>| match self.node(side) {
+            Node::Call(Function::Not, only) => !self.is_condition(only[0]),
+            _ => !self.is_condition(side),
+        };
+        matches!(self.node(id), Node::Call(Function::BitAnd, sides) if sides.iter().all(is_number))
     }
 
     /// Whether NumPy would join `neighbour` to the nearer side of a comparison, and run. It refuses to join floats,

@@ -80,6 +80,11 @@ impl<'a> Lexer<'a> {
     /// Julia, and so PySR, writes a float32's exponent with `f`.
     fn number(&self) -> Result<(Token<'a>, usize)> {
         let bytes = self.rest().as_bytes();
+        match bytes {
+            [b'0', b'x' | b'X', ..] => return self.mask(16),
+            [b'0', b'b' | b'B', ..] => return self.mask(2),
+            _ => {}
+        }
         let digits_from = |at: usize| at + bytes[at..].iter().take_while(|b| b.is_ascii_digit()).count();
         let mut end = digits_from(0);
         if bytes.get(end) == Some(&b'.') {
@@ -94,7 +99,6 @@ impl<'a> Lexer<'a> {
         let literal = &self.rest()[..end];
         let value = literal.parse().or_else(|_| literal.replace('f', "e").parse());
         let after_unit = self.rest()[end..].strip_prefix(['j', 'J']);
-        let is_rounded = |whole: &u64| *whole as f64 as u128 != u128::from(*whole);
         match value {
             Ok(value) if after_unit.is_some_and(|rest| !rest.starts_with(names::can_continue)) => {
                 Ok((Token::Imaginary(value), end + 1))
@@ -107,6 +111,19 @@ impl<'a> Lexer<'a> {
             }
             Ok(value) if bytes.get(end) != Some(&b'.') => Ok((Token::Number(value), end)),
             _ => Err(self.error("malformed number", self.position..self.position + digits_from(end + 1))),
+        }
+    }
+
+    /// A literal after `0x` or `0b`.
+    fn mask(&self, radix: u32) -> Result<(Token<'a>, usize)> {
+        let end = self.rest().find(|c| !names::can_continue(c)).unwrap_or(self.rest().len());
+        match u64::from_str_radix(&self.rest()[2..end].replace('_', ""), radix) {
+            Ok(whole) if is_rounded(&whole) => Ok((Token::Integer(whole), end)),
+            Ok(whole) => Ok((Token::Number(whole as f64), end)),
+            Err(_) => {
+                let problem = format!("this is no number in base {radix} of at most 64 bits");
+                Err(self.error(problem, self.position..self.position + end))
+            }
         }
     }
 
@@ -192,4 +209,8 @@ impl<'a> Lexer<'a> {
         let span = self.position..self.position + character.len_utf8();
         self.error(format!("unexpected character {character:?}"), span).with_hint(hint.map(String::from))
     }
+}
+
+fn is_rounded(whole: &u64) -> bool {
+    *whole as f64 as u128 != u128::from(*whole)
 }

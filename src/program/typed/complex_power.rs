@@ -70,8 +70,9 @@ impl Typer {
             [growth, turn] = [self.long(SUM, growth, crossed[0]), self.long(SUM, turn, crossed[1])];
         }
         let rough = self.pair_formula(EXP, [growth[0], turn[0]], w);
-        let mended = "is_finite = max(abs(x), abs(y)) < inf;
-            where(is_finite, x + fma(x, u, -(y*v)), x); where(is_finite, y + fma(y, u, x*v), y)";
+        // What a huge angle lacks is not small.
+        let mended = "is_finite = max(abs(x), abs(y)) < inf; c = cos(v) - 1 + u; s = sin(v);
+            where(is_finite, x + fma(x, c, -(y*s)), x); where(is_finite, y + fma(y, c, x*s), y)";
         let power = self.pair_formula(mended, rough, [growth[1], turn[1]]);
         let special = "is_one = u == 0 and v == 0; is_one or x == 0 and y == 0;
             where(is_one, 1, where(u > 0, 0, inf)); where(is_one or u > 0, 0, nan)";

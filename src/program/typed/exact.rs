@@ -3,10 +3,37 @@
 use super::whole::{LARGEST, Whole};
 use super::{Typer, Value};
 use crate::function::Function::{self, *};
+use crate::function::Meaning;
+use crate::program::template;
 
 impl Typer {
+    /// A whole constant that a float's arithmetic would spoil, such as the mask `(1 << 56) - 1`.
+    pub(super) fn folded_exactly(&mut self, function: Function, arguments: &[Value]) -> Option<Value> {
+        let constant = |value: Value| match value {
+            Value::Whole(place) => self.wholes[place].constant(),
+            Value::Real(term) => self.graph.value(term).and_then(as_integer),
+            _ => None,
+        };
+        let (Add | Sub | Mul | Pow | BitAnd | BitOr | BitXor, &[x, y]) = (function, arguments) else { return None };
+        let (x, y) = (constant(x)?, constant(y)?);
+        let exact = match function {
+            Add => x + y,
+            Sub => x - y,
+            Mul => x.checked_mul(y)?,
+            Pow => x.checked_pow(y.try_into().ok()?)?,
+            BitAnd => x & y,
+            BitOr => x | y,
+            _ => x ^ y,
+        };
+        match as_integer(exact as f64)? == exact {
+            true => matches!(function, BitAnd | BitOr | BitXor).then(|| self.number(exact as f64)),
+            false => Some(self.integer(exact)),
+        }
+    }
+
     /// None if floats will do as well, or must.
     pub(super) fn call_exactly(&mut self, function: Function, arguments: &[Value]) -> Option<Value> {
+        let has_large = arguments.iter().any(|one| matches!(*one, Value::Whole(at) if !self.wholes[at].is_small()));
         let whole = match (function, arguments) {
             (Positive | Real | Conjugate | Floor | Ceil | Round | Trunc, &[x]) => return Some(x),
             (Greater, &[x, y]) => return self.call_exactly(Less, &[y, x]),
@@ -33,6 +60,26 @@ impl Typer {
                     ShiftLeft => self.graph.whole_product(x, power).filter(|_| is_count)?,
                     _ => self.graph.whole_divided(x, power)[0],
                 }
+            }
+            (Min | Max, [first, rest @ ..]) if rest.len() > 1 => {
+                return rest.iter().try_fold(*first, |all, &next| self.call(function, &[all, next]).ok());
+            }
+            (Piecewise, _) if has_large => {
+                // A last branch that is always taken leaves no NaN among the values.
+                let branch = |typer: &mut Self, rest, pair: &[Value]| {
+                    let test = typer.real(pair[1]);
+                    let is_taken = typer.graph.value(test).is_some_and(|test| test != 0.0);
+                    if is_taken { Some(pair[0]) } else { typer.call(Where, &[pair[1], pair[0], rest]).ok() }
+                };
+                let no_branch = self.number(f64::NAN);
+                return arguments.rchunks(2).try_fold(no_branch, |rest, pair| branch(self, rest, pair));
+            }
+            (Fmod, _) if has_large => {
+                return self.splice(&template::graph("copysign(mod(abs(x), abs(y)), x)"), arguments).ok();
+            }
+            (Clamp | Fmin | Fmax | Relu | CopySign, _) if has_large => {
+                let Meaning::Shorthand(text) = function.row().meaning else { unreachable!("{function:?} is one") };
+                return self.splice(&template::graph(text), arguments).ok();
             }
             (_, &[x, y]) => match (self.as_whole(x), self.as_whole(y)) {
                 (Some(x), Some(y)) => return self.on_two_wholes(function, x, y),
@@ -106,11 +153,7 @@ impl Typer {
         match value {
             Value::Whole(place) => Some(self.wholes[place]),
             Value::Truth(term) => Some(self.graph.whole_of_float(term, [0, 1])),
-            Value::Real(term) => {
-                let constant =
-                    self.graph.value(term).filter(|value| value.fract() == 0.0 && value.abs() <= LARGEST as f64);
-                constant.map(|value| self.graph.whole_constant(value as i128))
-            }
+            Value::Real(term) => self.graph.value(term).and_then(as_integer).map(|own| self.graph.whole_constant(own)),
             Value::Complex(_) => None,
         }
     }
@@ -127,4 +170,8 @@ impl Typer {
     fn keep_if_it_fits(&mut self, whole: Whole) -> Value {
         if whole.size() <= LARGEST { self.keep(whole) } else { Value::Real(self.graph.rounded(whole)) }
     }
+}
+
+fn as_integer(value: f64) -> Option<i128> {
+    (value.fract() == 0.0 && value.abs() <= LARGEST as f64).then_some(value as i128)
 }

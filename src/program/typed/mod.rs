@@ -251,9 +251,12 @@ impl Typer {
             return self.call_on_complex(function, arguments);
         }
         if let Meaning::WithLimits(text) = meaning {
-            let only = self.pair(arguments[0]);
-            let [term] = self.formulas(text, only, only);
+            let [x, y, u] = [0, 1, 2].map(|place| self.real(arguments[place.min(arguments.len() - 1)]));
+            let [term] = self.formulas(text, [x, y], [u, u]);
             return Ok(Value::Real(term));
+        }
+        if let Some(constant) = self.folded_exactly(function, arguments) {
+            return Ok(constant);
         }
         if arguments.iter().any(|argument| matches!(argument, Value::Whole(_)))
             && let Some(exact) = self.call_exactly(function, arguments)
