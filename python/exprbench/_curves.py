@@ -92,9 +92,11 @@ def fit_curves(
     given = list(map(table.look_up, [sources[0], *columns, *sources[1:]]))
     if hasattr(given[0], "iloc") and np.ndim(given[0]) == 2 and _core.axes(_plain_axis(axis), 2) == [0]:
         # Beside a DataFrame, pandas would run a Series along the columns.
-        given = [one.reindex(given[0].index).to_numpy()[:, None] if _is_series(one) else one for one in given]
+        given = [_down_the_rows(one, given[0]) if _is_series(one) else one for one in given]
     labelled = Labelled(given, as_array)
     target, *others = labelled.bare
+    if math.isnan(target.size):
+        raise ValueError("the target's chunks have unknown sizes; call its `compute_chunk_sizes()` first")
     axes = sorted(_core.axes(labelled.numbered(axis), target.ndim))
     titles = [*columns, "sigma" if is_sigma else "weights"]
     for place, (title, one, source) in enumerate(zip(titles, others, given[1:], strict=False)):
@@ -122,6 +124,15 @@ def _is_series(value: Any) -> bool:
     return hasattr(value, "iloc") and value.ndim == 1
 
 
+def _down_the_rows(series: Any, frame: Any) -> Any:
+    """One that has only the labels of the frame's columns is left to run along those."""
+    if series.index.isin(frame.index).any():
+        return series.reindex(frame.index).to_numpy()[:, None]
+    if not series.index.isin(frame.columns).all():
+        raise ValueError("a Series has none of the target's labels; pass its `to_numpy()` to pair values by position")
+    return series
+
+
 def _split(options: dict[str, Any], model: Any) -> tuple[dict[str, Any], list[tuple[int, str, Any]]]:
     """Takes out the starts, fixed values and bounds that are arrays. Their labels pair up with those of `model`."""
     settings = []
@@ -130,6 +141,8 @@ def _split(options: dict[str, Any], model: Any) -> tuple[dict[str, Any], list[tu
         if np.ndim(values) == 0:
             return False
         if type(values) is type(model) and hasattr(values, "reindex_like"):
+            if extra := set(getattr(values, "dims", ())) - set(getattr(model, "dims", ())):
+                raise ValueError(f"the values for `{name}` vary along `{min(map(str, extra))}`, which the maps lack")
             values = values.reindex_like(model)
             values = values.broadcast_like(model).transpose(*model.dims) if hasattr(values, "dims") else values
         settings.append((kind, name, Labelled([values], as_array).bare[0]))
@@ -164,6 +177,8 @@ def _lazily(
     parameters, derived, sample = _fitted(request, titles, [np.full((1,) * one.ndim, np.nan) for one in arrays])
     every, whole = tuple(range(len(shape))), dict.fromkeys(request.axes, -1)
     kept = tuple(axis for axis in every if axis not in request.axes)
+    for (_, name), one in zip(request.settings, arrays, strict=False):
+        _core.check_setting(name, one.shape, [shape[axis] for axis in kept])
     pairs = [(da.asanyarray(one), kept[len(kept) - one.ndim :]) for one in arrays[:count]]
     for one in map(da.asanyarray, arrays[count:]):
         is_cut = any(one.numblocks[axis] > 1 for axis in request.axes)

@@ -79,6 +79,11 @@ pub fn placed(name: &str, own: Vec<usize>, target: Vec<usize>, axes: Vec<usize>)
     Ok(places.into_iter().map(|axis| axis.map_or(1, |axis| own[axis])).collect())
 }
 
+#[pyfunction]
+pub fn check_setting(name: &str, own: Vec<usize>, map: Vec<usize>) -> PyResult<()> {
+    Curves::check_setting(name, &own, &map).map_err(raised)
+}
+
 /// What each number in the last map says.
 #[pyfunction]
 pub fn endings() -> Vec<String> {

@@ -71,7 +71,7 @@ mod _core {
     }
 
     #[pymodule_export]
-    use crate::curves::{endings, fit_curves, placed};
+    use crate::curves::{check_setting, endings, fit_curves, placed};
 
     #[pyfunction]
     fn write(py: Python, path: PathBuf, content: &[u8]) -> io::Result<()> {

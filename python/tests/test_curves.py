@@ -155,6 +155,37 @@ def test_no_curve_needs_a_start():
     assert_allclose(fits.chi2, started.chi2, 1e-5)
 
 
+@pytest.mark.parametrize(("decades", "noise"), [(3, 0.03), (0, 0.15)])
+def test_a_faint_or_noisy_curve_needs_no_start_either(decades, noise):
+    random, x = np.random.default_rng(0), np.linspace(400, 700, 150)
+    centres, heights = random.uniform(420, 680, (400, 1)), 10 ** random.uniform(0, decades, (400, 1))
+    y = heights * (np.exp(-((x - centres) ** 2) / 32) + 0.3 + random.normal(0, noise, (400, 150)))
+    assert_allclose(eb.fit(PEAK, {"x": x}, y, axis=1).parameters["c"], centres[:, 0], atol=6)
+
+
+def test_a_curves_columns_may_be_an_open_grid():
+    grid = {"u": np.arange(4.0)[:, None], "v": np.arange(5.0)}
+    image = (2 * grid["u"] + 5 * grid["v"])[..., None]
+    assert_allclose(eb.fit("a*u + b*v", grid, image * [1, 2], axis=(0, 1)).parameters["a"], [2, 4])
+    with pytest.raises(ValueError, match="along a curve or across"):
+        eb.fit("a*u + b*v", grid, image * np.ones(5), axis=(0, 1))
+
+
+def test_mistakes_with_containers_name_their_cause():
+    y = peaks(6)
+    frame, lazy = pd.DataFrame(y.T, columns=list("uvwxyz")), da.from_array(y, chunks=(2, -1))
+    assert eb.fit(PEAK, {"x": X}, frame, START, sigma=pd.Series(0.1, frame.columns), axis=0).converged.all()
+    cube = xr.DataArray(y, dims=("pixel", "x"))
+    for data, target, start, axis, message in [
+        (pd.Series(X, range(100, 141)), frame, {}, 0, "none of the target's labels"),
+        (X, lazy[lazy[:, 0] > 0], {}, 1, "compute_chunk_sizes"),
+        (X, lazy, {"a": np.ones(4)}, 1, "the values for `a`"),
+        (X, cube, {"a": cube}, "x", "`a` vary along `x`"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            eb.fit(PEAK, {"x": data}, target, START | start, axis=axis)
+
+
 @pytest.mark.parametrize(
     ("shape", "options", "message"),
     [

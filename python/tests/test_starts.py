@@ -46,3 +46,37 @@ def test_given_starts_and_bounds_choose_the_minimum():
     assert eb.fit(model, {"x": x}, y).parameters == pytest.approx({"a": 5, "m": 20, "s": 1})
     assert eb.fit(model, {"x": x}, y, bounds={"m": (50, None)}).parameters["m"] == pytest.approx(70)
     assert eb.fit(model, {"x": x}, y, {"m": 70, "a": 1, "s": 1}).parameters["m"] == pytest.approx(70)
+
+
+SINE = "a*sin(2*pi*f*x + p) + c"
+
+
+@pytest.mark.parametrize(("rows", "periods"), [(2_000, 300), (5_000, 500), (100_000, 9_000)])
+def test_a_wave_may_have_more_periods_than_the_search_has_rows(rows, periods):
+    x = np.linspace(0, 1, rows)
+    y = 2 * np.sin(2 * np.pi * periods * x + 1) + 5 + np.random.default_rng(0).normal(0, 0.5, rows)
+    assert eb.fit(SINE, {"x": x}, y).parameters["f"] == pytest.approx(periods, abs=0.05)
+
+
+@pytest.mark.parametrize("first", [0, 0.123])
+def test_the_lowest_of_the_frequencies_that_fit_alike_is_given(first):
+    random, x = np.random.default_rng(0), first + np.linspace(0, 1, 150)
+    periods = random.uniform(3, 30, 400)
+    y = np.sin(2 * np.pi * periods[:, None] * x + 1) + random.normal(0, 0.05, (400, 150))
+    assert [abs(eb.fit(SINE, {"x": x}, one).parameters["f"]) for one in y] == pytest.approx(periods, abs=0.05)
+    assert abs(eb.fit(SINE, {"x": x}, y, axis=1).parameters["f"]) == pytest.approx(periods, abs=0.05)
+
+
+@pytest.mark.parametrize("phase", [0, 1])
+def test_a_parameter_that_is_truly_zero_is_determined(phase):
+    x = np.linspace(0, 1, 150)
+    y = np.sin(2 * np.pi * np.linspace(3.3, 9.1, 8)[:, None] * x + phase)
+    assert all(eb.fit(SINE, {"x": x}, one).converged for one in y)
+    assert eb.fit(SINE, {"x": x}, y, axis=1).converged.all()
+    assert eb.fit(SINE, {"x": x}, y[0], {"a": 1, "f": 3.3, "p": phase + 1e-17, "c": 1e-17}).converged
+
+
+def test_a_first_attempt_that_ran_out_of_steps_is_finished():
+    x = np.linspace(0, 50e-9, 300)
+    fit = eb.fit("a*exp(-x/s) + b*exp(-x/t) + c", {"x": x}, 1e4 * np.exp(-x / 1e-9) + 3e3 * np.exp(-x / 8e-9) + 50)
+    assert fit.converged and sorted(fit.parameters[name] for name in "st") == pytest.approx([1e-9, 8e-9], 1e-9, 0)

@@ -4,7 +4,7 @@ use std::fmt;
 
 use ndarray::{Array2, aview1};
 
-use super::parameters::{Model, Parameter};
+use super::parameters::Model;
 use super::problem::{Point, Problem};
 use super::{FitLoss, rules};
 use crate::error::Result;
@@ -60,10 +60,12 @@ pub struct Uncertainty {
 impl Uncertainty {
     pub fn at<T: Element>(model: &Model, problem: &Problem<T>, point: &Point, is_held: &[bool]) -> Result<Self> {
         let (count, squares) = (point.values.len(), &point.curvature.diagonal);
-        let is_inert = |(index, parameter): (usize, &Parameter)| {
-            rules::is_inert(parameter.start, point.values[index], squares[index], problem.rounding(point))
-        };
-        let is_out = Vec::from_iter(model.free().enumerate().map(|one| is_held[one.0] || is_inert(one)));
+        let mut is_out = is_held.to_vec();
+        for (index, parameter) in model.free().enumerate().filter(|&(index, _)| !is_held[index]) {
+            is_out[index] =
+                rules::is_inert(parameter.start, point.values[index], squares[index], problem.rounding(point))
+                    && !has_effect(problem, point, index)?;
+        }
         let factor = point.curvature.factor(|_| 0.0, &is_out);
         let (mut inverse, mut is_determined) = (Array2::zeros((count, count)), vec![true; count]);
         for (index, mut column) in inverse.columns_mut().into_iter().enumerate() {
@@ -85,6 +87,15 @@ impl Uncertainty {
         }
         Ok(Self { inverse, is_determined, rank: count - factor.left_out().count() })
     }
+}
+
+/// Whether a step well past rounding raises the cost as its curvature says. A parameter that is zero but for rounding
+/// looks inert, and only this tells it from one that is.
+fn has_effect<T: Element>(problem: &Problem<T>, point: &Point, index: usize) -> Result<bool> {
+    let (rise, mut values) = (1e3 * problem.noise(point), point.values.clone());
+    values[index] += (rise / point.curvature.diagonal[index]).sqrt();
+    Ok(values[index].is_finite()
+        && (0.75..1.25).contains(&((problem.at(&values, f64::INFINITY)?.cost - point.cost) / rise)))
 }
 
 impl Model {

@@ -43,6 +43,12 @@ impl Graph {
         is_linear
     }
 
+    /// Which of those linear parameters scale a shape that the others set. The later outputs are the derivatives.
+    pub fn amplitudes(&self, is_linear: &[bool]) -> Vec<usize> {
+        let degrees = self.degrees(&Vec::from_iter(is_linear.iter().map(|linear| !linear)));
+        (0..is_linear.len()).filter(|&index| is_linear[index] && degrees[self.outputs[1 + index].index()] > 0).collect()
+    }
+
     /// Whether each of so many first parameters is part of an angle in the first output.
     pub fn angular_parameters(&self, count: usize) -> Vec<bool> {
         let is_angular = |parameter| {

@@ -38,7 +38,7 @@ pub struct Curves<'a> {
 
 impl<'a> Curves<'a> {
     /// A curve runs along `axes` of the target, and there is one for each index of its other axes. The inputs and the
-    /// weights broadcast to the target's shape, or have the shape of one curve.
+    /// weights broadcast to the target's shape, or to that of one curve.
     pub fn new(
         inputs: impl IntoIterator<Item = (impl AsRef<str>, View<'a>)>,
         target: View<'a>,
@@ -79,10 +79,13 @@ impl<'a> Curves<'a> {
     #[doc(hidden)]
     pub fn placed(name: &str, own: &[usize], target: &[usize], along: &[usize]) -> Result<Vec<Option<usize>>> {
         let at_end = Vec::from_iter((0..target.len()).map(|axis| (axis + own.len()).checked_sub(target.len())));
-        let on_curve = Vec::from_iter((0..target.len()).map(|axis| along.iter().position(|&other| other == axis)));
-        let is_curve = own.iter().eq(along.iter().map(|&axis| &target[axis])) && own.iter().any(|&len| len > 1);
+        let in_curve =
+            |axis: usize| (along.iter().position(|&other| other == axis)? + own.len()).checked_sub(along.len());
+        let on_curve = Vec::from_iter((0..target.len()).map(in_curve));
+        let is_curve = broadcasts(own, &Vec::from_iter(along.iter().map(|&axis| target[axis])));
+        let varying = |places: &[Option<usize>]| Vec::from_iter(places.iter().map(|at| at.filter(|&at| own[at] > 1)));
         match (is_curve, broadcasts(own, target)) {
-            (true, true) if at_end != on_curve => Err(Error::usage(format!(
+            (true, true) if varying(&at_end) != varying(&on_curve) => Err(Error::usage(format!(
                 "`{name}` has the shape {own:?}, and so may run along a curve or across the curves"
             ))
             .with_hint(format!(
@@ -99,17 +102,19 @@ impl<'a> Curves<'a> {
 
     /// Gives a parameter a setting for each curve, in place of the fitter's own. The array broadcasts to the map's shape.
     pub fn with(mut self, setting: Setting, name: &str, values: View<'a>) -> Result<Self> {
-        let own = Vec::from_iter(values.shape());
         if values.dtype().is_complex() {
             return Err(Error::of_type(format!("the values for `{name}` are complex, but a parameter is real")));
-        } else if !broadcasts(&own, &self.shape) {
-            let shape = &self.shape;
-            return Err(Error::usage(format!(
-                "the values for `{name}` have the shape {own:?}, but the curves have {shape:?}"
-            )));
         }
+        Self::check_setting(name, &Vec::from_iter(values.shape()), &self.shape)?;
         self.settings.push((setting, name.into(), padded(&values, self.shape.len())));
         Ok(self)
+    }
+
+    /// Refuses a setting's shape unless it broadcasts to the map's.
+    #[doc(hidden)]
+    pub fn check_setting(name: &str, own: &[usize], map: &[usize]) -> Result<()> {
+        let problem = || format!("the values for `{name}` have the shape {own:?}, but the curves have {map:?}");
+        if broadcasts(own, map) { Ok(()) } else { Err(Error::usage(problem())) }
     }
 
     /// As [`Dataset::stop_when`](crate::Dataset::stop_when).

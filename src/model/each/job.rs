@@ -26,6 +26,8 @@ pub struct Guesses {
     pub starts: Vec<Vec<f64>>,
     /// The middle one of their costs, for each degree of freedom.
     pub usual_cost: f64,
+    /// The middle one of their costs over their roughness, or 1 if that is more. It is how well the model suits the data.
+    pub usual_misfit: f64,
 }
 
 pub struct Job<'a> {

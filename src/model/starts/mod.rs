@@ -4,8 +4,7 @@
 //! second round on, half of the draws change only part of the best so far, which finds several peaks one after another.
 
 mod scales;
-
-use std::f64::consts::{PI, TAU};
+mod twins;
 
 use fastrand::Rng;
 use scales::Scales;
@@ -35,10 +34,13 @@ pub struct Effort {
     pub work: usize,
     /// It ends at a cost this low.
     pub enough: f64,
+    /// Whether the start suits similar data, so that changing one of its values may be enough.
+    pub trusts_start: bool,
 }
 
 impl Effort {
-    pub const FULL: Self = Self { draws: 512, descents: 32, patience: 2, work: 200_000_000, enough: 0.0 };
+    pub const FULL: Self =
+        Self { draws: 512, descents: 32, patience: 2, work: 200_000_000, enough: 0.0, trusts_start: false };
 }
 
 /// Values of all the parameters, with the free ones first.
@@ -70,12 +72,22 @@ impl Found {
     }
 }
 
+/// Where a draw comes from.
+#[derive(PartialEq)]
+enum Origin<'a> {
+    New,
+    /// These values, with at most so many of them drawn again.
+    Changed(&'a [f64], usize),
+}
+
 /// What the search needs to know of the free parameters.
 pub struct Searcher {
     pub is_unknown: Vec<bool>,
     /// All but those that are unknown and linear, which are solved for.
     is_pinned: Vec<bool>,
     is_angular: Vec<bool>,
+    /// The linear ones that scale a shape which the others set.
+    pub amplitudes: Vec<usize>,
     weighing: Weighing,
     most_steps: usize,
 }
@@ -88,6 +100,7 @@ impl Searcher {
         (is_unknown.contains(&true) && is_linear.contains(&false)).then(|| Self {
             is_pinned: is_unknown.iter().zip(&is_linear).map(|(unknown, linear)| !(unknown & linear)).collect(),
             is_angular: code.graph.angular_parameters(code.free),
+            amplitudes: code.graph.amplitudes(&is_linear),
             is_unknown,
             weighing: model.choices.weighing,
             most_steps: model.choices.most_steps,
@@ -179,17 +192,29 @@ impl Searcher {
         for round in 0..rounds {
             // The draws that are all new, and those that change part of the best.
             let mut groups = [Vec::new(), Vec::new()];
-            let is_changed = |task: usize| usize::from(round > 0 && task % 2 == 1 && best.is_some() && drawn.len() > 1);
+            let origin = |task: usize| match task % 4 {
+                _ if drawn.len() < 2 => Origin::New,
+                1 | 3
+                    if round > 0
+                        && let Some(best) = &best =>
+                {
+                    Origin::Changed(&best.values, 1 + task / 2 % 3)
+                }
+                1.. if effort.trusts_start => Origin::Changed(start, 1),
+                _ => Origin::New,
+            };
+            let is_changed = |task: usize| usize::from(origin(task) != Origin::New);
             let mut tasks = Tasks::default();
             for task in 0..if drawn.is_empty() { 1 } else { effort.draws } {
-                let from = best.as_ref().filter(|_| is_changed(task) == 1).map_or(start, |best| &best.values);
+                let chosen = [0; 3].map(|_| drawn.get(random.usize(..drawn.len().max(1))).copied().unwrap_or(0));
+                let (from, redrawn) = match origin(task) {
+                    Origin::New => (start, &drawn[..]),
+                    Origin::Changed(from, count) => (from, &chosen[..count]),
+                };
                 tasks.push(curve, from.iter().copied());
-                let values = &mut tasks.starts[task * start.len()..];
-                let chosen = [0; 3].map(|_| random.usize(..drawn.len().max(1)));
-                for (place, &index) in drawn.iter().enumerate() {
-                    if is_changed(task) == 0 || chosen[..1 + task / 2 % 3].contains(&place) {
-                        values[index] = scales.draw(&mut random, slab.range(curve, index), self.is_angular[index]);
-                    }
+                for &index in redrawn {
+                    tasks.starts[task * start.len() + index] =
+                        scales.draw(&mut random, slab.range(curve, index), self.is_angular[index]);
                 }
             }
             self.screen(swarm, slab, tasks, &mut |task, found| groups[is_changed(task)].push(found))?;
@@ -215,64 +240,12 @@ impl Searcher {
             }
         }
         match best {
-            Some(best) if is_better => Ok(Some((self.tidied(swarm, slab, curve, best, &drawn)?, true))),
+            Some(best) if is_better => {
+                let lowest = self.without_aliases(swarm, slab, curve, best, &drawn, &scales.spacings())?;
+                Ok(Some((self.tidied(swarm, slab, curve, lowest, &drawn)?, true)))
+            }
             _ => Ok(best.map(|best| (best, false))),
         }
-    }
-
-    /// Many models fit as well with a width or a frequency of either sign, or with a phase that is whole turns away. People
-    /// expect the positive one, and a phase within half a turn.
-    fn tidied(&self, swarm: &mut Swarm, slab: &Slab, curve: usize, mut best: Found, drawn: &[usize]) -> Result<Found> {
-        let oddness = |found: &Found| {
-            let own = |(index, value): (usize, &f64)| match self.is_angular[index] {
-                true if value.abs() <= PI => 0,
-                true => 1 + 2 * usize::from(*value < 0.0),
-                false => usize::from(*value < 0.0),
-            };
-            found.values[..self.is_angular.len()].iter().enumerate().map(own).sum::<usize>()
-        };
-        let angular = Vec::from_iter(drawn.iter().copied().filter(|&index| self.is_angular[index]));
-        while oddness(&best) > 0 {
-            let mut tasks = Tasks::default();
-            let mut change = |indices: &[usize], change: fn(f64) -> f64| {
-                let mut values = best.values.clone();
-                indices.iter().for_each(|&index| values[index] = change(values[index]));
-                let is_inside = |&index: &usize| {
-                    let [low, high] = slab.range(curve, index);
-                    (low..=high).contains(&values[index])
-                };
-                if indices.iter().all(is_inside) {
-                    tasks.push(curve, values);
-                }
-            };
-            drawn.iter().for_each(|&index| change(&[index], |value| -value));
-            change(&angular, |value| -value);
-            for &index in &angular {
-                change(&[index], |angle| (angle + PI).rem_euclid(TAU) - PI);
-                change(&[index], |angle| angle.rem_euclid(TAU) - PI);
-            }
-            let mut twins = Vec::new();
-            self.screen(swarm, slab, tasks, &mut |_, found| {
-                twins.extend((oddness(&found) < oddness(&best)).then_some(found.values))
-            })?;
-            let ends = self.descend(
-                swarm,
-                slab,
-                curve,
-                &Vec::from_iter(twins.iter().map(Vec::as_slice)),
-                Damping::Relative,
-                4,
-            )?;
-            match ends
-                .into_iter()
-                .filter(|found| oddness(found) < oddness(&best) && !best.beats(found))
-                .min_by_key(oddness)
-            {
-                Some(plainer) => best = plainer,
-                None => break,
-            }
-        }
-        Ok(best)
     }
 }
 
@@ -295,7 +268,9 @@ pub fn better_start<T: Element>(model: &Model, data: &Dataset<T>, first: Option<
     let incumbent = first.map_or(start.clone(), |fit| code.places.iter().map(|&place| fit.values()[place]).collect());
     let slab = subsample(model, &code, data)?;
     let found = searcher.search(&mut Swarm::new(&code, should_stop), &slab, 0, [&start, &incumbent], Effort::FULL)?;
-    Ok(found.filter(|(_, is_better)| *is_better).map(|(found, _)| {
+    // The search's own descent from the first fit may have gone on to a minimum.
+    let has_failed = !first.is_some_and(Fit::converged);
+    Ok(found.filter(|(found, is_better)| *is_better || (has_failed && found.is_sound)).map(|(found, _)| {
         let mut values = found.values.clone();
         code.places.iter().zip(found.values).for_each(|(&place, value)| values[place] = value);
         values
@@ -311,6 +286,7 @@ fn subsample<T: Element>(model: &Model, code: &Code, data: &Dataset<T>) -> Resul
     let columns = code.variables.iter().map(|name| data.column(name)).chain([Ok(data.targets().targets)]);
     let mut slab = Slab {
         samples,
+        left_out: data.rows() - samples,
         columns: columns.map(|column| column.map(taken)).collect::<Result<_>>()?,
         weights: data.targets().weights.map(taken),
         ranges: model.free().map(|parameter| parameter.range.map(|end| Column::shared(vec![end]))).collect(),

@@ -10,6 +10,9 @@ use crate::error::Result;
 use crate::kernel::Kernel;
 use crate::model::swarm::Slab;
 
+/// The most periods that the periodogram looks for. Its angles then still fit float32.
+const MOST_CYCLES: usize = 16_384;
+
 struct Variable {
     values: Vec<f64>,
     span: f64,
@@ -37,11 +40,24 @@ impl Scales {
             let span =
                 values.iter().copied().fold(f64::MIN, f64::max) - values.iter().copied().fold(f64::MAX, f64::min);
             if span.is_normal() {
-                let frequencies = if has_waves { strongest_frequencies(&values, span, &targets)? } else { Vec::new() };
+                let mut frequencies = Vec::new();
+                if has_waves {
+                    // Values repeat on a grid's axis, which resolves no more for having many rows.
+                    let distinct = distinct(&values).len();
+                    let places = if distinct * 10 < values.len() * 9 { distinct } else { distinct + slab.left_out };
+                    frequencies = strongest_frequencies(&values, span, &targets, MOST_CYCLES.min(places / 2))?;
+                }
                 variables.push(Variable { values, span, frequencies });
             }
         }
         Ok(Self { variables, targets, median })
+    }
+
+    /// For each variable, the least distance between two of its values.
+    pub fn spacings(&self) -> Vec<f64> {
+        let least = |sorted: Vec<f64>| sorted.windows(2).map(|pair| pair[1] - pair[0]).fold(f64::MAX, f64::min);
+        let is_of_waves = |variable: &&Variable| !variable.frequencies.is_empty();
+        self.variables.iter().filter(is_of_waves).map(|variable| least(distinct(&variable.values))).collect()
     }
 
     pub fn draw(&self, random: &mut Rng, [low, high]: [f64; 2], is_angular: bool) -> f64 {
@@ -94,13 +110,21 @@ impl Scales {
     }
 }
 
+/// In ascending order.
+fn distinct(values: &[f64]) -> Vec<f64> {
+    let mut sorted = values.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    sorted.dedup();
+    sorted
+}
+
 /// With an even chance for each order of magnitude.
 fn spread(random: &mut Rng, low: f64, high: f64) -> f64 {
     low * libm::exp(random.f64() * libm::log(high / low))
 }
 
-/// The highest peaks of the periodogram, highest first, up to a period of two samples.
-fn strongest_frequencies(places: &[f64], span: f64, targets: &[f64]) -> Result<Vec<f64>> {
+/// The highest peaks of the periodogram, highest first, up to so many periods in the span.
+fn strongest_frequencies(places: &[f64], span: f64, targets: &[f64], cycles: usize) -> Result<Vec<f64>> {
     const STEPS_PER_CYCLE: usize = 3;
     static WAVES: OnceLock<Result<Kernel<f32>>> = OnceLock::new();
     let builder = || Kernel::builder().formula("y*cos(w*x)").formula("y*sin(w*x)").variables(["w", "x", "y"]);
@@ -109,8 +133,7 @@ fn strongest_frequencies(places: &[f64], span: f64, targets: &[f64]) -> Result<V
     // In units of the span and of the largest swing, float32 will do.
     let (x, y) = ((&aview1(places) - places[0]) / span, &aview1(targets) - aview1(targets).mean().unwrap_or(0.0));
     let y = &y / y.fold(f64::MIN_POSITIVE, |most, value| most.max(value.abs()));
-    let turns =
-        Array1::from_shape_fn(STEPS_PER_CYCLE * places.len() / 2, |step| TAU * step as f64 / STEPS_PER_CYCLE as f64);
+    let turns = Array1::from_shape_fn(STEPS_PER_CYCLE * cycles, |step| TAU * step as f64 / STEPS_PER_CYCLE as f64);
     let sums = waves.broadcast(&[turns.view().insert_axis(Axis(1)).into(), (&x).into(), (&y).into()])?.sum(&[1])?;
     let power = Vec::from_iter(sums[0].iter().zip(&sums[1]).map(|(a, b)| a * a + b * b));
     let mut peaks = Vec::from_iter(

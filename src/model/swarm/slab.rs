@@ -32,6 +32,8 @@ pub struct Curve {
 pub struct Slab {
     /// In each curve, missing ones included.
     pub samples: usize,
+    /// The further samples of a longer curve that these were drawn from.
+    pub left_out: usize,
     /// The variables, and then the target.
     pub columns: Vec<Column>,
     pub weights: Option<Column>,
@@ -61,6 +63,21 @@ impl Slab {
         let weight = self.weights.as_ref().map_or(1.0, |weights| self.of(weights, curve)[sample]);
         let is_missing = weight.is_nan() || self.columns.iter().any(|column| self.of(column, curve)[sample].is_nan());
         if is_missing { 0.0 } else { weight }
+    }
+
+    /// The weighted variance of a curve's noise, as far as second differences show it. A signal can only add to it.
+    pub fn roughness(&self, curve: usize) -> f64 {
+        let (targets, mut sum, mut count) = (self.targets(curve), 0.0, 0.0);
+        let is_plain = self.weights.is_none() && self.curves[curve].rows == self.samples;
+        let variance = |sample: usize| if is_plain { 1.0 } else { 1.0 / self.weight(curve, sample) };
+        for (first, three) in targets.windows(3).enumerate() {
+            let expected = variance(first) + 4.0 * variance(first + 1) + variance(first + 2);
+            if expected.is_finite() {
+                sum += (three[0] - 2.0 * three[1] + three[2]).powi(2) / expected;
+                count += 1.0;
+            }
+        }
+        if count > 0.0 { sum / count } else { f64::INFINITY }
     }
 
     /// Takes the sums of so many curves, once the columns are filled.

@@ -1,17 +1,18 @@
 //! One thread's way through a slab of curves: which attempts each gets, and what is recorded of them.
 
+mod searches;
+
 use std::ops::Range;
 
 use ndarray::Array2;
 
 use super::Ending;
 use super::fits::Record;
-use super::job::{Guesses, Job};
+use super::job::Job;
 use crate::error::{ErrorKind, Result};
 use crate::model::losses::Weighing;
 use crate::model::rows::Rows;
 use crate::model::rules::{Damping, Merit, SMALL};
-use crate::model::starts::Effort;
 use crate::model::statistics::{error_scale, propagate};
 use crate::model::swarm::{End, Orders, Outcome, Slab, Swarm, Tasks};
 use crate::model::{Dataset, FitLoss};
@@ -21,8 +22,6 @@ const MOST_STEPS: usize = 150;
 /// From a start near the minimum, light damping gets there sooner. That attempt counts only if every step is kept, and
 /// the lone solver's two then follow.
 const QUICK_STEPS: usize = 12;
-/// The curves that a search for starts is made on.
-const SEARCHED: usize = 5;
 /// With a weaker pivot, `JᵀJ` has too few digits to be sure of; with one weaker still, it has none.
 const SOUND_PIVOT: f64 = 1e-8;
 const LEAST_PIVOT: f64 = 1e-12;
@@ -41,26 +40,6 @@ impl<'a> Worker<'a> {
     pub fn new(job: &'a Job<'a>) -> Self {
         let swarm = Swarm::new(&job.code, job.curves.should_stop);
         Self { job, swarm, slab: Slab::default(), starts: Vec::new(), needs_care: Vec::new() }
-    }
-
-    /// Searches on a few of so many curves, spread evenly.
-    pub fn guesses(&mut self, count: usize) -> Result<Guesses> {
-        let Some(searcher) = &self.job.searcher else { return Ok(Guesses::default()) };
-        let (mut starts, mut costs, stretches) = (Vec::new(), Vec::new(), SEARCHED.min(count));
-        for stretch in 0..stretches {
-            // The middle one, or the next that can be fitted.
-            for number in ((2 * stretch + 1) * count / (2 * stretches)..(stretch + 1) * count / stretches).take(256) {
-                self.job.load(&self.job.curves.only(number), &mut self.slab, &mut self.starts)?;
-                if self.fault(0).is_none() {
-                    let found = searcher.search(&mut self.swarm, &self.slab, 0, [&self.starts; 2], Effort::FULL)?;
-                    costs.extend(found.as_ref().map(|(found, _)| found.cost / self.spare_rows(0)));
-                    starts.extend(found.map(|(found, _)| found.values));
-                    break;
-                }
-            }
-        }
-        costs.sort_by(f64::total_cmp);
-        Ok(Guesses { starts, usual_cost: costs.get(costs.len().saturating_sub(1) / 2).copied().unwrap_or(0.0) })
     }
 
     pub fn fit(&mut self, part: &[Range<usize>], records: &mut [f64]) -> Result<()> {
@@ -101,10 +80,6 @@ impl<'a> Worker<'a> {
         &self.starts[curve * self.job.code.parameters..][..self.job.code.parameters]
     }
 
-    fn spare_rows(&self, curve: usize) -> f64 {
-        (self.slab.curves[curve].rows - self.job.code.free).max(1) as f64
-    }
-
     /// Why a curve cannot be fitted at all.
     #[inline]
     fn fault(&self, curve: usize) -> Option<Ending> {
@@ -123,58 +98,6 @@ impl<'a> Worker<'a> {
         } else {
             (!self.start(curve).iter().enumerate().all(is_inside)).then_some(Ending::BadStart)
         }
-    }
-
-    /// Starts each curve from the guess that suits it best.
-    fn take_best_guesses(&mut self, curves: &[usize]) -> Result<()> {
-        let Job { searcher: Some(searcher), guesses, code, .. } = self.job else { return Ok(()) };
-        let mut least = vec![f64::INFINITY; self.slab.curves.len()];
-        for guess in &guesses.starts {
-            let mut tasks = Tasks::default();
-            for &curve in curves {
-                let value = |(index, &own): (usize, &f64)| match searcher.is_unknown.get(index) {
-                    Some(true) => {
-                        guess[index].clamp(self.slab.range(curve, index)[0], self.slab.range(curve, index)[1])
-                    }
-                    _ => own,
-                };
-                tasks.push(curve, self.start(curve).iter().enumerate().map(value));
-            }
-            searcher.screen(&mut self.swarm, &self.slab, tasks, &mut |task, found| {
-                let curve = curves[task];
-                if found.cost < least[curve] {
-                    least[curve] = found.cost;
-                    self.starts[curve * code.parameters..][..code.parameters].copy_from_slice(&found.values);
-                }
-            })?;
-        }
-        Ok(())
-    }
-
-    /// Gives the curves that failed, or that fit far worse than is usual, a short search of their own. Says which of
-    /// them have a new start.
-    fn search_where_poor(&mut self, curves: &[usize], records: &mut [f64]) -> Result<Vec<usize>> {
-        let Job { searcher: Some(searcher), guesses, code, .. } = self.job else { return Ok(Vec::new()) };
-        let mut restarted = Vec::new();
-        for &curve in curves {
-            let (record, spare) = (self.job.record(records, curve), self.spare_rows(curve));
-            let (merit, exact) = (record.merit(), 1e-20 * self.slab.curves[curve].magnitude);
-            let enough = exact.max(guesses.usual_cost * (spare + 4.0 * spare.sqrt() + 4.0));
-            if !merit.is_converged || merit.chi2 > enough {
-                // A curve that is as near its model as the others are is most likely only noise.
-                let work = if merit.chi2 > enough { Effort::FULL.work / 8 } else { 0 };
-                let effort = Effort { draws: 128, descents: 16, patience: 1, work, enough };
-                let reached = Vec::from_iter(code.places.iter().map(|&place| record.values[place]));
-                let start = &mut self.starts[curve * code.parameters..][..code.parameters];
-                if let Some((found, true)) =
-                    searcher.search(&mut self.swarm, &self.slab, curve, [start, &reached], effort)?
-                {
-                    start.copy_from_slice(&found.values);
-                    restarted.push(curve);
-                }
-            }
-        }
-        Ok(restarted)
     }
 
     fn orders(&self, damping: Damping) -> Orders<'static> {
@@ -223,8 +146,10 @@ impl<'a> Worker<'a> {
                 record.summarise(ending, outcome.squares() / self.slab.curves[curve].total_weight, merit);
                 let may_be_saddle = merit.is_converged && outcome.has_unmoved();
                 let is_imprecise = first_pivot < SOUND_PIVOT && (pivot < SOUND_PIVOT || !merit.is_converged);
+                // A search may begin a parameter at a true value of zero, where it only looks inert.
+                let may_be_zero = job.searcher.is_some() && ending == Ending::Undetermined && pivot >= SOUND_PIVOT;
                 self.needs_care[curve] =
-                    may_be_saddle || is_imprecise || (ending == Ending::Stalled && pivot >= SOUND_PIVOT);
+                    may_be_zero || may_be_saddle || is_imprecise || (ending == Ending::Stalled && pivot >= SOUND_PIVOT);
                 job.record_errors(outcome, &mut record).unwrap_or_else(|error| failure = Err(error));
             }
         })?;
