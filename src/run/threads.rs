@@ -2,12 +2,14 @@
 //!
 //! `rayon::join` and `scope` would put the caller to sleep while it enters the pool, and then wait
 //! for every task to start. Here the caller works from the first moment, and a helper that wakes up
-//! late finds nothing left and delays no one.
+//! late finds nothing left and delays no one. Each thread begins on a home of its own, the same in every call, so that
+//! the data of a repeated call is still in that core's caches.
 
 #![allow(unsafe_code)]
 
 use std::any::Any;
 use std::cell::Cell;
+use std::iter;
 use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::AtomicUsize;
@@ -28,13 +30,20 @@ const WORK_PER_PART: usize = 10_000;
 
 type Task<'a> = dyn Fn(Range<usize>) + Sync + 'a;
 
+/// A stretch of the samples. It fills a cache line, which only its owner then writes until others come to help.
+#[repr(align(64))]
+struct Home {
+    start: usize,
+    /// The first sample that no one has claimed.
+    next: AtomicUsize,
+    end: usize,
+}
+
 struct Job {
     task: *const Task<'static>,
-    len: usize,
+    homes: Vec<Home>,
     alignment: usize,
-    threads: usize,
     shortest: usize,
-    claimed: AtomicUsize,
     finished: AtomicUsize,
     /// The first, on any thread. Rayon would abort the process for one on a helper.
     panic: Mutex<Option<Box<dyn Any + Send>>>,
@@ -82,11 +91,13 @@ fn share(len: usize, alignment: usize, work: usize, threads: usize, task: &Task)
     // claimed, and this function returns only when all parts are finished.
     let task = unsafe { std::mem::transmute::<*const Task, *const Task<'static>>(task) };
     let shortest = (len / (work / WORK_PER_PART)).max(1);
-    let (claimed, finished, panic) = Default::default();
-    let job = Arc::new(Job { task, len, alignment, threads, shortest, claimed, finished, panic });
+    let edge = |home: usize| len.min((len / threads * home + home.min(len % threads)).next_multiple_of(alignment));
+    let homes = (0..threads).map(|home| Home { start: edge(home), next: edge(home).into(), end: edge(home + 1) });
+    let (finished, panic) = Default::default();
+    let job = Arc::new(Job { task, homes: homes.collect(), alignment, shortest, finished, panic });
     let (wait, shared) = (Wait(&job), Arc::clone(&job));
-    pool::spawn(threads - 1, move || shared.work());
-    job.work();
+    pool::spawn(threads - 1, move || shared.work(1 + rayon::current_thread_index().unwrap_or(0) % (threads - 1)));
+    job.work(0);
     drop(wait);
     if let Some(payload) = job.panic.lock().unwrap_or_else(PoisonError::into_inner).take() {
         panic::resume_unwind(payload);
@@ -95,17 +106,18 @@ fn share(len: usize, alignment: usize, work: usize, threads: usize, task: &Task)
 
 impl Job {
     /// Parts shrink as the work runs out: long runs suit the prefetcher, and short ones end together.
-    fn claim(&self) -> Option<Range<usize>> {
+    fn claim(&self, home: &Home) -> Option<Range<usize>> {
         let end_from = |start: usize| {
-            let share = (self.len - start) / (2 * self.threads);
-            self.len.min(start + share.max(self.shortest).next_multiple_of(self.alignment))
+            home.end.min(start + ((home.end - start) / 2).max(self.shortest).next_multiple_of(self.alignment))
         };
-        let start = self.claimed.try_update(Relaxed, Relaxed, |start| (start < self.len).then(|| end_from(start)));
+        let start = home.next.try_update(Relaxed, Relaxed, |start| (start < home.end).then(|| end_from(start)));
         start.ok().map(|start| start..end_from(start))
     }
 
-    fn work(&self) {
-        while let Some(part) = self.claim() {
+    /// Finishes this home, and then helps with each of the others.
+    fn work(&self, own: usize) {
+        let homes = self.homes[own..].iter().chain(&self.homes[..own]);
+        for part in homes.flat_map(|home| iter::from_fn(|| self.claim(home))) {
             let len = part.len();
             // SAFETY: `share` is still waiting, as this part is not finished.
             if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(|| unsafe { (*self.task)(part) })) {
@@ -121,7 +133,7 @@ struct Wait<'a>(&'a Job);
 
 impl Drop for Wait<'_> {
     fn drop(&mut self) {
-        let claimed = self.0.claimed.swap(self.0.len, Relaxed);
+        let claimed = self.0.homes.iter().map(|home| home.next.swap(home.end, Relaxed) - home.start).sum();
         while self.0.finished.load(Acquire) < claimed {
             std::thread::yield_now();
         }
@@ -131,6 +143,19 @@ impl Drop for Wait<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_parts_are_aligned_and_cover_every_sample_once() {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(4).build().unwrap();
+        for (len, alignment, threads) in [(2, 1, 2), (7, 1, 5), (130, 64, 2), (1_000, 64, 7), (100_003, 16, 3)] {
+            let parts = Mutex::new(Vec::new());
+            pool.install(|| share(len, alignment, usize::MAX, threads, &|part| parts.lock().unwrap().push(part)));
+            let mut parts = parts.into_inner().unwrap();
+            parts.sort_by_key(|part| part.start);
+            assert!(parts.iter().all(|part| part.start % alignment == 0));
+            assert!(parts.into_iter().flatten().eq(0..len));
+        }
+    }
 
     #[test]
     fn a_panic_on_a_helper_goes_on_in_the_caller() {
