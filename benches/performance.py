@@ -41,9 +41,8 @@ def exprbench(flags: str, **variables: str) -> list[Row]:
 
 def timings(rows: Sequence[Row], suffix: str = "") -> Iterator[Timing]:
     for row in rows:
-        yield Timing(
-            row["equation"], row["backend"] + suffix, int(row["samples"]), float(row["setup_s"]), float(row["median_s"])
-        )
+        setup_s = float(row["setup_s"] or 0)  # The floor has no setup.
+        yield Timing(row["equation"], row["backend"] + suffix, int(row["samples"]), setup_s, float(row["median_s"]))
 
 
 def field(equations: Path, precision: str) -> Iterator[Timing]:
