@@ -63,8 +63,8 @@ pub struct Sink<T> {
 }
 
 enum Format {
-    /// The rows of a block, until they are written.
-    Csv(Vec<u8>),
+    /// With the rows of a block, until they are written.
+    Csv(Box<csv::WriterBuilder>, Vec<u8>),
     /// If the number of rows is not known for the header, the values wait in a nameless file.
     Npy { spool: Option<File>, shape: [u64; 2] },
 }
@@ -81,7 +81,12 @@ impl<T: Stored> Sink<T> {
         let path = path.unwrap_or(Path::new(files::STANDARD_STREAM));
         let (destination, columns) = (Destination::create(path)?, names.len() as u64);
         let (format, header) = match (files::has_extension(path, "npy"), rows) {
-            (false, _) => (Format::Csv(Vec::new()), csv_row(names.iter().map(|name| sheet::defused(name)))?),
+            (false, _) => {
+                let format = sheet::format_of(path);
+                let mut header = format.from_writer(Vec::new());
+                header.write_record(names.iter().map(|name| sheet::defused(name)))?;
+                (Format::Csv(format.into(), Vec::new()), header.into_inner()?)
+            }
             (true, Some(rows)) => {
                 (Format::Npy { spool: None, shape: [0, columns] }, npy_header::<T>([rows, columns], &kinds)?)
             }
@@ -97,8 +102,8 @@ impl<T: Stored> Sink<T> {
     pub fn write(&mut self, texts: &[Vec<String>], block: ArrayView2<T>) -> Result<()> {
         self.destination.write_all(&std::mem::take(&mut self.header))?;
         match &mut self.format {
-            Format::Csv(bytes) => {
-                let (mut writer, mut number) = (csv::Writer::from_writer(&mut *bytes), String::new());
+            Format::Csv(format, bytes) => {
+                let (mut writer, mut number) = (format.from_writer(&mut *bytes), String::new());
                 for (row, values) in block.rows().into_iter().enumerate() {
                     texts.iter().try_for_each(|column| writer.write_field(kept(&column[row])))?;
                     for cell in cells(values, &self.kinds) {
@@ -147,12 +152,6 @@ fn npy_header<T: Stored>(shape: [u64; 2], kinds: &[Kind]) -> io::Result<Vec<u8>>
         Ok(header)
     }
     if kinds.contains(&Kind::Complex) { of::<T::Complex>(shape) } else { of::<T>(shape) }
-}
-
-fn csv_row(cells: impl Iterator<Item = String>) -> Result<Vec<u8>> {
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    writer.write_record(cells)?;
-    Ok(writer.into_inner()?)
 }
 
 /// A signed number is no formula to a spreadsheet, however its digits are grouped.

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::io::Cursor;
+use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -15,6 +16,13 @@ const TRIGGERS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
 /// The text, with a `'` in front if a spreadsheet would run it.
 pub fn defused(text: &str) -> String {
     if text.trim_start_matches('\'').starts_with(TRIGGERS) { format!("'{text}") } else { text.into() }
+}
+
+/// For a table that goes to this path: with tabs if its name says so, and else with commas.
+pub fn format_of(path: &Path) -> csv::WriterBuilder {
+    let mut format = csv::WriterBuilder::new();
+    format.delimiter(if super::has_extension(path, "tsv") || super::has_extension(path, "tab") { b'\t' } else { b',' });
+    format
 }
 
 /// Undoes [`defused`].

@@ -141,7 +141,7 @@ impl Arguments {
             console::print(terminal::render(blocks))?;
         }
         let Some(path) = &self.csv else { return Ok(()) };
-        let mut writer = csv::Writer::from_writer(Vec::new());
+        let mut writer = files::sheet::format_of(path).from_writer(Vec::new());
         writer.write_record(header)?;
         for row in rows {
             writer.write_record(row)?;
