@@ -68,6 +68,13 @@ pub fn variables(wanted: &[&str], columns: &[String], origin: Origin) -> Result<
     Ok(flags::distinct(wanted.iter().filter_map(|name| column(name)).map(String::from)))
 }
 
+/// Whether a column may have had this name before bytes that are not UTF-8 were replaced in it.
+pub fn is_garbled(name: &str, columns: &[String]) -> bool {
+    let ascii = |text: &str| text.replace(|c: char| !c.is_ascii(), "");
+    let is_match = |column: &String| column.contains(char::REPLACEMENT_CHARACTER) && ascii(column) == ascii(name);
+    !name.is_ascii() && columns.iter().all(|column| column != name) && columns.iter().any(is_match)
+}
+
 pub fn no_column(name: &str, columns: &[String], origin: Origin) -> anyhow::Error {
     const MOST_SHOWN: usize = 20;
     let set = format!("--set {}=VALUE", names::quoted(name));
@@ -81,7 +88,10 @@ pub fn no_column(name: &str, columns: &[String], origin: Origin) -> anyhow::Erro
     let named = || columns.iter().filter(|column| !column.is_empty());
     let shown = Vec::from_iter(named().take(MOST_SHOWN).map(|column| names::quoted(column)));
     let more = if named().count() > MOST_SHOWN { ", and more" } else { "" };
-    let hint = names::suggest(name, columns.iter().map(String::as_str))
+    let is_garbled = !name.is_ascii() && columns.iter().any(|column| column.contains(char::REPLACEMENT_CHARACTER));
+    let hint = is_garbled
+        .then(|| "the header is not UTF-8; save the file as UTF-8".into())
+        .or_else(|| names::suggest(name, columns.iter().map(String::as_str)))
         .unwrap_or(format!("{remedy}; for a scalar, pass {set}"));
     anyhow!("the input has no column `{name}`; {found} {}{more}\nhint: {hint}", shown.join(", "))
 }

@@ -124,8 +124,46 @@ fn numpy_archives_and_records_also_on_a_pipe() {
         assert_eq!(eval("arrays.npz", "half + scalar/scalar").fine().rows()[0], ["1.5"]);
         assert_eq!(eval("arrays.npz", "x0*x1").fine().out, eval("arrays.npz", "X0*X1").fine().out);
         assert_eq!(eval("odd.npz", "X[:, 0]*`T (°C)`").fine().out, "expr1\n20\n42\n");
-        eval("odd.npz", "when").refused("M8[15m], which is no number");
+        eval("odd.npz", "when").fine();
     }
+}
+
+#[test]
+fn numpys_times_are_seconds() {
+    let cases = [
+        ("<M8[D]", 2, "172800"),
+        ("<M8[ns]", 1_500_000_000, "1.5"),
+        ("<M8[M]", 13, "34214400"),
+        ("<m8[15m]", -2, "-1800"),
+    ];
+    let of = |dtype: &str, ticks: i64| {
+        let header = format!("{{'descr': '{dtype}', 'fortran_order': False, 'shape': (2,)}}\n");
+        let parts = [
+            b"\x93NUMPY\x01\0",
+            &[header.len() as u8, 0][..],
+            header.as_bytes(),
+            &ticks.to_le_bytes(),
+            &i64::MIN.to_le_bytes(),
+        ];
+        Desk::new().write("in.npy", parts.concat()).run("eval t --input in.npy", &[])
+    };
+    for (dtype, ticks, expected) in cases {
+        assert_eq!(of(dtype, ticks).fine().out, format!("expr1\n{expected}\nnan\n"), "{dtype}");
+    }
+    of("<m8[M]", 1).refused("its dtype is <m8[M]");
+}
+
+#[test]
+fn a_damaged_gzip_of_an_array_is_refused() {
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::none());
+    std::io::Write::write_all(&mut gzip, &npy([50_000, 1], npyz::Order::C, vec![1.0; 50_000])).unwrap();
+    let (mut bytes, desk) = (gzip.finish().unwrap(), Desk::new());
+    assert_eq!(
+        desk.write("in.npy.gz", &bytes).run("eval v --input in.npy.gz --reduce sum", &[]).fine().out,
+        "expr1\n50000\n"
+    );
+    bytes[1000] ^= 0x10;
+    desk.write("in.npy.gz", bytes).run("eval v --input in.npy.gz", &[]).refused("checksum");
 }
 
 #[test]

@@ -106,7 +106,8 @@ fn what_stands_around_the_data_is_passed_over() {
         assert_eq!(values(&format!("{start}1.5,2\n3,4\n--- end ---\n"), "y --vars x,y"), "2 4", "{start:.40}");
     }
     let note = sum_of("Run 7\n\nx,y\ns,V\n1,2\n# odd\n3,4\nEnd\n\n").fine().err;
-    assert_eq!(note, "note: skipped lines 1 to 2, 4, 6 and 8 of the input, and took line 3 for the header\n");
+    let list = "note: skipped lines 1 to 2, 4, 6 and 8 of the input, and took line 3 for the header";
+    assert_eq!(note, format!("{list}\n  4: s,V\n  6: # odd\n  8: End\n"));
     assert_eq!(sum_of("x,y\n1,2\n\n").fine().err, "");
 }
 
@@ -153,6 +154,169 @@ fn an_ambiguous_file_names_its_line_and_the_flag_that_settles_it() {
     assert_eq!(values("x,y\n1,2\n\ny,x\n3,4\n5,6\n", "x --rows 6.."), "6");
     with_flags("# Columns: t v\n1 8 0.5\n", "v").refused("no line above names their 3 columns");
     with_flags("Run 7\nt,v\n1,8\n", "y").refused("no column `y`; line 2 was taken for the header, and has t, v");
+}
+
+#[test]
+fn a_header_stands_next_to_its_data() {
+    let rows = "2011 0.5 31.5 4\n2012 0.75 32 3\n";
+    let prose = [
+        "# Weekly ozone from flasks\n# Gaps were filled by hand.\n#\n#  year decimal  mixing  number of\n",
+        "# Weekly ozone from flasks\n# year date ratio n\n",
+        "# Weekly ozone from flasks\n#\n# t u v n\n",
+        "Weekly ozone from flasks\nGaps were filled by hand.\n",
+        "# year date ozone n\n# Weekly ozone from flasks\n",
+    ];
+    for start in prose {
+        with_flags(&format!("{start}{rows}"), "ozone").refused("hint: ");
+    }
+    let headings = [
+        "#YEAR DAY OZONE  N\n#yr   dy  ug/m3  flasks\n",
+        "# year day OZONE n\n# a d ppb 1/d\n",
+        "# Weekly OZONE from flasks\n# year date OZONE n\n#\n# ------\n",
+        "year day OZONE n\n# Gaps were filled by hand.\n",
+        "year day OZONE n\n(a) (d) (ug per m3) (-)\n",
+    ];
+    for start in headings {
+        assert_eq!(values(&format!("{start}{rows}"), "OZONE"), "31.5 32", "{start:?}");
+    }
+    with_flags("# t s\n# s m\n1 2\n", "s").refused("lines 1 and 2 may each be the header");
+    let tabs = "unit,geo\t2021 \t2022 \nPC,AA\t1.5 \t1.75 p\nPC,BB\t2.5 \t2.75 \nPC,CC\t3.5 \t: \n";
+    assert_eq!(values(tabs, "`2021`"), "1.5 2.5 3.5");
+    with_flags("SITE,North,52.1\nPERIODS,1\n1,5.5,80\n2,5.25,81\n", "T --vars d,T").refused("must name them all");
+}
+
+#[test]
+fn a_second_header_starts_a_second_table() {
+    for second in ["\n# y x\n", "# y x\n", "# t v\n", "\n# time voltage\n", "\nx y\n"] {
+        let file = format!("# x y\n1 10\n2 20\n{second}30 3\n");
+        with_flags(&file, "y").refused("header");
+        assert_eq!(values(&file, "y --rows ..3"), "10 20");
+    }
+    for remark in ["# sensor replaced\n", "\n# x y\n", "\n# run 2\n"] {
+        assert_eq!(values(&format!("# x y\n1 10\n{remark}2 20\n"), "y"), "10 20", "{remark:?}");
+    }
+    with_flags("x\n1\n\nx\n2\n3\n4\n", "x").refused("lines 1 and 4");
+}
+
+#[test]
+fn a_flag_in_place_of_a_value_is_data_wherever_it_stands() {
+    for flag in ["<0.01", "> 100", "OVER", "***", "5*", "1.5 p", "<LOD"] {
+        let files = [
+            ("y\n@\n4\n6\n", 2),
+            ("id,y\nA,@\nB,@\nC,@\nD,4\n", 2),
+            ("x,y\n@,@\n1,4\n", 2),
+            ("x,y\ns,V\n@,@\n1,4\n", 3),
+        ];
+        for (file, row) in files.into_iter().chain([("x,y\n1,4\n2,6\n@,@\n", 4), ("y,x\n4,1\n6,2\n@,3\n", 4)]) {
+            with_flags(&file.replace('@', flag), "y").refused(&format!("row {row}, column `y`: `{flag}`"));
+        }
+        with_flags(&format!("id,c\nblank,{flag}\ns1,4\n"), "y --vars id,y").refused("row 2");
+    }
+    with_flags("id,y\nblank,n.d.\ns1,4\n", "y").refused("row 2");
+    assert_eq!(values("id,y\nblank,OVER\ns1,4\n", "y --na OVER"), "nan 4");
+    for units in ["x,y\nmm,mm\n1,4\n", "id,y\nID,mg/L\nA,4\n", "id,x,y\n5s,14n,10n\nA,1,4\n", "x,y\n-,-\n1,4\n"] {
+        let ran = with_flags(units, "y").fine();
+        assert!(ran.out == "expr1\n4\n" && ran.err.contains(units.lines().nth(1).unwrap()), "{ran:?}");
+    }
+}
+
+#[test]
+fn a_summary_is_known_by_its_arithmetic() {
+    let (codes, names) =
+        ("id,x,y\na,1.25,20.5\nb,2.75,41.3\nc,3.41,18.6\n", "id,x,y\nAnna,1.25,20.5\nBen,2.75,41.3\nCarla,3.41,18.6\n");
+    let endings = [
+        "Summe,7.41,80.4",
+        "合计,,80.4",
+        "Mittelwert,2.47,26.8",
+        "Mean (n=3),2.47,26.8",
+        ",7.41,80.4",
+        "TOTAL,TOTAL,80.4",
+        "Somme,7.41,80.4\nMoyenne,2.47,26.8",
+    ];
+    for (rows, ending) in [codes, names].into_iter().flat_map(|rows| endings.map(|ending| (rows, ending))) {
+        let ran = with_flags(&format!("{rows}{ending}\n"), "y").fine();
+        assert!(ran.out == "expr1\n20.5\n41.3\n18.6\n" && ending.lines().all(|line| ran.err.contains(line)), "{ran:?}");
+    }
+    assert_eq!(values("x,y,id\n1,2,a\n2,4,b\n3,7,c\n6,13,Razem\n", "x+y"), "3 6 10");
+    assert_eq!(values("x;y\n1,5;2\n2,5;4\n3,5;7\n7,5;Summe\n", "x+y"), "3.5 6.5 10.5");
+    let long = String::from_iter((0..3000).map(|row| format!("{row},{}\n", row % 7)));
+    assert_eq!(values(&format!("id,y\n{long}Total,8994\n"), "y --reduce sum"), "8994");
+    for doubtful in ["Mean,3\nSD,2\nCV%,66.7", "Min,1\nMax,5\nMittel,3"] {
+        with_flags(&format!("id,y\nA,1\nB,3\nC,5\n{doubtful}\n"), "y").refused("--rows ..4");
+    }
+    for told in
+        ["id,y\nAnna,1\nBen,5\nCarla,3\nMittel,3\n", "y\n12.5\n3.25\n8.5\n24.25\n", "id,y\nA,1\nB,3\nC,8\nMax,8\n"]
+    {
+        assert!(with_flags(told, "y").fine().err.contains("was counted as data"), "{told:?}");
+    }
+}
+
+#[test]
+fn ordinary_last_rows_are_no_summary() {
+    let files = [
+        "id,y\nNitrogen,1\nSulfur,5\nTotal carbon,7\n",
+        "id,y\n1,1\n2,2\nx-7,3\n",
+        "id,x,y\na,1,2\nb,2,4\nc,3,6\n",
+        "id,y\nPC TOTAL AA,41.5\nPC TOTAL BB,52.5\nPC TOTAL CC,38\n",
+        "x,y\n1,9.8\n2,10.2\n3,10\n",
+        "kind,y\nred,1\nblue,3\nred,2\n",
+        "id,x,y\nAnna,0,5\nBen,0,5\nCarla,0,5\n",
+        "id,y\nAnna,5\nBen,5\n",
+    ];
+    for file in files {
+        let ran = with_flags(file, "y").fine();
+        assert!(ran.rows().len() + 1 == file.lines().count() && ran.err.is_empty(), "{file:?}: {ran:?}");
+    }
+    assert_eq!(values("id,x,y\nAnna,1.5,2.5\nBen,3,5\nCarla,4.5,7.5\n", "y"), "2.5 5 7.5");
+    assert_eq!(values("id,x,y\nS1,0,5\nS2,0,5\nblank,0,5\n", "y"), "5 5 5");
+}
+
+#[test]
+fn the_row_names_of_r_have_no_name() {
+    for file in [
+        "\"x\" \"y\"\n\"1\" 1.5 2\n\"2\" 3 4\n",
+        "\"x\",\"y\"\n\"a b\",1.5,2\n\"c\",3,4\n",
+        "x\ty\nTP53\t1.5\t2\nMYC\t3\t4\n",
+    ] {
+        assert_eq!(values(file, "x+y"), "3.5 7", "{file:?}");
+    }
+    sum_of("x,y\nA,1,5\nB,2,5\n").refused("ragged");
+    sum_of("x y\n1 2 3\n2 4 6\n").refused("ragged");
+}
+
+#[test]
+fn a_time_zone_is_honoured_or_refused() {
+    let times =
+        ["13:00:00 +0100", "07:00:00 -05:00", "12:00:00 UTC", "12:00:00 +0000 UTC", "13:00:00+01:00[Europe/Berlin]"];
+    for time in times {
+        assert_eq!(values(&format!("t,v\n1970-01-01 {time},1\n"), "t"), "43200", "{time}");
+    }
+    assert_eq!(values("t,v\n1970/01/02 00:00:01,1\n", "t"), "86401");
+    for time in ["2024-03-01T12:00:00[Europe/Berlin]", "2024-03-01 12:00:00 CET", "2024-03-01 1:00 PM", "12:30"] {
+        with_flags(&format!("t,v\n{time},1\n"), "t").refused("YYYY-MM-DD, HH:MM:SS");
+    }
+}
+
+#[test]
+fn a_message_names_the_encoding_and_the_line() {
+    let desk = Desk::new();
+    desk.write("in.csv", b"T\xb0,y\n1,2\n2,4\n3,5\n");
+    desk.run("eval `T°` --input in.csv", &[]).refused("not UTF-8");
+    desk.run("fit a*y+`T°` --target y --input in.csv", &[]).refused("not UTF-8");
+    desk.write("in.csv", "# logger\nx,y,s\n1,2,.1\n\n2,-4,0\n3,6,.1\n");
+    desk.run("fit a*x --target y --sigma s --input in.csv", &[]).refused("in row 5");
+    desk.run("fit a*x --target log(y) --input in.csv", &[]).refused("in row 5");
+}
+
+#[test]
+fn a_tsv_output_has_tabs() {
+    let desk = Desk::new();
+    desk.write("in.csv", "id,x,y\n\"a,b\",1,2\nc,2,4\n")
+        .run("eval x+y --keep id --input in.csv --output out.tsv", &[])
+        .fine();
+    assert_eq!(desk.read("out.tsv"), "id\texpr1\na,b\t3\nc\t6\n");
+    desk.run("score 2*x --target y --input in.csv --csv out.tsv", &[]).fine();
+    assert!(desk.read("out.tsv").contains("\t2*x\t"));
 }
 
 #[test]

@@ -100,7 +100,7 @@ fn origin<T>(source: &Option<Box<dyn Source<T>>>) -> Origin {
 
 fn choose<T: Element>(source: &mut dyn Source<T>, columns: &[String], arguments: &Arguments) -> Result<()> {
     if let Some(name) = arguments.keep.iter().find(|name| !source.names().contains(name)) {
-        bail!("--keep names `{name}`, which is no column of the input");
+        bail!("in --keep: {}", binding::no_column(name, source.names(), source.origin()));
     }
     source.choose(columns, &arguments.keep).with_context(|| arguments.describe_input())
 }

@@ -9,14 +9,10 @@ use crate::program::Type;
 /// From here on, float64 skips whole numbers.
 pub const LARGE: f64 = 2.0 / f64::EPSILON;
 
-/// What one float does not hold of a cell.
-#[derive(Clone, Copy)]
-pub enum Rest {
-    Imaginary(f64),
-    /// Of a whole number that is [`LARGE`] or more.
-    RoundedOff(f64),
-}
+/// What one float does not hold of a cell: an imaginary part, or what it rounds off a [`LARGE`] whole number.
+pub type Rest = (Type, f64);
 
+#[derive(Clone)]
 pub struct Block<T> {
     /// Rows × variables.
     pub values: Array2<T>,
@@ -24,11 +20,14 @@ pub struct Block<T> {
     pub rests: Vec<Option<(Type, Vec<T>)>>,
     /// The rows of each column that is kept as text.
     pub texts: Vec<Vec<String>>,
+    /// What a message calls each row: its line, or its index in an array.
+    pub places: Vec<u64>,
 }
 
 impl<T: Element> Block<T> {
     pub fn new(rows: usize, variables: usize) -> Result<Self> {
-        Ok(Self { values: zeros(rows, variables)?, rests: vec![None; variables], texts: Vec::new() })
+        let values = zeros(rows, variables)?;
+        Ok(Self { values, rests: vec![None; variables], texts: Vec::new(), places: Vec::new() })
     }
 
     pub fn capacity(&self) -> usize {
@@ -37,6 +36,7 @@ impl<T: Element> Block<T> {
 
     pub fn clear(&mut self) {
         self.rests.fill(None);
+        self.places.clear();
         self.texts.iter_mut().for_each(Vec::clear);
     }
 
@@ -46,11 +46,7 @@ impl<T: Element> Block<T> {
     }
 
     /// In a complex column, whole numbers are rounded like any others.
-    pub fn set_rest(&mut self, sample: usize, variable: usize, rest: Rest) {
-        let (held, value) = match rest {
-            Rest::Imaginary(value) => (Type::Complex, value),
-            Rest::RoundedOff(value) => (Type::Split, value),
-        };
+    pub fn set_rest(&mut self, sample: usize, variable: usize, (held, value): Rest) {
         let rows = self.capacity();
         let own = &mut self.rests[variable];
         own.take_if(|(earlier, _)| (*earlier, held) == (Type::Split, Type::Complex));

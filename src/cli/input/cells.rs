@@ -1,6 +1,6 @@
 //! What one cell holds, as far as it shows by itself.
 
-use jiff::{SignedDuration, Timestamp, civil, tz::Offset};
+use jiff::{SignedDuration, fmt::temporal::Pieces, tz::Offset};
 use num_complex::Complex64;
 
 use crate::math::{Precision, Real};
@@ -144,22 +144,51 @@ pub fn rest_of_whole(digits: &str) -> Option<f64> {
     Some((whole - whole as f64 as i128) as f64)
 }
 
-/// Since 1970 for an ISO date, and since midnight for `HH:MM:SS`.
+/// Since 1970 for a date that starts with its year, and since midnight for `HH:MM:SS`.
 fn seconds(text: &str) -> Option<(f64, Kind)> {
     let digits = text.bytes().take_while(u8::is_ascii_digit).count();
-    let (duration, kind) = match (digits, text.as_bytes().get(digits)?) {
-        (4, b'-') => match text.parse::<Timestamp>() {
-            Ok(instant) => (instant.as_duration(), Kind::DateWithOffset),
-            Err(_) => (Offset::UTC.to_timestamp(text.parse::<civil::DateTime>().ok()?).ok()?.as_duration(), Kind::Date),
-        },
-        (1.., b':') => (text.parse::<SignedDuration>().ok()?, Kind::Time),
-        _ => return None,
-    };
-    Some((duration.as_secs_f64(), kind))
+    match (digits, text.as_bytes().get(digits)?) {
+        (4, b'-' | b'/') => date(text).or_else(|| {
+            let zoned = text.replace(" +", "+").replace(" -", "-").replacen('/', "-", 2);
+            date(&zoned.replace("+0000 UTC", "Z").replace(" UTC", "Z").replace(" GMT", "Z").replace("[UTC]", "Z"))
+        }),
+        (1.., b':') => Some((text.parse::<SignedDuration>().ok()?.as_secs_f64(), Kind::Time)),
+        _ => None,
+    }
 }
 
-/// Whether it starts as `03/04/2024` does, in which the day and the month may be either way round.
-pub fn is_local_date(text: &str) -> bool {
-    let parts = Vec::from_iter(text.split([' ', 'T']).next().unwrap_or_default().split(['/', '.', '-']));
-    parts.len() == 3 && parts[0].len() <= 2 && parts.iter().all(|part| part.parse::<u16>().is_ok())
+/// A zone's name counts only beside its offset, as the offset can depend on more than the name and the time.
+fn date(iso: &str) -> Option<(f64, Kind)> {
+    let pieces = Pieces::parse(iso).ok()?;
+    let (offset, kind) = match pieces.to_numeric_offset() {
+        Some(offset) => (offset, Kind::DateWithOffset),
+        None => pieces.time_zone_annotation().is_none().then_some((Offset::UTC, Kind::Date))?,
+    };
+    let instant = offset.to_timestamp(pieces.date().to_datetime(pieces.time().unwrap_or_default())).ok()?;
+    Some((instant.as_duration().as_secs_f64(), kind))
+}
+
+/// Whether this text stands in place of a value, as `<0.01`, `5*`, `***` and `OVER` do, and so is no name or unit.
+pub fn is_flag(text: &str) -> bool {
+    let is_mark = |c: char| !c.is_alphanumeric() && !"([%°".contains(c);
+    let word = text.trim_start_matches(is_mark).split(' ').next().unwrap_or_default().trim_end_matches(is_mark);
+    let is_capitals = word.len() > 2 && word.bytes().all(|byte| byte.is_ascii_uppercase());
+    let is_rule = text.starts_with("--") || text.starts_with("==");
+    !is_rule && (word.is_empty() || marks(word).is_some() || (is_capitals && !text.contains(char::is_lowercase)))
+}
+
+/// Why this text is no value, with a hint.
+pub fn fault(text: &str) -> &'static str {
+    let parts = Vec::from_iter(text.split([' ', 'T']).next().unwrap_or_default().split(['/', '.', '-', ':']));
+    let is_numeric = parts.iter().all(|part| part.parse::<u16>().is_ok());
+    if text.contains(char::REPLACEMENT_CHARACTER) {
+        "is not UTF-8, and no number\nhint: save the file as UTF-8"
+    } else if is_numeric && parts.len() == 3 && parts[0].len() <= 2 && !text[..3].contains(':') {
+        "is ambiguous, as a date may start with the day or the month\nhint: write it as YYYY-MM-DD"
+    } else if text.contains(|c: char| c.is_ascii_digit()) && (parts.len() > 2 || text.contains(':')) {
+        "is not a number, nor a time in a known form\n\
+         hint: write YYYY-MM-DD, HH:MM:SS or both, and a time zone as its offset, such as +01:00"
+    } else {
+        "is not a number\nhint: if it stands for a missing value, name it with --na"
+    }
 }

@@ -6,6 +6,7 @@ use super::Layout;
 use super::block::{LARGE, Rest};
 use super::cells::{self, Cell, Kind, Marks, other_mark};
 use crate::math::Real;
+use crate::program::Type;
 
 const HINT: &str = "hint: pass --decimal . or --decimal ,";
 
@@ -14,7 +15,6 @@ type Witness = (String, u64);
 
 #[derive(Clone, Default)]
 pub struct Column {
-    pub position: usize,
     kind: Option<(Kind, Witness)>,
     /// The decimal mark, once a cell has proved it.
     decimal: Option<(char, Witness)>,
@@ -28,11 +28,7 @@ pub struct Column {
 }
 
 impl Column {
-    pub fn new(position: usize) -> Self {
-        Self { position, ..Self::default() }
-    }
-
-    pub fn decimal(&self) -> Option<char> {
+    fn decimal(&self) -> Option<char> {
         self.decimal.as_ref().map(|(mark, _)| *mark)
     }
 
@@ -45,56 +41,35 @@ impl Column {
     }
 
     #[inline]
-    pub fn parse<T: Real>(
-        &mut self,
-        text: &str,
-        row: u64,
-        layout: &Layout,
-        delimiter: u8,
-    ) -> Result<(T, Option<Rest>)> {
+    pub fn parse<T: Real>(&mut self, text: &str, row: u64, layout: &Layout) -> Result<(T, Option<Rest>)> {
         match self.is_plain.then(|| cells::plain::<T>(text)).flatten() {
             Some(value) if value.into().abs() < LARGE || text.contains('.') => Ok((value, None)),
-            _ => self.parse_with_care(text, row, layout, layout.cell(text, delimiter)),
+            _ => self.parse_with_care(text, row, layout),
         }
     }
 
-    fn parse_with_care<T: Real>(
-        &mut self,
-        text: &str,
-        row: u64,
-        layout: &Layout,
-        cell: Cell,
-    ) -> Result<(T, Option<Rest>)> {
-        let mut rest = None;
+    fn parse_with_care<T: Real>(&mut self, text: &str, row: u64, layout: &Layout) -> Result<(T, Option<Rest>)> {
+        let (cell, mut rest) = (layout.cell(text), None);
         let (value, kind) = match cell {
             Cell::Missing => return Ok((T::nearest(f64::NAN), None)),
             Cell::Word(value) => return Ok((T::nearest(value), None)),
             Cell::Complex(value) => {
-                rest = Some(Rest::Imaginary(value.im));
+                rest = Some((Type::Complex, value.im));
                 (T::nearest(value.re), Kind::Number)
             }
             Cell::Seconds(seconds, kind) => (T::nearest(seconds), kind),
             Cell::Numeral(_, marks) => {
                 self.learn(cell, row);
                 let decimal = self.mark_of(text, marks, row, layout.decimal)?;
-                let direct = (decimal == '.')
-                    .then(|| cells::plain::<T>(text))
-                    .flatten()
-                    .filter(|&value| value.into().abs() < LARGE);
+                let direct = cells::plain::<T>(text).filter(|&value| decimal == '.' && value.into().abs() < LARGE);
                 let value =
                     direct.or_else(|| cells::value(text, decimal, &mut self.scratch)).context("it is not a number")?;
                 if value.into().abs() >= LARGE {
-                    rest = cells::rest_of_whole(&self.scratch).map(Rest::RoundedOff);
+                    rest = cells::rest_of_whole(&self.scratch).map(|rest| (Type::Split, rest));
                 }
                 (value, Kind::Number)
             }
-            Cell::Text if text.contains(char::REPLACEMENT_CHARACTER) => bail!("`{text}` is not UTF-8, and no number"),
-            Cell::Text if cells::is_local_date(text) => {
-                bail!(
-                    "`{text}` is ambiguous, as a date may start with the day or the month\nhint: write it as YYYY-MM-DD"
-                )
-            }
-            Cell::Text => bail!("`{text}` is not a number\nhint: if it stands for a missing value, name it with --na"),
+            Cell::Text => bail!("`{text}` {}", cells::fault(text)),
         };
         let (usual, (first, first_row)) = self.kind.get_or_insert_with(|| (kind, (text.into(), row)));
         ensure!(kind == *usual, "`{text}` is another kind of value than `{first}` in row {first_row}");
@@ -122,14 +97,16 @@ impl Column {
             None => Ok(own),
         }
     }
+}
 
-    /// At the end. `is_decimal` says whether the rest of the file settles a mark that the column itself has not.
-    pub fn check_settled(&self, is_decimal: impl Fn(char) -> bool) -> Result<()> {
-        match &self.doubt {
-            Some((mark, (text, row))) if self.decimal.is_none() && !is_decimal(*mark) => {
-                bail!("row {row}: the `{mark}` in `{text}` may mark decimals or thousands\n{HINT}")
-            }
-            _ => Ok(()),
-        }
+/// At the end, the rest of the file must settle each mark that a chosen column has not settled itself.
+pub fn check_marks(all: &[Column], chosen: &[usize], delimiter: u8) -> Result<()> {
+    let (chosen, usual) = (chosen.iter().map(|&at| &all[at]), if delimiter == b';' { ',' } else { '.' });
+    for (mark, (text, row)) in chosen.clone().filter(|column| column.decimal.is_none()).flat_map(|it| &it.doubt) {
+        let is_backed = *mark == usual || chosen.clone().any(|column| column.decimal() == Some(*mark));
+        let is_disputed = all.iter().any(|column| column.decimal() == Some(other_mark(*mark)));
+        let is_decimal = (*mark, delimiter) == ('.', b',') || (is_backed && !is_disputed);
+        ensure!(is_decimal, "row {row}: the `{mark}` in `{text}` may mark decimals or thousands\n{HINT}");
     }
+    Ok(())
 }

@@ -8,7 +8,7 @@ use clap::Args;
 use super::cells::Cell;
 use crate::cli::files::rows::BLANKS;
 
-#[derive(Args, Clone, Default)]
+#[derive(Args, Clone, Default, PartialEq)]
 #[command(next_help_heading = "Layout of the input")]
 pub struct Layout {
     /// Names for the input's columns, such as a,b,x1..x9
@@ -43,13 +43,7 @@ pub enum Header {
 impl Layout {
     /// Whether any flag is given that only text can follow.
     pub fn is_for_text(&self) -> bool {
-        let Self { header, rows, delimiter, decimal, na, comment, .. } = self;
-        header.is_some()
-            || rows.is_some()
-            || delimiter.is_some()
-            || decimal.is_some()
-            || !na.is_empty()
-            || comment.is_some()
+        *self != Self { vars: self.vars.clone(), ..Self::default() }
     }
 
     pub fn first_row(&self) -> Option<u64> {
@@ -70,21 +64,23 @@ impl Layout {
             None => {
                 let rest = line.strip_prefix(['#', '%'])?.trim_start_matches(['#', '%']);
                 let first = line.split([',', ';', '\t', ' ', '|']).next().unwrap_or_default();
-                (!matches!(self.cell(first, BLANKS), Cell::Missing)).then_some(rest)
+                (!matches!(self.cell(first), Cell::Missing)).then_some(rest)
             }
         }
     }
 
+    /// Whether the line starts with a usual mark of a comment, and no space parts that from what follows.
+    pub fn is_attached(&self, line: &str) -> bool {
+        self.comment.is_none() && self.comment(line).is_some_and(|rest| rest.starts_with(|c: char| !c.is_whitespace()))
+    }
+
     #[inline]
-    pub fn cell<'a>(&self, text: &'a str, delimiter: u8) -> Cell<'a> {
-        let is_marker = |marker: &String| {
-            marker == text
-                || marker
-                    .parse::<f64>()
-                    .is_ok_and(|value| text.replace(self.decimal.unwrap_or('.'), ".").parse() == Ok(value))
-        };
+    pub fn cell<'a>(&self, text: &'a str) -> Cell<'a> {
+        let value = || text.replace(self.decimal.unwrap_or('.'), ".").parse::<f64>();
+        let is_marker = |marker: &String| marker == text || marker.parse().is_ok_and(|own| value() == Ok(own));
         // Between other delimiters, a space more likely parts two numbers than it groups thousands.
-        if self.na.iter().any(is_marker) { Cell::Missing } else { Cell::of(text, matches!(delimiter, b';' | b'\t')) }
+        let may_space_group = matches!(self.delimiter, Some(b';' | b'\t'));
+        if self.na.iter().any(is_marker) { Cell::Missing } else { Cell::of(text, may_space_group) }
     }
 }
 

@@ -8,8 +8,9 @@ mod layout;
 mod locate;
 mod npy;
 mod npy_header;
-mod runs;
+mod records;
 mod skipped;
+mod summary;
 mod text;
 
 use std::collections::{HashMap, HashSet, TryReserveError};
@@ -22,7 +23,7 @@ use flate2::read::MultiGzDecoder;
 use ndarray::{aview1, s};
 use num_complex::Complex;
 
-pub use self::block::Block;
+pub use self::block::{Block, LARGE};
 pub use self::cells::rest_of_whole;
 pub use self::layout::Layout;
 use super::{files, flags};
@@ -49,7 +50,6 @@ pub enum Origin {
 }
 
 /// The names that the command will ask for, with their aliases.
-#[derive(Default)]
 pub struct Wanted {
     /// Without their aliases.
     in_order: Vec<String>,
@@ -101,6 +101,17 @@ pub trait Source<T> {
     fn progress(&self) -> (u64, Option<u64>);
 }
 
+/// Where each of the chosen names is among all, which must have it once.
+fn positions(all: &[String], chosen: &[String]) -> Result<Vec<usize>> {
+    let mut found = HashMap::<_, Vec<_>>::new();
+    all.iter().enumerate().for_each(|(position, name)| found.entry(name).or_default().push(position));
+    let find = |name: &String| match found.get(name).map_or(&[][..], Vec::as_slice) {
+        [first, second, ..] => bail!("the name `{name}` is repeated, in columns {} and {}", first + 1, second + 1),
+        others => others.first().copied().context("a column is missing"),
+    };
+    chosen.iter().map(find).collect()
+}
+
 /// Whether the cell is a number, in any of the ways that one is written, or stands for a missing one.
 pub fn is_value(cell: &str) -> bool {
     cells::Cell::of(cell, true) != cells::Cell::Text
@@ -112,6 +123,10 @@ pub fn other_format(path: &Path) -> Option<&'static str> {
     OTHER_FORMATS.iter().find(|(_, extensions, _)| has_any(extensions)).map(|(name, ..)| *name)
 }
 
+fn refuse(format: &str) -> Result<()> {
+    bail!("it is {format}, and neither a CSV nor a NumPy file\n{EXPORT}")
+}
+
 /// What to make of an array whose columns have no names.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Unnamed {
@@ -121,9 +136,7 @@ pub enum Unnamed {
 }
 
 pub fn open<T: Element>(path: &Path, layout: &Layout, wanted: &Wanted, unnamed: Unnamed) -> Result<Box<dyn Source<T>>> {
-    if let Some(format) = other_format(path) {
-        bail!("it is {format}, and neither a CSV nor a NumPy file\n{EXPORT}");
-    }
+    other_format(path).map_or(Ok(()), refuse)?;
     let is_file = path.is_file() && !files::is_standard_stream(path);
     from_stream(files::open(path)?, is_file.then(|| File::open(path)).transpose()?, path, layout, wanted, unnamed)
 }
@@ -144,22 +157,18 @@ pub fn from_stream<T: Element>(
         (start, stream) = peek(Box::new(MultiGzDecoder::new(stream)))?;
         file = None;
     }
-    if let Some((format, ..)) = OTHER_FORMATS.iter().find(|(.., magic)| start.starts_with(magic)) {
-        bail!("it is {format}, and neither a CSV nor a NumPy file\n{EXPORT}");
-    }
+    OTHER_FORMATS.iter().find(|(.., magic)| start.starts_with(magic)).map_or(Ok(()), |(format, ..)| refuse(format))?;
     let is = |extension, magic: &[u8]| start.starts_with(magic) || files::has_extension(path, extension);
     let (is_array, is_archive) = (is("npy", b"\x93NUM"), is("npz", b"PK\x03\x04"));
-    ensure!(
-        !((is_array || is_archive) && layout.is_for_text()),
-        "it is a NumPy file, whose only flag of layout is --vars"
-    );
+    let is_numpy = is_array || is_archive;
+    ensure!(!(is_numpy && layout.is_for_text()), "it is a NumPy file, whose only flag of layout is --vars");
     Ok(if is_archive {
         Box::new(npy::NpySource::archive(stream, file, names, wanted)?)
     } else if is_array {
         Box::new(npy::NpySource::array(stream, file, names, (unnamed == Unnamed::Wanted).then_some(&wanted.in_order))?)
     } else {
         let size = file.map(|file| file.metadata()).transpose()?.map(|file| file.len());
-        Box::new(text::TextSource::open(stream, size, &names, layout, wanted)?)
+        Box::new(text::TextSource::open(stream, size, locate::Finder { layout, names: &names, wanted })?)
     })
 }
 
@@ -189,13 +198,11 @@ impl<T: Element> Numbers<T> {
         if let (Self::Real(values), Some(_)) = (&*self, imaginary) {
             *self = Self::Complex(values.iter().map(|&value| Complex::new(value, T::default())).collect());
         }
-        let whole =
-            |(row, &value): (usize, &T)| Complex::new(value, imaginary.map_or(T::default(), |parts| parts[row]));
+        let parts = imaginary.into_iter().flatten().copied().chain(std::iter::repeat(T::default()));
+        let whole = real.iter().zip(parts).map(|(&real, imaginary)| Complex::new(real, imaginary));
         match self {
             Self::Real(values) => values.try_reserve(real.len()).map(|()| values.extend(real)),
-            Self::Complex(values) => {
-                values.try_reserve(real.len()).map(|()| values.extend(real.iter().enumerate().map(whole)))
-            }
+            Self::Complex(values) => values.try_reserve(real.len()).map(|()| values.extend(whole)),
         }
     }
 }
@@ -208,20 +215,20 @@ pub struct Labels {
     pub numbers: Vec<usize>,
 }
 
-/// The chosen columns, up to so many rows, and how many they have. `labelled` may name one that is read as text.
+/// The chosen columns, up to so many rows, and the rows' [places](Block::places). `labelled` may name one that is text.
 pub fn read_numbers<T: Element>(
     source: &mut dyn Source<T>,
     chosen: &[String],
     labelled: Option<&String>,
     most_rows: usize,
-) -> Result<(Vec<Numbers<T>>, Labels, usize)> {
+) -> Result<(Vec<Numbers<T>>, Labels, Vec<u64>)> {
     source.choose(chosen, labelled.map_or(&[], std::slice::from_ref))?;
     let mut block = Block::new((1_usize << 16).div_ceil(chosen.len().max(1)), chosen.len())?;
-    let (mut columns, mut rows) = (Vec::from_iter(chosen.iter().map(|_| Numbers::Real(Vec::new()))), 0);
+    let (mut columns, mut places) = (Vec::from_iter(chosen.iter().map(|_| Numbers::Real(Vec::new()))), Vec::new());
     let (mut labels, mut known) = (Labels::default(), HashMap::new());
     block.texts.extend(labelled.map(|_| Vec::new()));
     loop {
-        let count = source.read(&mut block)?.min(most_rows - rows);
+        let count = source.read(&mut block)?.min(most_rows - places.len());
         for text in block.texts.iter_mut().flat_map(|texts| texts.drain(..count)) {
             let number = known.entry(text).or_insert_with_key(|text| {
                 labels.distinct.push(text.clone());
@@ -232,12 +239,13 @@ pub fn read_numbers<T: Element>(
         for (variable, all) in columns.iter_mut().enumerate() {
             let more = block.values.slice(s![..count, variable]).to_slice().expect("a block's columns are in order");
             let added = all.extend(more, block.imaginary_parts(variable));
-            ensure!(added.is_ok(), "there is not enough memory for more than {rows} rows");
+            ensure!(added.is_ok(), "there is not enough memory for more than {} rows", places.len());
         }
-        rows += count;
-        if count < block.capacity() || rows == most_rows {
+        places.try_reserve(count)?;
+        places.extend(&block.places[..count]);
+        if count < block.capacity() || places.len() == most_rows {
             source.report();
-            return Ok((columns, labels, rows));
+            return Ok((columns, labels, places));
         }
     }
 }

@@ -1,17 +1,18 @@
 //! Samples from NumPy's `.npy` arrays and `.npz` archives.
 
 use std::collections::btree_map::Entry;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use zip::ZipArchive;
 
-use super::block::{LARGE, Rest};
-use super::npy_header::{Field, Header};
+use super::block::LARGE;
+use super::npy_header::{Field, Header, Tick, item_bytes};
 use super::{Block, EXPORT, Source, Wanted};
 use crate::cli::console;
+use crate::program::Type;
 use crate::syntax::names;
 use crate::{Dtype, Element, limits};
 
@@ -40,6 +41,7 @@ struct Column {
     /// In bytes, from the start of a row.
     offset: usize,
     scalar: Dtype,
+    tick: Option<Tick>,
     /// `None` for a scalar, which is the same in every row.
     rows: Option<u64>,
 }
@@ -57,7 +59,7 @@ type Found = (Option<String>, Result<Column, String>);
 
 fn columns_of(header: &Header, array: usize) -> Result<Vec<Found>> {
     let Header { shape, fields, is_fortran } = header;
-    let item_bytes = header.item_bytes().context("it holds Python's objects, which are no real numbers")?;
+    let item_bytes = item_bytes(fields).context("it holds Python's objects, which are no real numbers")?;
     ensure!(item_bytes <= 1 << 20, "each of its items has {item_bytes} bytes, and so is no real number");
     let is_records = fields.iter().all(|field| field.name.is_some());
     let (rows, count) = match shape[..] {
@@ -73,9 +75,9 @@ fn columns_of(header: &Header, array: usize) -> Result<Vec<Found>> {
             false => (0, count * item_bytes, index * item_bytes),
             true => (rows.unwrap_or(1).saturating_mul((index * item_bytes) as u64), item_bytes, 0),
         };
-        for Field { name, bytes, dtype } in fields {
+        for Field { name, bytes, dtype, tick } in fields {
             let run = Run { array, start, row_bytes };
-            columns.push((name.clone(), dtype.clone().map(|scalar| Column { run, offset, scalar, rows })));
+            columns.push((name.clone(), dtype.clone().map(|scalar| Column { run, offset, scalar, tick: *tick, rows })));
             offset += bytes.unwrap_or(0);
         }
     }
@@ -113,7 +115,7 @@ impl NpySource {
     pub fn archive(stream: Box<dyn Read>, file: Option<File>, names: Vec<String>, wanted: &Wanted) -> Result<Self> {
         let mut archive =
             ZipArchive::new(file.map_or_else(|| spooled(stream), Ok)?).context("not a readable .npz file")?;
-        let mut spelled: Vec<(Vec<String>, _)> = Vec::new();
+        let (mut all, mut aliases) = (Vec::new(), Vec::new());
         for array in 0..archive.len() {
             let mut member = archive.by_index(array)?;
             let refusal = || format!("it is a workbook or another archive that is not NumPy's\n{EXPORT}");
@@ -121,30 +123,18 @@ impl NpySource {
             let header = Header::read(&mut member).with_context(|| format!("`{name}` is no readable array"))?;
             let columns = columns_of(&header, array).unwrap_or_else(|cause| vec![(None, Err(cause.to_string()))]);
             let (is_single, is_matrix) = (columns.len() == 1, header.shape.len() == 2);
-            let spellings = |index: usize| {
-                let numbered = [
-                    is_matrix.then(|| format!("{name}{index}")),
-                    (is_matrix && name == "X").then(|| format!("x{index}")),
-                ];
-                is_single.then(|| name.clone()).into_iter().chain(numbered.into_iter().flatten()).collect()
-            };
-            spelled.extend(
-                columns.into_iter().enumerate().map(|(index, (field, column))| {
-                    (field.map_or_else(|| spellings(index), |field| vec![field]), column)
-                }),
-            );
-            limits::NAMES.check(spelled.len())?;
+            for (index, (field, column)) in columns.into_iter().enumerate() {
+                let numbered = [format!("{name}{index}"), format!("{}{index}", if name == "X" { "x" } else { &name })];
+                let is_whole = is_single && (wanted.has(&name) || !is_matrix || !wanted.has(&numbered[0]));
+                let usual = field.unwrap_or_else(|| if is_whole { name.clone() } else { numbered[0].clone() });
+                let asked = numbered.into_iter().filter(|alias| is_matrix && names.is_empty() && wanted.has(alias));
+                aliases.extend(asked.map(|alias| (Some(alias), column.clone())));
+                all.push((Some(usual), column));
+            }
+            limits::NAMES.check(all.len())?;
         }
-        let usual: HashSet<_> = spelled.iter().map(|(spellings, _)| &spellings[0]).collect();
-        let mut all = Vec::new();
-        for (spellings, column) in &spelled {
-            let is_asked = |name: &&String| {
-                names.is_empty() && wanted.has(name) && (*name == &spellings[0] || !usual.contains(name))
-            };
-            let asked = Vec::from_iter(spellings.iter().filter(is_asked));
-            let chosen = if asked.is_empty() { vec![&spellings[0]] } else { asked };
-            all.extend(chosen.into_iter().map(|name| (Some(name.clone()), column.clone())));
-        }
+        let mut taken: HashSet<_> = all.iter().map(|(name, _)| name.clone()).collect();
+        all.extend(aliases.into_iter().filter(|(alias, _)| taken.insert(alias.clone())));
         Self::new(Storage::Archive(archive.into()), all, names, None)
     }
 
@@ -153,25 +143,12 @@ impl NpySource {
         let (own, columns): (Vec<_>, Vec<_>) = columns.into_iter().unzip();
         let count = columns.len();
         if names.is_empty() {
-            names = own
-                .into_iter()
-                .collect::<Option<_>>()
-                .map_or_else(|| by_position(count, wanted.context("name its columns with --vars")?), Ok)?;
+            let unnamed = || by_position(count, wanted.context("name its columns with --vars")?);
+            names = Option::from_iter(own).map_or_else(unnamed, Ok)?;
         }
         ensure!(names.len() == count, "its column count is {count}, but --vars names {}", names.len());
         let rows = columns.iter().flatten().find_map(|column| column.rows).unwrap_or(1);
         Ok(Self { storage, names, columns, chosen: Vec::new(), rows, next_row: 0 })
-    }
-
-    fn find(&self, names: &[String]) -> Result<Vec<Column>> {
-        let mut positions = HashMap::<_, Vec<_>>::new();
-        self.names.iter().zip(&self.columns).for_each(|(name, column)| positions.entry(name).or_default().push(column));
-        let find = |name: &String| match positions.get(name).map(Vec::as_slice) {
-            Some([Ok(column)]) => Ok(*column),
-            Some([Err(cause)]) => bail!("`{name}` cannot be read: {cause}"),
-            _ => bail!("the name `{name}` is used twice"),
-        };
-        names.iter().map(find).collect()
     }
 
     /// The bytes of a run's rows.
@@ -180,19 +157,14 @@ impl NpySource {
         let reader: &mut dyn Read = match &mut self.storage {
             Storage::Stream(stream) => stream,
             Storage::Spooled(file, starts) => {
-                file.seek(SeekFrom::Start(
-                    run.start.saturating_add(starts[&run.array] + first * run.row_bytes as u64),
-                ))?;
+                let offset = run.start.saturating_add(starts[&run.array] + first * run.row_bytes as u64);
+                file.seek(SeekFrom::Start(offset))?;
                 file
             }
             Storage::Archive(_) => unreachable!("choosing columns unpacks their arrays"),
         };
-        let read = reader.take((count * run.row_bytes) as u64).read_to_end(&mut bytes)?;
-        ensure!(
-            read == count * run.row_bytes,
-            "the file is cut short at row {}",
-            first + (read / run.row_bytes) as u64
-        );
+        let read = reader.take((count * run.row_bytes) as u64).read_to_end(&mut bytes)? / run.row_bytes;
+        ensure!(read == count, "the file is cut short at row {}", first + read as u64);
         Ok(bytes)
     }
 }
@@ -222,7 +194,9 @@ impl<T: Element> Source<T> for NpySource {
 
     fn choose(&mut self, names: &[String], kept: &[String]) -> Result<()> {
         let names = [names, kept].concat();
-        self.chosen = self.find(&names)?;
+        let column =
+            |at: usize| self.columns[at].clone().map_err(|why| anyhow!("`{}` cannot be read: {why}", self.names[at]));
+        self.chosen = super::positions(&self.names, &names)?.into_iter().map(column).collect::<Result<_>>()?;
         let mut lengths = names.iter().zip(&self.chosen).filter_map(|(name, column)| Some((name, column.rows?)));
         if let Some((first, rows)) = lengths.next() {
             self.rows = rows;
@@ -237,10 +211,8 @@ impl<T: Element> Source<T> for NpySource {
                 let mut member = archive.by_index(array)?;
                 let header = Header::read(&mut member)?;
                 *start = file.stream_position()?;
-                let expected = header
-                    .shape
-                    .iter()
-                    .fold(header.item_bytes().unwrap_or(0) as u64, |all, &len| all.saturating_mul(len));
+                let item_bytes = item_bytes(&header.fields).unwrap_or(0) as u64;
+                let expected = header.shape.into_iter().fold(item_bytes, u64::saturating_mul);
                 let found = io::copy(&mut member.take(expected.saturating_add(1)), &mut file)?;
                 ensure!(found == expected, "an array in it does not have the length that its header gives");
             }
@@ -254,30 +226,35 @@ impl<T: Element> Source<T> for NpySource {
         block.clear();
         let (mut fetched, mut values) = (BTreeMap::new(), Vec::with_capacity(count));
         for position in (0..self.chosen.len()).filter(|_| count > 0) {
-            let Column { run, offset, scalar, rows } = self.chosen[position];
+            let Column { run, offset, scalar, tick, rows } = self.chosen[position];
             let bytes = match fetched.entry(run) {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(place) if rows.is_none() => place.insert(self.fetch(run, 0, 1)?.repeat(count)),
                 Entry::Vacant(place) => place.insert(self.fetch(run, self.next_row, count)?),
             };
-            if let Some(kept) = position.checked_sub(block.values.ncols()) {
-                block.texts[kept] = bytes[offset..].chunks(run.row_bytes).map(|row| scalar.text(row)).collect();
-            } else {
+            let (bytes, step) = (&bytes[offset..], run.row_bytes);
+            values.clear();
+            scalar.decode(bytes, step, &mut values);
+            tick.inspect(|tick| values.iter_mut().for_each(|value| *value = tick.seconds(*value)));
+            match (position.checked_sub(block.values.ncols()), tick) {
+                (Some(kept), Some(_)) => block.texts[kept] = values.iter().map(f64::to_string).collect(),
+                (Some(kept), None) => block.texts[kept] = bytes.chunks(step).map(|row| scalar.text(row)).collect(),
+                (None, _) => block.set_column(position, &values),
+            }
+            let is_rounded = scalar.is_integer() && tick.is_none() && values.iter().any(|value| value.abs() >= LARGE);
+            if position < block.values.ncols() && (scalar.is_complex() || is_rounded) {
                 values.clear();
-                scalar.decode(&bytes[offset..], run.row_bytes, &mut values);
-                block.set_column(position, &values);
-                if scalar.is_complex() || (scalar.is_integer() && values.iter().any(|value| value.abs() >= LARGE)) {
-                    values.clear();
-                    scalar.decode_rest(&bytes[offset..], run.row_bytes, &mut values);
-                    let rest = if scalar.is_complex() { Rest::Imaginary } else { Rest::RoundedOff };
-                    values
-                        .iter()
-                        .enumerate()
-                        .for_each(|(sample, &value)| block.set_rest(sample, position, rest(value)));
-                }
+                scalar.decode_rest(bytes, step, &mut values);
+                let held = if is_rounded { Type::Split } else { Type::Complex };
+                values.iter().enumerate().for_each(|(sample, &value)| block.set_rest(sample, position, (held, value)));
             }
         }
+        block.places.extend(self.next_row..self.next_row + count as u64);
         self.next_row += count as u64;
+        // A gzip stream's checksum is at its end.
+        if let (Storage::Stream(stream), true) = (&mut self.storage, self.next_row == self.rows) {
+            io::copy(stream, &mut io::sink())?;
+        }
         Ok(count)
     }
 

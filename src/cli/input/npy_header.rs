@@ -3,6 +3,7 @@
 use std::io::Read;
 
 use anyhow::{Context, Result, bail, ensure};
+use jiff::{Span, civil::date};
 use py_literal::Value;
 
 use crate::Dtype;
@@ -24,6 +25,27 @@ pub struct Field {
     pub bytes: Option<usize>,
     /// With the reason if it is no real number.
     pub dtype: Result<Dtype, String>,
+    pub tick: Option<Tick>,
+}
+
+/// What a `datetime64` counts from 1970, or a `timedelta64` from zero.
+#[derive(Clone, Copy)]
+pub struct Tick(Span);
+
+impl Tick {
+    /// Of a type such as `M8[15m]`. Months have a length only from a date on.
+    fn of(descr: &str) -> Option<Self> {
+        let unit = descr.strip_suffix(']')?.split_once('[')?.1;
+        let count = if unit.starts_with(char::is_numeric) { "" } else { "1" };
+        let span: Span = format!("{count}{}", unit.replace('M', "mo").to_lowercase()).parse().ok()?;
+        (descr.starts_with('M') || !unit.ends_with(['Y', 'M'])).then_some(Self(span))
+    }
+
+    /// NumPy's `NaT` is out of range, and so gives NaN.
+    pub fn seconds(self, ticks: f64) -> f64 {
+        let duration = self.0.checked_mul(ticks as i64).and_then(|span| span.to_duration(date(1970, 1, 1)));
+        duration.map_or(f64::NAN, |duration| duration.as_secs_f64())
+    }
 }
 
 impl Header {
@@ -43,26 +65,17 @@ impl Header {
         ensure!(depths.all(|depth| depth <= MOST_NESTING), "its header is nested too deeply");
 
         let header: Value = text.trim().parse().ok().context("its header is damaged")?;
-        let entry = |key: &str| {
-            header
-                .as_dict()?
-                .iter()
-                .find(|(own, _)| own.as_string().is_some_and(|own| own == key))
-                .map(|(_, value)| value)
-        };
+        let entry = |key: &str| Some(&header.as_dict()?.iter().find(|(own, _)| *own == Value::String(key.into()))?.1);
         let whole = || {
             let (shape, is_fortran) = (shape(entry("shape")?)?, entry("fortran_order")?.as_boolean()?);
             Some(Self { shape, is_fortran, fields: fields(entry("descr")?)? })
         };
         whole().context("its header is damaged")
     }
-
-    pub fn item_bytes(&self) -> Option<usize> {
-        total_bytes(&self.fields)
-    }
 }
 
-fn total_bytes(fields: &[Field]) -> Option<usize> {
+/// `None` for Python's objects.
+pub fn item_bytes(fields: &[Field]) -> Option<usize> {
     fields.iter().try_fold(0_usize, |all, field| all.checked_add(field.bytes?))
 }
 
@@ -77,12 +90,10 @@ fn fields(descr: &Value) -> Option<Vec<Field>> {
         (text.get(..1)?, *text.as_bytes().get(1)?, text.get(2..)?.split('[').next()?.parse::<usize>().ok());
     let is_swapped = order == if cfg!(target_endian = "little") { ">" } else { "<" };
     let bytes = size.filter(|_| letter != b'O').and_then(|size| size.checked_mul(if letter == b'U' { 4 } else { 1 }));
-    let dtype = bytes.and_then(|bytes| Dtype::from_numpy(letter, bytes, is_swapped));
-    Some(vec![Field {
-        name: None,
-        bytes,
-        dtype: dtype.ok_or(format!("its dtype is {text}, which is no number of up to 64 bits")),
-    }])
+    let tick = Tick::of(&text[1..]);
+    let dtype = bytes.and_then(|bytes| Dtype::from_numpy(tick.map_or(letter, |_| b'i'), bytes, is_swapped));
+    let dtype = dtype.ok_or(format!("its dtype is {text}, which is no number of up to 64 bits"));
+    Some(vec![Field { name: None, bytes, dtype, tick }])
 }
 
 fn named_field(entry: &Value) -> Option<Field> {
@@ -90,12 +101,10 @@ fn named_field(entry: &Value) -> Option<Field> {
     // A title may come before the name.
     let name = name.as_string().or_else(|| name.as_tuple()?.last()?.as_string())?.clone();
     let (mut parts, lengths) = (fields(descr)?, rest.first().map_or(Some(Vec::new()), shape)?);
-    let bytes = total_bytes(&parts)
+    let bytes = item_bytes(&parts)
         .and_then(|one| lengths.iter().try_fold(one, |all, &length| all.checked_mul(length.try_into().ok()?)));
     let only = parts.pop().filter(|only| only.name.is_none() && lengths.is_empty());
-    Some(Field {
-        name: Some(name),
-        bytes,
-        dtype: only.map_or(Err("each of its items is several, and so no real number".into()), |only| only.dtype),
-    })
+    let several = (Err("each of its items is several, and so no real number".into()), None);
+    let (dtype, tick) = only.map_or(several, |only| (only.dtype, only.tick));
+    Some(Field { name: Some(name), bytes, dtype, tick })
 }

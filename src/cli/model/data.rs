@@ -40,14 +40,15 @@ impl Role<'_> {
         }
     }
 
-    /// A row is missing only if one of its cells is.
+    /// A row is missing only if one of its cells is. `places` has what a message calls each row.
     fn values<T: Element>(
         &self,
         formula: &Formula,
         names: &[&str],
         inputs: &[View],
-        rows: usize,
+        places: &[u64],
     ) -> Result<Numbers<T>> {
+        let rows = places.len();
         let missing = names.iter().map(|name| format!(" or isnan({})", names::quoted(name))).collect::<String>();
         let builder = Kernel::builder().variables(names).named(VALUE, formula);
         let kernel =
@@ -64,7 +65,16 @@ impl Role<'_> {
         let mut is_undefined = Array1::from_elem(rows, false);
         call.eval_into(&mut [output, (&mut is_undefined).into()])?;
         if let Some(row) = is_undefined.iter().position(|&is_undefined| is_undefined) {
-            bail!("--{} is nan in row {} of the data, where `{formula}` is undefined", self.flag, row + 1);
+            let (flag, place) = (self.flag, places[row]);
+            bail!("--{flag} is nan in row {place} (row {} of the data), where `{formula}` is undefined", row + 1);
+        }
+        // The data set would refuse it too, but cannot know the file's lines.
+        if let ("sigma", Numbers::Real(all)) = (self.flag, &values)
+            && let Some((sigma, place)) = all.iter().zip(places).find(|&(&sigma, _)| sigma.into() <= 0.0)
+        {
+            let hint =
+                if (*sigma).into() == 0.0 { "\nhint: for counts, use the `poisson` loss and no sigma" } else { "" };
+            bail!("a sigma is {sigma:?}, in row {place}, but each must be above 0{hint}");
         }
         Ok(values)
     }
@@ -103,6 +113,10 @@ pub fn load<T: Element>(
     if let Some(name) = by.filter(|name| !columns.contains(name)) {
         bail!("in --by: {}", binding::no_column(name, &columns, origin));
     }
+    // It would otherwise be fitted as a parameter.
+    if let Some(name) = wanted.iter().find(|name| binding::is_garbled(name, &columns)) {
+        return Err(binding::no_column(name, &columns, origin));
+    }
     let present = binding::set(&columns);
     let column = |name: &str| names::find(name, |name| present.get(name).copied());
     scalars
@@ -127,11 +141,11 @@ pub fn load<T: Element>(
     let unused_columns = Vec::from_iter(columns.iter().filter(|name| !chosen.contains(name)).cloned());
     // Some column must say how many rows there are.
     chosen.extend(columns.first().filter(|_| chosen.is_empty()).cloned());
-    let (values, groups, rows) = input::read_numbers(&mut *source, &chosen, by, usize::MAX)?;
+    let (values, groups, places) = input::read_numbers(&mut *source, &chosen, by, usize::MAX)?;
     let views: HashMap<&str, View> = chosen.iter().map(String::as_str).zip(values.iter().map(Numbers::view)).collect();
     let evaluate = |((role, formula), names): ((&Role, &Formula), &Vec<String>)| {
         let names = Vec::from_iter(names.iter().map(String::as_str));
-        role.values::<T>(formula, &names, &Vec::from_iter(names.iter().map(|name| views[name].clone())), rows)
+        role.values::<T>(formula, &names, &Vec::from_iter(names.iter().map(|name| views[name].clone())), &places)
     };
     let given = roles.iter().zip(&formulas).zip(&read).map(evaluate).collect::<Result<Vec<_>>>()?;
     let weights = match given.get(1) {
