@@ -13,6 +13,30 @@ fn large_integers_are_not_rounded_before_they_are_used() {
 }
 
 #[test]
+fn a_column_has_one_type_for_the_whole_file() {
+    let (desk, large) = (Desk::new(), 1_700_000_000_000_000_001_u64);
+    let last = |first: &str, filler: &str, end: &str, formula: &str| {
+        desk.write("in.csv", format!("a,b\n{first}\n{}{end}\n", format!("{filler}\n").repeat(70_000)));
+        let ran = desk.run("eval --input in.csv --output out.csv", &[formula]);
+        if ran.status == 0 { desk.read("out.csv").lines().last().unwrap().to_owned() } else { ran.err }
+    };
+    assert_eq!(last("3+4j,0", "-4,0", "-4,0", "abs(sqrt(a))"), "2");
+    assert!(last("-4,0", "4,0", "3+4j,0", "abs(sqrt(a))").contains("`a` turns from real to complex"));
+    assert_eq!(last("-4,0", "4,0", "3+4j,0", "abs(a)"), "5");
+    assert_eq!(last(&format!("{large},1"), "1,1", "9007199254740991,2", "(a + b) % 10"), "3");
+    assert!(
+        last("9007199254740991,2", "1,1", &format!("{large},1"), "(a + b) % 10").contains("`a` has its first whole")
+    );
+    assert_eq!(last("1,1", "1,1", &format!("{large},1"), "(a + b) % 10"), "2");
+    assert!(
+        last(&format!("{large},2"), "1,1", "1,0.5", "(a + b) % 10").contains("`b` has its first number that is not")
+    );
+    for float in ["inf", "0.5"] {
+        desk.write("in.csv", format!("a\n{large}\n{float}\n")).run("eval a%10 --input in.csv", &[]).refused("in row 3");
+    }
+}
+
+#[test]
 fn complex_results_read_back_from_text_and_from_numpys_files() {
     let desk = Desk::new();
     desk.write("z.csv", "z,w\n-4+0j,1\n(3+4j),2\n");

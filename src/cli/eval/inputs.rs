@@ -1,17 +1,62 @@
-//! A block's columns and the scalars, as the floats that a kernel takes.
+//! A block's columns and the scalars, as the floats that a kernel takes. Each has one type for the whole input.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use ndarray::{ArrayView1, ShapeBuilder, s};
 
 use crate::cli::flags::Number;
-use crate::cli::input::Block;
+use crate::cli::input::{Block, LARGE};
 use crate::math::Precision;
 use crate::program::Type;
 use crate::{Element, Kernel};
 
-pub struct Scalars<T> {
-    /// Each one's value and its rest, and what that rest is.
-    all: Vec<([T; 2], Type)>,
+/// So many of the first blocks are kept, to see whether a later change of type would change their results.
+const MOST_KEPT: usize = 8;
+
+/// What the values of a column or a scalar have shown so far. Each number is the first row that showed it.
+#[derive(Clone, Copy, Default)]
+struct Evidence {
+    is_complex: bool,
+    /// Whether it has a whole number beyond those that float64 holds without gaps.
+    is_large: bool,
+    /// A whole number that float64 would round.
+    too_long: Option<u64>,
+    /// A fraction, an infinity, or a number beyond 64 bits.
+    not_whole: Option<u64>,
+}
+
+impl Evidence {
+    fn add<T: Element>(&mut self, values: ArrayView1<T>, rests: Option<(Type, &[T])>, places: &[u64]) {
+        let is_whole = |value: f64| match value.abs() {
+            small @ ..LARGE => small as i64 as f64 == small,
+            large => large <= u64::MAX as f64 || large.is_nan(),
+        };
+        let first_other = || values.iter().position(|&value| !is_whole(value.into()));
+        self.not_whole = self.not_whole.or_else(|| Some(places[first_other()?]));
+        match rests {
+            Some((Type::Complex, _)) => self.is_complex = true,
+            Some((_, rests)) if T::PRECISION == Precision::F64 => {
+                self.is_large = true;
+                let first_rounded = || rests.iter().position(|&rest| rest.into() != 0.0);
+                self.too_long = self.too_long.or_else(|| Some(places[first_rounded()?]));
+            }
+            _ => {}
+        }
+    }
+
+    fn is_whole(&self) -> bool {
+        !self.is_complex && self.not_whole.is_none()
+    }
+}
+
+pub struct Inputs<'k, T: Element> {
+    kernel: &'k Kernel<T>,
+    /// Each one's value and its rest.
+    scalars: Vec<[T; 2]>,
+    /// Of the columns, and then of the scalars.
+    evidence: Vec<Evidence>,
+    types: Vec<Type>,
+    /// All blocks so far, unless there have been too many.
+    earlier: Option<Vec<Block<T>>>,
     /// The rest of a column that has none.
     zero: T,
 }
@@ -23,47 +68,103 @@ pub struct Bound<'a, T: Element> {
     pub columns: Vec<ArrayView1<'a, T>>,
 }
 
-impl<T: Element> Scalars<T> {
-    pub fn new(numbers: &[Number]) -> Self {
-        let scalar = |number: &Number| {
+impl<'k, T: Element> Inputs<'k, T> {
+    pub fn new(kernel: &'k Kernel<T>, columns: usize, numbers: &[Number]) -> Self {
+        let (mut scalars, mut evidence) = (Vec::new(), vec![Evidence::default(); columns]);
+        for number in numbers {
             let held = number.imaginary.map(|_| Type::Complex).or(number.rest.map(|_| Type::Split));
-            ([number.get(), T::nearest(number.imaginary.or(number.rest).unwrap_or(0.0))], held.unwrap_or(Type::Real))
-        };
-        Self { all: numbers.iter().map(scalar).collect(), zero: T::default() }
+            let [value, rest] = [number.get(), T::nearest(number.imaginary.or(number.rest).unwrap_or(0.0))];
+            let rests = [rest];
+            evidence.push_mut(Evidence::default()).add((&[value]).into(), held.map(|held| (held, &rests[..])), &[0]);
+            scalars.push([value, rest]);
+        }
+        let types = types(&evidence);
+        Self { kernel, scalars, evidence, types, earlier: Some(Vec::new()), zero: T::default() }
     }
 
-    /// Beside a large whole number, all that is whole in these rows is computed with exactly.
-    pub fn bind<'a>(&'a self, kernel: &Kernel<T>, block: &'a Block<T>, rows: usize) -> Result<Bound<'a, T>> {
+    /// Takes the next block's rows into account. It fails if they change the results of earlier ones.
+    pub fn observe(&mut self, block: &Block<T>, rows: usize) -> Result<()> {
+        let before = self.evidence.clone();
+        for (variable, (evidence, rests)) in self.evidence.iter_mut().zip(&block.rests).enumerate() {
+            let rests = rests.as_ref().map(|(held, rests)| (*held, &rests[..rows]));
+            evidence.add(block.values.slice(s![..rows, variable]), rests, &block.places);
+            if let Evidence { is_complex: false, too_long: Some(long), not_whole: Some(other), .. } = evidence {
+                bail!(
+                    "column `{}` has a float in row {other}, and a whole number in row {long} that a float would round\n\
+                     hint: name the first with --na, or write the second with a point to have it rounded",
+                    self.kernel.variables()[variable]
+                );
+            }
+        }
+        let types = types(&self.evidence);
+        if types != self.types && !self.keeps_results(&types) {
+            let state = |own: &Evidence| (own.is_complex, own.is_whole(), own.is_whole() && own.is_large);
+            let is_retyped =
+                |&at: &usize| state(&before[at]) != state(&self.evidence[at]) && types[at] != self.types[at];
+            let variable = (0..block.rests.len()).find(is_retyped).unwrap_or_default();
+            let change = match types[variable] {
+                Type::Complex => "turns from real to complex",
+                Type::Split => "has its first whole number above 2^53",
+                _ => "has its first number that is not whole",
+            };
+            bail!(
+                "column `{}` {change} in rows {} to {}, which can change the results of the rows above\n\
+                 hint: put such a row first, or evaluate the parts one by one with --rows",
+                self.kernel.variables()[variable],
+                block.places[0],
+                block.places[rows - 1]
+            );
+        }
+        self.types = types;
+        self.earlier.take_if(|earlier| earlier.len() == MOST_KEPT);
+        self.earlier.iter_mut().filter(|_| rows == block.capacity()).for_each(|earlier| earlier.push(block.clone()));
+        Ok(())
+    }
+
+    /// Whether all earlier rows are known to give the same with these types.
+    fn keeps_results(&self, types: &[Type]) -> bool {
+        let results = |block: &Block<T>, types: &[Type]| {
+            let Bound { kernel, parameters, columns } = self.bind_as(block, block.capacity(), types).ok()?;
+            let values = kernel.with_parameters(&parameters).eval_all(&columns).ok()?;
+            Some(values.mapv(|value| Some(value.into()).filter(|value: &f64| !value.is_nan())))
+        };
+        let is_same = |block| results(block, &self.types) == results(block, types);
+        self.earlier.as_ref().is_some_and(|earlier| earlier.iter().all(is_same))
+    }
+
+    pub fn bind<'a>(&'a self, block: &'a Block<T>, rows: usize) -> Result<Bound<'a, T>> {
+        self.bind_as(block, rows, &self.types)
+    }
+
+    fn bind_as<'a>(&'a self, block: &'a Block<T>, rows: usize, types: &[Type]) -> Result<Bound<'a, T>> {
+        let values = |variable| block.values.slice(s![..rows, variable]);
+        if types.iter().all(|&held| held == Type::Real) {
+            let parameters = self.scalars.iter().map(|[value, _]| *value).collect();
+            let columns = (0..block.rests.len()).map(values).collect();
+            return Ok(Bound { kernel: self.kernel.clone(), parameters, columns });
+        }
         let repeated = |value: &'a T| {
             ArrayView1::from_shape((rows,).strides((0,)), std::slice::from_ref(value))
                 .expect("one value serves all rows")
         };
         let column = |(variable, rests): (usize, &'a Option<(Type, Vec<T>)>)| {
-            let (held, rests) = rests
-                .as_ref()
-                .map_or((Type::Real, repeated(&self.zero)), |(held, rests)| (*held, rests[..rows].into()));
-            ([block.values.slice(s![..rows, variable]), rests], held)
+            let rests = rests.as_ref().filter(|(held, _)| *held == types[variable]);
+            [values(variable), rests.map_or(repeated(&self.zero), |(_, rests)| rests[..rows].into())]
         };
-        let scalars = self.all.iter().map(|(parts, held)| (parts.each_ref().map(repeated), *held));
-        let mut inputs = Vec::from_iter(block.rests.iter().enumerate().map(column).chain(scalars));
-
-        let is_exact = T::PRECISION == Precision::F64 && inputs.iter().any(|(_, held)| *held == Type::Split);
-        for ([values, _], held) in inputs.iter_mut().filter(|(_, held)| *held != Type::Complex) {
-            let is_whole = |value: f64| value.is_nan() || (value.fract() == 0.0 && value.abs() <= u64::MAX as f64);
-            *held =
-                if is_exact && values.iter().all(|&value| is_whole(value.into())) { Type::Split } else { Type::Real };
-        }
-        let types = Vec::from_iter(inputs.iter().map(|(_, held)| *held));
-        Ok(if types.iter().all(|&held| held == Type::Real) {
-            let columns = inputs[..block.rests.len()].iter().map(|([values, _], _)| *values).collect();
-            Bound {
-                kernel: kernel.clone(),
-                parameters: self.all.iter().map(|([value, _], _)| *value).collect(),
-                columns,
-            }
-        } else {
-            let columns = inputs.into_iter().flat_map(|(parts, held)| parts.into_iter().take(held.slots())).collect();
-            Bound { kernel: kernel.for_types(&types)?, parameters: Vec::new(), columns }
-        })
+        let scalars = self.scalars.iter().map(|parts| parts.each_ref().map(repeated));
+        let inputs = block.rests.iter().enumerate().map(column).chain(scalars);
+        let columns = inputs.zip(types).flat_map(|(parts, held)| parts.into_iter().take(held.slots())).collect();
+        Ok(Bound { kernel: self.kernel.for_types(types)?, parameters: Vec::new(), columns })
     }
+}
+
+/// Beside a large whole number, all that is whole is computed with exactly.
+fn types(evidence: &[Evidence]) -> Vec<Type> {
+    let is_exact = evidence.iter().any(|own| own.is_whole() && own.is_large);
+    let held = |own: &Evidence| match own.is_complex {
+        true => Type::Complex,
+        false if is_exact && own.is_whole() => Type::Split,
+        false => Type::Real,
+    };
+    evidence.iter().map(held).collect()
 }

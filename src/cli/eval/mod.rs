@@ -12,12 +12,12 @@ use clap::{Args, ValueEnum};
 use ndarray::{Array2, s};
 
 use self::census::Census;
-use self::inputs::{Bound, Scalars};
+use self::inputs::{Bound, Inputs};
 use self::output::{Sink, Stored};
 use self::plan::Plan;
 use super::files::formulas::Reading;
 use super::files::{self, destination, kernels};
-use super::flags;
+use super::flags::{self, Number};
 use super::input::{Block, Layout, Source, other_format};
 use super::interrupts::{self, Response};
 use super::view::units;
@@ -54,7 +54,7 @@ pub struct Arguments {
     /// The samples: a CSV or another text table, a .npy or a .npz
     #[arg(long, value_name = "FILE")]
     input: Option<PathBuf>,
-    /// A CSV or .npy to write, in place of standard output
+    /// A CSV, .tsv or .npy to write, in place of standard output
     #[arg(long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Follow each formula with its derivatives by these variables
@@ -138,10 +138,9 @@ fn run_as<T: Stored>(arguments: Arguments, saved: Option<SavedKernel>) -> Result
     };
     let blueprint = blueprint.on(arguments.backend, usize::MAX);
     let kernel = build::<T>(&blueprint, &arguments)?;
-    let scalars = Scalars::new(&values);
     let census = match source {
-        Some(source) => over_file(&kernel, &scalars, source, &arguments)?,
-        None => point(&kernel, &scalars, arguments.output.as_deref())?,
+        Some(source) => over_file(&kernel, &values, source, &arguments)?,
+        None => point(&kernel, &values, arguments.output.as_deref())?,
     };
     census.report();
     Ok(outcome)
@@ -165,7 +164,7 @@ enum Destination<T> {
 
 fn over_file<T: Stored>(
     kernel: &Kernel<T>,
-    scalars: &Scalars<T>,
+    scalars: &[Number],
     mut source: Box<dyn Source<T>>,
     arguments: &Arguments,
 ) -> Result<Census> {
@@ -174,10 +173,15 @@ fn over_file<T: Stored>(
     let mut block = Block::new(rows, kernel.variables().len())?;
     block.texts.resize(arguments.keep.len(), Vec::new());
     let (progress, mut done) = (console::progress(source.progress().1), 0);
-    let mut count = source.read(&mut block).with_context(|| arguments.describe_input())?;
+    let mut inputs = Inputs::new(kernel, kernel.variables().len(), scalars);
+    let next = |source: &mut dyn Source<T>, inputs: &mut Inputs<T>, block: &mut Block<T>| {
+        let count = source.read(block).and_then(|count| inputs.observe(block, count).map(|()| count));
+        count.with_context(|| arguments.describe_input())
+    };
+    let mut count = next(&mut *source, &mut inputs, &mut block)?;
 
     // The first rows show which results are complex.
-    let first = scalars.bind(kernel, &block, count)?.kernel;
+    let first = inputs.bind(&block, count)?.kernel;
     let (path, width) = (arguments.output.as_deref(), first.outputs().len());
     let (mut census, mut totals, mut outputs) = (Census::new(first.outputs()), Totals::new(width), zeros(rows, width)?);
     let mut destination = match arguments.reduce {
@@ -185,13 +189,7 @@ fn over_file<T: Stored>(
         None => Destination::Rows(Sink::create(path, &arguments.keep, &first, source.rows())?),
     };
     loop {
-        let Bound { kernel: typed, parameters, columns } = scalars.bind(kernel, &block, count)?;
-        ensure!(
-            count == 0 || typed.outputs() == first.outputs(),
-            "{}: a column turns from real to complex, or back, after row {done}\n\
-             hint: write all of its values with an imaginary part, as in `1+0j`",
-            arguments.describe_input()
-        );
+        let Bound { kernel: typed, parameters, columns } = inputs.bind(&block, count)?;
         if count == 0 && done > 0 {
             break;
         }
@@ -211,7 +209,7 @@ fn over_file<T: Stored>(
         }
         progress.set_message(format!("{} rows", units::grouped(done)));
         progress.set_position(source.progress().0);
-        count = source.read(&mut block).with_context(|| arguments.describe_input())?;
+        count = next(&mut *source, &mut inputs, &mut block)?;
     }
     progress.suspend(|| source.report());
     progress.finish_and_clear();
@@ -229,9 +227,9 @@ fn over_file<T: Stored>(
     Ok(census)
 }
 
-fn point<T: Stored>(kernel: &Kernel<T>, scalars: &Scalars<T>, output: Option<&Path>) -> Result<Census> {
-    let no_columns = Block::new(1, 0)?;
-    let Bound { kernel, parameters, columns } = scalars.bind(kernel, &no_columns, 1)?;
+fn point<T: Stored>(kernel: &Kernel<T>, scalars: &[Number], output: Option<&Path>) -> Result<Census> {
+    let (inputs, no_columns) = (Inputs::new(kernel, 0, scalars), Block::new(1, 0)?);
+    let Bound { kernel, parameters, columns } = inputs.bind(&no_columns, 1)?;
     let (values, mut census) = (kernel.with_parameters(&parameters).eval_all(&columns)?, Census::new(kernel.outputs()));
     census.observe(values.view());
     if output.is_some() {
