@@ -9,6 +9,7 @@ mod function;
 mod interrupt;
 mod models;
 mod named;
+mod nulls;
 mod numexpr;
 mod operands;
 mod pattern;

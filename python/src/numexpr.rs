@@ -1,5 +1,7 @@
 //! NumExpr's expressions, from the list that `_numexpr.py` makes of one.
 
+use exprbench::Dtype;
+use exprbench::nulls::{self, Input, Logic, Tracked};
 use exprbench::numexpr::{self, Compiled, Node, Optimization, Rank};
 use numpy::PyArrayDescr;
 use pyo3::exceptions::PyValueError;
@@ -19,7 +21,28 @@ pub enum Part<'py> {
     Variable(usize),
 }
 
-pub fn compile(parts: &[Part], descriptors: &[Bound<PyArrayDescr>], optimization: &str) -> PyResult<Compiled> {
+/// An expression for arrays of these types.
+pub struct Expression {
+    pub nodes: Vec<Node>,
+    dtypes: Vec<Dtype>,
+    optimization: Optimization,
+}
+
+impl Expression {
+    pub fn compile(&self) -> PyResult<Compiled> {
+        numexpr::compile(&self.nodes, &self.dtypes, self.optimization).map_err(raised)
+    }
+
+    pub fn tracking(&self, inputs: &[Input], logic: Logic) -> Tracked<Self> {
+        let masks = inputs.iter().filter(|input| input.has_nulls).map(|_| Dtype::of::<bool>());
+        let dtypes = Vec::from_iter(self.dtypes.iter().copied().chain(masks));
+        let with = |nodes| Self { nodes, dtypes: dtypes.clone(), optimization: self.optimization };
+        let Tracked { values, nulls, is_union } = nulls::of_expression(&self.nodes, inputs, logic);
+        Tracked { values: with(values), nulls: with(nulls), is_union }
+    }
+}
+
+pub fn read(parts: &[Part], descriptors: &[Bound<PyArrayDescr>], optimization: &str) -> PyResult<Expression> {
     let optimization = match optimization {
         "none" => Optimization::None,
         "moderate" => Optimization::Moderate,
@@ -36,7 +59,7 @@ pub fn compile(parts: &[Part], descriptors: &[Bound<PyArrayDescr>], optimization
         Part::Constant(value, dtype) => constant(value, dtype.as_ref().map(known).transpose()?.map(Rank::of)),
         Part::Variable(input) => Ok(Node::Variable(*input, Rank::of(dtypes[*input]))),
     };
-    numexpr::compile(&parts.iter().map(node).collect::<PyResult<Vec<_>>>()?, &dtypes, optimization).map_err(raised)
+    Ok(Expression { nodes: parts.iter().map(node).collect::<PyResult<_>>()?, dtypes, optimization })
 }
 
 /// An integer is int32 if it fits, and a float once it is past int64.

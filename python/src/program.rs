@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 
+use exprbench::nulls::{Tracked, of_formulas};
 use exprbench::numexpr::Compiled;
 use exprbench::{Backend, Kernel, KernelBuilder, SavedKernel};
 use numpy::{PyArrayDescr, PyUntypedArray};
@@ -11,7 +12,8 @@ use pyo3::types::{PyList, PyTuple, PyType};
 
 use crate::calls::{self, Real};
 use crate::error::raised;
-use crate::numexpr;
+use crate::nulls::{self, Masks, Way, Ways};
+use crate::numexpr::{self, Expression};
 use crate::operands::{Array, Fresh, List, Operand, descriptor};
 use crate::results::Group;
 
@@ -19,7 +21,7 @@ enum Source {
     Described(KernelBuilder),
     Saved(SavedKernel),
     /// One of NumExpr's expressions, which has one kernel.
-    Expression,
+    Expression(Expression),
 }
 
 /// Which precision a call computes in.
@@ -66,6 +68,7 @@ pub struct Program {
     pub weight: usize,
     pub single: OnceLock<Kernel<f32>>,
     pub double: OnceLock<Kernel<f64>>,
+    pub ways: Ways,
 }
 
 #[pymethods]
@@ -118,14 +121,7 @@ impl Program {
         dtypes: Vec<Bound<PyArrayDescr>>,
         optimization: &str,
     ) -> PyResult<Self> {
-        let blank = |is_float64, rule| {
-            Self::blank(Source::Expression, Backend::Auto, Vec::new(), is_float64, 3 * nodes.len(), rule)
-        };
-        match numexpr::compile(&nodes, &dtypes, optimization)? {
-            Compiled::Single(kernel) => Self { single: kernel.into(), ..blank(false, "float32")? },
-            Compiled::Double(kernel) => Self { double: kernel.into(), ..blank(true, "float64")? },
-        }
-        .named(None)
+        Self::of_expression(numexpr::read(&nodes, &dtypes, optimization)?)
     }
 
     fn to_bytes(&self, is_float64: bool) -> PyResult<Vec<u8>> {
@@ -177,10 +173,27 @@ impl Program {
     ) -> PyResult<Bound<'py, PyUntypedArray>> {
         calls::reduce(self, name, &operands(inputs)?, &operands(masks)?, axis, keepdims)
     }
+
+    /// Whether every result is null exactly where any of the masks is set.
+    fn passes_every_null(&self, inputs: &Bound<PyList>, masks: Masks, rule: &str) -> PyResult<bool> {
+        Ok(nulls::tracked(self, inputs, &masks, rule)?.is_union)
+    }
+
+    /// A new array for each group, and one that says where it is null.
+    fn arrays_and_nulls<'py>(
+        &self,
+        inputs: &Bound<'py, PyList>,
+        masks: Masks<'py>,
+        rule: &str,
+    ) -> PyResult<(Bound<'py, PyList>, Bound<'py, PyList>)> {
+        let (py, tracked) = (inputs.py(), nulls::tracked(self, inputs, &masks, rule)?);
+        let inputs = PyList::new(py, Vec::from_iter(inputs.iter().chain(masks.into_values())))?;
+        Ok((tracked.values.arrays(py, &inputs)?, tracked.nulls.arrays(py, &inputs)?))
+    }
 }
 
 #[inline(always)]
-fn operands<'py>(inputs: &Bound<'py, PyList>) -> PyResult<List<Operand<'py>>> {
+pub fn operands<'py>(inputs: &Bound<'py, PyList>) -> PyResult<List<Operand<'py>>> {
     let mut operands = List::new();
     for input in inputs {
         operands.push(Operand::of(&input).ok_or_else(unconverted)?);
@@ -219,7 +232,46 @@ impl Program {
             weight,
             single: OnceLock::new(),
             double: OnceLock::new(),
+            ways: Ways::default(),
         })
+    }
+
+    fn of_expression(expression: Expression) -> PyResult<Self> {
+        let (compiled, weight) = (expression.compile()?, 3 * expression.nodes.len());
+        let blank = |is_float64, rule| {
+            Self::blank(Source::Expression(expression), Backend::Auto, Vec::new(), is_float64, weight, rule)
+        };
+        match compiled {
+            Compiled::Single(kernel) => Self { single: kernel.into(), ..blank(false, "float32")? },
+            Compiled::Double(kernel) => Self { double: kernel.into(), ..blank(true, "float64")? },
+        }
+        .named(None)
+    }
+
+    /// The programs for its results and their nulls.
+    pub fn tracking(&self, way: &Way) -> PyResult<Tracked<Self>> {
+        let builder = match &self.source {
+            Source::Described(builder) => builder.clone(),
+            Source::Saved(saved) => saved.builder().map_err(raised)?,
+            Source::Expression(expression) => {
+                let Tracked { values, nulls, is_union } = expression.tracking(&way.inputs, way.logic);
+                let (values, nulls) = (Self::of_expression(values)?, Self::of_expression(nulls)?);
+                return Ok(Tracked { values, nulls, is_union });
+            }
+        };
+        let Tracked { values, nulls, is_union } = of_formulas(&builder, &way.inputs, way.logic).map_err(raised)?;
+        let rule = if way.is_float32 { "float32" } else { "float64" };
+        let built = |builder, groups| {
+            let source = Source::Described(builder);
+            Self::blank(source, self.backend, Vec::new(), !way.is_float32, self.weight, rule)?.named(groups)
+        };
+        let conditions = self.groups.iter().map(|group| Group(group.0.clone(), true)).collect();
+        let groups = self.has_given_groups.then(|| self.groups.clone());
+        Ok(Tracked { values: built(values, groups)?, nulls: built(nulls, Some(conditions))?, is_union })
+    }
+
+    pub fn reads_its_last(&self, inputs: usize) -> bool {
+        self.is_read.iter().rev().take(inputs).all(|&is_read| is_read)
     }
 
     /// Builds the first kernel, which finds any error.
@@ -260,7 +312,7 @@ impl Program {
         let kernel = match &self.source {
             Source::Described(builder) => builder.build_as(),
             Source::Saved(saved) => saved.build_as(),
-            Source::Expression => return Err(PyValueError::new_err("the expression has another precision")),
+            Source::Expression(_) => return Err(PyValueError::new_err("the expression has another precision")),
         };
         kernel.map(|kernel| cell.get_or_init(|| kernel)).map_err(raised)
     }

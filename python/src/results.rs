@@ -13,7 +13,7 @@ use crate::program::Program;
 pub type Values = smallvec::SmallVec<[f64; 64]>;
 
 /// Consecutive outputs that make one result: a lone value, or a matrix of this shape.
-#[derive(FromPyObject)]
+#[derive(Clone, FromPyObject)]
 pub struct Group(pub Vec<usize>, pub bool);
 
 impl Group {

@@ -10,6 +10,7 @@ mod folds;
 pub(crate) mod format;
 mod inputs;
 mod names;
+pub mod nulls;
 pub mod numexpr;
 mod outputs;
 #[cfg(feature = "gpu")]

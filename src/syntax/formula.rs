@@ -143,6 +143,11 @@ impl Formula {
         &self.nodes
     }
 
+    /// Other nodes, whose spans refer to the same text. They may share children, and then it must not be printed.
+    pub(crate) fn with_nodes(&self, nodes: Vec<Node>) -> Self {
+        Self { nodes: nodes.into(), text: self.text.clone() }
+    }
+
     pub(crate) fn text(&self) -> &str {
         &self.text
     }

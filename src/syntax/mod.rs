@@ -17,7 +17,7 @@ mod printer;
 mod scope;
 mod substitute;
 
-pub use formula::{Dialect, Formula, Node};
+pub use formula::{Dialect, Formula, Name, Node};
 pub use into_formula::IntoFormula;
 pub use literals::Lifted;
 pub use postfix::{Operator, Symbol};
