@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _core, _dask
-from ._arrays import Array, as_array
-from ._labels import Labelled
-from ._tables import Table, as_column
+from . import _core
+from ._bare import Array, is_lazy
+from ._columns import as_column
+from ._settings import for_each_curve
+from ._tables import Table
 
 Progress = Callable[[int, int], object]
 START, FIXED, LOWEST, HIGHEST = range(4)
@@ -60,10 +61,10 @@ class Fits:
 
     def has_failures(self) -> bool:
         """Whether some curve is known not to have converged. A lazy result knows of none."""
-        return not _dask.is_lazy(self._status) and bool(self._status.any())
+        return not is_lazy(self._status) and bool(self._status.any())
 
     def __repr__(self) -> str:
-        state = "not computed yet" if _dask.is_lazy(self._status) else self.message
+        state = "not computed yet" if is_lazy(self._status) else self.message
         return f"<Fits of {', '.join(self.parameters)}, with shape {self._status.shape}: {state}>"
 
 
@@ -82,55 +83,23 @@ def fit_curves(
     text: str,
     options: dict[str, Any],
     table: Table,
-    sources: Sequence[Any],
+    columns: list[str],
+    target: Any,
+    weights: Any,
     is_sigma: bool,
     axis: Any,
     progress: Progress | bool | None,
 ) -> Fits:
-    """The sources are the target, and any weights or sigma."""
-    columns = _core.Fitted.columns(text, table.names)
-    given = list(map(table.look_up, [sources[0], *columns, *sources[1:]]))
-    if hasattr(given[0], "iloc") and np.ndim(given[0]) == 2 and _core.axes(_plain_axis(axis), 2) == [0]:
-        # Beside a DataFrame, pandas would run a Series along the columns.
-        given = [_down_the_rows(one, given[0]) if _is_series(one) else one for one in given]
-    labelled = Labelled(given, as_array)
-    target, *others = labelled.bare
-    if math.isnan(target.size):
-        raise ValueError("the target's chunks have unknown sizes; call its `compute_chunk_sizes()` first")
-    axes = sorted(_core.axes(labelled.numbered(axis), target.ndim))
-    titles = [*columns, "sigma" if is_sigma else "weights"]
-    for place, (title, one, source) in enumerate(zip(titles, others, given[1:], strict=False)):
-        own = (1,) * (target.ndim - one.ndim) * (hasattr(source, "dims") or _is_series(source)) + one.shape
-        others[place] = one.reshape(_core.placed(title, own, target.shape, axes))
-    others.insert(len(columns), target)
-    titles.insert(len(columns), "target")
-
-    shape = tuple(length for place, length in enumerate(target.shape) if place not in axes)
-    label = partial(labelled.restore, reduced=tuple(axes))
+    """The target, and any weights or sigma, are arrays or names in the table."""
+    others, titles, whole, axes, label = table.curves(columns, target, weights, is_sigma, axis)
+    shape = tuple(length for place, length in enumerate(whole) if place not in axes)
     options, settings = _split(options, label(np.broadcast_to(0.0, shape)))
     request = Request(text, options, [(kind, name) for kind, name, _ in settings], columns, is_sigma, axes)
     arrays = [values for _, _, values in settings] + others
-    if any(map(_dask.is_lazy, arrays)):
-        return Fits(*_lazily(request, titles, arrays, target.shape), label)
+    if any(map(is_lazy, arrays)):
+        return Fits(*_lazily(request, titles, arrays, whole), label)
     with _Meter(progress, math.prod(shape)) as meter:
         return Fits(*_fitted(request, titles, arrays, meter.report if meter.is_wanted else None), label)
-
-
-def _plain_axis(axis: Any) -> Any:
-    return {"index": 0, "columns": 1}.get(axis, axis) if isinstance(axis, str) else axis
-
-
-def _is_series(value: Any) -> bool:
-    return hasattr(value, "iloc") and value.ndim == 1
-
-
-def _down_the_rows(series: Any, frame: Any) -> Any:
-    """One that has only the labels of the frame's columns is left to run along those."""
-    if series.index.isin(frame.index).any():
-        return series.reindex(frame.index).to_numpy()[:, None]
-    if not series.index.isin(frame.columns).all():
-        raise ValueError("a Series has none of the target's labels; pass its `to_numpy()` to pair values by position")
-    return series
 
 
 def _split(options: dict[str, Any], model: Any) -> tuple[dict[str, Any], list[tuple[int, str, Any]]]:
@@ -138,14 +107,9 @@ def _split(options: dict[str, Any], model: Any) -> tuple[dict[str, Any], list[tu
     settings = []
 
     def is_array(kind: int, name: str, values: Any) -> bool:
-        if np.ndim(values) == 0:
+        if isinstance(values, float | int):
             return False
-        if type(values) is type(model) and hasattr(values, "reindex_like"):
-            if extra := set(getattr(values, "dims", ())) - set(getattr(model, "dims", ())):
-                raise ValueError(f"the values for `{name}` vary along `{min(map(str, extra))}`, which the maps lack")
-            values = values.reindex_like(model)
-            values = values.broadcast_like(model).transpose(*model.dims) if hasattr(values, "dims") else values
-        settings.append((kind, name, Labelled([values], as_array).bare[0]))
+        settings.append((kind, name, for_each_curve(values, name, model)))
         return True
 
     start = [pair for pair in options["start"] if not is_array(START, *pair)]

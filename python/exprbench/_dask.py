@@ -10,11 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ._labels import is_masked, is_number
-
-
-def is_lazy(value: object) -> bool:
-    return isinstance(value, getattr(sys.modules.get("dask.array"), "Array", ()))
+from ._bare import is_number, may_be_masked
 
 
 def _blockwise(function: Callable[..., Any], inputs: Sequence[Any], **options: Any) -> Any:
@@ -24,7 +20,7 @@ def _blockwise(function: Callable[..., Any], inputs: Sequence[Any], **options: A
     np.broadcast_shapes(*(np.nan_to_num(np.shape(one), nan=1).astype(int) for one in inputs))
     pairs = [(one, None) if is_number(one) else (da.asanyarray(one), axes[len(axes) - one.ndim :]) for one in inputs]
     arguments = [part for pair in pairs for part in pair]
-    return da.blockwise(function, (*options.get("new_axes", ()), *axes), *arguments, token="exprbench", **options)
+    return da.blockwise(function, axes, *arguments, token="exprbench", meta=np.empty((0,) * len(axes)), **options)
 
 
 def _samples(inputs: Sequence[Any]) -> list[Any]:
@@ -32,15 +28,14 @@ def _samples(inputs: Sequence[Any]) -> list[Any]:
 
     def sample(one: Any) -> Any:
         values = np.zeros((1,) * one.ndim, one.dtype)
-        return np.ma.MaskedArray(values) if is_masked(getattr(one, "_meta", one)) else values
+        return np.ma.MaskedArray(values) if may_be_masked(one) else values
 
     return [one if is_number(one) else sample(one) for one in inputs]
 
 
-def mapped(compute: Callable[..., list[Any]], engine: object, inputs: Sequence[Any]) -> list[Any]:
+def mapped(compute: Callable[..., Sequence[Any]], inputs: Sequence[Any], **options: Any) -> list[Any]:
     """One task gives all the results for a block, and each is then picked from those."""
-    samples, results = compute(engine, *_samples(inputs)), []
-    lists = _blockwise(partial(compute, engine), inputs, meta=np.empty((0,) * max(map(np.ndim, inputs))))
+    samples, lists, results = compute(*_samples(inputs)), _blockwise(compute, inputs, **options), []
     for place, sample in enumerate(samples):
         outer = sample.shape[: sample.ndim - lists.ndim]
         chunks = (*((length,) for length in outer), *lists.chunks)
@@ -50,37 +45,20 @@ def mapped(compute: Callable[..., list[Any]], engine: object, inputs: Sequence[A
 
 
 def reduced(
-    compute: Callable[..., Any], engine: object, name: str, axes: tuple[int, ...], inputs: Sequence[Any]
+    compute: Callable[..., Sequence[Any]],
+    combiners: Sequence[np.ufunc],
+    finish: Callable[..., Any],
+    axes: tuple[int, ...],
+    inputs: Sequence[Any],
 ) -> Any:
-    """Each block is reduced by itself, and Dask reduces those results."""
-    if name == "mean":
-        return reduced(compute, engine, "sum", axes, inputs) / reduced(compute, engine, "count", axes, inputs)
-    function = partial(compute, engine, name, axes)
-    sample = function(*_samples(inputs))
-    da, kept = sys.modules["dask.array"], tuple(1 + axis for axis in axes)
-    if name.endswith(("min", "max")):
-        function = partial(_extreme, function, name, axes, sample)
-    parts = _blockwise(function, inputs, new_axes={-1: len(sample)}, adjust_chunks=dict.fromkeys(axes, 1), meta=sample)
-    result = getattr(da, "sum" if name == "count" else name)(parts, kept, keepdims=True)
-    if name.endswith(("min", "max")) and not all(np.prod(np.shape(one)) > 0 for one in inputs):
-        result = da.map_blocks(_of_something, result, reduced(compute, engine, "count", axes, inputs), meta=sample)
-    return result
+    """Each block is reduced to some arrays, which have a first axis for the outputs. Dask combines each kind."""
+    da, wholes = sys.modules["dask.array"], []
+    for parts, ufunc in zip(mapped(compute, inputs, adjust_chunks=dict.fromkeys(axes, 1)), combiners, strict=True):
+        step, along = partial(_combined, ufunc), tuple(1 + axis for axis in axes)
+        wholes.append(da.reduction(parts, step, step, along, keepdims=True, dtype=parts.dtype, meta=parts._meta))
+    return da.map_blocks(finish, *wholes, meta=finish(*compute(*_samples(inputs))))
 
 
-def _extreme(function: Callable[..., Any], name: str, axes: tuple[int, ...], sample: Any, *blocks: Any) -> Any:
-    """An empty block, as filtering leaves them, gives a value that loses to any other."""
-    shape = np.broadcast_shapes(*map(np.shape, blocks))
-    if all(shape[axis] for axis in axes):
-        return function(*blocks)
-    loser = name == "min" if sample.dtype == bool else {"min": np.inf, "max": -np.inf}.get(name, np.nan)
-    if sample.dtype.kind == "i":
-        loser = np.iinfo(sample.dtype).max if name.endswith("min") else np.iinfo(sample.dtype).min
-    return np.full(
-        [len(sample), *(1 if axis in axes else size for axis, size in enumerate(shape))], loser, sample.dtype
-    )
-
-
-def _of_something(result: Any, count: Any) -> Any:
-    if not is_masked(count) and not count.all():
-        raise ValueError("an axis of length 0 has no minimum or maximum")
-    return result
+def _combined(ufunc: np.ufunc, parts: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
+    with np.errstate(all="ignore"):
+        return ufunc.reduce(parts, axis, parts.dtype, keepdims=keepdims)

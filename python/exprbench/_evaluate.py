@@ -12,11 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from . import _arrays
-from ._arrays import Array, Dtype
+from . import _arrays, _reductions
+from ._arrays import Masks
+from ._bare import Array, Dtype, as_array, in_64_bits, in_memory, not_numbers
 from ._core import Program, look_up
 from ._labels import Labelled
-from ._numexpr import Constant, Expression, Listing, Strings
+from ._numexpr import Constant, Expression, Listing, Strings, StringTest
 
 MOST_CACHED = 256
 _IS_FUNCTION_FRAME = 1
@@ -54,7 +55,7 @@ def evaluate(
         plan = _plan(ex, dtypes, optimization)
         _last.call = ex, optimization, None, order, casting
         return plan.result(values)
-    inputs = Labelled(values, _arrays.as_array)
+    inputs = Labelled(values, _names(ex), as_array)
     plan = _plan(ex, tuple(one.dtype for one in inputs.bare), optimization)
     _remember(ex, optimization, out, order, casting)
     return plan.run(inputs, out, order, casting)
@@ -80,7 +81,7 @@ def validate(
     """
     try:
         values, _ = _variables(ex, sys._getframe(_frame_depth - 1), local_dict, global_dict)
-        _plan(ex, tuple(one.dtype for one in Labelled(values, _arrays.as_array).bare), optimization)
+        _plan(ex, tuple(one.dtype for one in Labelled(values, _names(ex), as_array).bare), optimization)
         _remember(ex, optimization, out, order, casting)
     except Exception as error:
         return error
@@ -139,7 +140,8 @@ class NumExpr:
         if len(values) != len(self._types):
             raise ValueError(f"got {len(values)} inputs, for the variables {list(self._types)}")
         given = dict(zip(self._types, values, strict=True))
-        inputs = Labelled([given[name] for name in sorted(given)], _arrays.as_array)
+        inputs = Labelled([given[name] for name in sorted(given)], sorted(given), as_array)
+        _check_types(inputs.names, (one.dtype for one in inputs.bare))
         types = [self._types[name] for name in sorted(given)]
         inputs.bare = [
             one.astype(dtype, casting=casting, copy=False) for one, dtype in zip(inputs.bare, types, strict=True)
@@ -170,12 +172,19 @@ def _remember(ex: str, optimization: str, out: Any, order: str, casting: str) ->
     _last.call = ex, optimization, weakref.ref(out) if isinstance(out, np.ndarray) else None, order, casting
 
 
+def _check_types(names: Iterable[str], dtypes: Iterable[Dtype]) -> None:
+    for name, dtype in zip(names, dtypes, strict=True):
+        if dtype.kind not in "biufcS":
+            raise not_numbers(name, dtype)
+
+
 _parsed = lru_cache(MOST_CACHED)(Expression)
 
 
 @lru_cache(MOST_CACHED)
 def _plan(text: str, dtypes: tuple[Dtype, ...], optimization: str) -> _Plan:
     variables = dict(zip(_parsed(text).names, dtypes, strict=True))
+    _check_types(variables, variables.values())
     listing = Listing(_parsed(text), [name for name, dtype in variables.items() if dtype.kind == "S"])
     kind = _Plan if listing.reduction is None else _Reduction
     return (kind if listing.nodes else _Copy)(listing, variables, (text, dtypes, optimization))
@@ -202,7 +211,7 @@ class _Plan:
             return values[self._places[name]]
 
         return [
-            _arrays.in_64_bits(value(one)) if isinstance(one, str) else np.asarray(one.result(value))
+            in_64_bits(value(one)) if isinstance(one, str) else np.asarray(one.result(value))
             for one in self._listing.inputs
         ]
 
@@ -213,13 +222,32 @@ class _Plan:
         return [self._dtype]
 
     def arrays(self, values: list[Array]) -> list[Array]:
-        return [self.result(values)]
+        return self._program.arrays(self._inputs(values))
 
     def fill(self, values: list[Array], outputs: list[Array]) -> None:
         self._program.fill(self._inputs(values), outputs)
 
     def reduce(self, name: str, values: list[Array], masks: list[Array], axis: Any, keepdims: bool) -> Array:
         return self._program.reduce(name, self._inputs(values), masks, axis, keepdims)
+
+    def passes_every_null(self, values: list[Array], masks: Masks, rule: str) -> bool:
+        if not self._listing.nodes:
+            return True
+        # A variable in a branch that a constant rules out is no input, and its nulls reach nothing.
+        is_each_read = {*masks} <= {place for one in self._listing.inputs for place in self._sources(one)}
+        return is_each_read and self._program.passes_every_null(self._inputs(values), self._masks(masks), rule)
+
+    def arrays_and_nulls(self, values: list[Array], masks: Masks, rule: str) -> tuple[list[Array], list[Array]]:
+        return self._program.arrays_and_nulls(self._inputs(values), self._masks(masks), rule)
+
+    def _sources(self, given: str | StringTest) -> list[int]:
+        """The places of the variables that one of the program's inputs is made of."""
+        names = [given] if isinstance(given, str) else [one.name for one in given.operands if isinstance(one, Strings)]
+        return [self._places[name] for name in names]
+
+    def _masks(self, masks: Masks) -> Masks:
+        found = ([masks[place] for place in self._sources(one) if place in masks] for one in self._listing.inputs)
+        return {place: own[0] if len(own) == 1 else _arrays.union(own) for place, own in enumerate(found) if own}
 
     def result(self, values: list[Array]) -> Array:
         return self._program.arrays(values if self._is_direct else self._converted(values))[0]
@@ -243,6 +271,9 @@ class _Copy(_Plan):
     def dtypes(self, values: list[Array]) -> list[Dtype]:
         return [self.result(values).dtype]
 
+    def arrays(self, values: list[Array]) -> list[Array]:
+        return [self.result(values)]
+
     def fill(self, values: list[Array], outputs: list[Array]) -> None:
         outputs[0][...] = self.result(values)
 
@@ -260,19 +291,21 @@ class _Reduction(_Plan):
         if self._dtype.kind == "b":
             raise NotImplementedError(f"there is no `{name}` of bool\nhint: to count, write `sum(where(test, 1, 0))`")
         # As in NumExpr, `min` and `max` pass over NaN.
-        self._name = {"min": "nanmin", "max": "nanmax"}.get(name, name)
+        self._name, self._skips_nan = name, name in ("min", "max")
 
     def result(self, values: list[Array]) -> Array:
-        return self.reduce(self._name, values, [], self._axis, False).astype(self._dtype, copy=False)
+        name = f"nan{self._name}" if self._skips_nan else self._name
+        return self.reduce(name, values, [], self._axis, False).astype(self._dtype, copy=False)
 
     def run(self, inputs: Labelled, out: Any, order: str, casting: str) -> Any:
-        result = _arrays.reduced(self, self._name, inputs, self._axis, False).astype(self._dtype)
+        result = _reductions.reduced(self, self._name, inputs, self._axis, False, self._skips_nan or None, self._dtype)
         if out is None:
             return result
+        result = in_memory(Labelled([result], ["out"], as_array).bare[0])
         missing = np.ma.getmask(result)
         _arrays.check_out(out, self._dtype, casting, inputs, missing)
         if out.shape != result.shape and (self._axis is not None or out.size != 1):
             raise ValueError(f"`out` has shape {out.shape}, but the result has {result.shape}")
-        out[...] = result
-        _arrays.mark(out, missing)
+        np.asarray(out)[...] = result
+        _arrays.mark(out, missing, inputs.bare)
         return out

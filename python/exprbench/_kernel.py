@@ -9,11 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _arrays, _core
+from . import _arrays, _core, _reductions
 from ._arrays import FLOAT32, FLOAT64
+from ._bare import numeric
 from ._core import Named, Program
-from ._labels import Labelled, NotNumeric
+from ._labels import Labelled
+from ._settings import real
+from ._signature import signature_of_instances
 from ._sympy import CONSTANTS, listed, read
+from ._tables import Table, keys_of
 from ._translation import identifiers
 
 if TYPE_CHECKING:
@@ -121,7 +125,7 @@ class Kernel(Named):
     def __repr__(self) -> str:
         return f"Kernel(variables={self.variables}, parameters={self.parameters}, outputs={self.outputs})"
 
-    @property
+    @signature_of_instances
     def __signature__(self) -> inspect.Signature:
         from inspect import Parameter, Signature
 
@@ -130,13 +134,16 @@ class Kernel(Named):
         spelled = zip(identifiers(names), names, strict=True)
         return Signature([Parameter(shown, kind, default=defaults.get(name, none)) for shown, name in spelled])
 
-    def _table(self, value: Any) -> Any:
-        """A frame without the variables' names is one input, like any array. A matrix has the columns `X[:, 2]`."""
-        if isinstance(value, np.ndarray):
-            columns = [re.fullmatch(r".*\[:, (\d+)\]", name) for name in self.variables] if value.ndim == 2 else []
-            return {one[0]: value[:, int(one[1])] for one in columns if one} or None
-        is_table = isinstance(value, Mapping) or (hasattr(value, "columns") and {*self.variables} <= {*value.columns})
-        return value if is_table else None
+    def _table(self, value: Any, named: Mapping[str, Any] | None) -> Any:
+        """A frame that lacks a variable is one input, like any array. A matrix has the columns `X[:, 2]`."""
+        if isinstance(value, Mapping):
+            return value
+        if keys_of(value) is not None:
+            table = Table(value)
+            return table if all(name in table or name in (named or ()) for name in self.variables) else None
+        is_matrix = isinstance(value, np.ndarray) and value.ndim == 2
+        columns = [re.fullmatch(r".*\[:, (\d+)\]", name) for name in self.variables] if is_matrix else []
+        return {one[0]: value[:, int(one[1])] for one in columns if one} or None
 
     def _refuse_matrix(self, args: tuple[Any, ...]) -> None:
         """One matrix in the place of `X[:, 1]` is surely `X`, where several may be grids."""
@@ -148,30 +155,30 @@ class Kernel(Named):
 
     def _call(self, inputs: list[Any], out: Any) -> Any:
         if out is None:
-            results = list(map(_arrays.unwrapped, _arrays.evaluated(self._program, _labelled(inputs))))
+            results = list(map(_arrays.unwrapped, _arrays.evaluated(self._program, self._labelled(inputs))))
             return tuple(results) if len(results) > 1 else results[0]
         outputs = self.outputs
-        given = [out] if len(outputs) == 1 and not isinstance(out, list | tuple) else list(out)
+        is_several = isinstance(out, list | tuple) or (len(outputs) > 1 and isinstance(out, np.ndarray) and out.ndim)
+        given = list(out) if is_several else [out]
         if len(given) != len(outputs):
             raise ValueError(f"`out` has {len(given)} arrays, for the outputs {outputs}")
-        _arrays.fill(self._program, _labelled(inputs), given)
+        _arrays.fill(self._program, self._labelled(inputs), given)
         return out
 
-    def _reduce(self, name: str, inputs: list[Any], axis: Any, keepdims: bool) -> Any:
-        return _arrays.unwrapped(_arrays.reduced(self._program, name, _labelled(inputs), axis, keepdims))
+    def _reduce(self, name: str, inputs: list[Any], axis: Any, keepdims: bool, skipna: bool | None) -> Any:
+        labelled = self._labelled(inputs)
+        return _arrays.unwrapped(_reductions.reduced(self._program, name, labelled, axis, keepdims, skipna))
 
-
-def _labelled(inputs: list[Any]) -> Labelled:
-    try:
-        return Labelled(inputs, _arrays.numeric)
-    except NotNumeric as cause:
-        raise TypeError(f"a kernel takes numbers of up to 64 bits and arrays of them, but got {cause}") from None
+    def _labelled(self, inputs: list[Any]) -> Labelled:
+        return Labelled(inputs, self.variables + self.parameters, numeric)
 
 
 def _default(name: Any, value: Any) -> float:
-    if np.iscomplexobj(value) or (isinstance(value, int | np.integer) and int(value) != int(float(value))):
+    is_complex = isinstance(value, complex | np.complexfloating)
+    nearest = 0.0 if is_complex else float(real(value, f"parameters[{str(name)!r}]"))
+    if is_complex or (isinstance(value, int | np.integer) and int(value) != int(nearest)):
         raise ValueError(f"a default is a float, which cannot hold `{name}` = {value}; pass it in the call")
-    return float(value)
+    return nearest
 
 
 def _names(names: Any) -> list[str]:

@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _arrays, _dask
-from ._arrays import Shape
+from . import _arrays
+from ._bare import Refused, Shape, is_number, numeric
 from ._core import Function, Program, migrated
-from ._labels import Labelled, NotNumeric, is_masked, is_number
+from ._labels import Labelled
+from ._signature import signature_of_instances
 from ._sympy import Unsupported
 from ._translation import Translation, identifiers, translate
 
@@ -68,7 +69,7 @@ def lambdify(
 
 def _cause(error: Exception) -> str:
     """What a formula cannot do is SymPy's to do. What a chosen backend cannot do stays an error."""
-    if isinstance(error, Unsupported | NotNumeric):
+    if isinstance(error, Unsupported):
         return str(error)
     _, is_of_formula, what = str(error).partition("a formula cannot express ")
     if not is_of_formula:
@@ -139,7 +140,7 @@ class Lambdified(Function):
     def __repr__(self) -> str:
         return f"<exprbench function {self.__name__}{self.__signature__}>"
 
-    @property
+    @signature_of_instances
     def __signature__(self) -> inspect.Signature:
         from inspect import Parameter, Signature
 
@@ -160,26 +161,44 @@ class Lambdified(Function):
             return fallback.take_over(f"an argument that it cannot index ({error})", 3)(*args)
         try:
             return self._over_arrays(inputs)
-        except (NotNumeric, NotImplementedError) as cause:
+        except NotImplementedError as cause:
             return fallback.take_over(_cause(cause), 3)(*args)
+        except Refused as refusal:
+            # SymPy's function needs only the arguments' own arithmetic, and so keeps their units, for instance.
+            if not all(map(_has_arithmetic, itertools.compress(inputs, translation.is_used))):
+                raise
+            function = fallback.take_over(refusal.what, 3)
+            try:
+                return function(*args)
+            except (TypeError, AttributeError) as error:
+                if type(error) not in (TypeError, AttributeError):
+                    raise
+                raise refusal from error
 
     def _positional(self, args: tuple[Any, ...], named: dict[str, Any]) -> tuple[Any, ...]:
         """A keyword is a symbol's name, even one that is no identifier."""
         translation = self._recipe[0]
         spellings = dict(zip(reversed(translation.names), reversed(identifiers(translation.names)), strict=True))
-        return self.__signature__.bind(*args, **{spellings.get(name, name): one for name, one in named.items()}).args
+        signature: inspect.Signature = self.__signature__
+        return signature.bind(*args, **{spellings.get(name, name): one for name, one in named.items()}).args
+
+    @property
+    def _titles(self) -> list[str]:
+        names, patterns = self._recipe[0].names, self._recipe[0].patterns
+        titles = (_titles(one, names[place] or f"args[{place}]") for place, one in enumerate(patterns))
+        return list(itertools.chain.from_iterable(titles))
 
     def _over_arrays(self, inputs: list[Any]) -> Any:
         translation, _, _, is_plain = self._recipe
-        labelled = Labelled(
-            inputs if all(translation.is_used) else _without_misfits(inputs, translation.is_used), _real
-        )
+        if not all(translation.is_used):
+            inputs = _without_misfits(inputs, self._titles, translation.is_used)
+        labelled = Labelled(inputs, self._titles, numeric)
         try:
             results = _arrays.evaluated(self._program, labelled)
         except ValueError:
             if len(translation.groups) == 1:
                 raise
-            raise NotNumeric("several results from arrays that do not broadcast together") from None
+            raise Unsupported("several results from arrays that do not broadcast together") from None
         results = [one.item() if is_plain and type(one) is np.ndarray and not one.ndim else one for one in results]
         results = list(map(_arrays.unwrapped, results))
         pack = translation.pack()
@@ -198,29 +217,29 @@ def _has_indices(patterns: Sequence[object]) -> bool:
     return any(_has_indices(one) if isinstance(one, list) else one is not None for one in patterns)
 
 
-def _real(value: Any) -> Any:
-    """An array of another library has its own arithmetic, such as units, which SymPy's function keeps."""
-    is_known = (
-        type(value) is np.ndarray
-        or isinstance(value, np.generic | np.memmap)
-        or is_masked(value)
-        or _dask.is_lazy(value)
-    )
-    if not is_known and (hasattr(value, "__array_ufunc__") or hasattr(value, "__array_priority__")):
-        raise NotNumeric(f"an input of type {type(value).__name__}")
-    return _arrays.numeric(value)
+def _titles(pattern: Any, name: str) -> list[str]:
+    """What messages call each input in an argument."""
+    if pattern is None:
+        return [name]
+    if isinstance(pattern, list):
+        return [one for place, part in enumerate(pattern) for one in _titles(part, f"{name}[{place}]")]
+    return [f"{name}[{key}]" for key in pattern[1]]
 
 
-def _without_misfits(inputs: list[Any], is_used: list[bool]) -> list[Any]:
+def _has_arithmetic(value: object) -> bool:
+    return isinstance(value, list | tuple) or hasattr(type(value), "__sub__") or hasattr(value, "__array_ufunc__")
+
+
+def _without_misfits(inputs: list[Any], names: list[str], is_used: list[bool]) -> list[Any]:
     """An unused argument shapes the result, if it broadcasts with the others and they have no labels."""
-    used = Labelled(itertools.compress(inputs, is_used), _real)
+    used = Labelled(itertools.compress(inputs, is_used), list(itertools.compress(names, is_used)), numeric)
     shapes: list[Shape] = list(map(np.shape, used.bare))
     # Its labels or mask count only where nothing else has any rows.
     keeps_labels = not any(shapes)
 
     def fitting(value: Any) -> Any:
         try:
-            shape = np.shape(Labelled([value], _real).bare[0])
+            shape = np.shape(Labelled([value], ["unused"], numeric).bare[0])
             np.broadcast_shapes(shape, *shapes)
         except (TypeError, ValueError):
             return 0.0

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping
@@ -15,6 +14,7 @@ from . import _core
 from ._arrays import Array
 from ._curves import Progress, fit_curves
 from ._kernel import Kernel, from_bytes
+from ._settings import Settings, real
 from ._sympy import CONSTANTS, Unsupported, listed, quoted, read
 from ._tables import Table
 
@@ -157,7 +157,7 @@ def fit(
     `formula` may follow definitions and functions: in lines of text, a list or a dict, as for `Kernel`. `data` maps
     names to arrays, as a dict or a data frame does. `target`, `weights` and `sigma` are arrays, numbers, or names in
     it, and all broadcast to the target's shape. Rows with NaN are dropped, with a warning. A complex target has
-    two rows for each value, one for each part.
+    two rows for each value, one for each part. Times are seconds, in the columns and as starts, bounds or fixed values.
 
     The parameters are the formula's other names. One without a `start` begins at 1, or inside its `bounds`, and other
     starts are tried in case one is clearly better. A formula with none has its literals fitted. `sigma`,
@@ -177,19 +177,19 @@ def fit(
     (text, symbols), table = _equations(formula), Table(data)
     names, spread = _core.Fitted.columns(text, table.names), weights if sigma is None else sigma
     used = {*names, *(one for one in (target, spread) if isinstance(one, str))}
+    settings = Settings(table, [*names, target], may_vary=axis is not None)
     options = dict(
         unused_columns=[name for name in table.names if name not in used],
         symbols=list(symbols),
-        start=_by_name("start", start),
-        fixed=_by_name("fixed", fixed),
-        bounds=[(name, _ends(name, ends)) for name, ends in _by_name("bounds", bounds)],
-        loss=loss,
-        f_scale=f_scale,
+        start=settings.values("start", start),
+        fixed=settings.values("fixed", fixed),
+        bounds=settings.bounds(bounds),
+        loss=str(loss),
+        f_scale=real(f_scale, "f_scale"),
         absolute_sigma=bool(absolute_sigma),
     )
     if axis is not None:
-        sources = [target] if spread is None else [target, spread]
-        fits = fit_curves(text, options, table, sources, sigma is not None, axis, progress)
+        fits = fit_curves(text, options, table, names, target, spread, sigma is not None, axis, progress)
         if fits.has_failures():
             warnings.warn(f"some fits did not converge: {fits.message}", FitWarning, stacklevel=2)
         return fits
@@ -210,18 +210,6 @@ def _equations(formulas: Any) -> tuple[str, set[str]]:
     if len(lines) > 1 and not _core.has_names("\n".join(lines)):
         raise ValueError("a fit has one model, but the list has several formulas; a `Population` fits many")
     return "\n".join(lines), {name for _, symbols in parts for name in symbols}
-
-
-def _by_name(option: str, given: Any) -> list[tuple[str, Any]]:
-    if given is not None and not hasattr(given, "items"):
-        raise TypeError(f"`{option}` maps the parameters' names to values, as a dict does")
-    return [] if given is None else [(str(name), value) for name, value in given.items()]
-
-
-def _ends(name: str, ends: Any) -> list[Any]:
-    if isinstance(ends, str) or not hasattr(ends, "__len__") or len(ends) != 2:
-        raise TypeError(f"the bounds of `{name}` must be a pair, such as (0, None), and not {ends!r}")
-    return [beyond if end is None else end for end, beyond in zip(ends, (-math.inf, math.inf), strict=True)]
 
 
 class Population:
@@ -262,6 +250,8 @@ class Population:
 
     def fit(self, data: Any, target: Any, steps: int = 10, weights: Any = None) -> Array:
         """Replace each formula's literals by better ones, in at most so many steps, and give each `mse`."""
+        if not isinstance(steps, int | np.integer):
+            raise TypeError(f"`steps` must be a whole number, not {steps!r}")
         if steps < 0:
             raise ValueError(f"the steps must be at least 0, not {steps}")
         members, rows = self._prepare(data, target, weights)

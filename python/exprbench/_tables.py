@@ -1,16 +1,18 @@
-"""The data that formulas are fitted to and scored on."""
+"""Named columns, and how they pair up with the target of a fit or a score."""
 
 from __future__ import annotations
 
+import math
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from . import _core
-from ._arrays import Array, in_64_bits
-from ._labels import Labelled, in_memory, is_masked
+from ._bare import Array, Refused, is_from, is_lazy_frame, type_name
+from ._columns import as_column, as_data, as_data_in_memory, kind_of_time
+from ._labels import Labelled
 
 
 class Rows(NamedTuple):
@@ -20,64 +22,191 @@ class Rows(NamedTuple):
     label: Callable[[Array], Any]
 
 
+class Curves(NamedTuple):
+    """The arrays of many fits. Each has all of the target's axes."""
+
+    # The columns, the target, and any weights or sigma.
+    arrays: list[Any]
+    titles: list[str]
+    shape: tuple[int, ...]
+    # Those that a curve runs along.
+    axes: list[int]
+    # It gives a map the labels of the target's other axes.
+    label: Callable[[Any], Any]
+
+
+def keys_of(data: Any) -> Any:
+    """The keys of a table's columns, or None if it is no table that we know."""
+    if is_from(data, "xarray", "Dataset"):
+        # Its own keys leave out its coordinates.
+        return data.variables
+    if isinstance(data, Mapping):
+        return data
+    if isinstance(data, np.ndarray):
+        return data.dtype.names
+    if is_from(data, "pyarrow", "Table", "RecordBatch"):
+        return data.column_names
+    is_frame = any(is_from(data, library, "DataFrame") for library in ("pandas", "polars", "dask.dataframe"))
+    return data.columns if is_frame else None
+
+
 class Table:
-    """Named columns: a mapping, a data frame, an array of records, or a matrix whose columns are `x0`, `x1`, …"""
+    """A mapping, a data frame with its index, an array of records, or a matrix whose columns are `x0`, `x1`, …"""
 
     def __init__(self, data: Any) -> None:
         if isinstance(data, np.ndarray) and data.dtype.names is None and data.ndim == 2:
             data = {f"x{place}": column for place, column in enumerate(data.T)}
-        keys = data.keys() if hasattr(data, "keys") else getattr(data, "columns", None)
-        # Those of xarray's Dataset leave out its coordinates.
-        keys = data.variables if hasattr(type(data), "data_vars") else keys
-        keys = data.dtype.names if isinstance(data, np.ndarray) else keys
+        keys = data if type(data) is dict else keys_of(data)
         if keys is None:
-            raise TypeError(f"the data must be a dict, a data frame or a 2-D array, not {type(data).__name__}")
+            raise TypeError(f"`data` must be a dict, a data frame or a 2-D array, not {type_name(type(data))}")
         self._data, self._keys = data, {str(key): key for key in keys}
-        self.names = list(self._keys)
+        levels = () if type(data) is dict else _index_names(data)
+        self._levels = {str(key): key for key in levels if key is not None and str(key) not in self._keys}
+        self.names = [*self._keys, *self._levels]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._keys or name in self._levels
+
+    def __getitem__(self, name: str) -> Any:
+        if name in self._levels:
+            index = self._data.index
+            if is_lazy_frame(index):
+                return index.to_series()
+            return index.get_level_values(self._levels[name]).to_series(index)
+        if name not in self._keys:
+            raise KeyError(f"the data has no column `{name}`; it has {self.names[:20]}")
+        values = self._data[self._keys[name]]
+        if type(values) is type(self._data) and _is_frame(values):
+            raise ValueError(f"the data has several columns `{name}`")
+        return values
+
+    def look_up(self, source: Any) -> Any:
+        """A column if the source is its name, and else the source."""
+        values = self[source] if isinstance(source, str) else source
+        return values.compute() if type(values) is not np.ndarray and is_lazy_frame(values) else values
 
     def column(self, name: str) -> Array:
-        values = as_column(Labelled([self.look_up(name)], in_memory).bare[0], name)
+        values = as_column(Labelled([self.look_up(name)], [name], as_data_in_memory).bare[0], name)
         if values.ndim > 1:
             raise ValueError(f"the column `{name}` must have one dimension, but has shape {values.shape}")
         return values
+
+    def kinds_of_time(self, sources: Sequence[Any]) -> set[str | None]:
+        given = list(map(self.look_up, sources))
+        return {kind_of_time(one, Labelled([one], ["data"], as_data).bare[0]) for one in given}
 
     def rows(
         self, names: Sequence[str], target: Any, weights: Any, is_sigma: bool = False, may_be_float32: bool = False
     ) -> Rows:
         """The target and the weights are names or arrays. Labels pair up, and a masked or missing value is NaN."""
-        # The target comes first, so that its dimensions keep their order.
-        sources = [target, *names, *([] if weights is None else [weights])]
-        labelled = Labelled(map(self.look_up, sources), in_memory)
-        if labelled.has_repeats:
-            raise ValueError("the columns have repeated labels in different orders, so their rows do not pair up")
-        arrays = list(map(as_column, labelled.bare, sources))
-        arrays.insert(len(names), arrays.pop(0))
-        types = {one.dtype.type for one in arrays[: len(names) + 1] if one.ndim}
-        is_float64 = not may_be_float32 or types != {np.float32}
+        arrays = list(map(self.look_up, [*names, target] if weights is None else [*names, target, weights]))
+        label: Callable[[Array], Any] = np.asarray
+        lack = "value"
+        if not all(type(one) is np.ndarray and one.dtype.char in "dfl" for one in arrays):
+            titles = _titles(names, target, weights, is_sigma)
+            labelled = _beside_target(arrays, titles, len(names), as_data_in_memory, None)
+            arrays = _with_target_at(len(names), list(map(as_column, labelled.bare, labelled.names)))
+            label = labelled.restore if labelled.has_labels else label
+            if labelled.lacking:
+                lack = "label or value"
+                if np.isnan(sum(arrays)).all():
+                    raise ValueError(f"no row is left, as {_lack(labelled)}\nhint: {_BY_POSITION}")
+        is_float64 = not may_be_float32 or {one.dtype.char for one in arrays[: len(names) + 1] if one.ndim} != {"f"}
         data = _core.Data(names, arrays, is_sigma, is_float64)
         if data.counts[0]:
-            message = "dropped {:,} of {:,} rows, for a missing value".format(*data.counts)
+            message = "dropped {:,} of {:,} rows, for a missing {}".format(*data.counts, lack)
             warnings.warn(message, stacklevel=4 if may_be_float32 else 3)
-        return Rows(data, is_float64, labelled.restore if labelled.has_labels else np.asarray)
+        return Rows(data, is_float64, label)
 
-    def look_up(self, source: Any) -> Any:
-        if isinstance(source, str) and source not in self._keys:
-            raise KeyError(f"the data has no column `{source}`; it has {self.names[:20]}")
-        values = self._data[self._keys[source]] if isinstance(source, str) else source
-        # With a time zone, pandas would give Python's objects.
-        has_zone = getattr(getattr(values, "dtype", None), "tz", None) is not None
-        return getattr(values, "dt", values).tz_convert(None) if has_zone else values
+    def curves(self, names: Sequence[str], target: Any, weights: Any, is_sigma: bool, axis: Any) -> Curves:
+        """As `rows`, for a fit of each curve along the axis. The arrays may be lazy, and still need `as_column`."""
+        given = list(map(self.look_up, [*names, target] if weights is None else [*names, target, weights]))
+        titles = _titles(names, target, weights, is_sigma)
+        labelled = _beside_target(given, titles, len(names), as_data, axis)
+        shape = labelled.bare[0].shape
+        if math.isnan(math.prod(shape)):
+            raise ValueError("the target's chunks have unknown sizes; call its `compute_chunk_sizes()` first")
+        if labelled.lacking:
+            warnings.warn(f"some samples are left out, as {_lack(labelled)}", stacklevel=4)
+        axes = sorted(_core.axes(labelled.numbered(axis), len(shape)))
+        # What the target's library has aligned with it is in its place, and only lacks leading axes.
+        aligned = next((one.places for one in labelled.containers if 0 in one.places and one.has_labels), ())
+        arrays = [labelled.bare[0]]
+        for place, one in enumerate(labelled.bare[1:], 1):
+            own = (1,) * (len(shape) - one.ndim) * (place in aligned) + one.shape
+            arrays.append(one.reshape(_core.placed(labelled.names[place], own, shape, axes)))
+
+        def label(values: Any) -> Any:
+            return labelled.restore(values, tuple(axes)) if aligned else values
+
+        return Curves(_with_target_at(len(names), arrays), titles, shape, axes, label)
 
 
-def as_column(values: Any, source: Any) -> Array:
-    """Times are seconds, since 1970 for a date."""
-    array = np.asanyarray(values)
-    if array.dtype.kind in "Mm":
-        array = (array - np.datetime64(0, "s") if array.dtype.kind == "M" else array) / np.timedelta64(1, "s")
-    array = np.asarray(np.ma.filled(array.astype(np.result_type(array, float)), np.nan) if is_masked(array) else array)
-    if array.dtype == object and all(one is None or isinstance(one, int | float) for one in array.flat):
-        array = array.astype(float)
-    if array.dtype.kind not in "biufc":
-        what = f"the column `{source}`" if isinstance(source, str) else "a column"
-        raise TypeError(f"{what} holds {array.dtype}, and not numbers")
-    return in_64_bits(array)
+_BY_POSITION = "pass a column's `to_numpy()` to pair its values up by position"
+
+
+def _lack(labelled: Labelled) -> str:
+    return f"`{labelled.lacking[-1]}` lacks labels that the others have"
+
+
+def _index_names(data: Any) -> list[Any]:
+    if is_lazy_frame(data):
+        return [data.index.name]
+    return list(data.index.names) if is_from(data, "pandas", "DataFrame") else []
+
+
+def _is_frame(value: object) -> bool:
+    return is_from(value, "pandas", "DataFrame") or is_from(value, "polars", "DataFrame")
+
+
+def _titles(names: Sequence[str], target: Any, weights: Any, is_sigma: bool) -> list[str]:
+    """What messages call the columns, the target, and any weights or sigma."""
+    sources = {"target": target} | ({} if weights is None else {"sigma" if is_sigma else "weights": weights})
+    return [*names, *(source if isinstance(source, str) else role for role, source in sources.items())]
+
+
+def _with_target_at(place: int, arrays: list[Any]) -> list[Any]:
+    return [*arrays[1 : place + 1], arrays[0], *arrays[place + 1 :]]
+
+
+def _beside_target(
+    given: list[Any], titles: list[str], place: int, convert: Callable[[Any, str], Any], axis: Any
+) -> Labelled:
+    """The target, which is at this place, comes first, so that its dimensions keep their order.
+
+    One fit keeps every label, and so can count the rows that it drops. Many fits keep those of the target.
+    """
+    given, titles = ([parts[place], *parts[:place], *parts[place + 1 :]] for parts in (given, titles))
+    down = []
+    if _is_frame(given[0]):
+        named = {"index": 0, "columns": 1}.get(axis, axis) if isinstance(axis, str) else axis
+        axes = None if axis is None or isinstance(named, str) else _core.axes(named, 2)
+        along = axes[0] if axes is not None and len(axes) == 1 else None
+        down = [at for at in range(1, len(given)) if _runs_down(given[at], titles[at], given[0], along)]
+    labelled = Labelled(given, titles, convert, "outer" if axis is None else "left", down)
+    if labelled.has_repeats:
+        raise ValueError("the columns have repeated labels in different orders, so their rows do not pair up")
+    return labelled
+
+
+def _runs_down(value: Any, name: str, frame: Any, along: int | None) -> bool:
+    """Whether a column has a value for each row of a frame, and not for each column. A curve runs `along` one axis."""
+    if is_from(value, "polars", "Series") and is_from(frame, "polars", "DataFrame"):
+        return True
+    if is_from(value, "pandas", "Series") and is_from(frame, "pandas", "DataFrame"):
+        shared = [value.index.isin(labels) for labels in frame.axes]
+        fits = [found.all() and len(found) == len(labels) for found, labels in zip(shared, frame.axes, strict=True)]
+        if not any(fits):
+            fits = [found.any() for found in shared]
+            if not any(fits):
+                raise ValueError(f"`{name}` has none of the target's labels\nhint: {_BY_POSITION}")
+            along = along or 0
+    else:
+        shape = Labelled([value], [name], as_data).bare[0].shape
+        if along is not None or len(shape) != 1 or shape == (1,):
+            return False
+        fits = [shape[0] == length for length in frame.shape]
+    if all(fits) and along is None:
+        hint = "give it two axes, with length 1 where it does not vary"
+        raise Refused(f"`{name}`, which may run down the target's rows or along its columns", hint)
+    return along == 0 if all(fits) else bool(fits[0])

@@ -1,6 +1,5 @@
 //! The callable under `Kernel`, whose inputs go by position, by name or as a table.
 
-use numpy::PyUntypedArray;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -8,14 +7,14 @@ use pyo3::types::{PyDict, PyFloat, PyString, PyTuple};
 use rustc_hash::FxHashMap;
 
 use crate::calls;
-use crate::operands::{List, Operand, number};
+use crate::operands::{Array, List, Operand, number};
 use crate::program::Program;
 use crate::results::{Returner, Values};
 
 type Object<'py> = Bound<'py, PyAny>;
 
-/// A subclass has these methods, for anything but numbers and plain arrays: `_table(argument)`, which gives it as a
-/// table or None, `_call(inputs, out)` and `_reduce(name, inputs, axis, keepdims)`.
+/// A subclass has these methods, for anything but numbers and plain arrays: `_table(argument, named)`, which
+/// gives it as a table or None, `_call(inputs, out)` and `_reduce(name, inputs, axis, keepdims, skipna)`.
 #[pyclass(frozen, subclass, module = "exprbench._core")]
 pub struct Named {
     returner: Returner,
@@ -65,7 +64,10 @@ impl Named {
         this.call_method1(intern!(py, "_call"), (inputs.into_vec(), out))
     }
 
-    /// Each output's sum, in float64 and with no array of its values. Masked values and nulls are left out.
+    /// Each output's sum, in float64 and with no array of its values.
+    ///
+    /// Masked values and nulls are left out, and so is NaN where the inputs' own library leaves it out, as pandas and
+    /// xarray do. `skipna=True` leaves out both, and `skipna=False` gives NaN for either.
     ///
     /// `axis` and `keepdims` are as in NumPy, and for xarray an axis may be a name. Several outputs lie along a first
     /// axis or, where they get labels, in a tuple.
@@ -88,7 +90,7 @@ impl Named {
         Self::reduced(this, "mean", arrays, named)
     }
 
-    /// Each output's least value, or NaN if any is. A derivative is an output like any other. See `sum`.
+    /// Each output's least value. A derivative is an output like any other. See `sum`.
     #[pyo3(signature = (*arrays, **named))]
     fn min<'py>(
         this: &Bound<'py, Self>,
@@ -98,7 +100,7 @@ impl Named {
         Self::reduced(this, "min", arrays, named)
     }
 
-    /// Each output's greatest value, or NaN if any is. A derivative is an output like any other. See `sum`.
+    /// Each output's greatest value. A derivative is an output like any other. See `sum`.
     #[pyo3(signature = (*arrays, **named))]
     fn max<'py>(
         this: &Bound<'py, Self>,
@@ -117,13 +119,16 @@ impl Named {
         kwargs: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Object<'py>> {
         let (py, returner, mut inputs, mut operands) = (args.py(), &this.get().returner, List::new(), List::new());
-        let [axis, keepdims] = Self::bind(this, args, kwargs, ["axis", "keepdims"], &mut inputs)?;
+        let [axis, keepdims, skipna] = Self::bind(this, args, kwargs, ["axis", "keepdims", "skipna"], &mut inputs)?;
         let axis = axis.unwrap_or_else(|| py.None().into_bound(py));
         let keepdims = keepdims.map_or(Ok(false), |given| given.is_truthy())?;
-        if inputs.iter().all(|input| Operand::of(input).map(|one| operands.push(one)).is_some()) {
+        let is_no_flag = |_| PyTypeError::new_err("`skipna` is True, False, or None for the inputs' own habit");
+        let skipna: Option<bool> = skipna.map_or(Ok(None), |given| given.extract()).map_err(is_no_flag)?;
+        if skipna != Some(true) && inputs.iter().all(|input| Operand::of(input).map(|one| operands.push(one)).is_some())
+        {
             return returner.unwrapped(calls::reduce(returner.program.get(), name, &operands, &[], &axis, keepdims)?);
         }
-        this.call_method1(intern!(py, "_reduce"), (name, inputs.into_vec(), axis, keepdims))
+        this.call_method1(intern!(py, "_reduce"), (name, inputs.into_vec(), axis, keepdims, skipna))
     }
 
     /// Finds a value for each input, and gives those of the options. An input's name wins over an option's.
@@ -135,7 +140,7 @@ impl Named {
         options: [&str; N],
         inputs: &mut List<Object<'py>>,
     ) -> PyResult<[Option<Object<'py>>; N]> {
-        let (own, table) = (this.get(), Self::table(this, args)?);
+        let (own, table) = (this.get(), Self::table(this, args, kwargs)?);
         let (names, program) = (&own.names, own.returner.program.get());
         if table.is_none() {
             args.iter().for_each(|argument| inputs.push(argument));
@@ -175,16 +180,20 @@ impl Named {
 
     /// The only argument, if it is a table.
     #[inline]
-    fn table<'py>(this: &Bound<'py, Self>, args: &Bound<'py, PyTuple>) -> PyResult<Option<Object<'py>>> {
+    fn table<'py>(
+        this: &Bound<'py, Self>,
+        args: &Bound<'py, PyTuple>,
+        kwargs: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Option<Object<'py>>> {
         if args.len() != 1 {
             return Ok(None);
         }
         let (own, only) = (this.get(), args.get_item(0)?);
-        let is_plain_array = !own.names_columns && only.is_exact_instance_of::<PyUntypedArray>();
+        let is_plain_array = !own.names_columns && Array::of(&only).is_some();
         if is_plain_array || number(&only).is_some() {
             return Ok(None);
         }
-        let table = this.call_method1(intern!(args.py(), "_table"), (only,))?;
+        let table = this.call_method1(intern!(args.py(), "_table"), (only, kwargs))?;
         if table.is_none() {
             return Ok(None);
         }
