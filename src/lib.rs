@@ -63,7 +63,9 @@ pub use array::{Dtype, Number, Reduction, View, ViewMut};
 pub use backend::Backend;
 pub use error::{Error, ErrorKind, Result};
 #[doc(hidden)]
-pub use kernel::{nulls, numexpr};
+pub use kernel::nulls;
+#[doc(hidden)]
+pub use kernel::numexpr;
 pub use kernel::{Broadcast, Call, Element, Inputs, Kernel, KernelBuilder, Outputs, SavedKernel};
 #[cfg(feature = "gpu")]
 pub use kernel::{DeviceInputs, DeviceOutputs};
