@@ -5,14 +5,8 @@ use exprbench::Kernel;
 use exprbench::ndarray::Array2;
 
 use crate::cases::CASES;
-use crate::{builder, quick_points, support};
-
-/// FNV-1a over whole values. Any NaN equals any NaN.
-pub fn hash(values: impl IntoIterator<Item = impl Into<f64>>) -> u64 {
-    let bits =
-        values.into_iter().map(Into::into).map(|value: f64| if value.is_nan() { u64::MAX } else { value.to_bits() });
-    bits.fold(0xcbf2_9ce4_8422_2325, |hash, bits| (hash ^ support::random_bits(bits)).wrapping_mul(0x100_0000_01b3))
-}
+use crate::support::{self, hash};
+use crate::{builder, quick_points};
 
 /// Of the values and gradients of all the formulas in a file.
 fn file_hash(text: &str) -> u64 {

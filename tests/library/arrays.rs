@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use exprbench::ndarray::{Array, Array1, ArrayD, Axis, IxDyn, Slice, arr0, arr1, arr2};
 use exprbench::{Backend, Element, ErrorKind, Kernel, Reduction, View, ViewMut};
 
-use crate::support::{self, same_bits};
+use crate::support::{self, Dice, same_bits};
 
 const FORMULAS: [&str; 5] = [
     "x - 2*y + z",
@@ -16,30 +16,7 @@ const FORMULAS: [&str; 5] = [
     "besselj(0, x) + 3",
 ];
 
-struct Dice(u64);
-
 impl Dice {
-    fn below(&mut self, count: usize) -> usize {
-        self.0 += 1;
-        support::random_bits(self.0) as usize % count
-    }
-
-    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
-        choices[self.below(choices.len())]
-    }
-
-    /// Its lengths lie around those of vectors, leaves and tiles.
-    fn shape(&mut self) -> Vec<usize> {
-        let mut room = self.pick(&[300, 20_000, 20_000, 200_000]);
-        let lengths = [1, 2, 3, 4, 7, 31, 32, 33, 100, 257, 511, 513, 1_030, 5_000];
-        let length = |_| Some(self.pick(&lengths).min(room)).inspect(|length| room /= length);
-        let mut shape: Vec<_> = (0..4).filter_map(length).collect();
-        shape.truncate(self.pick(&[0, 1, 2, 2, 2, 3, 3, 4]));
-        let turn = self.below(shape.len().max(1));
-        shape.rotate_left(turn);
-        shape
-    }
-
     /// An array with these values, whose axes lie in any order, direction and spacing.
     fn laid_out<E: Clone + Default>(&mut self, values: &ArrayD<E>) -> ArrayD<E> {
         let mut order = Vec::from_iter(0..values.ndim());
@@ -95,8 +72,9 @@ fn kernel<T: Element>(formula: &str, backend: Backend, threads: usize) -> Kernel
 }
 
 fn check_case<T: Element + Copy + Default + Into<f64>>(seed: u64, backends: &[Backend], from: fn(f64) -> T) {
-    let mut dice = Dice(seed << 20);
-    let (formula, shape) = (dice.pick(&FORMULAS), dice.shape());
+    let mut dice = Dice::new(seed);
+    let (formula, room) = (dice.pick(&FORMULAS), dice.pick(&[300, 20_000, 20_000, 200_000]));
+    let shape = dice.shape(room);
     let values = [0; 3].map(|_| dice.values(&shape));
     let [first, second] = [0; 2].map(|_| values.each_ref().map(|values| dice.stored(values)));
     let [first, second] = [&first, &second].map(|stored| stored.each_ref().map(Stored::view));

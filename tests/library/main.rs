@@ -5,5 +5,7 @@ mod gpu;
 mod kernels;
 mod limits;
 mod models;
+mod pinned;
+mod storage;
 #[path = "../support/mod.rs"]
 mod support;

@@ -61,3 +61,43 @@ pub fn random_unit(index: u64) -> f32 {
 pub fn random_fraction(index: u64) -> f64 {
     (random_bits(index) >> 11) as f64 / (1_u64 << 53) as f64
 }
+
+/// FNV-1a over whole values. Any NaN equals any NaN.
+pub fn hash<T: Into<f64>>(values: impl IntoIterator<Item = T>) -> u64 {
+    let bits =
+        values.into_iter().map(Into::into).map(|value: f64| if value.is_nan() { u64::MAX } else { value.to_bits() });
+    bits.fold(0xcbf2_9ce4_8422_2325, |hash, bits| (hash ^ random_bits(bits)).wrapping_mul(0x100_0000_01b3))
+}
+
+/// The random choices of one test case.
+pub struct Dice(u64);
+
+impl Dice {
+    pub fn new(seed: u64) -> Self {
+        Self(seed << 20)
+    }
+
+    pub fn bits(&mut self) -> u64 {
+        self.0 += 1;
+        random_bits(self.0)
+    }
+
+    pub fn below(&mut self, count: usize) -> usize {
+        self.bits() as usize % count
+    }
+
+    pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.below(choices.len())]
+    }
+
+    /// A shape of at most so many elements, whose lengths lie around those of vectors, leaves and tiles.
+    pub fn shape(&mut self, mut most: usize) -> Vec<usize> {
+        let lengths = [1, 2, 3, 4, 7, 31, 32, 33, 100, 257, 511, 513, 1_030, 5_000];
+        let length = |_| Some(self.pick(&lengths).min(most)).inspect(|length| most /= length);
+        let mut shape: Vec<_> = (0..4).filter_map(length).collect();
+        shape.truncate(self.pick(&[0, 1, 2, 2, 2, 3, 3, 4]));
+        let turn = self.below(shape.len().max(1));
+        shape.rotate_left(turn);
+        shape
+    }
+}

@@ -11,8 +11,8 @@ use exprbench::Kernel;
 use rayon::prelude::*;
 
 use crate::cases::{Bound, is_binary};
-use crate::support::{random_bits, random_fraction, same_bits};
-use crate::{documented, is_swept, pinned};
+use crate::support::{hash, random_bits, random_fraction, same_bits};
+use crate::{documented, is_swept};
 
 const QUICK_SAMPLES: u64 = 200_000;
 const SWEPT_SAMPLES: u64 = 100_000_000;
@@ -162,7 +162,7 @@ fn each_documented_worst_input_gives_its_documented_error() {
 #[test]
 fn float64_bits() {
     let line =
-        |trial: Trial| format!("{:016x} {}\n", pinned::hash(trial.values(&trial.quick_points())), trial.case.formula);
+        |trial: Trial| format!("{:016x} {}\n", hash(trial.values(&trial.quick_points())), trial.case.formula);
     insta::assert_snapshot!(CASES.iter().map(Trial::new).map(line).collect::<String>());
 }
 
