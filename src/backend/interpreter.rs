@@ -1,11 +1,12 @@
 //! The `interpreter` backend: one sample at a time, one instruction at a time.
 
-use fearless_simd::{Simd, dispatch};
+use fearless_simd::Simd;
 
 use super::{Code, Compiler, Engine, Options};
 use crate::error::Result;
 use crate::math::{Op, Real};
 use crate::program::{Instruction, Program, Register};
+use crate::run::isa::with_level;
 use crate::run::{Batch, Executable, Isa};
 use crate::scratch::{Recycled, recyclable};
 
@@ -69,6 +70,11 @@ impl<T: Real> Interpreted<T> {
         }
     }
 
+    /// Its callers share one copy of every op.
+    fn execute_once(&self, registers: &mut [T]) {
+        with_level!(self.isa.level, simd => self.execute(simd, registers));
+    }
+
     #[inline(always)]
     fn execute_all(&self, simd: impl Simd, registers: &mut [T], batch: &Batch<T>) {
         for sample in batch.samples() {
@@ -86,14 +92,14 @@ impl<T: Real> Interpreted<T> {
 impl<T: Real> Executable<T> for Interpreted<T> {
     fn run(&self, batch: &Batch<T>, _: usize) -> Result<()> {
         let mut registers = self.registers(batch.uniforms());
-        dispatch!(self.isa.level, simd => self.execute_all(simd, &mut registers.0, batch));
+        with_level!(self.isa.level, simd => self.execute_all(simd, &mut registers.0, batch));
         Ok(())
     }
 
     fn run_point(&self, inputs: &[T], uniforms: &[T], outputs: &mut [T]) -> bool {
         let registers = &mut self.registers(uniforms).0[..];
         self.inputs.iter().for_each(|&(register, input)| registers[register.index()] = inputs[input]);
-        dispatch!(self.isa.level, simd => self.execute(simd, registers));
+        self.execute_once(registers);
         outputs.iter_mut().zip(&self.outputs).for_each(|(output, register)| *output = registers[register.index()]);
         true
     }
@@ -108,7 +114,7 @@ pub trait Prologue<T>: Send + Sync {
 impl<T: Real> Prologue<T> for Interpreted<T> {
     fn extend(&self, uniforms: &mut Vec<T>) {
         let mut registers = self.registers(uniforms);
-        dispatch!(self.isa.level, simd => self.execute(simd, &mut registers.0));
+        self.execute_once(&mut registers.0);
         uniforms.extend(self.outputs.iter().map(|output| registers.0[output.index()]));
     }
 }

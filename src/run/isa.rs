@@ -15,19 +15,19 @@ pub struct Isa {
     pub name: &'static str,
     /// What vector code that is compiled ahead of time uses, through [`with_vectors`].
     pub unit: Unit,
-    /// What scalar code uses, for its fma and rounding.
+    /// What scalar code and plain loops use, through [`with_level`].
     pub level: Level,
     pub vector_bytes: usize,
     /// Whether fused multiply-add and rounding are single instructions.
     pub has_fma: bool,
 }
 
+/// Each is one more copy of every op's loop. SSE4.2 has none of its own, as it would still have to emulate fma.
 #[derive(Clone, Copy, Debug)]
 #[cfg(target_arch = "x86_64")]
 pub enum Unit {
     Avx512(crate::math::Avx512),
     Avx2(fearless_simd::Avx2),
-    Sse4_2(fearless_simd::Sse4_2),
     Sse2(fearless_simd::Sse2),
 }
 
@@ -45,7 +45,6 @@ macro_rules! with_vectors {
         match $unit {
             Unit::Avx512(avx512) => with_vectors!(@ <$real as Real>::avx512_pair(avx512), $vectors => $body),
             Unit::Avx2(simd) => with_vectors!(@ <$real as Real>::vector_pair(simd), $vectors => $body),
-            Unit::Sse4_2(simd) => with_vectors!(@ <$real as Real>::vector_pair(simd), $vectors => $body),
             Unit::Sse2(simd) => with_vectors!(@ <$real as Real>::vector_pair(simd), $vectors => $body),
         }
     }};
@@ -65,6 +64,28 @@ macro_rules! with_vectors {
     };
 }
 pub(crate) use with_vectors;
+
+/// Evaluates `$body` with a level's token, and its instructions enabled. On x86 it makes two copies, for AVX2 and
+/// for SSE2, where `dispatch!` would make four.
+macro_rules! with_level {
+    (@ $token:expr, $simd:pat => $body:expr) => {{
+        let token = $token;
+        let $simd = token;
+        fearless_simd::Simd::vectorize(token, #[inline(always)] || $body)
+    }};
+    ($level:expr, $simd:pat => $body:expr) => {
+        cfg_select! {
+            target_arch = "x86_64" => {
+                match $level.as_avx2() {
+                    Some(avx2) => with_level!(@ avx2, $simd => $body),
+                    None => with_level!(@ $level.as_sse2().expect("every x86-64 has it"), $simd => $body),
+                }
+            }
+            _ => { fearless_simd::dispatch!($level, $simd => $body) }
+        }
+    };
+}
+pub(crate) use with_level;
 
 impl Isa {
     /// The most bytes in a vector of any instruction set.
@@ -139,11 +160,12 @@ type Candidate = (&'static str, Option<(Unit, Level)>, bool);
 
 #[cfg(target_arch = "x86_64")]
 fn candidates(best: Level) -> Vec<Candidate> {
+    let sse2 = best.as_sse2().map(|simd| (Unit::Sse2(simd), Level::Sse2(simd)));
     vec![
         ("avx512", crate::math::Avx512::detect().map(|avx512| (Unit::Avx512(avx512), best)), true),
         ("avx2", best.as_avx2().map(|simd| (Unit::Avx2(simd), Level::Avx2(simd))), true),
-        ("sse4.2", best.as_sse4_2().map(|simd| (Unit::Sse4_2(simd), Level::Sse4_2(simd))), false),
-        ("sse2", best.as_sse2().map(|simd| (Unit::Sse2(simd), Level::Sse2(simd))), false),
+        ("sse4.2", best.as_sse4_2().and(sse2), false),
+        ("sse2", sse2, false),
     ]
 }
 

@@ -1,10 +1,11 @@
 //! The transpose of any row-major matrix, in squares of four rows by four columns.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{dispatch, f32x4, f64x4};
+use fearless_simd::{f32x4, f64x4};
 
 use super::{Column, Isa, Rows, steps};
 use crate::math::{Precision, Real};
+use crate::run::isa::with_level;
 
 /// Says how many rows it did: all, or none if they are too few.
 ///
@@ -13,7 +14,7 @@ use crate::math::{Precision, Real};
 pub unsafe fn run<T: Real>(isa: &Isa, from: Rows<T>, used: &[usize], to: &[Column<T>], count: usize) -> usize {
     if T::PRECISION == Precision::F64 {
         // SAFETY: by this function's contract.
-        return dispatch!(isa.level, simd => unsafe { sweep(Doubles(simd), from.leftmost, used, to, count) });
+        return with_level!(isa.level, simd => unsafe { sweep(Doubles(simd), from.leftmost, used, to, count) });
     }
     #[cfg(target_arch = "x86_64")]
     if let Some(avx2) = isa.level.as_avx2() {
@@ -24,7 +25,7 @@ pub unsafe fn run<T: Real>(isa: &Isa, from: Rows<T>, used: &[usize], to: &[Colum
         );
     }
     // SAFETY: as above.
-    dispatch!(isa.level, simd => unsafe { sweep(Singles(simd), from.leftmost, used, to, count) })
+    with_level!(isa.level, simd => unsafe { sweep(Singles(simd), from.leftmost, used, to, count) })
 }
 
 /// # Safety
