@@ -39,20 +39,23 @@ struct Home {
     end: usize,
 }
 
-struct Job {
+/// One call of [`split`], as its threads see it.
+struct Sharing {
     task: *const Task<'static>,
     homes: Vec<Home>,
     alignment: usize,
     shortest: usize,
     finished: AtomicUsize,
+    /// Those that have taken on a part.
+    helpers: AtomicUsize,
     /// The first, on any thread. Rayon would abort the process for one on a helper.
     panic: Mutex<Option<Box<dyn Any + Send>>>,
 }
 
 // SAFETY: the task is `Sync`, and is only called while `split` waits for it.
-unsafe impl Send for Job {}
+unsafe impl Send for Sharing {}
 // SAFETY: as above.
-unsafe impl Sync for Job {}
+unsafe impl Sync for Sharing {}
 
 /// Calls `task` on disjoint parts that cover `0..len` and start on multiples of `alignment`. `work`
 /// estimates its vector instructions. A panic in any part goes on in the caller.
@@ -74,6 +77,14 @@ pub fn worth_waking(work: usize, most: usize) -> usize {
     }
 }
 
+thread_local!(static HELPERS: Cell<usize> = const { Cell::new(0) });
+
+/// The helpers that finished a part, summed over this thread's calls since it last asked.
+#[allow(dead_code, reason = "only the benchmark asks")]
+pub fn take_helper_count() -> usize {
+    HELPERS.take()
+}
+
 /// Calls that follow one another at once wake the helpers only once, so `call` gets their total work.
 fn in_streak(work: usize, call: impl FnOnce(usize)) {
     thread_local!(static LAST: Cell<Option<(Instant, usize)>> = const { Cell::new(None) });
@@ -93,18 +104,19 @@ fn share(len: usize, alignment: usize, work: usize, threads: usize, task: &Task)
     let shortest = (len / (work / WORK_PER_PART)).max(1);
     let edge = |home: usize| len.min((len / threads * home + home.min(len % threads)).next_multiple_of(alignment));
     let homes = (0..threads).map(|home| Home { start: edge(home), next: edge(home).into(), end: edge(home + 1) });
-    let (finished, panic) = Default::default();
-    let job = Arc::new(Job { task, homes: homes.collect(), alignment, shortest, finished, panic });
-    let (wait, shared) = (Wait(&job), Arc::clone(&job));
+    let (finished, helpers, panic) = Default::default();
+    let sharing = Arc::new(Sharing { task, homes: homes.collect(), alignment, shortest, finished, helpers, panic });
+    let (wait, shared) = (Wait(&sharing), Arc::clone(&sharing));
     pool::spawn(threads - 1, move || shared.work(1 + rayon::current_thread_index().unwrap_or(0) % (threads - 1)));
-    job.work(0);
+    sharing.work(0);
     drop(wait);
-    if let Some(payload) = job.panic.lock().unwrap_or_else(PoisonError::into_inner).take() {
+    HELPERS.set(HELPERS.get().wrapping_add(sharing.helpers.load(Relaxed)));
+    if let Some(payload) = sharing.panic.lock().unwrap_or_else(PoisonError::into_inner).take() {
         panic::resume_unwind(payload);
     }
 }
 
-impl Job {
+impl Sharing {
     /// Parts shrink as the work runs out: long runs suit the prefetcher, and short ones end together.
     fn claim(&self, home: &Home) -> Option<Range<usize>> {
         let end_from = |start: usize| {
@@ -117,7 +129,10 @@ impl Job {
     /// Finishes this home, and then helps with each of the others.
     fn work(&self, own: usize) {
         let homes = self.homes[own..].iter().chain(&self.homes[..own]);
-        for part in homes.flat_map(|home| iter::from_fn(|| self.claim(home))) {
+        for (earlier, part) in homes.flat_map(|home| iter::from_fn(|| self.claim(home))).enumerate() {
+            if earlier == 0 && own != 0 {
+                self.helpers.fetch_add(1, Relaxed);
+            }
             let len = part.len();
             // SAFETY: `share` is still waiting, as this part is not finished.
             if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(|| unsafe { (*self.task)(part) })) {
@@ -129,7 +144,7 @@ impl Job {
 }
 
 /// Holds the caller back until no helper can use its borrows, even in a panic.
-struct Wait<'a>(&'a Job);
+struct Wait<'a>(&'a Sharing);
 
 impl Drop for Wait<'_> {
     fn drop(&mut self) {
@@ -171,7 +186,9 @@ mod tests {
                     std::thread::yield_now();
                 }
             };
-            panic::catch_unwind(AssertUnwindSafe(|| share(1_000, 1, usize::MAX, 2, &task)))
+            let outcome = panic::catch_unwind(AssertUnwindSafe(|| share(1_000, 1, usize::MAX, 2, &task)));
+            assert_eq!([take_helper_count(), take_helper_count()], [1, 0]);
+            outcome
         });
         assert_eq!(outcome.unwrap_err().downcast_ref(), Some(&"on a helper"));
     }
