@@ -17,9 +17,9 @@ impl<S, T> VectorPair<S, T> {
     }
 }
 
-/// Without the instruction, a float64 fma takes dozens: too many to inline at each use.
+/// Without the instruction, an fma takes dozens: too many to inline at each use.
 #[inline(never)]
-fn emulated_fma<S: Simd>(a: S::f64s, b: S::f64s, c: S::f64s) -> S::f64s {
+fn emulated_fma_of_f64s<S: Simd>(a: S::f64s, b: S::f64s, c: S::f64s) -> S::f64s {
     a.token().vectorize(
         #[inline(always)]
         || match cfg!(windows) {
@@ -32,12 +32,17 @@ fn emulated_fma<S: Simd>(a: S::f64s, b: S::f64s, c: S::f64s) -> S::f64s {
 
 #[inline(always)]
 fn fma_of_f64s<S: Simd>(a: S::f64s, b: S::f64s, c: S::f64s) -> S::f64s {
-    if const { has_fma::<S>() } { a.mul_add_precise(b, c) } else { emulated_fma::<S>(a, b, c) }
+    if const { has_fma::<S>() } { a.mul_add_precise(b, c) } else { emulated_fma_of_f64s::<S>(a, b, c) }
+}
+
+#[inline(never)]
+fn emulated_fma_of_f32s<S: Simd>(a: S::f32s, b: S::f32s, c: S::f32s) -> S::f32s {
+    a.mul_add_precise(b, c)
 }
 
 #[inline(always)]
 fn fma_of_f32s<S: Simd>(a: S::f32s, b: S::f32s, c: S::f32s) -> S::f32s {
-    a.mul_add_precise(b, c)
+    if const { has_fma::<S>() } { a.mul_add_precise(b, c) } else { emulated_fma_of_f32s::<S>(a, b, c) }
 }
 
 macro_rules! primitives {

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::marker::PhantomData;
 
-use super::{Lanes, Op, Precision, Real, Rounding, Routine};
+use super::{Float, LaneFunction, Lanes, Op, Precision, Real, Rounding, Routine, Visitor};
 use crate::list::{Id, SharedList};
 
 /// A float, an integer or a mask: the result of an earlier step.
@@ -130,8 +130,8 @@ impl Tracer {
     /// Records the primitives of an op.
     pub fn apply(&self, op: Op, precision: Precision, operands: [Value; 3]) -> Value {
         match precision {
-            Precision::F32 => op.apply(Recording::<f32>(self, PhantomData), operands),
-            Precision::F64 => op.apply(Recording::<f64>(self, PhantomData), operands),
+            Precision::F32 => op.visit(Traced(Recording::<f32>(self, PhantomData), operands)),
+            Precision::F64 => op.visit(Traced(Recording::<f64>(self, PhantomData), operands)),
         }
     }
 
@@ -150,8 +150,21 @@ pub fn of(op: Op, precision: Precision, tracer: Tracer) -> Vec<Step> {
 #[derive(Clone, Copy)]
 struct Recording<'a, T>(&'a Tracer, PhantomData<T>);
 
+/// An op's operands. Nothing here is inlined, as one function with every op's steps is very slow to optimise.
+struct Traced<'a, T>(Recording<'a, T>, [Value; 3]);
+
+impl<T: Real> Visitor for Traced<'_, T> {
+    type Output = Value;
+
+    #[inline(never)]
+    fn visit<F: LaneFunction>(self) -> Value {
+        F::apply(self.1.map(|operand| Float(self.0, operand))).1
+    }
+}
+
 macro_rules! primitives {
     ($($name:ident($($argument:ident),*) = $step:expr;)*) => {$(
+        #[inline(never)]
         fn $name(self, $($argument: Value),*) -> Value {
             self.0.record($step)
         }
@@ -194,10 +207,12 @@ impl<T: Real> Lanes for Recording<'_, T> {
         shift_right_by(a, counts) = Step::Integer(Integer::ShiftRightBy, a, counts);
     }
 
+    #[inline(never)]
     fn float(self, value: T) -> Value {
         self.0.record(Step::Float(T::PRECISION.encode(value.into())))
     }
 
+    #[inline(never)]
     fn int(self, value: i64) -> Value {
         self.0.record(Step::Int(value))
     }

@@ -71,7 +71,11 @@ macro_rules! with_level {
     (@ $token:expr, $simd:pat => $body:expr) => {{
         let token = $token;
         let $simd = token;
-        fearless_simd::Simd::vectorize(token, #[inline(always)] || $body)
+        fearless_simd::Simd::vectorize(
+            token,
+            #[inline(always)]
+            || $body,
+        )
     }};
     ($level:expr, $simd:pat => $body:expr) => {
         cfg_select! {
