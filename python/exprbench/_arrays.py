@@ -64,6 +64,8 @@ def _in_memory(rule: str, engine: Engine, *inputs: Any) -> list[Array]:
 
 def evaluated(engine: Engine, inputs: Labelled) -> list[Any]:
     """A result for each group of outputs, in the inputs' container."""
+    if inputs.are_plain:
+        return list(map(inputs.restore, engine.arrays(inputs.bare)))
     compute = partial(_in_memory, inputs.habits.nulls, engine)
     results = _dask.mapped(compute, inputs.bare) if any(map(is_lazy, inputs.bare)) else compute(*inputs.bare)
     return list(map(inputs.restore, results))
@@ -71,7 +73,7 @@ def evaluated(engine: Engine, inputs: Labelled) -> list[Any]:
 
 def fill(engine: Engine, inputs: Labelled, outputs: Sequence[Any], casting: Any = "same_kind") -> None:
     """As in NumPy, the caller's arrays may be larger than the inputs."""
-    plain, masks = unmasked(list(map(in_memory, inputs.bare)))
+    plain, masks = (inputs.bare, {}) if inputs.are_plain else unmasked(list(map(in_memory, inputs.bare)))
     results, is_direct = None, True
     if masks and not engine.passes_every_null(plain, masks, inputs.habits.nulls):
         results, nulls = engine.arrays_and_nulls(plain, masks, inputs.habits.nulls)
@@ -99,7 +101,7 @@ def mark(out: Any, missing: Any, others: Sequence[Any]) -> None:
             out._sharedmask = True
             out.unshare_mask()
         out.mask = np.broadcast_to(missing, out.shape)
-    elif missing.any():
+    elif np.count_nonzero(missing):
         np.copyto(out, np.nan, where=missing)
 
 

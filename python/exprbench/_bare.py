@@ -19,6 +19,9 @@ Shape: TypeAlias = tuple[int, ...]
 # Other subclasses of NumPy's array have arithmetic of their own, as matrices and quantities do.
 _PLAIN_ARRAYS = (np.ndarray, np.memmap, np.recarray)
 _SEQUENCES = (list, tuple, deque)
+_NUMBERS: tuple[type, ...] = (int, float, complex)
+# The types of most inputs, which need no look at any other library.
+COMMON_TYPES = frozenset({np.ndarray, list, tuple, bool, *_NUMBERS, *np.sctypeDict.values()})
 
 
 class Refused(TypeError):
@@ -40,20 +43,24 @@ def type_name(kind: type) -> str:
 
 def is_from(value: object, module: str, *classes: str) -> bool:
     """Whether it is of one of a module's classes. A module that nobody has imported has made no value."""
-    return module in sys.modules and any(isinstance(value, getattr(sys.modules[module], one, ())) for one in classes)
+    library = sys.modules.get(module)
+    for name in classes if library else ():
+        if isinstance(value, getattr(library, name, ())):
+            return True
+    return False
 
 
 def is_number(value: object) -> bool:
     """Whether it is one of Python's own, which has no precision."""
-    return isinstance(value, int | float | complex) and not isinstance(value, np.generic)
+    return isinstance(value, _NUMBERS) and not isinstance(value, np.generic)
 
 
 def is_masked(value: object) -> bool:
-    return type(value) is not np.ndarray and is_from(value, "numpy.ma", "MaskedArray")
+    return type(value) not in COMMON_TYPES and is_from(value, "numpy.ma", "MaskedArray")
 
 
 def is_lazy(value: object) -> bool:
-    return type(value) is not np.ndarray and is_from(value, "dask.array", "Array")
+    return type(value) not in COMMON_TYPES and is_from(value, "dask.array", "Array")
 
 
 def is_lazy_frame(value: object) -> bool:
@@ -79,19 +86,21 @@ def is_in_memory_array(value: Any) -> bool:
 
 def as_array(value: Any, name: str) -> Any:
     """The argument of this name as an array of any type. A mask or laziness stays."""
-    if is_in_memory_array(value):
-        return value if is_masked(value) else np.asarray(value)
-    if is_lazy(value):
-        if not is_in_memory_array(value._meta):
-            raise Refused(f"`{name}`, a Dask array of {type_name(type(value._meta))}")
-        return value
+    if type(value) is np.ndarray or isinstance(value, np.generic):
+        return np.asarray(value)
     if isinstance(value, _SEQUENCES):
         _refuse_containers_in(value, name)
         try:
             return np.asarray(value)
         except ValueError:
             raise ValueError(f"the items of `{name}` differ in length, and so make no array") from None
-    is_plain = isinstance(value, int | float | complex | bytes | np.generic | range | array.array | memoryview)
+    if is_in_memory_array(value):
+        return value if is_masked(value) else np.asarray(value)
+    if is_lazy(value):
+        if not is_in_memory_array(value._meta):
+            raise Refused(f"`{name}`, a Dask array of {type_name(type(value._meta))}")
+        return value
+    is_plain = isinstance(value, (*_NUMBERS, bytes, range, array.array, memoryview))
     if is_plain or is_from(value, "jax", "Array"):
         return np.asarray(value)
     raise Refused(f"`{name}`, of the type {type_name(type(value))}", _remedy(value, name))
@@ -100,10 +109,10 @@ def as_array(value: Any, name: str) -> Any:
 def _refuse_containers_in(items: Any, name: str) -> None:
     """NumPy would drop the items' labels, masks or units."""
     kinds = set(map(type, items))
-    for kind in kinds:
+    for kind in kinds - COMMON_TYPES:
         if hasattr(kind, "__array__") and kind not in _PLAIN_ARRAYS and not issubclass(kind, np.generic):
             raise Refused(f"`{name}`, a {type_name(type(items))} of {type_name(kind)}", "join them in their library")
-    if any(issubclass(kind, _SEQUENCES) for kind in kinds):
+    if not kinds.issubset(_NUMBERS) and any(issubclass(kind, _SEQUENCES) for kind in kinds):
         for item in items:
             if isinstance(item, _SEQUENCES):
                 _refuse_containers_in(item, name)
@@ -120,8 +129,7 @@ def _remedy(value: object, name: str) -> str:
 def numeric(value: Any, name: str) -> Any:
     """One of Python's numbers stays one, and so takes the precision of the arrays beside it."""
     if is_number(value):
-        kind: Any = next(kind for kind in (bool, int, float, complex) if isinstance(value, kind))
-        return kind(value)
+        return value if type(value) in COMMON_TYPES else next(one(value) for one in _NUMBERS if isinstance(value, one))
     values = as_array(value, name)
     if values.dtype.kind not in "biufc" or is_long(values.dtype):
         raise not_numbers(name, values.dtype)

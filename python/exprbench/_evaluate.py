@@ -18,6 +18,7 @@ from ._bare import Array, Dtype, as_array, in_64_bits, in_memory, not_numbers
 from ._core import Program, look_up
 from ._labels import Labelled
 from ._numexpr import Constant, Expression, Listing, Strings, StringTest
+from ._tables import Table, keys_of
 
 MOST_CACHED = 256
 _IS_FUNCTION_FRAME = 1
@@ -160,7 +161,9 @@ def _names(ex: str) -> list[str]:
 def _variables(
     ex: str, frame: FrameType, local_dict: Mapping[str, Any] | None, global_dict: Mapping[str, Any] | None
 ) -> tuple[list[Any], tuple[Dtype, ...] | None]:
-    first = frame.f_locals if local_dict is None else local_dict
+    first: Any = frame.f_locals if local_dict is None else local_dict
+    if type(first) is not dict and not isinstance(first, Mapping) and keys_of(first) is not None:
+        first = Table(first)
     found = look_up(_names(ex), first, frame.f_globals if global_dict is None else global_dict)
     # Up to Python 3.12 it is a copy, which would keep arrays alive after the caller has deleted them.
     if local_dict is None and frame.f_code.co_flags & _IS_FUNCTION_FRAME and type(first) is dict:

@@ -167,6 +167,8 @@ class Kernel(Named):
 
     def _reduce(self, name: str, inputs: list[Any], axis: Any, keepdims: bool, skipna: bool | None) -> Any:
         labelled = self._labelled(inputs)
+        if labelled.are_plain and not (labelled.containers or skipna):
+            return _arrays.unwrapped(self._program.reduce(name, labelled.bare, [], axis, keepdims))
         return _arrays.unwrapped(_reductions.reduced(self._program, name, labelled, axis, keepdims, skipna))
 
     def _labelled(self, inputs: list[Any]) -> Labelled:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from . import _arrow, _pandas, _polars, _xarray
-from ._bare import Refused, Shape
+from ._bare import COMMON_TYPES, Refused, Shape
 from ._containers import NUMPY, Container
 
 # The first that finds a container gives the result its own. A bare array of pandas or Arrow yields to any with labels.
@@ -45,7 +45,7 @@ class Labelled:
         self.dims: tuple[Any, ...] = ()
         self.indexes: Mapping[Any, Any] = {}
         self.containers: list[Container] = []
-        if not all(type(one) in (np.ndarray, float, int, complex) for one in self.bare):
+        if not COMMON_TYPES.issuperset(map(type, self.bare)):
             for library, take_off in _LIBRARIES:
                 if sys.modules.get(library) and (container := take_off(sys.modules[library], self)):
                     self.containers.append(container)
@@ -60,9 +60,18 @@ class Labelled:
     def has_labels(self) -> bool:
         return bool(self.containers) and self.containers[0].has_labels
 
+    @property
+    def rank(self) -> int:
+        return max((getattr(one, "ndim", 0) for one in self.bare), default=0)
+
+    @property
+    def are_plain(self) -> bool:
+        """Whether all are numbers, or NumPy's arrays with no mask, once their labels are off."""
+        return COMMON_TYPES.issuperset(map(type, self.bare))
+
     def restore(self, result: Any, reduced: tuple[int, ...] = ()) -> Any:
         """It stays bare if it has other axes than the labels."""
-        if not self.containers or max(map(np.ndim, self.bare)) > len(self.containers[0].shape):
+        if not self.containers or self.rank > len(self.containers[0].shape):
             return result
         return self.containers[0].restore(result, reduced)
 

@@ -171,6 +171,7 @@ class Lambdified(Function):
             try:
                 return function(*args)
             except (TypeError, AttributeError) as error:
+                # A subclass is the library's own verdict, such as that two units do not match.
                 if type(error) not in (TypeError, AttributeError):
                     raise
                 raise refusal from error

@@ -33,7 +33,7 @@ class Settings:
     def _value(self, option: str, name: str, value: Any) -> Any:
         """A float, or else the array as it was given."""
         if isinstance(value, float | int):
-            return value
+            return float(value)
         title = f"{option}[{name!r}]"
         bare = Labelled([value], [title], as_data).bare[0]
         if kind := kind_of_time(value, bare):

@@ -193,7 +193,7 @@ def test_each_output_skips_its_own_nan():
     for name in ("sum", "mean", "min", "max"):
         assert getattr(kernel, name)(y).tolist() == [getattr(one, name)() for one in kernel(y)]
     assert eb.evaluate("sum(2*y)") == 8 and eb.evaluate("prod(y)") == 3
-    assert eb.Kernel("1j*y").sum(y) == 4j
+    assert eb.Kernel("1j*y").sum(y) == 4j and eb.Kernel("y").sum(np.nan, skipna=True) == 0
     with pytest.raises(TypeError, match="`skipna` is"):
         kernel.sum(y, skipna="no")
 

@@ -89,6 +89,7 @@ def test_an_index_is_a_column():
         assert eb.Population(["2*t + 5"]).score(data, "v").tolist() == [0]
     indexed = frame.set_index("t")
     pd.testing.assert_series_equal(eb.Kernel("v - t")(indexed), indexed.eval("v - t"))
+    pd.testing.assert_series_equal(eb.evaluate("v - t", indexed, {"t": 0}), indexed.eval("v - t"))
     assert eb.Kernel("v - t*w").sum(indexed, w=2) == 30
     assert eb.Kernel("t")(indexed.assign(t=7.0)).tolist() == [7] * 6
     assert eb.fit("a*v + b", indexed, "t").residuals.index.equals(indexed.index)
