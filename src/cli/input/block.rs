@@ -1,7 +1,7 @@
 //! Some rows of the columns in use.
 
 use anyhow::Result;
-use ndarray::{Array2, aview1, s};
+use ndarray::Array2;
 
 use crate::kernel::{Element, zeros};
 use crate::program::Type;
@@ -38,11 +38,6 @@ impl<T: Element> Block<T> {
         self.rests.fill(None);
         self.places.clear();
         self.texts.iter_mut().for_each(Vec::clear);
-    }
-
-    pub fn set_column(&mut self, variable: usize, values: &[f64]) {
-        let mut column = self.values.slice_mut(s![..values.len(), variable]);
-        column.zip_mut_with(&aview1(values), |to, &from| *to = T::nearest(from));
     }
 
     /// In a complex column, whole numbers are rounded like any others.

@@ -22,7 +22,7 @@ pub struct Column {
     has_groups: bool,
     /// The first cell whose mark was taken for a decimal one without proof.
     doubt: Option<(char, Witness)>,
-    /// Whether a cell that Rust can parse needs no further look.
+    /// Whether a cell that Rust can parse needs no further look, but at its mark.
     is_plain: bool,
     scratch: String,
 }
@@ -42,7 +42,8 @@ impl Column {
 
     #[inline]
     pub fn parse<T: Real>(&mut self, text: &str, row: u64, layout: &Layout) -> Result<(T, Option<Rest>)> {
-        match self.is_plain.then(|| cells::plain::<T>(text)).flatten() {
+        let is_plain = self.is_plain && (layout.decimal.or(self.decimal()) == Some('.') || !text.contains(['.', ',']));
+        match is_plain.then(|| cells::plain::<T>(text)).flatten() {
             Some(value) if value.into().abs() < LARGE || text.contains('.') => Ok((value, None)),
             _ => self.parse_with_care(text, row, layout),
         }
@@ -73,7 +74,7 @@ impl Column {
         };
         let (usual, (first, first_row)) = self.kind.get_or_insert_with(|| (kind, (text.into(), row)));
         ensure!(kind == *usual, "`{text}` is another kind of value than `{first}` in row {first_row}");
-        self.is_plain = kind == Kind::Number && layout.na.is_empty() && layout.decimal.or(self.decimal()) == Some('.');
+        self.is_plain = kind == Kind::Number && layout.na.is_empty();
         Ok((value, rest))
     }
 

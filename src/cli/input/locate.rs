@@ -207,8 +207,8 @@ impl Finder<'_> {
             let cells = row.cells().map(|cell| reading.layout.cell(cell));
             columns.iter_mut().zip(cells).for_each(|(column, cell)| column.learn(cell, *first_line));
         }
-        let firsts = rows.take(2).filter_map(|record| record.contents.iter().find(|own| **own != Content::Nothing));
-        let starts_with_number = firsts.into_iter().all(|own| *own == Content::Number);
+        let mut firsts = rows.take(2).filter_map(|row| row.contents.iter().find(|own| **own != Content::Nothing));
+        let starts_with_number = firsts.all(|own| *own == Content::Number);
         Ok(Table { layout: reading.layout.clone(), names, header, first_line, starts_with_number, skipped, columns })
     }
 }

@@ -160,8 +160,7 @@ pub fn from_stream<T: Element>(
     OTHER_FORMATS.iter().find(|(.., magic)| start.starts_with(magic)).map_or(Ok(()), |(format, ..)| refuse(format))?;
     let is = |extension, magic: &[u8]| start.starts_with(magic) || files::has_extension(path, extension);
     let (is_array, is_archive) = (is("npy", b"\x93NUM"), is("npz", b"PK\x03\x04"));
-    let is_numpy = is_array || is_archive;
-    ensure!(!(is_numpy && layout.is_for_text()), "it is a NumPy file, whose only flag of layout is --vars");
+    ensure!(!((is_array || is_archive) && layout.is_for_text()), "a NumPy file takes no flag of layout but --vars");
     Ok(if is_archive {
         Box::new(npy::NpySource::archive(stream, file, names, wanted)?)
     } else if is_array {

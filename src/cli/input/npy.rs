@@ -6,6 +6,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use ndarray::{aview1, s};
 use zip::ZipArchive;
 
 use super::block::LARGE;
@@ -224,6 +225,7 @@ impl<T: Element> Source<T> for NpySource {
     fn read(&mut self, block: &mut Block<T>) -> Result<usize> {
         let count = (self.rows - self.next_row).min(block.capacity() as u64) as usize;
         block.clear();
+        let round = |to: &mut T, from: &f64| *to = T::nearest(*from);
         let (mut fetched, mut values) = (BTreeMap::new(), Vec::with_capacity(count));
         for position in (0..self.chosen.len()).filter(|_| count > 0) {
             let Column { run, offset, scalar, tick, rows } = self.chosen[position];
@@ -239,7 +241,7 @@ impl<T: Element> Source<T> for NpySource {
             match (position.checked_sub(block.values.ncols()), tick) {
                 (Some(kept), Some(_)) => block.texts[kept] = values.iter().map(f64::to_string).collect(),
                 (Some(kept), None) => block.texts[kept] = bytes.chunks(step).map(|row| scalar.text(row)).collect(),
-                (None, _) => block.set_column(position, &values),
+                (None, _) => block.values.slice_mut(s![..count, position]).zip_mut_with(&aview1(&values), round),
             }
             let is_rounded = scalar.is_integer() && tick.is_none() && values.iter().any(|value| value.abs() >= LARGE);
             if position < block.values.ncols() && (scalar.is_complex() || is_rounded) {

@@ -123,7 +123,7 @@ pub fn cut_remark(row: &mut Row, fewest: usize, layout: &Layout) {
         };
         is_remark.then_some((column, before.trim_end().len()))
     };
-    let found =
-        row.cells().enumerate().filter(|_| layout.comment.as_deref().is_none_or(|mark| mark == "#")).find_map(remark);
+    let has_remarks = layout.comment.as_deref().is_none_or(|mark| mark == "#");
+    let found = row.cells().enumerate().filter(|_| has_remarks).find_map(remark);
     found.into_iter().for_each(|(column, bytes)| row.cut(column, bytes));
 }

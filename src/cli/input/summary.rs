@@ -11,7 +11,8 @@ use crate::cli::files::rows::Row;
 const UNLIKELY: f64 = 0.02;
 /// So many rows may follow a summary and belong to it, as a count or a standard deviation does.
 const MOST_STATISTICS: u64 = 4;
-const MOST_STEMS: usize = 1000;
+/// In so many rows the unused columns count too, as one column of a short table says little.
+pub const SHORT_TABLE: u64 = 1000;
 
 /// How far a row's labels differ from those above them.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,8 +40,9 @@ impl Tally {
     }
 
     /// A quick test that spares most rows the full one.
-    fn is_far_from(&self, value: f64) -> bool {
-        (value - self.sum).abs().min((value - self.sum / self.count).abs()) >= 0.01 * (self.most - self.least)
+    fn is_close(&self, value: f64, share: f64) -> bool {
+        let leeway = share * self.count * (self.most - self.least);
+        (value - self.sum).abs() < 1e-2 * value.abs() || (value * self.count - self.sum).abs() < leeway
     }
 
     /// If the value is the sum or the mean, about how often an ordinary one would come as near to those.
@@ -63,7 +65,8 @@ impl Tally {
 
 /// The place of a number's last digit that is not zero, among its first seven.
 fn last_place(value: f64) -> f64 {
-    let mut places = (0..7).map(|digit| 10_f64.powf(value.abs().log10().floor() - f64::from(digit)));
+    let first = 10_f64.powf(value.abs().log10().floor());
+    let mut places = [1.0, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6].map(|share| first * share).into_iter();
     places.find(|place| ((value / place).round() * place / value - 1.0).abs() < 1e-6).unwrap_or(f64::INFINITY)
 }
 
@@ -120,11 +123,16 @@ impl Summaries {
     pub fn admit(&mut self, row: &Row, values: &[f64], line: u64, text: &str) -> Result<bool> {
         self.tallies.resize(values.len(), Tally::default());
         self.labels.resize_with(values.len(), Labels::default);
-        let others = (0..values.len()).filter(|&column| values[column].is_nan());
-        let news = Vec::from_iter(others.filter_map(|at| Some((at, self.labels[at].novelty(row.cell(at))?))));
+        let texts = row.cells().zip(0..values.len()).filter(|(cell, _)| !matches!(cell.as_bytes(), [b'0'..=b'9', ..]));
+        let texts = texts.filter(|(_, at)| values[*at].is_nan());
+        let news = Vec::from_iter(texts.filter_map(|(cell, at)| Some((at, self.labels[at].novelty(cell)?))));
         let label = news.iter().map(|(_, (label, _))| *label).max().filter(|_| self.rows > 0).unwrap_or(Label::Usual);
-        let is_plain = label == Label::Usual && self.tallies.iter().zip(values).any(|(all, &one)| all.is_far_from(one));
-        let own = if is_plain { 1.0 } else { chance(&self.tallies, values, label) };
+        let mut numbers = self.tallies.iter().zip(values).filter(|(_, value)| !value.is_nan());
+        let may_match = match label {
+            Label::Usual => numbers.all(|(tally, &value)| tally.is_close(value, UNLIKELY / tally.count)),
+            _ => self.rows < SHORT_TABLE || numbers.any(|(tally, &value)| tally.is_close(value, UNLIKELY / 4.0)),
+        };
+        let own = if may_match { chance(&self.tallies, values, label) } else { 1.0 };
         // The more rows there have been, the more often one of them matches by accident.
         let is_unlikely = own * if label == Label::Odd { 1.0 } else { 2.0 * (self.rows as f64).powi(2) } < UNLIKELY;
         if is_unlikely && label != Label::Usual {
@@ -146,7 +154,7 @@ impl Summaries {
         for (column, (label, stem)) in news {
             let Labels { stems, is_free_text } = &mut self.labels[column];
             *is_free_text |= label == Label::Odd || (stem.is_empty() && self.rows == 0) || !stems.is_empty();
-            stems.extend((stems.len() < MOST_STEMS).then(|| stem.into()));
+            stems.extend((stems.len() < SHORT_TABLE as usize).then(|| stem.into()));
         }
         self.tallies.iter_mut().zip(values).filter(|(_, one)| one.is_finite()).for_each(|(all, &one)| all.add(one));
         self.rows += 1;

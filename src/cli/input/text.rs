@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use anyhow::{Context, Error, Result, anyhow, bail, ensure};
+use anyhow::{Error, Result, anyhow, bail, ensure};
 
 use super::cells::{Cell, is_flag};
 use super::column::check_marks;
@@ -10,14 +10,11 @@ use super::layout::Header;
 use super::locate::{Finder, Table};
 use super::records::{cut_remark, is_blank};
 use super::skipped::NEAR;
-use super::summary::Summaries;
+use super::summary::{SHORT_TABLE, Summaries};
 use super::{Block, Origin, Source};
 use crate::Element;
 use crate::cli::console;
 use crate::cli::files::rows::{Lines, Row, Splitter};
-
-/// In so many rows the unused columns are read too, as one column of a short table says little of a summary.
-const SHORT_TABLE: u64 = 1000;
 
 pub struct TextSource {
     lines: Lines,
@@ -64,6 +61,7 @@ impl TextSource {
             values: vec![f64::NAN; table.names.len()],
             last_row: table.first_line - 1,
             end: layout.last_row(),
+            summaries: Summaries::default(),
             lines,
             table,
             size,
@@ -71,7 +69,6 @@ impl TextSource {
             row: Row::default(),
             chosen: Vec::new(),
             kept: Vec::new(),
-            summaries: Summaries::default(),
             second_header: Ok(()),
             last_filled: 0,
         })
@@ -167,7 +164,7 @@ impl TextSource {
         }
         for (variable, &at) in self.chosen.iter().enumerate() {
             let parsed = columns[at].parse::<T>(self.row.cell(at), number, layout);
-            let (value, rest) = parsed.with_context(|| format!("row {number}, column `{}`", names[at]))?;
+            let (value, rest) = parsed.map_err(|why| why.context(format!("row {number}, column `{}`", names[at])))?;
             (block.values[[sample, variable]], self.values[at]) = (value, value.into());
             rest.inspect(|&rest| block.set_rest(sample, variable, rest));
         }
@@ -178,13 +175,13 @@ impl TextSource {
     fn is_caption(&self, is_read: bool) -> bool {
         let column = self.row.cells().position(|cell| !cell.is_empty()).unwrap_or(0);
         let (label, is_out_of_place) = (self.row.cell(column), self.table.starts_with_number);
-        let is_phrase = self.row.filled() == column + 1 && label.contains(' ') && !label.starts_with(['<', '>']);
-        let may_be = match self.has_width() {
+        let is_phrase = || self.row.filled() == column + 1 && label.contains(' ') && !label.starts_with(['<', '>']);
+        let may_be = || match self.has_width() {
             false => is_out_of_place || !self.has_numbers(),
-            true if is_phrase => is_out_of_place || self.last_row + 1 < self.lines.number,
+            true if is_phrase() => is_out_of_place || self.last_row + 1 < self.lines.number,
             true => !is_read && is_out_of_place && self.values.len() > 1 && !is_flag(label),
         };
-        may_be && self.summaries.rows > 0 && !label.starts_with(char::is_numeric) && self.cell(column) == Cell::Text
+        !label.starts_with(char::is_numeric) && self.summaries.rows > 0 && may_be() && self.cell(column) == Cell::Text
     }
 
     /// A footer runs to the end of the file. If data follows it, the table has a fault.
@@ -207,9 +204,8 @@ impl TextSource {
     fn finish(&mut self) -> Result<()> {
         self.summaries.finish()?;
         check_marks(&self.table.columns, &self.chosen, self.splitter.delimiter)?;
-        if let Some(first) = self.table.layout.first_row().filter(|_| self.last_row < self.table.first_line) {
-            bail!("it has no rows from line {first} on");
-        }
+        let is_empty = self.table.layout.first_row().is_some() && self.last_row < self.table.first_line;
+        ensure!(!is_empty, "it has no rows from line {} on", self.table.first_line);
         self.table.skipped.add(self.last_row + 1..self.last_filled + 1);
         Ok(())
     }
