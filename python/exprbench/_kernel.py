@@ -64,7 +64,7 @@ class Kernel(Named):
         names = list(map(str, formulas)) if is_named else []
         entries = [(name, text, True) for name, (text, _) in zip(names, parts, strict=False)]
         # Texts without names are lines of an equation file, and so may define names and functions.
-        lines = "" if is_named else "\n".join(text for text, _ in parts)
+        lines = "" if is_named else "\n\n".join(text for text, _ in parts)
         scalars = _names(parameters)
         values = [_default(*pair) for pair in parameters.items()] if isinstance(parameters, Mapping) else []
 

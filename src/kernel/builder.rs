@@ -88,11 +88,12 @@ impl KernelBuilder {
     /// # Ok::<(), exprbench::Error>(())
     /// ```
     pub fn equations(self, text: &str) -> Self {
-        lines::numbered(text).fold(self, |builder, (_, line)| match Line::new(line) {
-            Line { name: Some(name), parameters: Some(parameters), formula, .. } => {
+        lines::statements(text).fold(self, |builder, statement| match statement.checked().map(Line::new) {
+            Ok(Line { name: Some(name), parameters: Some(parameters), formula, .. }) => {
                 builder.function(&name, parameters, formula)
             }
-            Line { name, formula, .. } => builder.add(name.as_deref(), formula, true),
+            Ok(Line { name, formula, .. }) => builder.add(name.as_deref(), formula, true),
+            Err(error) => Self { first_error: builder.first_error.or(Some(error)), ..builder },
         })
     }
 

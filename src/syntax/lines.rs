@@ -1,9 +1,14 @@
 //! The lines of an equation file: `[name =] formula [for ranges]`, or `name(a, b) = formula`.
 
+use std::borrow::Cow;
+
 use rustc_hash::FxHashMap;
 
 use super::names;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
+
+/// The characters that only stand between two operands.
+const INFIXES: [char; 9] = ['*', '/', '^', '&', '|', '<', '>', '×', '·'];
 
 pub struct Line<'a> {
     pub name: Option<String>,
@@ -35,9 +40,67 @@ impl<'a> Line<'a> {
 
 /// Those with more than a comment, each with its number from 1.
 pub fn numbered(text: &str) -> impl Iterator<Item = (u64, &str)> {
-    let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.trim_end_matches('\r').split('\r'));
-    let uncommented = lines.map(|line| unquoted(line).find(|&(_, c)| c == '#').map_or(line, |(at, _)| &line[..at]));
-    (1..).zip(uncommented).filter(|(_, line)| !line.trim().is_empty())
+    (1..).zip(physical(text).map(uncommented)).filter(|(_, line)| !line.trim().is_empty())
+}
+
+fn physical(text: &str) -> impl Iterator<Item = &str> {
+    text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.trim_end_matches('\r').split('\r'))
+}
+
+fn uncommented(line: &str) -> &str {
+    unquoted(line).find(|&(_, c)| c == '#').map_or(line, |(at, _)| &line[..at])
+}
+
+/// A line, with those that continue it.
+pub struct Statement<'a> {
+    /// Of its first line, from 1.
+    pub number: u64,
+    pub text: Cow<'a, str>,
+    /// Where it has a line that may as well be a formula of its own.
+    doubt: Option<usize>,
+}
+
+impl Statement<'_> {
+    pub fn checked(&self) -> Result<&str> {
+        let Some(at) = self.doubt else { return Ok(&self.text) };
+        let problem = "this line may continue the one above, or be a formula of its own".into();
+        let hint =
+            "to continue, indent it and put a blank after its sign; to start a formula, put an empty line above it";
+        Err(Error::from(ErrorKind::Syntax { problem }).at(&self.text, at..at).with_hint(hint.to_owned()))
+    }
+}
+
+/// A line continues the one above if it is indented further than their first, and an operator or an open bracket joins
+/// them. An empty line ends a statement.
+pub fn statements(text: &str) -> impl Iterator<Item = Statement<'_>> {
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let depth_of = |line| unquoted(line).map(|(_, c)| i64::from(c == '(') - i64::from(c == ')')).sum::<i64>();
+    let is_comment = |line: &str| line.trim_start().starts_with('#');
+    let mut lines = (1..).zip(physical(text)).filter(move |(_, line)| !is_comment(line)).peekable();
+    std::iter::from_fn(move || {
+        let (number, first) = lines.find(|(_, line)| !line.trim().is_empty())?;
+        let mut statement = Statement { number, text: uncommented(first).into(), doubt: None };
+        let mut depth = depth_of(uncommented(first));
+        while let Some(&(_, line)) = lines.peek().filter(|(_, line)| !line.trim().is_empty()) {
+            let (is_indented, line) = (indent(line) > indent(first), uncommented(line).trim());
+            let after_sign = line.strip_prefix(['+', '-', '−']);
+            let is_infix =
+                line.starts_with(INFIXES) || after_sign.is_some_and(|rest| rest.starts_with(char::is_whitespace));
+            let is_awaited =
+                depth > 0 || statement.text.trim_end().ends_with(|c| INFIXES.contains(&c) || "+-−=".contains(c));
+            if !(is_indented && (is_infix || is_awaited)) && !(depth > 0 && line.starts_with(')')) {
+                // Only a plain `-x`, in line with the others, is an ordinary way to start a formula.
+                if !(after_sign.is_some() && (is_indented || is_infix || line.starts_with('+'))) {
+                    break;
+                }
+                statement.doubt.get_or_insert(statement.text.len() + 1);
+            }
+            statement.text.to_mut().extend(["\n", line]);
+            depth += depth_of(line);
+            lines.next();
+        }
+        Some(statement)
+    })
 }
 
 fn whole_name(text: &str) -> Option<String> {

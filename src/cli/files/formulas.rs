@@ -171,9 +171,11 @@ impl Formulas {
     }
 
     pub fn add_lines(&mut self, text: &str) -> Result<()> {
-        for (number, line) in lines::numbered(text) {
-            let added = self.add_argument(line);
-            self.settle(added, number, self.is_tolerant)?;
+        for statement in lines::statements(text) {
+            let checked =
+                statement.checked().inspect_err(|_| self.failed_names.extend(Line::new(&statement.text).name));
+            let added = checked.map_err(Into::into).and_then(|line| self.add_argument(line));
+            self.settle(added, statement.number, self.is_tolerant)?;
         }
         Ok(())
     }
