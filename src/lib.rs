@@ -28,6 +28,8 @@ mod limits;
 mod list;
 mod math;
 mod matrix;
+#[doc(hidden)]
+pub mod migrate;
 mod model;
 mod program;
 mod recent;

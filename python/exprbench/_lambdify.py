@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _arrays
+from . import _arrays, _migrate
 from ._bare import Refused, Shape, is_number, numeric
-from ._core import Function, Program, migrated
+from ._core import Function, Program
 from ._labels import Labelled
 from ._signature import signature_of_instances
 from ._sympy import Unsupported
@@ -124,11 +124,7 @@ class Lambdified(Function):
     __name__: str
 
     def __new__(cls, translation: Translation, fallback: _Fallback, backend: str, is_plain: bool) -> Lambdified:
-        # Only the first pickles spell a function `im`, which then meant 0.
-        entries = [
-            (name, migrated(text) if "im(" in text else text, is_output)
-            for name, text, is_output in translation.entries
-        ]
+        entries = _migrate.lambdified_entries(translation.entries)
         program = Program("", entries, translation.variables, [], [], [], backend, (translation.groups, "read"))
         self = super().__new__(cls, program, translation.patterns, translation.pack(), is_plain)
         self._recipe, self.__name__ = (translation, fallback, backend, is_plain), "_lambdifygenerated"

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _core
+from . import _core, _migrate
 from ._arrays import Array
 from ._curves import Progress, fit_curves
 from ._kernel import Kernel, from_bytes
@@ -209,7 +209,7 @@ def _equations(formulas: Any) -> tuple[str, set[str]]:
     lines = [head + text for head, (text, _) in zip(heads, parts, strict=True)]
     if len(lines) > 1 and not _core.has_names("\n".join(lines)):
         raise ValueError("a fit has one model, but the list has several formulas; a `Population` fits many")
-    return "\n".join(lines), {name for _, symbols in parts for name in symbols}
+    return "\n\n".join(lines), {name for _, symbols in parts for name in symbols}
 
 
 class Population:
@@ -265,11 +265,10 @@ class Population:
         return len(self._members)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Population, ([],), {"members": self._members}
+        return Population, ([],), {"texts": self._members}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """The first pickles have the key `_members`, and texts that may since have become ambiguous."""
-        self._members = state.get("members") or [(_core.migrated(text), own) for text, own in state.get("_members", ())]
+        self._members = state.get("texts") or _migrate.population_members(state)
 
     def __repr__(self) -> str:
         return f"<Population of {len(self):,} formulas>"

@@ -24,6 +24,7 @@ mod _core {
     use std::path::PathBuf;
 
     use exprbench::cli::hosted;
+    use exprbench::migrate::{self, Language};
     use pyo3::exceptions::PyValueError;
     use pyo3::prelude::*;
 
@@ -95,8 +96,8 @@ mod _core {
     }
 
     #[pyfunction]
-    fn migrated(text: &str) -> String {
-        hosted::migrated(text)
+    fn migrated(text: &str, is_first_language: bool) -> String {
+        migrate::text(text, if is_first_language { Language::First } else { Language::Second })
     }
 
     #[pyfunction]

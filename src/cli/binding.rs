@@ -79,6 +79,11 @@ pub fn no_column(name: &str, columns: &[String], origin: Origin) -> anyhow::Erro
     const MOST_SHOWN: usize = 20;
     let set = format!("--set {}=VALUE", names::quoted(name));
     let (found, remedy) = match origin {
+        Origin::NoInput if let Some(ours) = names::foreign_constant(name) => {
+            return anyhow!(
+                "the variable `{name}` has no value\nhint: for the constant, write `{ours}`; or pass {set}"
+            );
+        }
         Origin::NoInput => return anyhow!("the variable `{name}` has no value\nhint: pass {set}, or --input FILE"),
         Origin::Names => ("its columns are".into(), "name them with --vars"),
         Origin::Line(line) => {

@@ -11,7 +11,7 @@ use super::view::{Block, fits, html, results, terminal};
 pub use crate::bench::guest::{Evaluator, Guest};
 pub use crate::syntax::lines::has_names;
 use crate::syntax::{Node, names};
-use crate::{Dialect, Fit, Fitter, Formula};
+use crate::{Fit, Fitter, Formula};
 
 /// A record's verdict as plain text, and its report as a page.
 pub fn views(json: String) -> anyhow::Result<(String, String)> {
@@ -76,14 +76,6 @@ pub fn in_context(mut fitter: Fitter, unused_columns: Vec<String>, symbols: Vec<
 pub fn fit_views(fit: &Fit) -> (String, String) {
     let blocks = fits::blocks(fit, None);
     (anstream::adapter::strip_str(&terminal::render(&blocks)).to_string(), html::blocks(&blocks).into_string())
-}
-
-/// A text that reads today as this stored one did when it was written.
-pub fn migrated(text: &str) -> String {
-    match Formula::parse_stored(text, Dialect::Standard) {
-        Ok(stored) if Formula::parse(text).as_ref() != Ok(&stored) => stored.to_string(),
-        _ => text.into(),
-    }
 }
 
 /// The columns `x` and `y` of an input with these bytes, for the fuzzer.

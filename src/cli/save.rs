@@ -61,8 +61,7 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     binding::report_lone_eulers(entries.iter().map(|entry| &entry.formula), |name| {
         given.contains(name) || entries.iter().any(|entry| entry.is_usable && entry.name == name)
     });
-    let others =
-        binding::wanted(entries.into_iter(), &given).into_iter().filter(|name| names::constant(name).is_none());
+    let others = binding::wanted(entries.into_iter(), &given).into_iter().filter(|name| !names::may_be_constant(name));
     let builder = formulas
         .builder(&chosen)
         .variables(declared.iter().map(String::as_str).chain(others))

@@ -129,7 +129,10 @@ impl Function {
     pub fn gives_truth(self) -> bool {
         use Function::*;
         matches!(self, Less | LessOrEqual | Greater | GreaterOrEqual | Equal | NotEqual)
-            || matches!(self, Not | And | Or | Xor | IsFinite | IsInf | IsNan | SignBit | IsClose | IsCloseWithin)
+            || matches!(
+                self,
+                Not | Invert | And | Or | Xor | IsFinite | IsInf | IsNan | SignBit | IsClose | IsCloseWithin
+            )
     }
 
     pub fn name(self) -> &'static str {

@@ -328,7 +328,7 @@ functions! {
     Conjugate ["conjugate", "conj"] 1..=1 => short("x");
     Positive ["positive", "float", "float32", "float64", "Float"] 1..=1 => short("x");
     Arg ["arg", "angle"] 1..=1 => short("atan2(0, x)");
-    // A NaN may stand for a complex value. Stored text has `im` for `zeros_like`, so this one prints as `imag`.
+    // A NaN may stand for a complex value.
     Imaginary ["imag", "im"] 1..=1 => short("where(isnan(x), nan, 0)");
     Zeros ["zeros_like"] 1..=1 => short("0");
     Ones ["ones_like"] 1..=1 => short("1");
@@ -393,4 +393,6 @@ functions! {
     Along ["along"] 3..=3 => marker(&[Is("1"), Is("z"), Flat]);
     // The real part of `x` or, where `y` is true, the imaginary one.
     Part ["part"] 2..=2 => short("where(y, imag(x), x)");
+    // A `~` before what may be a number. It is `Not`, except that as an operand of `&` it clears bits.
+    Invert ["Not"] 1..=1 => short("not x");
 }

@@ -8,12 +8,13 @@ use std::sync::Arc;
 use borsh::{BorshDeserialize, BorshSerialize};
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::limits;
 use crate::program::{Kind, Stored};
+use crate::{limits, migrate};
 
 /// Its first byte and its line end show a file that was treated as text.
 const MAGIC: &[u8; 12] = b"\x89exprbench\r\n";
-const VERSION: u32 = 1;
+/// Version 1 has the same layout, and an older language.
+const VERSION: u32 = 2;
 /// The magic, then the version, and the length and the CRC-32 of the body.
 const HEADER_BYTES: usize = MAGIC.len() + 3 * size_of::<u32>();
 const SOURCES: &str = env!("EXPRBENCH_SOURCES");
@@ -78,14 +79,18 @@ pub fn sealed(body: &[u8]) -> Vec<u8> {
 
 pub fn read(bytes: &[u8]) -> Result<Contents> {
     let malformed = |cause| unreadable(format!("its contents are malformed: {cause}"));
-    let mut body = unsealed(bytes)?;
-    let (description, values, sources) =
+    let (version, mut body) = unsealed(bytes)?;
+    let (mut description, values, sources) =
         <(Description, Vec<u64>, String)>::deserialize(&mut body).map_err(malformed)?;
+    if version == 1 {
+        migrate::kernel(&mut description);
+    }
     let shortcut = (sources == SOURCES).then(|| borsh::from_slice(body)).transpose().map_err(malformed)?;
     Ok(Contents { description, values: values.into_iter().map(f64::from_bits).collect(), shortcut })
 }
 
-pub fn unsealed(bytes: &[u8]) -> Result<&[u8]> {
+/// The format version, and the body.
+pub fn unsealed(bytes: &[u8]) -> Result<(u32, &[u8])> {
     limits::SAVED_BYTES.check(bytes.len())?;
     if !bytes.iter().zip(MAGIC).all(|(found, expected)| found == expected) {
         return Err(unreadable("it is not a saved kernel"));
@@ -95,8 +100,8 @@ pub fn unsealed(bytes: &[u8]) -> Result<&[u8]> {
     let mut word = || u32::deserialize(&mut body).map_err(|_| cut_short());
     // First, as another version may lay out all the rest in another way.
     let version = word()?;
-    if version != VERSION {
-        let error = unreadable(format!("it has format version {version}, and this release reads version {VERSION}"));
+    if !(1..=VERSION).contains(&version) {
+        let error = unreadable(format!("it has format version {version}, and this release reads 1 to {VERSION}"));
         return Err(error.with_hint((version > VERSION).then(|| "upgrade exprbench".into())));
     }
     let (length, checksum) = (word()? as usize, word()?);
@@ -106,5 +111,5 @@ pub fn unsealed(bytes: &[u8]) -> Result<&[u8]> {
     if body.len() > length || crc32fast::hash(body) != checksum {
         return Err(unreadable("it was edited or damaged, as its checksum does not match"));
     }
-    Ok(body)
+    Ok((version, body))
 }

@@ -13,7 +13,7 @@ use crate::backend::{Backend, Kind, Options};
 use crate::error::{Error, Result};
 use crate::math::Precision;
 use crate::program::{Graph, Program, Stored};
-use crate::syntax::{Dialect, Formula, names};
+use crate::syntax::{Formula, names};
 
 /// The formulas that a kernel came from.
 #[derive(Clone)]
@@ -45,7 +45,7 @@ impl Origin {
 impl Description {
     fn added_to(&self, builder: KernelBuilder) -> Result<KernelBuilder> {
         let parsed = |Text { name, label, is_output, formula }: &Text| {
-            let formula = Formula::parse_stored(formula, Dialect::Standard)?;
+            let formula = Formula::parse(formula)?;
             Ok(Entry { name: name.clone(), formula, is_output: *is_output, label: label.clone() })
         };
         let mut builder = builder.variables(&*self.variables).parameters(&self.parameters).gradient(&self.gradient);
@@ -125,7 +125,7 @@ impl<T: Element> Compiled<T> {
 /// Other releases have only the text, so a formula that it would not bring back is refused now.
 fn printed(Entry { name, formula, is_output, label }: &Entry) -> Result<Text> {
     let text = formula.to_string();
-    if Formula::parse_stored(&text, Dialect::Standard)? != *formula {
+    if Formula::parse(&text)?.to_string() != text {
         return Err(Error::usage("cannot save a formula that no text stands for"));
     }
     Ok(Text { name: name.clone(), label: label.clone(), is_output: *is_output, formula: text })

@@ -62,6 +62,7 @@ impl Model {
             [&started, &fixed, &bounded].into_iter().flatten().copied().chain(&fitter.symbols).any(|own| own == name)
         };
         let columns = [data.variables(), &fitter.unused_columns].concat();
+        formula.check_is_no_equation()?;
         formula.check_for_fit(&columns, |name| data.has(name) || is_given(name))?;
         let is_parameter = |name: &&str| !data.has(name) && (names::constant(name).is_none() || is_given(name));
         let mut literal_values = FxHashMap::default();

@@ -1,4 +1,4 @@
-//! Text that has a meaning here, and another one in the language that it most likely came from.
+//! Calls, and operators on conditions, that NumPy, SciPy or SymPy would read in another way.
 
 use super::callee::Module;
 use super::operator::Precedence;
@@ -46,6 +46,7 @@ impl Context<'_> {
                 "`^` is a power here, but on conditions NumPy and SymPy mean Xor",
                 "for exclusive or, write `(a) != (b)`, or `bitwise_xor(a, b)` on bits; for the power, write `**`",
             ),
+            "&" if self.is_cleared(left, right) || self.is_cleared(right, left) => Ok(()),
             "&" | "|" if self.mixes_bits_with_logic(left, right) || self.mixes_bits_with_logic(right, left) => refusal(
                 format!("this `{symbol}` has a condition on one side and bits on the other"),
                 "to test the bit of value 8, write `(flags & 8) != 0`",
@@ -69,7 +70,7 @@ impl Context<'_> {
     fn is_condition(&self, id: Id<Node>) -> bool {
         match self.node(id) {
             Node::Name(name) => self.scope.is_condition(&name.text),
-            Node::Call(Function::Not, only) => !self.is_mask(only[0]),
+            Node::Call(Function::Not | Function::Invert, only) => !self.is_mask(only[0]),
             // One level is enough for a chain of joins, whose next comparison is checked in turn.
             join @ Node::Call(_, sides) if join.is_join() => sides.iter().any(|&side| self.node(side).is_condition()),
             other => other.is_condition(),
@@ -104,7 +105,7 @@ impl Context<'_> {
 
     fn mixes_bits_with_logic(&self, condition: Subtree, bits: Subtree) -> bool {
         let has_mask = match self.node(bits.node) {
-            Node::Call(Function::Not | Function::BitAnd | Function::BitOr, sides) => {
+            Node::Call(Function::Not | Function::Invert | Function::BitAnd | Function::BitOr, sides) => {
                 sides.iter().any(|&side| self.is_mask(side))
             }
             _ => self.is_mask(bits.node),
@@ -112,10 +113,17 @@ impl Context<'_> {
         has_mask && self.is_condition(condition.node) && !self.clears_bits(condition.node)
     }
 
+    /// As in `0xFF & ~flags`.
+    fn is_cleared(&self, mask: Subtree, other: Subtree) -> bool {
+        let is_complement =
+            matches!(self.node(other.node), Node::Call(Function::Invert, only) if !self.is_condition(only[0]));
+        is_complement && self.is_mask(mask.node)
+    }
+
     /// As `flags & ~1` does.
     fn clears_bits(&self, id: Id<Node>) -> bool {
         let is_number = |&side: &Id<Node>| match self.node(side) {
-            Node::Call(Function::Not, only) => !self.is_condition(only[0]),
+            Node::Call(Function::Not | Function::Invert, only) => !self.is_condition(only[0]),
             _ => !self.is_condition(side),
         };
         matches!(self.node(id), Node::Call(Function::BitAnd, sides) if sides.iter().all(is_number))

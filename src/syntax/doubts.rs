@@ -4,18 +4,8 @@ use super::{Formula, Node};
 use crate::error::{Error, Result};
 use crate::function::Function;
 
-/// What SymPy prints for the constants that a formula lacks, each with how to write it.
-const SYMPYS_CONSTANTS: [(&str, &str); 6] = [
-    ("I", "for the imaginary unit, write `1j`"),
-    ("zoo", "for its complex infinity, write `nan`"),
-    ("EulerGamma", "for that, write `-digamma(1)`"),
-    ("GoldenRatio", "for that, write `(1 + sqrt(5))/2`"),
-    ("Catalan", "for that, write 0.915965594177219"),
-    ("TribonacciConstant", "for that, write 1.839286755214161"),
-];
-
-/// Other languages' spellings of our constants.
-const RESPELLED: [(&str, &str); 5] = [("Pi", "pi"), ("PI", "pi"), ("ℯ", "exp(1)"), ("Inf", "inf"), ("NaN", "nan")];
+/// The imaginary unit in SymPy, Mathematica and Julia. Outside a fit, these are more likely a current or a part.
+const IMAGINARY_UNITS: [&str; 2] = ["I", "im"];
 
 /// Whether both are numbered features, as `x2` and `x[3]` are.
 fn are_of_one_series(name: &str, column: &str) -> bool {
@@ -42,6 +32,15 @@ impl Formula {
         })
     }
 
+    /// Refuses an equation, such as `y == a*x`, as a model. Its value would be a condition.
+    pub(crate) fn check_is_no_equation(&self) -> Result<()> {
+        match self.nodes.last() {
+            Some(Node::Call(Function::Equal, _)) => Err(Error::usage("this is an equation, whose value is 1 or 0")
+                .with_hint("give one side as the formula, and the other as the target".to_owned())),
+            _ => Ok(()),
+        }
+    }
+
     /// Refuses a name that a fit would take for a parameter or a constant, where it may well be something else.
     /// A name is settled by being a column or by having a start.
     pub(crate) fn check_for_fit(&self, columns: &[String], is_settled: impl Fn(&str) -> bool) -> Result<()> {
@@ -55,10 +54,13 @@ impl Formula {
             );
         }
         for name in super::names::in_natural_order(self.names()).into_iter().filter(|name| !is_settled(name)) {
-            if let Some((_, otherwise)) = SYMPYS_CONSTANTS.iter().find(|(constant, _)| *constant == name) {
-                return refusal(format!("`{name}` may be a parameter, or SymPy's constant"), otherwise);
+            if IMAGINARY_UNITS.contains(&name) {
+                return refusal(
+                    format!("`{name}` may be a parameter, or SymPy's constant or Julia's"),
+                    "for the imaginary unit, write `1j`",
+                );
             }
-            if let Some((_, ours)) = RESPELLED.iter().find(|(theirs, _)| *theirs == name) {
+            if let Some(ours) = super::names::foreign_constant(name) {
                 return refusal(
                     format!("`{name}` may be a parameter, or a constant"),
                     &format!("for that, write `{ours}`"),

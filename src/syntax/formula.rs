@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use smol_str::SmolStr;
 
 use super::operator::{Precedence, precedence};
-use super::{Scope, names};
+use super::{Scope, names, parser};
 use crate::error::{Error, Result};
 use crate::function::Function;
 use crate::list::Id;
@@ -74,11 +74,16 @@ impl Node {
     }
 
     /// Whether it is a comparison, a test or logic, and so gives 1 or 0.
-    pub(super) fn is_condition(&self) -> bool {
+    pub(crate) fn is_condition(&self) -> bool {
         match self {
             Self::Call(function, _) => function.gives_truth(),
             other => matches!(other, Self::Chain { .. }),
         }
+    }
+
+    /// What a `~` before it means.
+    pub(crate) fn tilde(&self) -> Function {
+        if self.is_condition() { Function::Not } else { Function::Invert }
     }
 
     /// Whether it is a `&` or a `|` whose operands may be conditions or numbers.
@@ -111,9 +116,14 @@ impl Formula {
         Scope::new(dialect).parse(text)
     }
 
-    /// Parses text from a saved kernel, a record or a pickle, with the meaning that it had when it was written.
-    pub(crate) fn parse_stored(text: &str, dialect: Dialect) -> Result<Self> {
-        Scope::for_stored(dialect).parse(text)
+    /// The tree that the grammar alone gives, whatever the text would mean in another language.
+    pub(crate) fn nodes_of(text: &str, dialect: Dialect) -> Result<Vec<Node>> {
+        parser::parse(text, &mut Scope::new(dialect))
+    }
+
+    /// From a tree in post-order. It has no text for errors to point at.
+    pub(crate) fn of_nodes(nodes: Vec<Node>) -> Self {
+        Self { nodes: nodes.into(), text: Arc::default() }
     }
 
     /// The names that are not constants, in natural order: `x2` comes before `x10`.

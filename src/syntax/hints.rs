@@ -22,6 +22,11 @@ const REDUCTIONS: [(&[&str], &str); 6] = [
     ),
 ];
 
+const TYPED: [&str; 22] = [
+    "sqrt", "cbrt", "exp", "log", "log10", "pow", "abs", "fabs", "floor", "ceil", "fmin", "fmax", "fmod", "sin", "cos",
+    "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh",
+];
+
 pub fn another_meaning(name: &str, module: Option<Module>) -> Option<Error> {
     let (problem, hint): (_, String) = match (module?, name) {
         (Module::Math, "remainder") => (
@@ -48,6 +53,12 @@ pub fn another_meaning(name: &str, module: Option<Module>) -> Option<Error> {
 pub fn for_unknown(name: &str, call: &str, dialect: Option<&str>, prefixed: Option<&[Function]>) -> String {
     if let Some(hint) = foreign(name) {
         return hint.into();
+    }
+    // C and Fortran name a function after its type, as in `sqrtf` and `dsqrt`.
+    let lower = name.to_lowercase();
+    let mut plain = [lower.strip_suffix('f'), lower.strip_prefix('d')].into_iter().flatten();
+    if let Some(meant) = plain.find(|plain| TYPED.contains(plain)) {
+        return format!("in C or Fortran, this is `{meant}`");
     }
     if let Some(dialect) = dialect {
         return format!(
@@ -81,6 +92,16 @@ fn foreign(name: &str) -> Option<&'static str> {
         "acot" => "a spreadsheet's ACOT(x) is `pi/2 - atan(x)`",
         "besselj" | "bessely" | "besseli" | "besselk" => "here the order comes first, as in `besselj(n, x)`",
         "if" | "ifelse" | "select" => "write `where(condition, a, b)` or `Piecewise`",
+        "pmax" | "pmin" => "R's `pmax` and `pmin` are `max` and `min`",
+        "tgamma" => "C's `tgamma` is `gamma`",
+        "invert" | "bitwise_not" => "for the complement of 16 bits, write `(0xFFFF & ~q)`; for logic, write `not`",
+        "function" => "write the body alone, or define a function as `f(x) = …`",
+        "sum" | "average" => "a formula sees one sample at a time, so write the arithmetic out, as in `(a + b)/2`",
+        "alog" => "Fortran's ALOG is `log`",
+        "nint" => "Fortran's NINT(x) is `sign(x)*floor(abs(x) + 0.5)`",
+        "sgn" => "write `sign(x)`",
+        "sign" => "a spreadsheet's SIGN(x) is `sign(x)`, and Fortran's SIGN(a, b) is `copysign(a, b)`",
+        "pi" => "a spreadsheet's PI() is `pi`; a product takes a `*`",
         "airy" => "SciPy's four results are `airyai(x)`, `airyaiprime(x)`, `airybi(x)` and `airybiprime(x)`",
         _ => return None,
     })

@@ -5,8 +5,8 @@ use std::ops::Range;
 use smol_str::SmolStr;
 
 use super::callee::{Module, PREFIXES};
-use super::names;
 use super::operator::SYMBOLS;
+use super::{foreign, names};
 use crate::error::{Error, ErrorKind, Result};
 use crate::function::Function;
 
@@ -39,6 +39,11 @@ impl<'a> Lexer<'a> {
 
     pub fn error(&self, problem: impl Into<String>, span: Range<usize>) -> Error {
         Error::from(ErrorKind::Syntax { problem: problem.into() }).at(self.text, span)
+    }
+
+    /// An error at something that the grammar has no place for, and that may be another language's syntax.
+    pub fn unexpected(&self, problem: impl Into<String>, span: Range<usize>) -> Error {
+        self.error(problem, span.clone()).with_hint(foreign::hint(self.text, span.start))
     }
 
     pub fn next(&mut self) -> Result<(Token<'a>, Range<usize>)> {
@@ -109,7 +114,7 @@ impl<'a> Lexer<'a> {
             {
                 Ok((Token::Integer(whole), end))
             }
-            Ok(value) if bytes.get(end) != Some(&b'.') => Ok((Token::Number(value), end)),
+            Ok(value) if !matches!(bytes[end..], [b'.', b'0'..=b'9', ..]) => Ok((Token::Number(value), end)),
             _ => Err(self.error("malformed number", self.position..self.position + digits_from(end + 1))),
         }
     }
@@ -194,20 +199,8 @@ impl<'a> Lexer<'a> {
     }
 
     fn stray(&self, character: char) -> Error {
-        let hint = match character {
-            '=' => Some("to compare, write `==`; pass arguments by position, without their names"),
-            '!' => Some("to negate a condition, write `~` or `not`"),
-            '[' | ']' | '{' | '}' => {
-                Some("group with `(` and `)`; a subscript is `x[2]` or `X[:, 2]`; put any other name in backticks")
-            }
-            '²' | '³' => Some("write a power with `**` or `^`"),
-            '√' => Some("write `sqrt(x)`"),
-            '–' | '—' => Some("this is a dash; write a minus as `-`"),
-            '"' | '\'' | '.' | '$' | '#' | '@' => Some("put an unusual name in backticks"),
-            _ => None,
-        };
         let span = self.position..self.position + character.len_utf8();
-        self.error(format!("unexpected character {character:?}"), span).with_hint(hint.map(String::from))
+        self.unexpected(format!("unexpected character {character:?}"), span)
     }
 }
 

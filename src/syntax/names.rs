@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use std::f64::consts::{E, PI};
 
 use crate::error::{Error, ErrorKind};
+use crate::function::Function;
 
 const KEYWORDS: [&str; 3] = ["and", "or", "not"];
 pub const CONSTANTS: [(&str, f64); 9] = [
@@ -27,6 +28,54 @@ pub fn constant(name: &str) -> Option<(&'static str, f64)> {
 pub fn qualified_constant(name: &str) -> Option<(&'static str, f64)> {
     let more = [("NINF", f64::NEG_INFINITY), ("NaN", f64::NAN), ("Inf", f64::INFINITY), ("tau", 2.0 * PI)];
     constant(name).or_else(|| more.into_iter().find(|&(spelling, _)| spelling == name))
+}
+
+/// Other languages' constants, each with our spelling. They are free names, but nothing makes up a value for one.
+const FOREIGN_CONSTANTS: [(&[&str], &str); 24] = [
+    (&["Pi", "PI", "M_PI", "𝜋"], "pi"),
+    (&["ℯ", "M_E"], "exp(1)"),
+    (&["Inf", "INF", "Infinity", "INFINITY", "HUGE_VAL"], "inf"),
+    (&["NaN", "NAN", "Indeterminate", "zoo", "ComplexInfinity"], "nan"),
+    (&["true", "TRUE"], "True"),
+    (&["false", "FALSE"], "False"),
+    (&["M_PI_2"], "(pi/2)"),
+    (&["M_PI_4"], "(pi/4)"),
+    (&["M_1_PI"], "(1/pi)"),
+    (&["M_2_PI"], "(2/pi)"),
+    (&["M_2_SQRTPI"], "(2/sqrt(pi))"),
+    (&["M_SQRT2"], "sqrt(2)"),
+    (&["M_SQRT1_2"], "sqrt(0.5)"),
+    (&["M_LN2"], "log(2)"),
+    (&["M_LN10"], "log(10)"),
+    (&["M_LOG2E"], "(1/log(2))"),
+    (&["M_LOG10E"], "(1/log(10))"),
+    (&["DBL_EPSILON"], "2**-52"),
+    (&["FLT_EPSILON"], "2**-23"),
+    (&["Degree"], "(pi/180)"),
+    (&["EulerGamma"], "(-digamma(1))"),
+    (&["GoldenRatio"], "((1 + sqrt(5))/2)"),
+    (&["Catalan"], "0.915965594177219"),
+    (&["TribonacciConstant"], "1.839286755214161"),
+];
+
+/// Our spelling of a name that is a constant in another language, as `M_PI` is in C and `Sqrt[2]` in Mathematica.
+pub fn foreign_constant(name: &str) -> Option<String> {
+    if let Some((function, argument)) = name.strip_suffix(']').and_then(|call| call.split_once('[')) {
+        let is_call = is_mathematica_function(function) && !argument.starts_with(':');
+        return is_call.then(|| format!("{}({argument})", function.to_lowercase()));
+    }
+    FOREIGN_CONSTANTS.iter().find(|(theirs, _)| theirs.contains(&name)).map(|&(_, ours)| ours.into())
+}
+
+/// Whether it is a constant here or in another language, and so a variable only if the user says so.
+pub fn may_be_constant(name: &str) -> bool {
+    constant(name).is_some() || foreign_constant(name).is_some()
+}
+
+/// Whether it is one of our functions with a capital. Shorter names, such as `Re` and `E1`, are more likely variables.
+pub fn is_mathematica_function(name: &str) -> bool {
+    let is_ours = || name.len() > 2 && !Function::named(&name.to_lowercase()).is_empty();
+    name == "If" || (name.starts_with(|c: char| c.is_ascii_uppercase()) && is_ours())
 }
 
 pub fn can_start(c: char) -> bool {
@@ -111,9 +160,14 @@ pub fn with_suggestion<'a>(error: Error, declared: impl Iterator<Item = &'a Stri
     error.with_hint(hint)
 }
 
-/// A hint that names the candidate which `name` most likely misspells.
+/// A hint that names the constant or the candidate which `name` most likely stands for.
 pub fn suggest<'a>(name: &str, candidates: impl Iterator<Item = &'a str>) -> Option<String> {
     const LONGEST: usize = 64;
+    if let Some(ours) = foreign_constant(name) {
+        return Some(format!(
+            "for the constant, write `{ours}`; a variable of this name must be declared or given values"
+        ));
+    }
     if name.len() > LONGEST {
         return None;
     }

@@ -56,7 +56,7 @@ pub fn notation(function: Function) -> Option<(&'static str, Precedence)> {
     Some(match function {
         Function::Or => (" | ", Precedence::Or),
         Function::And => (" & ", Precedence::And),
-        Function::Not => ("~", Precedence::Not),
+        Function::Not | Function::Invert => ("~", Precedence::Not),
         Function::Less => (" < ", Precedence::Comparison),
         Function::LessOrEqual => (" <= ", Precedence::Comparison),
         Function::Greater => (" > ", Precedence::Comparison),

@@ -117,7 +117,10 @@ impl<'a> Parser<'a> {
         match token {
             Token::Operator(Function::Add) => {}
             Token::Operator(Function::Sub) => self.pending.push((Pending::Prefix(Function::Neg), span)),
-            Token::Operator(Function::Not) => self.pending.push((Pending::Prefix(Function::Not), span)),
+            Token::Operator(Function::Not) => {
+                let function = if &self.lexer.text[span.clone()] == "~" { Function::Invert } else { Function::Not };
+                self.pending.push((Pending::Prefix(function), span));
+            }
             Token::Open => self.open(Bracket::Group, span),
             Token::Call(name, None)
                 if self.scope.has(name).map_err(|error| error.at(self.lexer.text, span.clone()))? =>
@@ -128,15 +131,13 @@ impl<'a> Parser<'a> {
                 self.open(Bracket::Call(name, None, internal), span);
             }
             Token::Call(name, module) => {
-                // In stored text, SymPy's prefix changes no meaning.
-                let module = module.filter(|&module| !self.scope.is_stored || module != Module::Sympy);
                 let found =
                     callee::candidates(name, module, self.scope.dialect, &self.lexer.text[span.end - name.len()..]);
                 let candidates = found.map_err(|error| error.at(self.lexer.text, span.clone()))?;
                 self.open(Bracket::Call(name, module, candidates), span);
             }
             Token::End if span.start == 0 => return Err(self.lexer.error("the formula is empty", span)),
-            Token::End => return Err(self.lexer.error("the formula ends where a value should follow", span)),
+            Token::End => return Err(self.lexer.unexpected("the formula ends where a value should follow", span)),
             _ => {
                 if let (Token::Close, Some((Pending::Bracket { kind: Bracket::Call(..), first }, _))) =
                     (token, self.pending.last())
@@ -146,7 +147,7 @@ impl<'a> Parser<'a> {
                     self.close(span.clone())?;
                 }
                 let found = &self.lexer.text[span.clone()];
-                return Err(self.lexer.error(format!("expected a value, found `{found}`"), span));
+                return Err(self.lexer.unexpected(format!("expected a value, found `{found}`"), span));
             }
         }
         Ok(())
@@ -194,9 +195,12 @@ impl<'a> Parser<'a> {
                     // As in Python, `~(x > 0)*y` negates only the bracket.
                     if follows_bracket && matches!(level, Precedence::Sum | Precedence::Product) {
                         while !self.operands[self.operands.len() - 1].is_bare
-                            && self.pending.pop_if(|(_, span)| &self.lexer.text[span.clone()] == "~").is_some()
+                            && self
+                                .pending
+                                .pop_if(|(own, _)| matches!(own, Pending::Prefix(Function::Invert)))
+                                .is_some()
                         {
-                            self.call(Function::Not, 1, false);
+                            self.tilde();
                             self.reduce_while(|earlier| earlier >= level)?;
                         }
                     }
@@ -205,14 +209,14 @@ impl<'a> Parser<'a> {
                 }
                 _ => {
                     let found = &self.lexer.text[span.clone()];
-                    let error = self.lexer.error(format!("expected an operator before `{found}`"), span);
-                    return Err(error.with_hint(match self.nodes.last() {
-                        _ if found == "if" => "write `where(condition, a, b)`".into(),
+                    let error = self.lexer.unexpected(format!("expected an operator before `{found}`"), span);
+                    return Err(match self.nodes.last() {
+                        _ if error.hint().is_some() => error,
                         Some(Node::Name(name)) if !Function::named(&name.text).is_empty() => {
-                            format!("to call it, write `{}(…)`", name.text)
+                            error.with_hint(format!("to call it, write `{}(…)`", name.text))
                         }
-                        _ => format!("to multiply, write `*` before `{found}`"),
-                    }));
+                        _ => error.with_hint(format!("to multiply, write `*` before `{found}`")),
+                    });
                 }
             }
         }
@@ -250,13 +254,8 @@ impl<'a> Parser<'a> {
                 expanded.map_err(|error| error.at(self.lexer.text, span))?;
                 self.operands.push(Subtree { node: Id::new(self.nodes.len() - 1), is_bare: false });
             }
-            Bracket::Call(.., [Function::Min | Function::Max]) if self.scope.is_stored && count == 1 => {
-                self.operands[first].is_bare = false
-            }
-            Bracket::Call("im", ..) if self.scope.is_stored && count == 1 => self.call(Function::Zeros, 1, false),
             Bracket::Call(name, module, candidates) => {
-                let checked =
-                    if self.scope.is_stored { Ok(()) } else { ambiguity::check_call(name, module, candidates, count) };
+                let checked = ambiguity::check_call(name, module, candidates, count);
                 let found = checked.and_then(|()| callee::with_arity(name, candidates, count));
                 let function = found.map_err(|error| error.at(self.lexer.text, span.clone()))?;
                 if module == Some(Module::Numpy) && *function.row().arity.end() == usize::MAX && count != 2 {
@@ -281,12 +280,11 @@ impl<'a> Parser<'a> {
             Pending::Bracket { .. } => false,
         }) {
             match operator {
-                Pending::Prefix(Function::Not)
-                    if &self.lexer.text[span.clone()] == "~" && self.ends_in_bare_arithmetic() =>
-                {
+                Pending::Prefix(Function::Invert) if self.ends_in_bare_arithmetic() => {
                     let error = self.lexer.error("it is unclear how much this `~` negates", span);
                     return Err(error.with_hint("put that in parentheses, as in `~(mask)*x`".to_owned()));
                 }
+                Pending::Prefix(Function::Invert) => self.tilde(),
                 Pending::Prefix(function) => self.call(function, 1, false),
                 Pending::Infix(function) => self.infix(function, span)?,
                 Pending::Bracket { .. } => unreachable!("brackets stay on the stack"),
@@ -295,21 +293,18 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn infix(&mut self, mut function: Function, span: Span) -> Result<()> {
+    fn infix(&mut self, function: Function, span: Span) -> Result<()> {
         let first = self.operands.len() - 2;
         let (left, right) = (self.operands[first].node, self.operands[first + 1].node);
-        if !self.scope.is_stored {
-            let (context, symbol) = (Context { nodes: &self.nodes, scope: self.scope }, &self.lexer.text[span.clone()]);
-            let checked = context.check_infix(symbol, self.operands[first], self.operands[first + 1]);
-            checked.map_err(|error| error.at(self.lexer.text, span))?;
-            // In stored text they are always logic.
-            function = match symbol {
-                "&" | "|" if [left, right].iter().all(|side| self.nodes[side.index()].is_condition()) => function,
-                "&" => Function::BitAnd,
-                "|" => Function::BitOr,
-                _ => function,
-            };
-        }
+        let (context, symbol) = (Context { nodes: &self.nodes, scope: self.scope }, &self.lexer.text[span.clone()]);
+        let checked = context.check_infix(symbol, self.operands[first], self.operands[first + 1]);
+        checked.map_err(|error| error.at(self.lexer.text, span))?;
+        let function = match symbol {
+            "&" | "|" if [left, right].iter().all(|side| self.nodes[side.index()].is_condition()) => function,
+            "&" => Function::BitAnd,
+            "|" => Function::BitOr,
+            _ => function,
+        };
         let is_chain = self.operands[first].is_bare && self.level(left) == Precedence::Comparison;
         if is_chain && precedence(function) == Precedence::Comparison {
             self.operands.truncate(first);
@@ -318,6 +313,14 @@ impl<'a> Parser<'a> {
             self.call(function, 2, true);
         }
         Ok(())
+    }
+
+    /// Applies `~` to the last operand, whose root is the last node. In `~q == 0`, NumPy would invert the bits of `q`.
+    fn tilde(&mut self) {
+        let root = &self.nodes[self.nodes.len() - 1];
+        let is_bare_equality = self.operands[self.operands.len() - 1].is_bare
+            && matches!(root, Node::Call(Function::Equal | Function::NotEqual, _));
+        self.call(if is_bare_equality { Function::Invert } else { root.tilde() }, 1, false);
     }
 
     fn level(&self, id: Id<Node>) -> Precedence {

@@ -89,7 +89,7 @@ impl Formula {
             limits::TERMS.check(nodes.len())?;
         }
         match stack.len() {
-            1 => Ok(Self { nodes: nodes.into(), text: Default::default() }),
+            1 => Ok(Self::of_nodes(nodes)),
             count => Err(Error::usage(format!("the symbols must leave one value, and leave {count}"))),
         }
     }

@@ -27,13 +27,17 @@ impl Piece {
 fn as_operator(node: &Node, nodes: &[Node]) -> Option<(&'static str, Precedence)> {
     // Beside anything but conditions, `&` and `|` would read as bit operations.
     let is_condition = |id: &Id<Node>| match &nodes[id.index()] {
-        Node::Call(Function::Not, only) => {
+        Node::Call(Function::Not | Function::Invert, only) => {
             matches!(nodes[only[0].index()], Node::Name(_)) || nodes[only[0].index()].is_condition()
         }
         other => other.is_condition(),
     };
     match node {
         Node::Call(Function::And | Function::Or, sides) if !sides.iter().all(is_condition) => None,
+        // Before a number, `~` would read as the complement.
+        Node::Call(Function::Not, only) if !nodes[only[0].index()].is_condition() => None,
+        // Between two numbers, `//` would read as Julia's rational.
+        Node::Call(Function::FloorDiv, sides) if sides.iter().all(|&id| ends_in_number(id, nodes)) => None,
         Node::Call(Function::ShiftLeft | Function::ShiftRight, sides)
             if sides.iter().any(|id| matches!(nodes[id.index()], Node::Number(value) if value.fract() != 0.0)) =>
         {
@@ -43,6 +47,13 @@ fn as_operator(node: &Node, nodes: &[Node]) -> Option<(&'static str, Precedence)
         Node::Chain { relation, .. } => notation(*relation),
         _ => None,
     }
+}
+
+fn ends_in_number(mut id: Id<Node>, nodes: &[Node]) -> bool {
+    while let Node::Call(Function::Mul | Function::Neg, arguments) = &nodes[id.index()] {
+        id = arguments[arguments.len() - 1];
+    }
+    matches!(nodes[id.index()], Node::Number(_) | Node::Integer(_))
 }
 
 /// A compound node's pieces, in reading order.
@@ -67,7 +78,11 @@ fn pieces(node: &Node, nodes: &[Node]) -> Vec<Piece> {
         },
         (Node::Call(function, arguments), None) => {
             let paired = *function == Function::Piecewise;
-            let mut pieces = vec![Text(function.name()), Text(if paired { "((" } else { "(" })];
+            // Without a prefix, `log(2, x)` may be Julia's, whose base comes first.
+            let needs_prefix =
+                *function == Function::LogBase && matches!(nodes[arguments[0].index()], Node::Number(2.0 | 10.0));
+            let name = if needs_prefix { "math.log" } else { function.name() };
+            let mut pieces = vec![Text(name), Text(if paired { "((" } else { "(" })];
             for (position, &argument) in arguments.iter().enumerate() {
                 if position > 0 {
                     pieces.push(Text(if paired && position % 2 == 0 { "), (" } else { ", " }));

@@ -4,9 +4,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::smallvec;
 
 use super::formula::Name;
-use super::{Dialect, Formula, Node, names, parser};
+use super::{Dialect, Formula, Node, bits, foreign, names, parser};
 use crate::error::{Error, ErrorKind, Result};
 use crate::function::Function;
 use crate::limits;
@@ -15,9 +16,6 @@ use crate::list::Id;
 #[derive(Clone, Debug, Default)]
 pub struct Scope {
     pub dialect: Dialect,
-    /// Stored text keeps its meaning: nothing in it is ambiguous, `&` and `|` are logic, `max(x)` is `x`, and `im(x)`
-    /// is 0 even for NaN.
-    pub(super) is_stored: bool,
     /// Our own templates may call the internal functions.
     is_template: bool,
     /// The names of earlier formulas that are conditions, or may be.
@@ -43,10 +41,6 @@ impl Scope {
         Self { dialect, ..Self::default() }
     }
 
-    pub(super) fn for_stored(dialect: Dialect) -> Self {
-        Self { is_stored: true, ..Self::new(dialect) }
-    }
-
     pub fn for_templates() -> Self {
         Self { is_template: true, ..Self::default() }
     }
@@ -68,7 +62,14 @@ impl Scope {
     }
 
     pub fn parse(&mut self, text: &str) -> Result<Formula> {
-        Ok(Formula { nodes: parser::parse(text, self)?.into(), text: text.into() })
+        Ok(Formula { nodes: self.checked_nodes(text)?.into(), text: text.into() })
+    }
+
+    fn checked_nodes(&mut self, text: &str) -> Result<Vec<Node>> {
+        let nodes = parser::parse(text, self)?;
+        foreign::check(text, self.dialect)?;
+        bits::check(text, &nodes, self.dialect)?;
+        Ok(nodes)
     }
 
     /// It hides a built-in function of the same name.
@@ -84,7 +85,7 @@ impl Scope {
             return Err(ErrorKind::DuplicateName { name: name.into() }.into());
         }
         self.unfinished = Some((name.into(), positions));
-        let body = parser::parse(body, self);
+        let body = self.checked_nodes(body);
         self.unfinished = None;
         self.functions.insert(name.into(), Arc::new(Definition { arity: parameters.len(), body: body? }));
         Ok(())
@@ -133,6 +134,10 @@ impl Scope {
                 }
                 // An error points at the call.
                 Node::Name(name) => nodes.push(Node::Name(Name { text: name.text.clone(), span: span.clone() })),
+                // The argument shows what a `~` before a parameter means.
+                Node::Call(Function::Invert, only) => {
+                    nodes.push(Node::Call(nodes[before - 1].tilde(), smallvec![moved[only[0].index()]]))
+                }
                 _ => nodes.push(node.renumbered(|id| moved[id.index()])),
             }
             moved.push(Id::new(nodes.len() - 1));

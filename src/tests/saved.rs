@@ -66,7 +66,7 @@ proptest! {
         static EXAMPLE: std::sync::LazyLock<Vec<u8>> = std::sync::LazyLock::new(|| {
             describe("sin(a*b)*x**3", "where(z > b, z % y, pi**x)").build().unwrap().to_bytes().unwrap()
         });
-        let mut body = format::unsealed(&EXAMPLE).unwrap().to_vec();
+        let mut body = format::unsealed(&EXAMPLE).unwrap().1.to_vec();
         edits.into_iter().for_each(|(place, byte)| *place.get_mut(&mut body) = byte);
         let run = |backend| bits(&SavedKernel::from_bytes(&format::sealed(&body))?.backend(backend).build_as::<f32>()?);
         let expected = run(Backend::Interpreter).map(|bits| bits.len());
@@ -79,7 +79,7 @@ proptest! {
 #[test]
 fn a_constant_that_the_precision_cannot_hold_is_refused() {
     let bytes = Kernel::new("x + 0.1").unwrap().to_bytes().unwrap();
-    let mut body = format::unsealed(&bytes).unwrap().to_vec();
+    let mut body = format::unsealed(&bytes).unwrap().1.to_vec();
     let place = body.windows(8).position(|bytes| bytes == f64::from(0.1_f32).to_le_bytes()).unwrap();
     body[place..][..8].copy_from_slice(&0.1_f64.to_le_bytes());
     let error = Kernel::<f32>::from_bytes(&format::sealed(&body)).unwrap_err();

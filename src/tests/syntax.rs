@@ -33,7 +33,7 @@ proptest! {
     }
 
     #[test]
-    fn no_run_of_tokens_makes_the_parser_panic(text in r"(x|θ|2|\.5|1e|`|np\.|\(|\)|,|\+|-|−|\*|\^|<|==|&|~|not | |\n|min\(|Piecewise\(){0,10}") {
+    fn no_run_of_tokens_makes_the_parser_panic(text in r"(x|θ|2|\.5|1e|`|np\.|\(|\)|,|\+|-|−|\*|\^|<|==|&|~|//|%|>>|not | |\n|min\(|Piecewise\(){0,10}") {
         survives(&text)?;
     }
 }
@@ -49,6 +49,8 @@ fn spellings() {
         ("`Speed (rpm)`/`x`", "`Speed (rpm)`/x"),
         ("a*~(x > 0)*b + c", "a*(~(x > 0))*b + c"),
         ("~x + 1 > 2 and 3", "And(~(x + 1 > 2), 3)"),
+        ("(not q) + (~q)", "Not(q) + (~q)"),
+        ("floor_divide(x*1, 2) + math.log(2, x) + mod(x, -3)", "floor_divide(x*1, 2) + math.log(2, x) + x % -3"),
         ("np.clip(np.sinc(x), None, 1) // 2", "clamp(normalized_sinc(x), math.NINF, 1) // 2"),
         ("(a < b) < c", "(a < b) < c"),
     ];

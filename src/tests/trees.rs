@@ -35,6 +35,7 @@ pub fn call(function: Function, arguments: &[impl AsRef<str>; 3]) -> String {
         Function::ShiftLeft | Function::ShiftRight => {
             format!("{}(floor({a}), floor(min(abs({b}), 5)))", function.name())
         }
+        Function::LogBase => format!("math.log({a}, {b})"),
         Function::Complex => format!("abs(complex({a}, {b}))"),
         Function::RoundTo => format!("round({a}, floor(clamp({b}, -1, 1)))"),
         Function::LambertW => format!("LambertW({a}, -(({b}) > 1))"),
@@ -48,7 +49,7 @@ pub fn formula() -> impl Strategy<Value = String> {
     let leaves =
         &["x", "y", "z", "x", "y", "z", "a", "b", "a", "0", "1", "2", "-3", "0.5", "1e6", "2.5e-7", "pi", "np.e"][..];
     let operators =
-        &["+", "-", "*", "/", "+", "*", "%", "**", "<", ">=", "==", "and", "or", "//", "* -", "and not"][..];
+        &["+", "-", "*", "/", "+", "*", "%", "**", "<", ">=", "==", "and", "or", "// x *", "* -", "and not"][..];
     select(leaves).prop_map(String::from).prop_recursive(6, 40, 3, move |inner| {
         let three = [inner.clone(), inner.clone(), inner.clone()];
         prop_oneof![

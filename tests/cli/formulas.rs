@@ -103,6 +103,50 @@ fn a_caret_on_named_conditions_is_refused() {
 }
 
 #[test]
+fn a_wrapped_line_is_joined_or_refused() {
+    let eval = |text: &str| Desk::new().write("f.txt", text).run("eval --file f.txt --set x=1", &[]);
+    for (text, values) in [
+        ("m = 2*x\n    + 3*x\n", "5\n"),
+        ("m = 2*x  # first\r\n  # second:\r\n\t- 3*x\r\n  / 2\r\nm*4", "0.5\n2\n"),
+        ("2*x +\n  3*x", "5\n"),
+        ("f(u) = max(\n    2*u,\n    -3*u\n)\nf(x)", "2\n"),
+        ("m = 2*x\n-3*x", "2\n-3\n"),
+        ("2*x\n\n  + 3*x", "2\n3\n"),
+        ("a = 2*x\n    b = 3*x\n    (a + b)", "2\n3\n5\n"),
+    ] {
+        assert_eq!(eval(text).fine().out, values, "{text}");
+    }
+    for text in ["m = 2*x\n+ 3*x", "m = 2*x\n+3*x", "m = 2*x\n- 3*x", "m = 2*x\n    -3*x"] {
+        eval(text).refused("may continue the one above");
+    }
+}
+
+#[test]
+fn no_command_makes_up_a_value_for_a_foreign_constant() {
+    let desk = Desk::new();
+    desk.write("d.csv", "x,y\n1,2\n2,4\n3,6\n");
+    let (bench, fit) = ("--debug --runs 1 --backends ndarray --expr", "fit --input d.csv --target y");
+    for (name, ours) in [("Pi", "`pi`"), ("M_PI", "`pi`"), ("M_LN2", "`log(2)`"), ("Sqrt[2]", "`sqrt(2)`")] {
+        for command in [fit, "save --output k", "eval --input d.csv", "score --input d.csv --target y"] {
+            desk.run(command, &[&format!("x*{name}")]).refused(ours);
+        }
+    }
+    desk.run(bench, &["x*Pi for Pi in 1..2"]).fine();
+    desk.run("save x*Pi --vars Pi --output k", &[]).fine();
+    assert!(desk.run(fit, &["x*Pi", "--start", "Pi=1", "--csv", "-"]).fine().out.contains("Pi,2"));
+}
+
+#[test]
+fn an_equation_is_no_model() {
+    let desk = Desk::new();
+    desk.write("d.csv", "x,y\n1,2\n2,4\n3,6\n");
+    for (command, text) in [("fit", "y == a*x"), ("fit", "Eq(y - a*x, 0)"), ("score", "y == 2*x")] {
+        desk.run(&format!("{command} --input d.csv --target y"), &[text]).refused("is an equation");
+    }
+    desk.run("score x==2 --input d.csv --target y", &[]).fine();
+}
+
+#[test]
 fn gplearn_needs_its_dialect() {
     let (desk, file) = (Desk::new(), project_file("tests/data/gplearn.txt"));
     desk.run("eval --set X0=1,X1=2,X2=1 --file", &[&file]).refused("--dialect gplearn");

@@ -119,3 +119,21 @@ fn stored_text_keeps_the_meaning_that_it_had() {
     let ran = Desk::new().run("report --html r.html --csv -", &[&stored("record.json")]).fine();
     assert_eq!(ran.out, std::fs::read_to_string(stored("record.csv")).unwrap());
 }
+
+#[test]
+fn stored_text_opens_where_it_is_now_refused() {
+    let stored = |name: &str| project_file(&format!("tests/data/stored/second/{name}"));
+    let (desk, points) = (Desk::new(), stored("points.csv"));
+    let expected = std::fs::read_to_string(stored("kernel.csv")).unwrap();
+    let ran = desk.run("eval --kernel", &[&stored("kernel.bin"), "--input", &points]).fine();
+    assert_eq!(ran.out, expected);
+
+    // Saved again, it is in today's format and language.
+    let bytes = exprbench::Kernel::<f64>::from_bytes(&std::fs::read(stored("kernel.bin")).unwrap()).unwrap().to_bytes();
+    assert_eq!(bytes.as_ref().unwrap()[12], 2);
+    assert_eq!(desk.write("k", bytes.unwrap()).run("eval --kernel k --input", &[&points]).fine().out, expected);
+    desk.run("--debug --runs 1 --backends ndarray --kernel", &[&stored("kernel.bin")]).fine();
+
+    let ran = desk.run("report --html r.html --csv -", &[&stored("record.json")]).fine();
+    assert_eq!(ran.out, std::fs::read_to_string(stored("record.csv")).unwrap());
+}

@@ -1,6 +1,6 @@
 //! `exprbench score`: ranks formulas by their errors on a data set.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::{Arguments, Job, formula_cell};
 use crate::cli::files::sheet;
@@ -20,6 +20,9 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
 fn run_as<T: Element>(arguments: Arguments) -> Result<Outcome> {
     let Job { formulas, are_all_read, data, .. } = arguments.load::<T>(&[], None)?;
     let formulas = Vec::from_iter(formulas.into_iter().filter(|one| one.is_chosen).map(|one| (one.name, one.formula)));
+    for (name, formula) in formulas.iter().filter(|(_, formula)| formula.uses(&arguments.target)) {
+        formula.check_is_no_equation().with_context(|| format!("in `{name}`"))?;
+    }
     binding::report_lone_eulers(formulas.iter().map(|(_, formula)| formula), |name| data.has(name));
     let population = Population::new(data.variables(), formulas.iter().map(|(_, formula)| formula))?;
     population.errors().for_each(|(index, error)| console::error(format!("in `{}`: {error}", formulas[index].0)));

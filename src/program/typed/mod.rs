@@ -10,6 +10,7 @@ mod exact;
 pub mod numexpr;
 mod whole;
 
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use smol_str::SmolStr;
 use whole::Whole;
@@ -98,9 +99,9 @@ pub struct Typer {
     precision: Precision,
     /// Whether a gradient will be taken, for which complex functions must mark their slopes.
     pub is_differentiated: bool,
-    /// Whether there is a `&`, a `|` or a shift, whose meaning or speed depends on the types of the inputs.
+    /// Whether there is a `&`, a `|`, a `~` or a shift, whose meaning or speed depends on the types of the inputs.
     pub has_bit_operations: bool,
-    /// The names that `&` or `|` took for conditions, where NumPy would take the bits of an integer.
+    /// The names that `&`, `|` or `~` took for conditions, where NumPy would take the bits of an integer.
     pub taken_for_conditions: Vec<SmolStr>,
     wholes: Vec<Whole>,
 }
@@ -138,6 +139,8 @@ impl Typer {
         let nodes = formula.nodes();
         let mut values: Vec<Value> = Vec::with_capacity(nodes.len());
         let mut arguments = Vec::new();
+        // The operands of `~`, but for those whose bits it clears.
+        let mut negated = FxHashSet::default();
         for node in nodes {
             let value = match node {
                 Node::Number(value) => self.number(*value),
@@ -151,7 +154,12 @@ impl Typer {
                     Error::from(unknown).at(formula.text(), name.span.clone())
                 })?,
                 Node::Call(function @ (Function::BitAnd | Function::BitOr | Function::BitXor), sides) => {
-                    self.join(*function, [sides[0], sides[1]], nodes, &values)?
+                    self.join(*function, [sides[0], sides[1]], nodes, &values, &mut negated)?
+                }
+                Node::Call(Function::Invert, only) => {
+                    self.has_bit_operations = true;
+                    negated.insert(only[0]);
+                    self.call(Function::Not, &[values[only[0].index()]])?
                 }
                 Node::Call(function, children) => {
                     arguments.clear();
@@ -171,7 +179,19 @@ impl Typer {
             values.push(value);
             self.graph.check_size()?;
         }
+        self.take_for_conditions(negated.into_iter().collect(), nodes, &values);
         Ok(values[nodes.len() - 1])
+    }
+
+    /// Notes the names that these nodes are, or are whole numbers made of.
+    fn take_for_conditions(&mut self, mut waiting: Vec<Id<Node>>, nodes: &[Node], values: &[Value]) {
+        while let Some(id) = waiting.pop() {
+            match (&nodes[id.index()], values[id.index()]) {
+                (Node::Name(name), _) => self.taken_for_conditions.push(name.text.clone()),
+                (Node::Call(_, arguments), Value::Whole(_)) => waiting.extend(arguments),
+                _ => {}
+            }
+        }
     }
 
     /// The terms that stand for it in a kernel's outputs.
@@ -213,11 +233,18 @@ impl Typer {
     }
 
     /// A bit operation on numbers, and logic beside a condition.
-    fn join(&mut self, function: Function, sides: [Id<Node>; 2], nodes: &[Node], values: &[Value]) -> Result<Value> {
+    fn join(
+        &mut self,
+        function: Function,
+        sides: [Id<Node>; 2],
+        nodes: &[Node],
+        values: &[Value],
+        negated: &mut FxHashSet<Id<Node>>,
+    ) -> Result<Value> {
         self.has_bit_operations = true;
         let value = |side: Id<Node>| values[side.index()];
-        let negated = |side: Id<Node>| match &nodes[side.index()] {
-            Node::Call(Function::Not, only) if !value(only[0]).is_truth() => Some(only[0]),
+        let inverted = |side: Id<Node>| match &nodes[side.index()] {
+            Node::Call(Function::Invert, only) if !value(only[0]).is_truth() => Some(only[0]),
             _ => None,
         };
         if !sides.into_iter().any(|side| value(side).is_truth()) {
@@ -225,12 +252,13 @@ impl Typer {
         }
         // `x & ~y` clears bits, which for 0 and 1 is what the logic would give.
         for [kept, other] in [sides, [sides[1], sides[0]]] {
-            if let (Function::BitAnd, false, Some(cleared)) = (function, value(kept).is_truth(), negated(other)) {
+            if let (Function::BitAnd, false, Some(cleared)) = (function, value(kept).is_truth(), inverted(other)) {
+                negated.remove(&cleared);
                 let both = self.call(Function::BitAnd, &[value(kept), value(cleared)])?;
                 return self.call(Function::Sub, &[value(kept), both]);
             }
         }
-        for side in sides.map(|side| negated(side).unwrap_or(side)) {
+        for side in sides {
             if let Node::Name(name) = &nodes[side.index()] {
                 self.taken_for_conditions.push(name.text.clone());
             }

@@ -161,8 +161,7 @@ fn each_documented_worst_input_gives_its_documented_error() {
 
 #[test]
 fn float64_bits() {
-    let line =
-        |trial: Trial| format!("{:016x} {}\n", hash(trial.values(&trial.quick_points())), trial.case.formula);
+    let line = |trial: Trial| format!("{:016x} {}\n", hash(trial.values(&trial.quick_points())), trial.case.formula);
     insta::assert_snapshot!(CASES.iter().map(Trial::new).map(line).collect::<String>());
 }
 
