@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::pins::Variation;
+use super::pins::Variations;
 use super::{GraphBuilder, Term, template};
 use crate::error::Result;
 use crate::function::{Function, Slope};
@@ -59,7 +59,7 @@ impl GraphBuilder {
         &mut self,
         output: Id<Term>,
         leaves: &[Id<Term>],
-        varies: &[Variation],
+        varies: &Variations,
         precision: Precision,
         is_guarded: bool,
         steps: &mut usize,
@@ -75,7 +75,7 @@ impl GraphBuilder {
             };
             let term = Id::new(index);
             for (position, (&slope, argument)) in function.core().slopes.iter().zip(arguments).enumerate() {
-                if varies[argument.index()].leaves == 0 {
+                if !varies.follows_any(argument) {
                     continue;
                 }
                 let Some(mut share) = self.pass_back(adjoint, slope, precision, &[x, y, z, term, adjoint.value]) else {

@@ -9,51 +9,70 @@ use super::{GraphBuilder, Term, template};
 use crate::function::{Function, Slope};
 use crate::list::Id;
 
-/// How a term follows the leaves that are differentiated by.
-#[derive(Clone, Copy, Default)]
-pub struct Variation {
-    /// One bit for each. Leaves that share a bit only cost some pins.
-    pub leaves: u128,
+/// The most words in all the terms' sets of leaves. Past that, leaves share bits, which loses some pins.
+const MOST_WORDS: usize = 1 << 25;
+
+/// How each term follows the leaves that are differentiated by.
+pub struct Variations {
+    /// For each term, so many words with one bit for each leaf.
+    leaves: Vec<u64>,
+    words: usize,
     /// Whether its slope may be infinite where it is finite, as that of `sqrt(x)` is at 0.
-    is_steep: bool,
+    is_steep: Vec<bool>,
+}
+
+impl Variations {
+    fn of(&self, term: Id<Term>) -> &[u64] {
+        &self.leaves[term.index() * self.words..][..self.words]
+    }
+
+    pub fn follows_any(&self, term: Id<Term>) -> bool {
+        self.of(term).iter().any(|&word| word != 0)
+    }
+
+    /// Whether no leaf moves both terms.
+    fn are_independent(&self, first: Id<Term>, second: Id<Term>) -> bool {
+        self.of(first).iter().zip(self.of(second)).all(|(first, second)| first & second == 0)
+    }
 }
 
 /// A long product is searched only so far, so that a gradient's size stays linear.
 const MOST_FACTORS: usize = 8;
 
 impl GraphBuilder {
-    /// One for each term so far. A comparison or a `floor` follows nothing.
-    pub(super) fn variations(&self, leaves: &[Id<Term>]) -> Vec<Variation> {
+    /// Of the terms so far. A comparison or a `floor` follows nothing.
+    pub(super) fn variations(&self, leaves: &[Id<Term>]) -> Variations {
         use Function::{Acos, Acosh, Asin, Cbrt, Pow, Sqrt};
-        let mut all = vec![Variation::default(); self.terms.items().len()];
-        leaves.iter().zip(0..).for_each(|(leaf, place)| all[leaf.index()].leaves = 1 << (place % u128::BITS));
+        let count = self.terms.items().len();
+        let words = leaves.len().div_ceil(64).min(MOST_WORDS / count.max(1)).max(1);
+        let mut all = Variations { leaves: vec![0; count * words], words, is_steep: vec![false; count] };
+        for (place, leaf) in leaves.iter().enumerate() {
+            all.leaves[leaf.index() * words + place / 64 % words] |= 1 << (place % 64);
+        }
         for (index, term) in self.terms.items().iter().enumerate() {
             let Term::Apply(function, arguments) = *term else { continue };
             let is_root = matches!(function, Sqrt | Cbrt | Asin | Acos | Acosh)
                 || (function == Pow && self.value(arguments[1]).is_none_or(|power| 0.0 < power && power < 1.0));
-            all[index].is_steep = is_root && all[arguments[0].index()].leaves != 0;
+            all.is_steep[index] = is_root && all.follows_any(arguments[0]);
             for (_, argument) in
                 function.core().slopes.iter().zip(arguments).filter(|(slope, _)| !matches!(slope, Slope::Flat))
             {
-                let below = all[argument.index()];
-                all[index].leaves |= below.leaves;
-                all[index].is_steep |= below.is_steep;
+                let (earlier, own) = all.leaves.split_at_mut(index * words);
+                own.iter_mut()
+                    .zip(&earlier[argument.index() * words..][..words])
+                    .for_each(|(own, below)| *own |= below);
+                all.is_steep[index] |= all.is_steep[argument.index()];
             }
         }
         all
     }
 
     /// Where a fixed factor of zero does not silence a steep one, as `t` does in `t*sqrt(D)`. `None` is everywhere.
-    pub(super) fn unless_silenced(
-        &mut self,
-        term: Id<Term>,
-        position: usize,
-        varies: &[Variation],
-    ) -> Option<Id<Term>> {
+    pub(super) fn unless_silenced(&mut self, term: Id<Term>, position: usize, varies: &Variations) -> Option<Id<Term>> {
         let Term::Apply(Function::Mul, factors) = self.terms[term] else { return None };
-        let (moving, other) = (varies[factors[position].index()], factors[1 - position]);
+        let (moving, other) = (factors[position], factors[1 - position]);
         let may_silence =
-            moving.is_steep && varies[other.index()].leaves & moving.leaves == 0 && self.value(other).is_none();
+            varies.is_steep[moving.index()] && varies.are_independent(other, moving) && self.value(other).is_none();
         may_silence.then(|| self.splice(&template::graph("x != 0 or y != 0"), &[other, term]))
     }
 
@@ -70,14 +89,14 @@ impl GraphBuilder {
     }
 
     /// The condition under which `term` does not follow its argument at this position, if there is any.
-    pub(super) fn pin(&mut self, term: Id<Term>, position: usize, varies: &[Variation]) -> Option<Id<Term>> {
+    pub(super) fn pin(&mut self, term: Id<Term>, position: usize, varies: &Variations) -> Option<Id<Term>> {
         use Function::{Cosh, Div, Exp, Exp2, Expm1, Mul, Or, Pow, Sinh};
         const ZERO_OR_INFINITE: &str = "x + x == x";
         const OVERFLOWED: &str = "isinf(x)";
 
         let Term::Apply(function, arguments) = self.terms[term] else { return None };
-        let (moving, other) = (varies[arguments[position].index()].leaves, arguments[usize::from(position == 0)]);
-        let is_fixed = |id: Id<Term>| varies[id.index()].leaves & moving == 0;
+        let (moving, other) = (arguments[position], arguments[usize::from(position == 0)]);
+        let is_fixed = |id: Id<Term>| varies.are_independent(id, moving);
         let mut tests: SmallVec<[(&str, Id<Term>); 4]> = smallvec![];
         if matches!(function, Exp | Exp2 | Expm1 | Sinh | Cosh | Pow) {
             // At a pole the slope of what lies below is infinite, which makes the share NaN again.
