@@ -41,26 +41,34 @@ class Fits:
     status: Any
     """How each ended, as a place in `statuses`."""
     statuses: list[str]
-    """What each status means. The first is `converged`."""
+    """What each status means. The first is `converged`. The last counts as converged too, but is in doubt."""
 
-    def __init__(self, parameters: list[str], derived: list[str], table: Any, label: Callable[[Any], Any]) -> None:
+    # What may be behind every curve that did not converge.
+    _cause: str | None = None
+
+    def __init__(
+        self, parameters: list[str], derived: list[str], cause: str | None, table: Any, label: Callable[[Any], Any]
+    ) -> None:
         count = len(parameters) + len(derived)
         values, errors = ([label(table[..., first + place]) for place in range(count)] for first in (0, count))
         self.parameters, self.errors = (dict(zip(parameters, maps, strict=False)) for maps in (values, errors))
         self.derived = {name: (values[place], errors[place]) for place, name in enumerate(derived, len(parameters))}
         self.mse, self.chi2, self.dof = label(table[..., -4]), label(table[..., -3]), label(table[..., -2].astype(int))
-        self._status = table[..., -1].astype(np.uint8)
-        self.status, self.converged, self.statuses = label(self._status), label(self._status == 0), _core.endings()
+        self._status, self._cause, endings = table[..., -1].astype(np.uint8), cause, _core.endings()
+        self.status, self.statuses = label(self._status), [text for text, _ in endings]
+        first, last = (number for number, (_, is_converged) in enumerate(endings) if is_converged)
+        self.converged = label((self._status == first) | (self._status == last))
 
     @property
     def message(self) -> str:
         """How many curves ended in each way. It computes lazy results."""
         counts = np.bincount(np.ravel(np.asarray(self._status)))
         parts = [f"{count:,} {status}" for count, status in zip(counts, self.statuses, strict=False) if count]
+        parts += [self._cause] if self._cause and counts[1:].any() else []
         return f"of {self._status.size:,} curves, {'; '.join(parts) or 'none was fitted'}"
 
     def has_failures(self) -> bool:
-        """Whether some curve is known not to have converged. A lazy result knows of none."""
+        """Whether some curve is known not to have converged, or to be in doubt. A lazy result knows of none."""
         return not is_lazy(self._status) and bool(self._status.any())
 
     def __repr__(self) -> str:
@@ -123,22 +131,22 @@ def _split(options: dict[str, Any], model: Any) -> tuple[dict[str, Any], list[tu
 
 def _fitted(
     request: Request, titles: list[str], arrays: Sequence[Any], report: Callable[[int], object] | None = None
-) -> tuple[list[str], list[str], Array]:
+) -> tuple[list[str], list[str], str | None, Array]:
     names = [name for _, name in request.settings] + titles
     return _core.fit_curves(request, [as_column(one, name) for one, name in zip(arrays, names, strict=False)], report)
 
 
 def _block(request: Request, titles: list[str], *blocks: Any) -> Array:
-    return _fitted(request, titles, blocks)[2]
+    return _fitted(request, titles, blocks)[-1]
 
 
 def _lazily(
     request: Request, titles: list[str], arrays: list[Any], shape: tuple[int, ...]
-) -> tuple[list[str], list[str], Any]:
+) -> tuple[list[str], list[str], str | None, Any]:
     """Each block has whole curves, and is one call."""
     da, count = sys.modules["dask.array"], len(request.settings)
     # One curve of missing values gives the names, and any error in the model.
-    parameters, derived, sample = _fitted(request, titles, [np.full((1,) * one.ndim, np.nan) for one in arrays])
+    parameters, derived, cause, sample = _fitted(request, titles, [np.full((1,) * one.ndim, np.nan) for one in arrays])
     every, whole = tuple(range(len(shape))), dict.fromkeys(request.axes, -1)
     kept = tuple(axis for axis in every if axis not in request.axes)
     for (_, name), one in zip(request.settings, arrays, strict=False):
@@ -150,7 +158,7 @@ def _lazily(
     arguments, meta = [part for pair in pairs for part in pair], np.empty((0,) * (len(kept) + 1))
     function, last = partial(_block, request, titles), {-1: sample.shape[-1]}
     table = da.blockwise(function, (*kept, -1), *arguments, new_axes=last, concatenate=True, meta=meta, token="fit")
-    return parameters, derived, table
+    return parameters, derived, cause, table
 
 
 class _Meter:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -20,7 +20,7 @@ from ._tables import Table
 
 
 class FitWarning(UserWarning):
-    """A fit did not converge. The message names the cause and the remedy."""
+    """A fit did not converge, or is in doubt. The message names the cause and the remedy."""
 
 
 class Picture:
@@ -64,8 +64,6 @@ class Fit:
     """The value and the standard error of each definition that depends on the parameters alone."""
     covariance: Array
     """In the order of `parameters`."""
-    correlation: Array
-    """In the order of `parameters`."""
     chi2: float
     """What was minimised: the weighted sum of squared residuals, that of a robust loss, or the deviance of counts."""
     dof: int
@@ -76,18 +74,32 @@ class Fit:
     """Akaike's criterion: `n*log(chi2/n) + 2*k`, or `chi2 + 2*k` for an absolute sigma or counts."""
     mse: float
     """The weighted mean of the squared residuals."""
-    formula: str
-    """With the values in the place of the parameters."""
     converged: bool
     """Whether it reached a minimum at which the data determines every parameter."""
     message: str
-    """Why it ended."""
+    """Why it ended, with any doubt about the result."""
+    in_doubt: bool = False
+    """Whether its starts were searched for and its residuals are still far from random, even if it `converged`."""
+    f_scale: float | None = None
+    """The scale that a robust loss was given, or took from the residuals."""
+    columns: Sequence[str] = ()
+    """The model's names that were columns of the data."""
 
     _source: _Source | None = None
 
     def __init__(self, source: _Source) -> None:
         vars(self).update(source.fitted.attributes())
         self._source = source
+
+    @cached_property
+    def correlation(self) -> Array:
+        """In the order of `parameters`."""
+        return self._with_data().fitted.correlation()
+
+    @cached_property
+    def formula(self) -> str:
+        """With the values in the place of the parameters."""
+        return self._with_data().fitted.formula()
 
     @cached_property
     def kernel(self) -> Kernel:
@@ -121,8 +133,8 @@ class Fit:
         return self._source
 
     def __getstate__(self) -> dict[str, Any]:
-        made_on_use = {} if self._source is None else {"kernel": self.kernel, "residuals": self.residuals}
-        return {**vars(self), **made_on_use, "_source": None}
+        made_on_use = [] if self._source is None else ["correlation", "formula", "kernel", "residuals"]
+        return {**vars(self), **{name: getattr(self, name) for name in made_on_use}, "_source": None}
 
     def __repr__(self) -> str:
         rounded = _core.Fitted.rounded
@@ -148,7 +160,7 @@ def fit(
     bounds: Mapping[Any, tuple[Any, Any]] | None = None,
     fixed: Mapping[Any, Any] | None = None,
     loss: str = "linear",
-    f_scale: float = 1.0,
+    f_scale: float | None = None,
     axis: Any = None,
     progress: Progress | bool | None = None,
 ) -> Any:
@@ -161,8 +173,9 @@ def fit(
 
     The parameters are the formula's other names. One without a `start` begins at 1, or inside its `bounds`, and other
     starts are tried in case one is clearly better. A formula with none has its literals fitted. `sigma`,
-    `absolute_sigma`, `loss` and `f_scale` are SciPy's. The losses are `linear`, `soft_l1`, `huber`, `cauchy` and, for
-    counts, `poisson`. It returns a `Fit`, and gives a `FitWarning` if that did not converge.
+    `absolute_sigma`, `loss` and `f_scale` are SciPy's, but without an `f_scale` the scale comes from the residuals. The
+    losses are `linear`, `soft_l1`, `huber`, `cauchy` and, for counts, `poisson`. It returns a `Fit`, and gives a
+    `FitWarning` if that did not converge or is in doubt.
 
     With `axis`, which is one or several numbers or names, each curve along those axes of the target is fitted by
     itself, and it returns `Fits`. Starts, bounds and fixed values may then be arrays with a value for each curve.
@@ -185,24 +198,28 @@ def fit(
         fixed=settings.values("fixed", fixed),
         bounds=settings.bounds(bounds),
         loss=str(loss),
-        f_scale=real(f_scale, "f_scale"),
+        f_scale=None if f_scale is None else real(f_scale, "f_scale"),
         absolute_sigma=bool(absolute_sigma),
     )
     if axis is not None:
         fits = fit_curves(text, options, table, names, target, spread, sigma is not None, axis, progress)
         if fits.has_failures():
-            warnings.warn(f"some fits did not converge: {fits.message}", FitWarning, stacklevel=2)
+            what = "are in doubt" if np.asarray(fits.converged).all() else "did not converge"
+            warnings.warn(f"some fits {what}: {fits.message}", FitWarning, stacklevel=2)
         return fits
     rows = table.rows(names, target, spread, is_sigma=sigma is not None)
     title = target if isinstance(target, str) else str(getattr(target, "name", None) or "target")
     result = Fit(_Source(_core.Fitted(text, rows.data, options), rows.label, title, sigma is not None))
-    if not result.converged:
-        warnings.warn(f"the fit did not converge: {result.message}", FitWarning, stacklevel=2)
+    if not result.converged or result.in_doubt:
+        what = "is in doubt" if result.converged else "did not converge"
+        warnings.warn(f"the fit {what}: {result.message}", FitWarning, stacklevel=2)
     return result
 
 
 def _equations(formulas: Any) -> tuple[str, set[str]]:
     """As lines of text, with the names of SymPy's symbols."""
+    if isinstance(formulas, str):
+        return formulas, set()
     is_named = isinstance(formulas, Mapping)
     parts = list(map(read, formulas.values() if is_named else listed(formulas)))
     heads = [f"{quoted(str(name))} = " for name in formulas] if is_named else [""] * len(parts)

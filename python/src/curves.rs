@@ -33,8 +33,9 @@ pub struct Request {
     axes: Vec<usize>,
 }
 
-/// The names of the parameters and of the derived quantities, and the maps along a last axis.
-type Maps<'py> = (Vec<String>, Vec<String>, Bound<'py, PyArrayDyn<f64>>);
+/// The names of the parameters and of the derived quantities, any cause that all failures share, and the maps along a
+/// last axis.
+type Maps<'py> = (Vec<String>, Vec<String>, Option<&'static str>, Bound<'py, PyArrayDyn<f64>>);
 
 /// `progress` is called now and then, with the number of curves that are done.
 #[pyfunction]
@@ -69,7 +70,7 @@ pub fn fit_curves<'py>(
         }
     };
     let fits = watch.over(py, || fitter.fit_each(&curves.stop_when(&|| watch.should_stop()).on_progress(&report)))?;
-    Ok((fits.parameters().into(), fits.derived().into(), fits.into_table().into_pyarray(py)))
+    Ok((fits.parameters().into(), fits.derived().into(), fits.common_cause(), fits.into_table().into_pyarray(py)))
 }
 
 /// The shape that an array has once it has all of the target's axes.
@@ -84,8 +85,8 @@ pub fn check_setting(name: &str, own: Vec<usize>, map: Vec<usize>) -> PyResult<(
     Curves::check_setting(name, &own, &map).map_err(raised)
 }
 
-/// What each number in the last map says.
+/// What each number in the last map says, and whether it counts as converged.
 #[pyfunction]
-pub fn endings() -> Vec<String> {
-    Ending::ALL.iter().map(ToString::to_string).collect()
+pub fn endings() -> Vec<(String, bool)> {
+    Ending::ALL.iter().map(|ending| (ending.to_string(), ending.is_converged())).collect()
 }

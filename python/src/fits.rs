@@ -4,8 +4,9 @@ use std::ops::RangeInclusive;
 
 use exprbench::cli::hosted;
 use exprbench::{Dataset, Estimate, Fit, Fitter};
-use numpy::{IntoPyArray, PyArrayDyn, ToPyArray};
+use numpy::{IntoPyArray, PyArray2, PyArrayDyn, ToPyArray};
 use pyo3::exceptions::PyValueError;
+use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -21,7 +22,7 @@ pub struct Options {
     fixed: Vec<(String, f64)>,
     bounds: Vec<(String, [f64; 2])>,
     loss: String,
-    f_scale: f64,
+    f_scale: Option<f64>,
     absolute_sigma: bool,
 }
 
@@ -66,20 +67,30 @@ impl Fitted {
     fn attributes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
         let (fit, found) = (&self.fit, PyDict::new(py));
         let derived = Vec::from_iter(fit.derived().iter().map(|(name, one)| (name, (one.value, one.error))));
-        found.set_item("parameters", by_name(py, fit.parameters().iter().zip(fit.values()))?)?;
-        found.set_item("errors", by_name(py, fit.parameters().iter().zip(fit.errors()))?)?;
-        found.set_item("at_bound", by_name(py, fit.parameters().iter().zip(fit.at_bound()))?)?;
-        found.set_item("derived", by_name(py, derived.into_iter())?)?;
-        found.set_item("covariance", fit.covariance().to_pyarray(py))?;
-        found.set_item("correlation", fit.correlation().into_pyarray(py))?;
-        for (name, value) in [("mse", fit.mse()), ("chi2", fit.chi2()), ("r2", fit.r2()), ("aic", fit.aic())] {
-            found.set_item(name, value)?;
-        }
-        found.set_item("dof", fit.dof())?;
-        found.set_item("formula", fit.formula().to_string())?;
-        found.set_item("converged", fit.converged())?;
-        found.set_item("message", fit.stop().to_string())?;
+        found.set_item(intern!(py, "parameters"), by_name(py, fit.parameters().iter().zip(fit.values()))?)?;
+        found.set_item(intern!(py, "errors"), by_name(py, fit.parameters().iter().zip(fit.errors()))?)?;
+        found.set_item(intern!(py, "at_bound"), by_name(py, fit.parameters().iter().zip(fit.at_bound()))?)?;
+        found.set_item(intern!(py, "derived"), by_name(py, derived.into_iter())?)?;
+        found.set_item(intern!(py, "covariance"), fit.covariance().to_pyarray(py))?;
+        found.set_item(intern!(py, "mse"), fit.mse())?;
+        found.set_item(intern!(py, "chi2"), fit.chi2())?;
+        found.set_item(intern!(py, "r2"), fit.r2())?;
+        found.set_item(intern!(py, "aic"), fit.aic())?;
+        found.set_item(intern!(py, "dof"), fit.dof())?;
+        found.set_item(intern!(py, "converged"), fit.converged())?;
+        found.set_item(intern!(py, "in_doubt"), fit.is_in_doubt())?;
+        found.set_item(intern!(py, "f_scale"), fit.loss_scale())?;
+        found.set_item(intern!(py, "columns"), fit.variables())?;
+        found.set_item(intern!(py, "message"), fit.message())?;
         Ok(found)
+    }
+
+    fn formula(&self) -> String {
+        self.fit.formula().to_string()
+    }
+
+    fn correlation<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray2<f64>> {
+        self.fit.correlation().into_pyarray(py)
     }
 
     fn saved(&self) -> PyResult<Vec<u8>> {

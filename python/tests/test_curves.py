@@ -210,6 +210,13 @@ def test_a_cube_is_not_copied_and_progress_is_told():
     assert fits.converged.all() and peak < cube.size and told[-1] == (20_000, 20_000)
 
 
+@pytest.mark.parametrize("sigma", [None, 1.0])
+def test_a_curve_that_does_not_fit_in_memory_raises(sigma):
+    ones = np.broadcast_to(1.0, (2, 2**56))
+    with pytest.raises(MemoryError):
+        eb.fit("a*x", {"x": ones[0]}, ones, sigma=sigma, axis=-1)
+
+
 def test_ctrl_c_stops_a_long_run():
     cube = np.broadcast_to(np.tile(peaks(100), 100), (100_000, 100, 4_100))[..., :4_000]
     threading.Timer(0.3, _thread.interrupt_main).start()

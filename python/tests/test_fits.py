@@ -33,6 +33,21 @@ def values(fit):
     return np.array(list(fit.parameters.values())), np.array(list(fit.errors.values()))
 
 
+def sandwich(jacobian, misses, loss, scale):
+    """Huber's standard errors, with his correction for few rows."""
+    z = (misses / scale) ** 2
+    weights, slopes = {
+        "soft_l1": ((1 + z) ** -0.5, (1 + z) ** -1.5),
+        "huber": (np.minimum(1, z**-0.5), z <= 1),
+        "cauchy": (1 / (1 + z), (1 - z) / (1 + z) ** 2),
+    }[loss]
+    rows, count = misses.size, jacobian.shape[1]
+    factor = (1 + count / rows * slopes.var() / slopes.mean() ** 2) / slopes.mean()
+    return factor * np.sqrt(
+        np.diag(np.linalg.inv(jacobian.T @ jacobian)) * np.sum((weights * misses) ** 2) / (rows - count)
+    )
+
+
 def decay(**options):
     return eb.fit(DECAY, {"t": T}, 5 * np.exp(-0.8 * T) + 1 + noise(40, 0.1), **options)
 
@@ -70,7 +85,12 @@ def test_random_problems_agree_with_scipy(seed):
     assert_allclose(found, theirs.x, 1e-6)
     jacobian = theirs.jac[:, is_free]
     variances = np.diag(np.linalg.inv(jacobian.T @ jacobian)) * (1 if seed % 2 else fit.chi2 / fit.dof)
-    assert_allclose(errors[is_free], np.sqrt(variances), 1e-4)
+    if loss == "linear":
+        assert_allclose(errors[is_free], np.sqrt(variances), 1e-4)
+    else:
+        jacobian = np.transpose(kernel(t, *theirs.x)[1:])[:, is_free] / sigma[:, None]
+        misses = stats.norm.ppf((np.arange(10_000) + 0.5) / 10_000) if seed % 2 else theirs.fun
+        assert_allclose(errors[is_free], sandwich(jacobian, misses, loss, scale), 5e-3)
     assert np.isnan(errors[~is_free]).all()
 
 
@@ -125,6 +145,27 @@ def test_a_decay_on_a_large_offset_needs_no_start(offset):
     assert eb.fit(DECAY, {"t": T}, offset + 3 * np.exp(-0.7 * T)).parameters["k"] == pytest.approx(0.7)
 
 
+def test_a_report_names_its_columns_and_a_failure_says_that_there_was_none():
+    fit = decay()
+    assert fit.columns == ["t"] and "Columns: t" in str(fit)
+    for axis in (None, 0):
+        with pytest.warns(eb.FitWarning, match="none of the model's names is a column"):
+            eb.fit("a*exp(-k*x)", {"t": T}, np.exp(-T), axis=axis)
+    with pytest.raises(ValueError, match="(?s)too few rows.*none of the model's names is a column"):
+        eb.fit("a*exp(-k*x)", {"t": [1, 2]}, [2, 1])
+
+
+@pytest.mark.parametrize("count", [20, 130, 998])
+def test_slopes_at_a_dose_of_zero_do_not_depend_on_the_number_of_parameters(count):
+    names = [f"l{well}" for well in range(count)]
+    pick = ", ".join(f"({name}, g == {well})" for well, name in enumerate(names))
+    model, names = f"top/(1 + 10**(h*(log10(dose) - Piecewise({pick}))))", ["h", *names, "top"]
+    kernel = eb.Kernel(model, parameters=dict.fromkeys(names, 2.0), gradient=names)
+    slopes = np.array(kernel(dose=np.zeros(count), g=np.arange(float(count)))[1:])
+    assert not slopes[:-1].any() and (slopes[-1] == 1).all()
+
+
+@pytest.mark.filterwarnings("ignore:the fit is in doubt")
 def test_fixed_parameters():
     fit = decay(fixed={"c": 1.5})
     plain = eb.fit("a*exp(-k*t) + 1.5", {"t": T}, fit.kernel(T) + fit.residuals)
@@ -279,8 +320,8 @@ def test_bad_models_and_counts_are_named():
         eb.fit("a*t", {"t": [1, 2]}, [2, -1], loss="poisson")
     with pytest.raises(ValueError, match="`half` uses `kk`"):
         eb.fit("half = 1/kk\nexp(-k*t)", {"t": T}, T)
-    for several in [["a*t", "-b*t"], "c = 2\na*t\n+ b"]:
-        with pytest.raises(ValueError, match="one model"):
+    for several, cause in [(["a*t", "-b*t"], "one model"), ("c = 2\na*t\n+ b", "may continue the one above")]:
+        with pytest.raises(ValueError, match=cause):
             eb.fit(several, {"t": T}, T)
 
 

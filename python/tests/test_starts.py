@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scoreboard
 
 import exprbench as eb
 
@@ -33,6 +34,47 @@ def test_the_true_minimum_is_found(model, span, truth, rows):
     assert fit.parameters == eb.fit(model, {"x": x}, y).parameters
 
 
+@pytest.mark.parametrize("family", scoreboard.FAMILIES)
+def test_the_scoreboard(family):
+    solved, warned, _ = np.transpose([scoreboard.attempt(scoreboard.FAMILIES[family], seed) for seed in range(20)])
+    assert solved.mean() >= 0.95 and (solved + warned).all()
+
+
+@pytest.mark.parametrize("family", ["3 Gaussian peaks", "narrow peak", "two waves", "wave in uneven samples"])
+def test_many_curves_that_differ_are_solved_as_well(family):
+    random = np.random.default_rng(0)
+    problems = [scoreboard.FAMILIES[family](random) for _ in range(24)]
+    # Shorter curves are filled up with missing samples.
+    x, y = np.full((2, 24, max(problem.data["x"].size for problem in problems)), np.nan)
+    least = []
+    for curve, problem in enumerate(problems):
+        target = scoreboard.measured(problem, random)[0]
+        x[curve, : target.size], y[curve, : target.size] = problem.data["x"], target
+        least.append(eb.fit(problem.model, problem.data, target, problem.truth).chi2)
+    assert (eb.fit(problem.model, {"x": x}, y, axis=1).chi2 < 1.01 * np.array(least)).sum() >= 23
+
+
+def test_residuals_that_stay_far_from_random_are_warned_of():
+    random, x = np.random.default_rng(0), np.linspace(0, 10, 200)
+    right = 5 * np.exp(-x / 3) + random.normal(0, 0.05, 200)
+    wrong, model, shuffled = right + 0.5 * np.sin(2 * x), "a*exp(-x/s)", random.permutation(200)
+    with pytest.warns(eb.FitWarning, match="the model may be wrong or the minimum local"):
+        fit = eb.fit(model, {"x": x[shuffled]}, wrong[shuffled])
+    assert fit.converged and fit.in_doubt and "IN DOUBT" in str(fit) and np.isfinite(fit.errors["s"])
+    with pytest.warns(eb.FitWarning, match="are in doubt: of 3 curves, 2 converged; 1 left residuals"):
+        fits = eb.fit(model, {"x": x}, np.array([right, wrong, right]), axis=1)
+    assert fits.converged.all() and list(fits.status > 0) == [False, True, False]
+    assert not eb.fit(model, {"x": x}, wrong, {"a": 5, "s": 3}).in_doubt
+
+
+@pytest.mark.parametrize("rows", [12, 50, 400])
+def test_noise_is_not_taken_for_a_pattern(rows):
+    random, x = np.random.default_rng(0), np.linspace(0, 10, rows)
+    clean, noise = 1_000 * np.exp(-x / 2), random.normal(size=(2_000, rows))
+    for y in (clean + 30 * noise, clean * (1 + 0.05 * noise), clean + 0 * noise, (clean + 0 * noise).astype("f4")):
+        assert not eb.fit("a*exp(-x/s)", {"x": x}, y, axis=1).status.any()
+
+
 def test_an_answer_that_was_right_does_not_move():
     x = np.linspace(0, 4, 50)
     y = 3 * np.exp(-((x - 1.5) ** 2)) + np.random.default_rng(0).normal(0, 0.05, 50)
@@ -40,6 +82,7 @@ def test_an_answer_that_was_right_does_not_move():
     assert eb.fit(model, {"x": x}, y).parameters == eb.fit(model, {"x": x}, y, dict.fromkeys("ams", 1)).parameters
 
 
+@pytest.mark.filterwarnings("ignore:the fit is in doubt")
 def test_given_starts_and_bounds_choose_the_minimum():
     x = np.linspace(0, 100, 400)
     y, model = 5 * np.exp(-((x - 20) ** 2)) + 2 * np.exp(-((x - 70) ** 2)), "a*exp(-(x - m)**2/s**2)"
@@ -63,8 +106,8 @@ def test_the_lowest_of_the_frequencies_that_fit_alike_is_given(first):
     random, x = np.random.default_rng(0), first + np.linspace(0, 1, 150)
     periods = random.uniform(3, 30, 400)
     y = np.sin(2 * np.pi * periods[:, None] * x + 1) + random.normal(0, 0.05, (400, 150))
-    assert [abs(eb.fit(SINE, {"x": x}, one).parameters["f"]) for one in y] == pytest.approx(periods, abs=0.05)
-    assert abs(eb.fit(SINE, {"x": x}, y, axis=1).parameters["f"]) == pytest.approx(periods, abs=0.05)
+    assert [eb.fit(SINE, {"x": x}, one).parameters["f"] for one in y] == pytest.approx(periods, abs=0.05)
+    assert eb.fit(SINE, {"x": x}, y, axis=1).parameters["f"] == pytest.approx(periods, abs=0.05)
 
 
 @pytest.mark.parametrize("phase", [0, 1])

@@ -32,6 +32,7 @@ pub struct KernelBuilder {
     pub(super) parameters: Vec<String>,
     pub(crate) values: Vec<f64>,
     pub(super) gradient: Vec<String>,
+    pub(super) has_bare_gradient: bool,
     pub(super) backend: Backend,
     pub(super) threads: Option<usize>,
     adapter: Option<String>,
@@ -137,6 +138,11 @@ impl KernelBuilder {
     /// Follows each output with its derivatives with respect to these variables and parameters.
     pub fn gradient(self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         Self { gradient: owned(names), ..self }
+    }
+
+    /// Whether the gradient has the guards that settle 0 × ∞, as it does by default. A kernel without them is not for saving.
+    pub(crate) fn guarded(self, is_guarded: bool) -> Self {
+        Self { has_bare_gradient: !is_guarded, ..self }
     }
 
     /// Replaces the default, [`Backend::Auto`].

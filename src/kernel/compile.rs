@@ -143,7 +143,7 @@ impl KernelBuilder {
             })
         };
         let leaves = self.gradient.iter().map(by).collect::<Result<Vec<_>>>()?;
-        let gradients = typer.graph.gradients(&outputs, &leaves, precision)?;
+        let gradients = typer.graph.gradients(&outputs, &leaves, precision, !self.has_bare_gradient)?;
         let (mut all_outputs, mut all_kinds, mut first) = (Vec::new(), Vec::new(), 0);
         for kind in kinds {
             let parts = first..first + kind.outputs();

@@ -67,6 +67,13 @@ impl Cholesky {
         Self { lower, len: is_held.len() }
     }
 
+    /// The determinant of the matrix, once it is scaled by its diagonal to have ones there. It is infinite if a column is
+    /// left out.
+    pub fn scaled_determinant(&self, diagonal: &[f64]) -> f64 {
+        let share = |(index, square): (usize, &f64)| (Symmetric(&self.lower).at(index, index).powi(2) * square).recip();
+        diagonal.iter().enumerate().map(share).product()
+    }
+
     pub fn is_left_out(&self, column: usize) -> bool {
         Symmetric(&self.lower).at(column, column) == 0.0
     }

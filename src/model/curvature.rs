@@ -1,9 +1,7 @@
 //! `JᵀJ` in either of two forms, and the factor that solves with it.
 
 use super::cholesky::{Cholesky, Symmetric, dot};
-
-/// Past this estimate of the condition number of `JᵀJ`, the standard errors would have fewer than seven digits.
-const MOST_CONDITION: f64 = 1e9;
+use super::rules::SOUND_PIVOT;
 
 #[derive(Clone)]
 pub struct Curvature {
@@ -36,6 +34,10 @@ impl Curvature {
     pub fn is_well_conditioned(&self) -> bool {
         let is_zero = Vec::from_iter(self.diagonal.iter().map(|&square| square == 0.0));
         let (factor, lengths) = (self.factor(|_| 0.0, &is_zero), self.diagonal.iter().map(|square| square.sqrt()));
+        // The other eigenvalues' product is less than 3, so a large determinant settles it at once.
+        if (3.0 * SOUND_PIVOT..f64::INFINITY).contains(&factor.scaled_determinant(&self.diagonal)) {
+            return true;
+        }
         let scaled =
             |vector: &[f64]| Vec::from_iter(vector.iter().zip(lengths.clone()).map(|(entry, length)| entry * length));
         let inverse = |vector: &[f64]| scaled(&factor.solve(scaled(vector)));
@@ -43,7 +45,7 @@ impl Curvature {
         let first = inverse(&Vec::from_iter((1..=is_zero.len()).map(|index| (index as f64 * 2.4).sin())));
         let second = inverse(&first);
         factor.left_out().all(|column| is_zero[column])
-            && dot(&second, &second) <= MOST_CONDITION.powi(2) * dot(&first, &first)
+            && SOUND_PIVOT.powi(2) * dot(&second, &second) <= dot(&first, &first)
     }
 
     pub fn is_finite(&self) -> bool {

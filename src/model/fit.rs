@@ -1,6 +1,7 @@
 //! The result of a fit.
 
 use std::fmt;
+use std::sync::OnceLock;
 
 use ndarray::{Array1, Array2, ArrayD};
 
@@ -8,12 +9,15 @@ use super::levenberg::Descent;
 use super::parameters::Model;
 use super::problem::Problem;
 use super::rules::Merit;
-use super::statistics::{Uncertainty, error_scale, propagate};
+use super::statistics::{Uncertainty, propagate};
 use super::{Dataset, Estimate};
 use crate::error::Result;
 use crate::kernel::{Element, Kernel, KernelBuilder};
 use crate::math::Precision;
 use crate::syntax::Formula;
+
+const DOUBT: &str = "its residuals are far from random, so the model may be wrong or the minimum local";
+pub(crate) const NO_COLUMN: &str = "none of the model's names is a column of the data, so all of them are parameters";
 
 /// Why a fit ended. It displays with the remedy.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,7 +55,10 @@ pub struct Fit {
     /// From the minimum, in standard errors.
     pub(super) distance: f64,
     pub(super) stop: Stop,
-    pub(super) formula: Formula,
+    /// How much rounding may change χ².
+    pub(super) noise: f64,
+    pub(super) is_in_doubt: bool,
+    pub(super) formula: OnceLock<Formula>,
     pub(super) variables: Vec<String>,
     pub(super) precision: Precision,
 }
@@ -67,7 +74,7 @@ impl Fit {
         let (is_held, point) = (model.bounds().held(&point), problem.for_errors(point)?);
         let Uncertainty { inverse, is_determined, rank } = Uncertainty::at(model, problem, &point, &is_held)?;
         let (dof, is_minimum) = (data.rows() - rank, stop == Stop::Converged);
-        let scale = error_scale(model.is_absolute(), point.cost, dof as f64);
+        let scale = model.scatter(problem, &point, dof)?.variance;
 
         let ends = last_values.as_ref().unwrap_or(&point.values);
         // Each parameter's place among the free ones.
@@ -84,8 +91,9 @@ impl Fit {
             });
         let value = |(place, parameter): (&Option<usize>, &super::parameters::Parameter)| {
             let [low, high] = parameter.range;
-            place.map_or(parameter.start, |place| {
-                T::PRECISION.shortest(T::PRECISION.round(ends[place])).clamp(low, high)
+            place.map_or(parameter.start, |place| match T::PRECISION {
+                Precision::F32 => T::PRECISION.shortest(T::PRECISION.round(ends[place])).clamp(low, high),
+                Precision::F64 => ends[place].clamp(low, high),
             })
         };
         let values = Vec::from_iter(places.iter().zip(&model.parameters).map(value));
@@ -102,7 +110,7 @@ impl Fit {
         Ok(Self {
             model: model.clone(),
             derived: model.derived.iter().zip(model.derivations()?).map(derive).collect::<Result<_>>()?,
-            formula: model.formula.with_literals(parameters.iter().zip(values.iter().map(|&value| T::nearest(value)))),
+            formula: OnceLock::new(),
             variables: data.columns_of(&model.formula).into_iter().map(String::from).collect(),
             errors: covariance.diag().iter().map(|variance| variance.sqrt()).collect(),
             chi2: point.cost,
@@ -111,6 +119,8 @@ impl Fit {
             rows: data.rows(),
             stop: if is_minimum && !undetermined.is_empty() { Stop::Indistinguishable(undetermined) } else { stop },
             precision: T::PRECISION,
+            noise: problem.noise(&point),
+            is_in_doubt: false,
             parameters,
             values,
             covariance,
@@ -204,6 +214,14 @@ impl Fit {
         Ok(data.in_given_shape(misses))
     }
 
+    /// The weighted differences between the model and the target, in the rows that count.
+    pub(super) fn misses<T: Element>(&self, data: &Dataset<T>) -> Result<Vec<f64>> {
+        let mut misses = self.predict(data)?;
+        misses.iter_mut().zip(data.targets().targets).for_each(|(miss, &target)| *miss -= target.into());
+        misses.iter_mut().zip(data.root_weights().unwrap_or_default()).for_each(|(miss, &root)| *miss *= root.into());
+        Ok(misses)
+    }
+
     /// For the rows that count.
     pub(crate) fn predict<T: Element>(&self, data: &Dataset<T>) -> Result<Vec<f64>> {
         self.variables.iter().try_for_each(|name| data.column(name).map(drop))?;
@@ -238,9 +256,40 @@ impl Fit {
         self.stop == Stop::Converged
     }
 
+    /// Whether it was searched for, and its residuals are still far from random. The model may then be wrong, or the
+    /// minimum a local one, even if it [`converged`](Self::converged).
+    pub fn is_in_doubt(&self) -> bool {
+        self.is_in_doubt
+    }
+
+    /// Why it ended, with any doubt about the result.
+    pub fn message(&self) -> String {
+        match (self.converged(), self.is_in_doubt) {
+            (true, true) => format!("it converged, but {DOUBT}"),
+            (false, _) if self.variables.is_empty() => format!("{}; {NO_COLUMN}", self.stop),
+            (false, true) => format!("{}; also, {DOUBT}", self.stop),
+            (_, false) => self.stop.to_string(),
+        }
+    }
+
+    /// The scale that a robust loss was given, or took from the residuals.
+    pub fn loss_scale(&self) -> Option<f64> {
+        let weighing = self.model.choices.weighing;
+        weighing.loss.is_robust().then_some(weighing.scale)
+    }
+
+    /// Whether it is at a minimum, at which some parameters may not be determined.
+    pub(super) fn is_minimum(&self) -> bool {
+        matches!(self.stop, Stop::Converged | Stop::Indistinguishable(_))
+    }
+
     /// With the values in the place of the parameters.
     pub fn formula(&self) -> &Formula {
-        &self.formula
+        let (names, values) = (self.parameters.iter(), self.values.iter().copied());
+        self.formula.get_or_init(|| match self.precision {
+            Precision::F32 => self.model.formula.with_literals(names.zip(values.map(|value| value as f32))),
+            Precision::F64 => self.model.formula.with_literals(names.zip(values)),
+        })
     }
 
     /// Whether it ended in float64, which its [`kernel`](Self::kernel) then needs too.
@@ -255,11 +304,11 @@ impl Fit {
     }
 
     pub(super) fn merit(&self) -> Merit {
-        Merit { is_converged: self.converged(), chi2: self.chi2, dof: self.dof as f64 }
+        Merit { is_converged: self.converged(), chi2: self.chi2, dof: self.dof as f64, noise: 16.0 * self.noise }
     }
 
-    /// The columns that the model reads.
-    pub(crate) fn variables(&self) -> &[String] {
+    /// The columns that the model reads. Its other names are the parameters.
+    pub fn variables(&self) -> &[String] {
         &self.variables
     }
 

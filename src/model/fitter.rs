@@ -1,12 +1,13 @@
 //! The description of a fit, and the attempts that it makes.
 
+use super::fit::NO_COLUMN;
 use super::losses::Weighing;
 use super::parameters::{Model, written_out};
-use super::problem::Point;
+use super::problem::{Point, Problem};
 use super::rules::Damping;
 use super::search::Search;
-use super::{Dataset, Fit, FitLoss, starts};
-use crate::error::{Error, Result};
+use super::{Dataset, Fit, FitLoss, cache, robust};
+use crate::error::{Error, ErrorKind, Result};
 use crate::kernel::{Element, Kernel};
 use crate::math::Precision;
 use crate::syntax::{Formula, IntoFormula, lines};
@@ -46,6 +47,8 @@ pub struct Fitter {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Choices {
     pub weighing: Weighing,
+    /// Whether a robust loss takes its scale from the residuals.
+    pub finds_scale: bool,
     pub is_absolute: bool,
     pub most_steps: usize,
     pub threads: usize,
@@ -73,16 +76,20 @@ impl Fitter {
     /// # Ok::<(), exprbench::Error>(())
     /// ```
     pub fn from_equations(text: &str) -> Self {
-        if lines::has_names(text) {
-            Self::of(Kernel::builder().equations(text).formulas().and_then(|formulas| written_out(&formulas)))
-        } else {
-            Self::new(text)
-        }
+        Self::of(cache::parsed(text, || match lines::has_names(text) {
+            true => written_out(&Kernel::builder().equations(text).formulas()?),
+            false => Self::new(text).formulas,
+        }))
     }
 
     pub(crate) fn of(formulas: Result<Vec<(Option<String>, Formula)>>) -> Self {
-        let choices =
-            Choices { weighing: Weighing::LINEAR, is_absolute: false, most_steps: 2_000, threads: usize::MAX };
+        let choices = Choices {
+            weighing: Weighing::LINEAR,
+            finds_scale: false,
+            is_absolute: false,
+            most_steps: 2_000,
+            threads: usize::MAX,
+        };
         Self {
             formulas,
             unused_columns: Vec::new(),
@@ -109,9 +116,12 @@ impl Fitter {
         Self { bounds: owned(ranges.into_iter().map(|(name, range)| (name, [*range.start(), *range.end()]))), ..self }
     }
 
-    /// Replaces least squares. A robust loss takes a weighted residual above `scale` for an outlier.
-    pub fn loss(mut self, loss: FitLoss, scale: f64) -> Self {
-        self.choices.weighing = Weighing { loss, scale, is_exact: false };
+    /// Replaces least squares. A robust loss takes a weighted residual above `scale` for an outlier. With `None`, it takes
+    /// that scale from the residuals.
+    pub fn loss(mut self, loss: FitLoss, scale: impl Into<Option<f64>>) -> Self {
+        let scale = scale.into();
+        self.choices.weighing = Weighing { loss, scale: scale.unwrap_or(1.0), is_exact: false };
+        self.choices.finds_scale = loss.is_robust() && scale.is_none();
         self
     }
 
@@ -137,7 +147,20 @@ impl Fitter {
     /// are in float64.
     pub fn fit<T: Element>(&self, data: &Dataset<T>) -> Result<Fit> {
         self.check_loss(data)?;
-        Model::new(self, data)?.fit(data)
+        Model::new(self, data).and_then(|model| model.fit(data)).map_err(|error| self.with_columns_named(error, data))
+    }
+
+    /// A variable that is misspelt becomes a parameter, which may be the cause of any other complaint.
+    fn with_columns_named<T: Element>(&self, error: Error, data: &Dataset<T>) -> Error {
+        let reads_none =
+            |all: &Vec<(_, Formula)>| !all.iter().any(|(_, formula)| formula.names().any(|name| data.has(name)));
+        if error.hint().is_none()
+            && matches!(error.kind(), ErrorKind::Usage { .. })
+            && self.formulas.as_ref().is_ok_and(reads_none)
+        {
+            return error.with_hint(NO_COLUMN.to_owned());
+        }
+        error
     }
 
     pub(super) fn check_loss<T: Element>(&self, data: &Dataset<T>) -> Result<()> {
@@ -159,21 +182,12 @@ impl Fitter {
 }
 
 impl Model {
-    pub(super) fn fit<T: Element>(mut self, data: &Dataset<T>) -> Result<Fit> {
-        let first = self.clone().fit_from_start(data);
-        let Some(start) = starts::better_start(&self, data, first.as_ref().ok())? else { return first };
-        self.restart_at(&start);
-        match (first, self.fit_from_start(data)) {
-            (Ok(first), Ok(second)) => {
-                let steps = first.steps + second.steps;
-                Ok(Fit { steps, ..if second.merit().clearly_beats(first.merit()) { second } else { first } })
-            }
-            (first, second) => data.check_interrupt().and(second.or(first)),
-        }
+    fn free_start(&self) -> Vec<f64> {
+        self.free().map(|parameter| parameter.start).collect()
     }
 
     pub(super) fn fit_from_start<T: Element>(mut self, data: &Dataset<T>) -> Result<Fit> {
-        let fit = attempts(&self, data)?;
+        let fit = at_own_scale(&self, data)?;
         if T::PRECISION == Precision::F64 || (fit.converged() && fit.distance <= CLOSE_IN_FLOAT32) {
             return Ok(fit);
         }
@@ -181,19 +195,45 @@ impl Model {
         if fit.converged() {
             self.restart_at(fit.values());
         }
-        attempts(&self, &data.widened()?).map(|last| Fit { steps: fit.steps + last.steps, ..last })
+        at_own_scale(&self, &data.widened()?).map(|last| Fit { steps: fit.steps + last.steps, ..last })
     }
 }
 
+/// With a robust loss that was given no scale, the scale and the fit are found in turns.
+fn at_own_scale<T: Element>(model: &Model, data: &Dataset<T>) -> Result<Fit> {
+    let mut problem = model.problem(data)?;
+    if !model.choices.finds_scale {
+        return attempts(model, &problem, data);
+    }
+    let (mut model, mut last) = (model.clone(), None::<Fit>);
+    for _ in 0..robust::MOST_RESCALINGS {
+        let (start, weighing) = (model.free_start(), &mut model.choices.weighing);
+        let scale = robust::scale(weighing.loss, &mut problem.misses(&start)?, start.len(), problem.magnitude);
+        if last.is_some() && robust::has_settled(weighing.scale, scale) {
+            break;
+        }
+        weighing.scale = scale;
+        problem.weigh_by(*weighing);
+        let fit = attempts(&model, &problem, data)?;
+        model.restart_at(fit.values());
+        // The first scale is only that of the start, and so may be why a fit fails.
+        let has_failed = last.is_some() && !fit.is_minimum();
+        last = Some(Fit { steps: fit.steps + last.map_or(0, |last| last.steps), ..fit });
+        if has_failed {
+            break;
+        }
+    }
+    Ok(last.expect("there is a first turn"))
+}
+
 /// Each is made only if those before it found no minimum at which all parameters are determined.
-fn attempts<T: Element>(model: &Model, data: &Dataset<T>) -> Result<Fit> {
-    let (problem, bounds) = (model.problem(data)?, model.bounds());
-    let start = problem.at(&Vec::from_iter(model.free().map(|parameter| parameter.start)), f64::INFINITY)?;
+fn attempts<T: Element>(model: &Model, problem: &Problem<T>, data: &Dataset<T>) -> Result<Fit> {
+    let (bounds, start) = (model.bounds(), problem.at(&model.free_start(), f64::INFINITY)?);
     if !start.is_finite() {
         return Err(problem.explain(&start)?);
     }
-    let search = Search { problem: &problem, bounds: &bounds, most_steps: model.choices.most_steps };
-    let attempt = |start: &Point, damping| Fit::new(model, &problem, search.run(start, damping)?, data);
+    let search = Search { problem, bounds: &bounds, most_steps: model.choices.most_steps };
+    let attempt = |start: &Point, damping| Fit::new(model, problem, search.run(start, damping)?, data);
     let mut best = attempt(&start, Damping::Relative)?;
     if !best.converged() {
         best = better(best, attempt(&start, Damping::Marquardt)?);

@@ -31,13 +31,7 @@ impl Newton {
     fn from<T: Element>(point: &Point, problem: &Problem<T>, bounds: &Bounds) -> Self {
         let step = bounds.step(point, |_| 0.0);
         let has_settled = step.iter().zip(&point.values).all(|(step, value)| step.abs() <= SETTLED * value.abs());
-        let reading = Reading {
-            cost: point.cost,
-            gain: dot(&step, &point.descent),
-            rounding: problem.rounding(point),
-            noise: problem.noise(point),
-            rows: problem.rows as f64,
-        };
+        let reading = problem.reading(point, dot(&step, &point.descent));
         Self { step, reading, tolerance: if has_settled { SMALL } else { NEGLIGIBLE } }
     }
 }

@@ -21,6 +21,13 @@ pub enum FitLoss {
     Poisson,
 }
 
+impl FitLoss {
+    /// Whether it discounts outliers, and so has a scale.
+    pub(super) fn is_robust(self) -> bool {
+        matches!(self, Self::SoftL1 | Self::Huber | Self::Cauchy)
+    }
+}
+
 const NAMES: [(&str, FitLoss); 5] = [
     ("linear", FitLoss::Linear),
     ("soft_l1", FitLoss::SoftL1),
@@ -44,7 +51,7 @@ impl FromStr for FitLoss {
 pub struct Weighing {
     pub loss: FitLoss,
     pub scale: f64,
-    /// Whether rows get the loss's own curvature, as errors need. A step needs some where there is none.
+    /// Whether counts get only their own curvature, as errors need. A step also needs that of the wall at zero.
     pub is_exact: bool,
 }
 
@@ -60,6 +67,27 @@ pub struct Row {
 
 impl Weighing {
     pub const LINEAR: Self = Self { loss: FitLoss::Linear, scale: 1.0, is_exact: false };
+
+    /// What gives the curvature that the standard errors come from.
+    pub fn for_errors(self) -> Self {
+        if self.loss.is_robust() { Self::LINEAR } else { Self { is_exact: true, ..self } }
+    }
+
+    /// Half the slope of a row's cost by its weighted miss, for any loss but that of counts.
+    #[inline]
+    pub fn pull(self, miss: f64) -> f64 {
+        match self.loss {
+            FitLoss::SoftL1 => miss / (1.0 + (miss / self.scale).powi(2)).sqrt(),
+            FitLoss::Huber => miss.clamp(-self.scale, self.scale),
+            FitLoss::Cauchy => miss / (1.0 + (miss / self.scale).powi(2)),
+            FitLoss::Linear | FitLoss::Poisson => miss,
+        }
+    }
+
+    /// A weighted miss, changed so that its noise is of one size in every row, and an outlier counts as little as it pulls.
+    pub fn evened(self, miss: f64, target: f64) -> f64 {
+        if self.loss == FitLoss::Poisson { miss / (target + miss).max(WALL).sqrt() } else { self.pull(miss) }
+    }
 
     /// The value is the weighted residual or, for counts, the model's.
     #[inline(always)]
@@ -78,7 +106,8 @@ impl Weighing {
                 return Row { cost: value * value, miss: value, residual: value, factor: 1.0 };
             }
         };
-        let factor = curvature.max(if self.is_exact { f64::EPSILON } else { 0.1 * slope }).sqrt();
+        // A step needs some curvature where the loss has none.
+        let factor = curvature.max(0.1 * slope).sqrt();
         Row { cost: cost * self.scale.powi(2), miss: value, residual: value * slope / factor, factor }
     }
 }

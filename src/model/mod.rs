@@ -1,6 +1,7 @@
 //! Formulas against data: fitting one to a curve or to millions, and scoring or fitting thousands.
 
 mod bounds;
+mod cache;
 mod cholesky;
 mod curvature;
 mod dataset;
@@ -14,6 +15,8 @@ mod population;
 mod problem;
 mod profile;
 mod qr;
+mod residuals;
+mod robust;
 mod rows;
 mod rules;
 mod score;

@@ -10,7 +10,7 @@ use super::Dataset;
 use super::bounds::{Bounds, UNBOUNDED};
 use super::levenberg::descend;
 use super::parameters::literals;
-use super::problem::{Method, Problem};
+use super::problem::{Method, Point, Problem};
 use super::rules::Damping;
 use crate::backend::{Backend, Code, Compiler, Options};
 use crate::error::{Error, ErrorKind, Result};
@@ -139,12 +139,26 @@ impl<T: Element> Population<T> {
         let refit = |member: &Member<T>| -> Result<_> {
             data.check_interrupt()?;
             let (formula, parameters, values) = literals(&member.formula, |name| data.has(name));
-            let problem = Problem::new(&formula, &parameters, &[], data, Method::Rough, threads)?;
-            let (start, bounds) = (problem.at(&values, f64::INFINITY)?, Bounds(vec![UNBOUNDED; values.len()]));
-            if !start.is_finite() {
-                return Ok((None, start.squares));
+            let attempt = |is_guarded| -> Result<_> {
+                let problem = Problem::new(&formula, &parameters, &[], data, Method::Rough { is_guarded }, threads)?;
+                let (start, bounds) = (problem.at(&values, f64::INFINITY)?, Bounds(vec![UNBOUNDED; values.len()]));
+                let needs_guards =
+                    |point: &Point| point.cost.is_finite() && (problem.lacks_derivatives() || !point.is_finite());
+                let is_worth_it = start.is_finite() && (is_guarded || !needs_guards(&start));
+                let end = if is_worth_it {
+                    descend(&problem, &bounds, &start, Damping::Marquardt, steps)?.point
+                } else {
+                    start
+                };
+                Ok((needs_guards(&end), end))
+            };
+            let (_, end) = match attempt(false)? {
+                (true, _) => attempt(true)?,
+                bare => bare,
+            };
+            if !end.is_finite() {
+                return Ok((None, end.squares));
             }
-            let end = descend(&problem, &bounds, &start, Damping::Marquardt, steps)?.point;
             let fitted =
                 formula.with_literals(parameters.iter().zip(end.values.iter().map(|&value| T::nearest(value))));
             Ok((Some(workshop.build(fitted)?), end.squares))

@@ -5,13 +5,13 @@ use std::cell::Cell;
 use super::cholesky::{Symmetric, dot};
 use super::curvature::Curvature;
 use super::losses::Weighing;
-use super::{Dataset, FitLoss, qr, rules};
-use crate::error::{Error, Result};
+use super::{Dataset, FitLoss, cache, qr, rules};
+use crate::error::{Error, ErrorKind, Result};
 use crate::function::Function;
 use crate::kernel::{Element, Kernel};
 use crate::limits;
 use crate::math::{Precision, Shortest};
-use crate::run::reduce::{Terms, Totals};
+use crate::run::reduce::{LEAF, Terms, Totals};
 use crate::run::{Isa, Line, Results};
 use crate::scratch::{Lines, Recycled, recyclable};
 use crate::syntax::{Formula, names};
@@ -22,8 +22,9 @@ const ROOT_WEIGHT: &str = "\0weight";
 
 #[derive(Clone, Copy)]
 pub enum Method {
-    /// `JᵀJ` in the data's precision. A few damped steps need no more.
-    Rough,
+    /// `JᵀJ` in the data's precision. A few damped steps need no more. A gradient without its guards is much less work, and
+    /// is the same wherever it is finite.
+    Rough { is_guarded: bool },
     /// `JᵀJ` in float64 where that is safe, and else a QR.
     Careful(Weighing),
 }
@@ -39,7 +40,7 @@ pub struct Problem<'a, T: Element> {
     needs_root: Cell<bool>,
     pub rows: usize,
     /// The weighted sum of the targets' squares.
-    magnitude: f64,
+    pub magnitude: f64,
 }
 
 /// The problem at some values of the parameters.
@@ -88,14 +89,28 @@ impl<'a, T: Element> Problem<'a, T> {
             columns.push(roots);
         }
         let parameters = free.iter().chain(fixed.iter().map(|(name, _)| name));
-        let builder = Kernel::builder().formula(residual).variables(variables).parameters(parameters).gradient(free);
-        let kernel: Kernel<T> = builder.threads(threads).build_as()?;
+        let builder = || {
+            let builder = Kernel::builder().formula(&residual).variables(&variables).parameters(parameters.clone());
+            builder.gradient(free).threads(threads)
+        };
+        let kernel: Kernel<T> = match method {
+            Method::Rough { is_guarded } => builder().guarded(is_guarded).build_as()?,
+            Method::Careful(_) => {
+                let names = variables.iter().copied().chain(parameters.clone().map(String::as_str));
+                cache::compiled(&residual, names, [variables.len(), free.len(), threads], || builder().build_as())?
+            }
+        };
         if kernel.outputs().len() > 1 + free.len() {
             return Err(complex_model());
         }
         let magnitude = kernel.adder().squared_error(data.targets(), Line { slope: 0.0, intercept: 0.0 });
         let fixed = fixed.iter().map(|&(_, value)| T::nearest(value)).collect();
         Ok(Self { kernel, fixed, data, columns, method, needs_root: false.into(), rows: data.rows(), magnitude })
+    }
+
+    /// Whether the last point's derivatives were NaN in some row.
+    pub fn lacks_derivatives(&self) -> bool {
+        self.needs_root.get()
     }
 
     pub fn parameters(&self) -> &[String] {
@@ -115,10 +130,41 @@ impl<'a, T: Element> Problem<'a, T> {
         rules::noise(point.cost, self.rounding(point), T::PRECISION.epsilon())
     }
 
+    /// `gain` is how far the undamped step would lower the cost.
+    pub fn reading(&self, point: &Point, gain: f64) -> rules::Reading {
+        let (rounding, rows) = (self.rounding(point), self.rows as f64);
+        rules::Reading {
+            cost: point.cost,
+            gain,
+            rounding,
+            noise: rules::noise(point.cost, rounding, T::PRECISION.epsilon()),
+            rows,
+        }
+    }
+
+    /// Changes the scale of a robust loss.
+    pub fn weigh_by(&mut self, weighing: Weighing) {
+        self.method = Method::Careful(weighing);
+    }
+
+    /// Each row's weighted difference between the model and the target, for any loss but that of counts.
+    pub fn misses(&self, values: &[f64]) -> Result<Vec<f64>> {
+        let mut misses = Vec::new();
+        misses
+            .try_reserve_exact(self.rows + LEAF)
+            .map_err(|_| ErrorKind::OutOfMemory { samples: self.rows, outputs: 1 })?;
+        let terms = |_, leaf: Results<T>, terms: &mut [f64]| {
+            terms.iter_mut().zip(leaf.column(0)).for_each(|(term, &miss)| *term = miss.into());
+        };
+        self.pass(values, LEAF.min(self.rows), &terms, &mut |terms| misses.extend_from_slice(terms))?;
+        misses.truncate(self.rows);
+        Ok(misses)
+    }
+
     /// The values are first rounded to `T`. If the cost is above the ceiling, the rest may be imprecise.
     pub fn at(&self, values: &[f64], ceiling: f64) -> Result<Point> {
         let (weighing, precision) = match self.method {
-            Method::Rough => (Weighing::LINEAR, T::PRECISION),
+            Method::Rough { .. } => (Weighing::LINEAR, T::PRECISION),
             Method::Careful(weighing) if weighing.loss == FitLoss::Linear => (weighing, Precision::F64),
             Method::Careful(weighing) => return self.by_root(values, weighing),
         };
@@ -140,10 +186,9 @@ impl<'a, T: Element> Problem<'a, T> {
     /// With the curvature that the standard errors come from.
     pub fn for_errors(&self, point: Point) -> Result<Point> {
         match self.method {
-            Method::Careful(weighing) if weighing.loss != FitLoss::Linear => Ok(Point {
-                curvature: self.by_root(&point.values, Weighing { is_exact: true, ..weighing })?.curvature,
-                ..point
-            }),
+            Method::Careful(weighing) if weighing.loss != FitLoss::Linear => {
+                Ok(Point { curvature: self.by_root(&point.values, weighing.for_errors())?.curvature, ..point })
+            }
             _ => Ok(point),
         }
     }
@@ -173,7 +218,7 @@ impl<'a, T: Element> Problem<'a, T> {
         let values = self.pass(values, width, &terms, &mut |terms| totals.add_all(terms))?;
         let products = Vec::from_iter(totals.values());
         let rows = (1..=count).map(|output| Symmetric(&products).row(output));
-        let tolerance = Self::tolerance().max(if precision == Precision::F64 { 1e-13 } else { 1e-6 });
+        let tolerance = Self::tolerance().max(if precision == Precision::F64 { rules::LOST_PIVOT } else { 1e-6 });
         Ok(Point {
             values,
             cost: products[0],

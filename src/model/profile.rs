@@ -20,13 +20,12 @@ impl Fit {
             return Err(Error::usage(format!("the confidence is {level}, but must lie between 0 and 1, as 0.95 does")));
         }
         let (tail, dof) = (0.5 + level / 2.0, self.dof as f64);
-        let is_minimum = matches!(self.stop, Stop::Converged | Stop::Indistinguishable(_));
         let data = data.widened()?;
         let (problem, bounds) = (self.model.problem(&data)?, self.model.bounds());
         let free = Vec::from_iter((0..self.values.len()).filter(|&index| !self.is_fixed(index)));
         let best = problem.at(&Vec::from_iter(free.iter().map(|&index| self.values[index])), f64::INFINITY)?;
-        let (scale, threshold) =
-            if self.model.is_absolute() { (1.0, xsf::ndtri(tail)) } else { (best.cost / dof, xsf::stdtri(dof, tail)) };
+        let scale = self.model.scatter(&problem, &best, self.dof)?.rise;
+        let threshold = if self.model.is_absolute() { xsf::ndtri(tail) } else { xsf::stdtri(dof, tail) };
         let search = Search { problem: &problem, bounds: &bounds, most_steps: self.model.choices.most_steps };
         let profile = Profile { search, rise: scale * threshold * threshold, best };
         let mut intervals = Vec::from_iter(self.values.iter().map(|&value| [value; 2]));
@@ -38,7 +37,7 @@ impl Fit {
             // One that is not determined may have run off by many powers of ten.
             let near_zero = value.abs() * if error.is_infinite() { 1e-12 } else { 1e-3 };
             intervals[index] = match profile.rise {
-                rise if !is_minimum || !rise.is_finite() => [f64::NAN; 2],
+                rise if !self.is_minimum() || !rise.is_finite() => [f64::NAN; 2],
                 0.0 => [value; 2],
                 rise if rise <= problem.noise(&profile.best) => {
                     [value - guess, value + guess].map(|end| end.clamp(low, high))

@@ -72,7 +72,9 @@ impl<T: Element> Rows<T> {
             view.columns_mut().into_iter().filter_map(|column| column.into_slice()).collect();
         fill(columns[..filled].iter_mut().map(|column| &mut column[..given]).collect())?;
 
-        let mut counts = vec![true; given];
+        let mut counts: Vec<bool> =
+            bytemuck::try_zeroed_vec(given).map_err(|()| ErrorKind::OutOfMemory { samples: given, outputs: filled })?;
+        counts.fill(true);
         let mut narrow = |column: &[T], test: fn(f64) -> bool| {
             counts.iter_mut().zip(column).for_each(|(counts, &value)| *counts &= test(value.into()));
             counts.iter().filter(|&&counts| counts).count()

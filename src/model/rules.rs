@@ -11,6 +11,16 @@ pub const SETTLED: f64 = 1e-9;
 /// Where rounding ends a fit, it is at a minimum only if so few standard errors are left to go.
 const TOLERABLE: f64 = 0.1;
 
+/// A column of `JᵀJ` is left out if less than this share of its square is its own, as the rest is rounding.
+pub const LOST_PIVOT: f64 = 1e-13;
+/// Only a larger share shows that its parameter is determined.
+pub const LEAST_PIVOT: f64 = 1e-12;
+/// With a smaller share, the standard errors would have fewer than seven digits, and a fit needs a QR.
+pub const SOUND_PIVOT: f64 = 1e-9;
+
+/// The data clearly prefer one fit to another if its cost is lower by so many variances, or three standard errors.
+pub const CLEAR_RISE: f64 = 9.0;
+
 /// How a step's length is judged.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Damping {
@@ -48,6 +58,12 @@ pub fn noise(cost: f64, rounding: f64, epsilon: f64) -> f64 {
 #[inline(always)]
 pub fn is_inert(first_value: f64, value: f64, curvature: f64, rounding: f64) -> bool {
     (first_value != 0.0) & (value.abs().max(first_value.abs()).powi(2) * curvature <= (16.0 * rounding).powi(2))
+}
+
+/// Whether a parameter is where it began but for rounding, as only a symmetry would leave it. The point may then be a saddle.
+#[inline(always)]
+pub fn is_unmoved(change: f64, curvature: f64, at: &Reading) -> bool {
+    change * change * curvature <= (1e-18 * at.cost / at.rows).max(at.rounding * at.rounding)
 }
 
 /// What a share of a damped step should take off the cost. `along` is the step times the descent, and `damped` its penalty.
@@ -168,6 +184,8 @@ pub struct Merit {
     pub is_converged: bool,
     pub chi2: f64,
     pub dof: f64,
+    /// How much rounding may change χ², here or at a twin. It is 0 where that is not known.
+    pub noise: f64,
 }
 
 impl Merit {
@@ -179,7 +197,18 @@ impl Merit {
     /// Whether an attempt from another start should replace the first. A minimum gives way only to one that the data
     /// prefers by more than a standard error, or by three to a point that is no sound minimum.
     pub fn clearly_beats(self, first: Self) -> bool {
-        let margin = if self.is_converged { 1.0 } else { 9.0 } / self.dof.max(1.0);
+        let margin = if self.is_converged { 1.0 } else { CLEAR_RISE } / self.dof.max(1.0);
         if first.is_converged { self.chi2 * (1.0 + margin) < first.chi2 } else { self.beats(first) }
+    }
+
+    /// Whether an attempt has converged, and fits as well as the first but for the solver's tolerance.
+    pub fn ties(self, first: Self) -> bool {
+        self.is_converged && self.chi2 <= first.chi2 * (1.0 + 1e-2 / self.dof.max(1.0)) + self.noise
+    }
+
+    /// Whether a twin that people would expect should replace the first, which the data do not clearly prefer.
+    pub fn matches(self, first: Self) -> bool {
+        (self.is_converged || !first.is_converged)
+            && self.chi2 <= first.chi2 * (1.0 + CLEAR_RISE / self.dof.max(1.0)) + self.noise
     }
 }

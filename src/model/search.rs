@@ -4,7 +4,7 @@ use super::Stop;
 use super::bounds::Bounds;
 use super::levenberg::{Descent, descend};
 use super::problem::{Point, Problem};
-use super::rules::Damping;
+use super::rules::{self, Damping};
 use crate::error::Result;
 use crate::kernel::Element;
 
@@ -110,14 +110,15 @@ impl<T: Element> Search<'_, T> {
         let (is_held, count) = (self.bounds.held(point), point.values.len());
         let (factor, deviation) =
             (point.curvature.factor(|_| 0.0, &is_held), (point.cost / self.problem.rows as f64).sqrt());
-        let lower = point.cost * (1.0 - 1e-9) - self.problem.noise(point);
+        let reading = self.problem.reading(point, 0.0);
+        let lower = point.cost * (1.0 - 1e-9) - reading.noise;
         if lower <= 0.0 {
             return Ok(None);
         }
         let (mut flat, mut steps) = (Vec::<Vec<f64>>::new(), Vec::new());
         for (index, &is_held) in is_held.iter().enumerate() {
             let (value, length) = (point.values[index], point.curvature.diagonal[index].sqrt());
-            let has_moved = (value - start.values[index]).abs() * length > 1e-6 * deviation;
+            let has_moved = !rules::is_unmoved(value - start.values[index], length * length, &reading);
             if flat.len() + steps.len() == MOST_PROBED {
                 break;
             } else if factor.is_left_out(index) && (length == 0.0 || !is_held) {

@@ -6,6 +6,7 @@ use ndarray::{Array2, aview1};
 
 use super::parameters::Model;
 use super::problem::{Point, Problem};
+use super::robust::Scatter;
 use super::{FitLoss, rules};
 use crate::error::Result;
 use crate::kernel::{Element, Kernel};
@@ -104,20 +105,20 @@ impl Model {
         self.choices.is_absolute || self.choices.weighing.loss == FitLoss::Poisson
     }
 
+    /// What the noise about this minimum does to the fit.
+    pub fn scatter<T: Element>(&self, problem: &Problem<T>, point: &Point, dof: usize) -> Result<Scatter> {
+        let (weighing, dof) = (self.choices.weighing, dof as f64);
+        Ok(match weighing.loss.is_robust() {
+            true => Scatter::robust(weighing, self.is_absolute(), &mut problem.misses(&point.values)?, dof),
+            false => Scatter::plain(self.is_absolute(), point.cost, dof),
+        })
+    }
+
     /// For each derived quantity, a kernel of all the parameters that gives it and its gradient.
     pub fn derivations(&self) -> Result<Vec<Kernel<f64>>> {
         let names = || self.parameters.iter().map(|parameter| &parameter.name);
         let builders = self.derived.iter().map(|(_, formula)| Kernel::builder().formula(formula));
         builders.map(|builder| builder.variables(names()).gradient(names()).build_as()).collect()
-    }
-}
-
-/// The factor from the inverse of `JᵀJ` to the covariance.
-pub fn error_scale(is_absolute: bool, chi2: f64, dof: f64) -> f64 {
-    match is_absolute {
-        true => 1.0,
-        false if dof > 0.0 => chi2 / dof,
-        false => f64::NAN,
     }
 }
 

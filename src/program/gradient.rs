@@ -30,29 +30,22 @@ struct Adjoint {
 }
 
 impl GraphBuilder {
-    /// The derivatives without the guards that settle 0 × ∞. Wherever they are finite, they are the same.
-    pub(super) fn bare_gradient(
-        &mut self,
-        output: Id<Term>,
-        leaves: &[Term],
-        precision: Precision,
-    ) -> Result<Vec<Id<Term>>> {
-        let leaves: Vec<_> = leaves.iter().map(|&leaf| self.leaf(leaf)).collect();
-        let varies = self.variations(&leaves);
-        self.gradient(output, &leaves, &varies, precision, false, &mut 0)
-    }
-
-    /// For each output, its derivatives with respect to each of the leaves.
+    /// For each output, its derivatives with respect to each of the leaves. Without the guards that settle 0 × ∞, they
+    /// are the same wherever they are finite.
     pub fn gradients(
         &mut self,
         outputs: &[Id<Term>],
         leaves: &[Term],
         precision: Precision,
+        is_guarded: bool,
     ) -> Result<Vec<Vec<Id<Term>>>> {
         let leaves: Vec<_> = leaves.iter().map(|&leaf| self.leaf(leaf)).collect();
         let varies = self.variations(&leaves);
         let mut steps = 0;
-        outputs.iter().map(|&output| self.gradient(output, &leaves, &varies, precision, true, &mut steps)).collect()
+        outputs
+            .iter()
+            .map(|&output| self.gradient(output, &leaves, &varies, precision, is_guarded, &mut steps))
+            .collect()
     }
 
     fn gradient(

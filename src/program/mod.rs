@@ -12,6 +12,7 @@ mod pins;
 mod power;
 mod stage;
 mod stored;
+mod structure;
 mod template;
 mod typed;
 
@@ -20,6 +21,7 @@ use std::fmt;
 pub use graph::{Graph, GraphBuilder, Term};
 pub use stage::{Axes, Read, Stage};
 pub use stored::Stored;
+pub use structure::Set;
 #[cfg(feature = "cli")]
 pub use template::graph as template_graph;
 pub use typed::{Kind, Type, Typer, Value, numexpr};

@@ -203,3 +203,36 @@ fn each_group_is_fitted_by_itself() {
     assert!(desk.run("fit a*exp(-k*t) --input plate.csv --target y --by well", &[]).out.contains("A 1"));
     desk.run("fit a*t --input plate.csv --target y --by plate", &[]).refused("`plate`");
 }
+
+#[test]
+fn a_report_names_its_columns_and_a_failure_says_that_there_was_none() {
+    let desk = Desk::new();
+    desk.write("d.csv", "well,t,y\nA,0,5\nA,1,2.5\nA,2,1.3\nA,3,0.6\n");
+    for flags in ["--input d.csv --target y", "--input d.csv --target y --by well"] {
+        assert!(desk.run(&format!("fit a*exp(-k*t) {flags}"), &[]).fine().out.contains("Columns: t"));
+        let ran = desk.run(&format!("fit a*exp(-k*x) {flags}"), &[]);
+        assert!(ran.status == 1 && ran.err.contains("none of the model's names is a column"), "{ran:?}");
+    }
+}
+
+#[test]
+fn a_searched_fit_with_a_pattern_in_its_residuals_is_warned_of() {
+    let desk = Desk::new();
+    let rows =
+        (0..100).map(|step| f64::from(step) / 10.0).map(|t| format!("A,{t},{}\n", 5.0 * (-t / 3.0).exp() + t.sin()));
+    desk.write("d.csv", "well,t,y\n".to_owned() + &rows.collect::<String>());
+    for (flags, is_warned) in [("", true), (" --by well", true), (" --start a=5,k=1", false)] {
+        let ran = desk.run(&format!("fit a*exp(-k*t) --input d.csv --target y{flags}"), &[]);
+        assert!(ran.status == 0 && ran.err.contains("the model may be wrong") == is_warned, "{ran:?}");
+    }
+}
+
+#[test]
+fn a_robust_loss_takes_its_scale_from_the_residuals() {
+    let desk = Desk::new();
+    desk.write("d.csv", "y\n10\n11\n9\n12\n8\n10.5\n9.5\n1000\n");
+    let fit = |target| desk.run("fit c --input d.csv --loss huber --csv - --target", &[target]).fine();
+    let (small, large) = (fit("y"), fit("1e5*y"));
+    assert!((number(&small, "c", "value") - 10.0).abs() < 0.5 && number(&small, "c", "std_error") < 1.0);
+    assert!((number(&large, "c", "std_error") / number(&small, "c", "std_error") / 1e5 - 1.0).abs() < 1e-3);
+}

@@ -51,9 +51,9 @@ pub struct Arguments {
     /// One of linear, soft_l1, huber, cauchy, and poisson for counts
     #[arg(long, default_value = "linear")]
     loss: FitLoss,
-    /// The residual, over sigma, from which a robust loss takes a row for an outlier
-    #[arg(long, value_name = "S", default_value_t = 1.0, allow_negative_numbers = true)]
-    f_scale: f64,
+    /// The residual, over sigma, from which a robust loss takes a row for an outlier [default: from the residuals]
+    #[arg(long, value_name = "S", allow_negative_numbers = true)]
+    f_scale: Option<f64>,
     /// Add profile-likelihood intervals at this confidence, such as 0.95
     #[arg(long, value_name = "LEVEL")]
     interval: Option<f64>,
@@ -267,7 +267,9 @@ fn report<T: Element>(arguments: &Arguments, fits: &[Fitted], data: &Dataset<T>)
     }
     for Fitted { name, fit, .. } in fits {
         if !fit.converged() {
-            console::error(format!("`{name}` did not converge: {}", fit.stop()));
+            console::error(format!("`{name}` did not converge: {}", fit.message()));
+        } else if fit.is_in_doubt() {
+            console::warn(format!("`{name}` is in doubt: {}", fit.message()));
         } else if fit.dof() == 0 && fit.errors().iter().any(|error| error.is_nan()) {
             console::warn(format!("`{name}` has as many parameters as there are rows, so their errors are unknown"));
         }

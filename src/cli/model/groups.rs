@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{Arguments, Job};
 use crate::cli::files::sheet;
-use crate::cli::view::{Block, Table, units};
+use crate::cli::view::{self, Block, Table, units};
 use crate::cli::{Outcome, console};
 use crate::math::Shortest;
 use crate::{Element, Ending, Estimate, Fitter};
@@ -37,11 +37,12 @@ pub fn fit<T: Element>(arguments: &Arguments, job: &Job<T>, fitter: &Fitter, by:
             row.extend(shown.clone().map(|index| estimate(index, group).to_string()));
             row.extend([
                 units::figure(mse[[group]]),
-                if endings[[group]] == Ending::Converged { "yes" } else { "no" }.into(),
+                if endings[[group]].is_converged() { "yes" } else { "no" }.into(),
             ]);
         }
         blocks.push(Block::Table(table));
     }
+    blocks.push(view::fits::columns(fits.variables()));
     if labels.len() > MOST_SHOWN {
         blocks.push(Block::Text(format!(
             "These are the first of {} groups. --csv has all.",
@@ -52,7 +53,7 @@ pub fn fit<T: Element>(arguments: &Arguments, job: &Job<T>, fitter: &Fitter, by:
         let Estimate { value, error } = estimate(index, group);
         let numbers = [value, error, mse[[group]]].map(|number| Shortest(number).to_string());
         let texts = [sheet::defused(&labels[group]), sheet::defused(&names[index])];
-        texts.into_iter().chain(numbers).chain([(endings[[group]] == Ending::Converged).to_string()])
+        texts.into_iter().chain(numbers).chain([endings[[group]].is_converged().to_string()])
     };
     let rows = (0..labels.len()).flat_map(|group| (0..names.len()).map(move |index| (group, index))).map(row);
     arguments.report(&blocks, &["group", "parameter", "value", "std_error", "mse", "converged"], rows)?;
@@ -60,12 +61,11 @@ pub fn fit<T: Element>(arguments: &Arguments, job: &Job<T>, fitter: &Fitter, by:
     for ending in Ending::ALL.iter().filter(|&&ending| ending != Ending::Converged) {
         if let Some(first) = endings.iter().position(|own| own == ending) {
             let count = units::grouped(endings.iter().filter(|&own| own == ending).count());
-            console::error(format!(
-                "{count} of {} groups {ending}; the first is `{}`",
-                units::grouped(labels.len()),
-                labels[first]
-            ));
+            let (all, first) = (units::grouped(labels.len()), &labels[first]);
+            let cause = fits.common_cause().map(|cause| format!("; {cause}")).unwrap_or_default();
+            let message = format!("{count} of {all} groups {ending}; the first is `{first}`{cause}");
+            if ending.is_converged() { console::warn(message) } else { console::error(message) }
         }
     }
-    Ok(Outcome::fault_if(endings.iter().any(|&ending| ending != Ending::Converged)))
+    Ok(Outcome::fault_if(endings.iter().any(|ending| !ending.is_converged())))
 }

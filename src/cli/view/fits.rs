@@ -12,8 +12,11 @@ pub type Intervals<'a> = Option<(f64, &'a [[f64; 2]])>;
 
 /// A fit's verdict, its parameters and its statistics.
 pub fn blocks(fit: &Fit, intervals: Intervals) -> Vec<Block> {
-    let verdict =
-        if fit.converged() { "Converged".into() } else { format!("DID NOT CONVERGE: {}. It ended", fit.stop()) };
+    let verdict = match (fit.converged(), fit.is_in_doubt()) {
+        (true, false) => "Converged".into(),
+        (true, true) => format!("IN DOUBT: {}. It ended", fit.message()),
+        (false, _) => format!("DID NOT CONVERGE: {}. It ended", fit.message()),
+    };
     let title = format!("{verdict} after {} steps, on {} rows", fit.steps(), units::grouped(fit.rows()));
     let interval = intervals.map(|(level, _)| format!("{}% interval", units::figure(100.0 * level)));
     let mut table =
@@ -36,11 +39,21 @@ pub fn blocks(fit: &Fit, intervals: Intervals) -> Vec<Block> {
         Block::Formula(fit.model().to_string()),
         Block::Formula(format!("= {}", fit.formula())),
         Block::Table(table),
+        columns(fit.variables()),
         Block::Text(statistics),
     ]
     .into_iter()
+    .chain(fit.loss_scale().map(|scale| Block::Text(format!("The scale of the loss: {}", units::figure(scale)))))
     .chain(correlations(fit))
     .collect()
+}
+
+/// Which of a model's names were taken for columns, and not for parameters.
+pub fn columns(variables: &[String]) -> Block {
+    Block::Text(match variables {
+        [] => "Columns: none, as no name in the model is one".into(),
+        _ => format!("Columns: {}", variables.join(", ")),
+    })
 }
 
 /// What sets a parameter apart, if anything does.

@@ -4,8 +4,9 @@ use std::fmt;
 
 use ndarray::{ArrayD, ArrayViewD, Axis};
 
-use crate::model::Stop;
+use crate::model::fit::NO_COLUMN;
 use crate::model::rules::Merit;
+use crate::model::{Fit, Stop};
 
 /// How one curve's fit ended. It displays as what follows "the curve".
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -25,6 +26,8 @@ pub enum Ending {
     TooFewRows,
     /// A target is infinite, or a count, a weight or a σ is out of range.
     BadData,
+    /// It converged after a search, but its residuals are far from random, as for [`Fit::is_in_doubt`](crate::Fit::is_in_doubt).
+    InDoubt,
 }
 
 impl Ending {
@@ -37,10 +40,18 @@ impl Ending {
         Self::BadStart,
         Self::TooFewRows,
         Self::BadData,
+        Self::InDoubt,
     ];
 
-    pub(super) fn of(stop: &Stop) -> Self {
-        match stop {
+    /// Whether it is at a minimum at which the data determines every parameter, in doubt or not.
+    #[inline]
+    pub fn is_converged(self) -> bool {
+        matches!(self, Self::Converged | Self::InDoubt)
+    }
+
+    pub(super) fn of(fit: &Fit) -> Self {
+        match fit.stop() {
+            Stop::Converged if fit.is_in_doubt() => Self::InDoubt,
             Stop::Converged => Self::Converged,
             Stop::StepLimit => Self::StepLimit,
             Stop::Stalled | Stop::NoDerivative(_) => Self::Stalled,
@@ -59,6 +70,7 @@ impl fmt::Display for Ending {
             Self::BadStart => "started outside the bounds, or where the model is not finite",
             Self::TooFewRows => "had too few samples that are not missing",
             Self::BadData => "had an infinite target, or a count, weight or sigma out of range",
+            Self::InDoubt => "left residuals that are far from random, so the model may be wrong or the minimum local",
         })
     }
 }
@@ -91,15 +103,21 @@ impl<'a> Record<'a> {
     pub fn merit(&self) -> Merit {
         let [_, chi2, dof, _] = *self.summary;
         Merit {
-            is_converged: self.ending() == Ending::Converged,
+            is_converged: self.ending().is_converged(),
             chi2: if chi2.is_nan() { f64::INFINITY } else { chi2 },
             dof,
+            noise: 0.0,
         }
     }
 
     #[inline]
     pub fn summarise(&mut self, ending: Ending, mse: f64, merit: Merit) {
         *self.summary = [mse, merit.chi2, merit.dof, f64::from(ending as u8)];
+    }
+
+    /// Changes only the ending.
+    pub fn doubt(&mut self) {
+        self.summary[3] = f64::from(Ending::InDoubt as u8);
     }
 
     /// Says that it has no fit at all.
@@ -116,6 +134,7 @@ impl<'a> Record<'a> {
 pub struct Fits {
     pub(super) names: Vec<String>,
     pub(super) parameters: usize,
+    pub(super) variables: Vec<String>,
     /// A record lies along the last axis.
     pub(super) table: ArrayD<f64>,
 }
@@ -124,6 +143,16 @@ impl Fits {
     /// Their names, as [`Fit::parameters`](crate::Fit::parameters) has them.
     pub fn parameters(&self) -> &[String] {
         &self.names[..self.parameters]
+    }
+
+    /// The columns that the model reads. Its other names are the parameters.
+    pub fn variables(&self) -> &[String] {
+        &self.variables
+    }
+
+    /// What may be behind every curve that did not converge.
+    pub fn common_cause(&self) -> Option<&'static str> {
+        self.variables.is_empty().then_some(NO_COLUMN)
     }
 
     /// The names of the defined quantities that depend on the parameters alone.
@@ -163,7 +192,7 @@ impl Fits {
 
     /// Whether each converged.
     pub fn converged(&self) -> ArrayD<bool> {
-        self.endings().mapv(|ending| ending == Ending::Converged)
+        self.endings().mapv(Ending::is_converged)
     }
 
     /// The maps along a last axis: the values, the errors, the mse, χ², the degrees of freedom, and the ending's number.

@@ -1,6 +1,7 @@
 //! What all the threads of a fit of many curves share, and how they copy out a slab.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use ndarray::ArrayViewMutD;
 
@@ -8,12 +9,12 @@ use super::fits::SUMMARY;
 use super::{Curves, Setting};
 use crate::array::View;
 use crate::backend::Backend;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::kernel::Kernel;
 use crate::model::bounds::{UNBOUNDED, default_start};
 use crate::model::parameters::Model;
 use crate::model::rows::Rows;
-use crate::model::starts::{MOST_PARAMETERS, Searcher};
+use crate::model::starts::{MOST_PARAMETERS, Searcher, Separations};
 use crate::model::swarm::{Code, Column, Slab};
 use crate::model::{Dataset, Fitter, Weights};
 
@@ -28,12 +29,16 @@ pub struct Guesses {
     pub usual_cost: f64,
     /// The middle one of their costs over their roughness, or 1 if that is more. It is how well the model suits the data.
     pub usual_misfit: f64,
+    /// The middle one of the significances of their residuals' patterns.
+    pub usual_pattern: f64,
+    /// All the curves order their like terms by the same parameter.
+    pub separations: Separations,
 }
 
 pub struct Job<'a> {
     pub curves: &'a Curves<'a>,
     pub model: Model,
-    pub code: Code,
+    pub code: Arc<Code>,
     pub derivations: Vec<Kernel<f64>>,
     /// Whether a swarm can take these curves. If not, each is a lone fit.
     pub suits_swarm: bool,
@@ -63,7 +68,7 @@ impl<'a> Job<'a> {
         Ok(Self {
             curves,
             derivations: model.derivations()?,
-            searcher: Searcher::new(&model, &code).filter(|_| suits_swarm),
+            searcher: Searcher::new(&model, &code)?,
             guesses: Guesses::default(),
             sources: code.variables.iter().filter_map(|name| outline.position(name)).collect(),
             copier: Kernel::builder().formula("x").backend(Backend::Ndarray).threads(1).build_as()?,
@@ -79,7 +84,7 @@ impl<'a> Job<'a> {
 
     /// Copies out a part of the map, and gives each curve's start in the code's order.
     pub fn load(&self, part: &[Range<usize>], slab: &mut Slab, starts: &mut Vec<f64>) -> Result<()> {
-        let (Curves { parts, curve_shape, .. }, Code { places, free, .. }) = (self.curves, &self.code);
+        let (Curves { parts, curve_shape, .. }, Code { places, free, .. }) = (self.curves, &*self.code);
         let count = part.iter().map(|range| range.len()).product();
         slab.samples = self.curves.samples();
         slab.columns.resize_with(self.sources.len() + 1, Column::default);
@@ -135,7 +140,10 @@ impl<'a> Job<'a> {
         );
         let shape = Vec::from_iter(ranges.iter().map(|range| range.len()));
         column.pitch = if is_shared { 0 } else { inner.iter().product() };
-        column.values.resize(shape.iter().product(), 0.0);
+        let len = shape.iter().fold(1, |all: usize, &len| all.saturating_mul(len));
+        let more = len.saturating_sub(column.values.len());
+        column.values.try_reserve_exact(more).map_err(|_| ErrorKind::OutOfMemory { samples: len, outputs: 1 })?;
+        column.values.resize(len, 0.0);
         let copy = ArrayViewMutD::from_shape(&*shape, &mut column.values).expect("the lengths agree");
         self.copier.broadcast(&[view.window(&ranges).stretched(&shape)])?.eval_into(&mut [copy.into()])
     }

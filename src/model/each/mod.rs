@@ -71,6 +71,7 @@ impl Fitter {
             .expect("there is a record for each curve");
         let parameters = job.model.parameters.iter().map(|parameter| &parameter.name);
         let names = parameters.chain(job.model.derived.iter().map(|(name, _)| name)).cloned().collect();
-        Ok(Fits { names, parameters: job.model.parameters.len(), table })
+        let variables = job.code.variables.iter().filter(|name| !name.starts_with('\0')).cloned().collect();
+        Ok(Fits { names, parameters: job.model.parameters.len(), variables, table })
     }
 }

@@ -1,297 +1,302 @@
-//! The search for a start, where the user gave none.
+//! The search for a start, where the user gave none, and the choice among minima that fit equally well.
 //!
 //! Each round draws hundreds of starts, solves for the linear parameters at each, and descends from the best few. From the
-//! second round on, half of the draws change only part of the best so far, which finds several peaks one after another.
+//! second round on, most draws move one component of the best so far to where its residuals are largest, which finds
+//! several peaks one after another. The search goes on for longer while those residuals do not look like noise.
 
-mod scales;
+mod draws;
+mod excerpt;
+mod lone;
+mod roles;
+mod sampling;
+mod trials;
 mod twins;
+mod units;
+mod waves;
 
-use fastrand::Rng;
-use scales::Scales;
+use draws::{Draws, Leads};
+pub use excerpt::{Excerpt, MOST_ROWS};
+use roles::Roles;
+pub use sampling::Sampling;
+use trials::Found;
+pub use trials::Trials;
+use twins::Twins;
+pub use twins::{Candidate, Context, Separations};
 
 use super::losses::Weighing;
 use super::parameters::Model;
-use super::rules::{self, Damping};
-use super::swarm::{Code, Column, End, Interrupt, Orders, Outcome, Slab, Swarm, Tasks};
-use super::{Dataset, Fit};
+use super::residuals::Pattern;
+use super::rules::{CLEAR_RISE, Damping};
+use super::swarm::{Code, Slab, Swarm, Tasks};
 use crate::error::Result;
-use crate::kernel::Element;
+use crate::program::Set;
 
 /// With more, a swarm's sums would not stay in the cache, and draws would hardly ever hit.
 pub const MOST_PARAMETERS: usize = 24;
-/// The search sees so many rows of a large data set.
-const MOST_ROWS: usize = 512;
+/// The standard errors that an amplitude must have. A shape that was fitted to noise has up to about four.
+const SIGNIFICANT: f64 = 5.0;
+/// Of a long curve, the excerpts that are searched one after another while the fit is in doubt.
+pub const MOST_EXCERPTS: usize = 3;
 const SEED: u64 = 29;
 
 /// How hard to look.
 #[derive(Clone, Copy)]
 pub struct Effort {
-    pub draws: usize,
-    pub descents: usize,
-    /// It ends after so many rounds in a row without progress, or twice that for a hard model.
-    pub patience: usize,
-    /// The vector instructions, in each of eight lanes, past which it begins no further round.
-    pub work: usize,
-    /// It ends at a cost this low.
-    pub enough: f64,
-    /// Whether the start suits similar data, so that changing one of its values may be enough.
+    /// The search begins no round once its swarm has done so much [work](Swarm::work).
+    pub last_work: usize,
+    /// Residuals with a more significant pattern call for more rounds.
+    pub tolerated: f64,
+    /// Whether the start suits similar data, which then also say that the curve may be only noise.
     pub trusts_start: bool,
 }
 
 impl Effort {
-    pub const FULL: Self =
-        Self { draws: 512, descents: 32, patience: 2, work: 200_000_000, enough: 0.0, trusts_start: false };
-}
+    /// About half a second.
+    const FULL_WORK: usize = 4_000_000_000;
 
-/// Values of all the parameters, with the free ones first.
-#[derive(Clone)]
-pub struct Found {
-    pub values: Vec<f64>,
-    pub cost: f64,
-    /// Whether it is a minimum at which the parameters are determined.
-    is_sound: bool,
-    /// How much rounding may change the cost.
-    noise: f64,
-}
-
-impl Found {
-    fn of(outcome: &Outcome, takes_step: bool) -> Option<Self> {
-        let share = if takes_step { outcome.share() } else { 0.0 };
-        let rules::Reading { cost, gain, noise, .. } = outcome.reading;
-        (outcome.end != End::NotFinite).then(|| Self {
-            values: outcome.values(takes_step).collect(),
-            cost: cost - rules::expected(share, gain, 0.0),
-            is_sound: outcome.end == End::Converged && outcome.weakest_pivots()[1] > 1e-12,
-            noise,
-        })
-    }
-
-    fn beats(&self, other: &Self) -> bool {
-        let margin = if self.is_sound && !other.is_sound { -1e-6 } else { 1e-3 };
-        self.cost * (1.0 + margin) + other.noise * margin.signum() < other.cost
+    pub fn full(swarm: &Swarm) -> Self {
+        Self { last_work: swarm.work() + Self::FULL_WORK, tolerated: Pattern::SUSPICIOUS, trusts_start: false }
     }
 }
 
-/// Where a draw comes from.
-#[derive(PartialEq)]
-enum Origin<'a> {
-    New,
-    /// These values, with at most so many of them drawn again.
-    Changed(&'a [f64], usize),
+/// What the best point so far leaves to be desired.
+#[derive(Clone, Copy, PartialEq)]
+enum Doubt {
+    None,
+    /// It is no sound minimum, has a component that may be noise, or has several negative magnitudes.
+    Some,
+    /// Its residuals are not random.
+    Strong,
 }
 
-/// What the search needs to know of the free parameters.
 pub struct Searcher {
-    pub is_unknown: Vec<bool>,
-    /// All but those that are unknown and linear, which are solved for.
-    is_pinned: Vec<bool>,
-    is_angular: Vec<bool>,
-    /// The linear ones that scale a shape which the others set.
-    pub amplitudes: Vec<usize>,
+    pub roles: Roles,
+    pub twins: Twins,
+    /// The sets of drawn parameters that are drawn again together.
+    groups: Vec<Set>,
     weighing: Weighing,
     most_steps: usize,
 }
 
 impl Searcher {
-    /// None if every parameter has a start, or the model is linear and so has one minimum.
-    pub fn new(model: &Model, code: &Code) -> Option<Self> {
-        let is_unknown = Vec::from_iter(model.free().map(|parameter| !parameter.has_start));
-        let is_linear = code.graph.linear_parameters(code.free);
-        (is_unknown.contains(&true) && is_linear.contains(&false)).then(|| Self {
-            is_pinned: is_unknown.iter().zip(&is_linear).map(|(unknown, linear)| !(unknown & linear)).collect(),
-            is_angular: code.graph.angular_parameters(code.free),
-            amplitudes: code.graph.amplitudes(&is_linear),
-            is_unknown,
-            weighing: model.choices.weighing,
+    /// Whether a parameter lacks a start, among few enough to be searched.
+    fn is_wanted(model: &Model) -> bool {
+        model.free().any(|parameter| !parameter.has_start) && model.free().count() <= MOST_PARAMETERS
+    }
+
+    /// None if there is no search, or the model is linear and so has one minimum.
+    pub fn new(model: &Model, code: &Code) -> Result<Option<Self>> {
+        let roles = if Self::is_wanted(model) { Roles::new(model, code)? } else { None };
+        let Some(roles) = roles else { return Ok(None) };
+        let mut groups =
+            Vec::from_iter(roles.components.iter().map(|one| (one.shape | one.amplitudes) & roles.drawn()));
+        groups.retain(|&group| !group.is_empty() && group != roles.drawn());
+        let weighing = model.choices.weighing;
+        Ok(Some(Self {
+            twins: Twins::new(&roles),
+            weighing: if weighing.loss.is_robust() { Weighing::LINEAR } else { weighing },
             most_steps: model.choices.most_steps,
-        })
+            groups,
+            roles,
+        }))
     }
 
-    /// Solves for each task's unknown linear parameters, in one pass.
-    pub fn screen(
-        &self,
-        swarm: &mut Swarm,
-        slab: &Slab,
-        mut tasks: Tasks,
-        report: &mut dyn FnMut(usize, Found),
-    ) -> Result<()> {
-        let count = swarm.code.parameters;
-        // From zero, the sums cancel least.
-        for (start, &curve) in tasks.starts.chunks_exact_mut(count).zip(&tasks.curves) {
-            for index in (0..self.is_pinned.len()).filter(|&index| !self.is_pinned[index]) {
-                let [low, high] = slab.range(curve, index);
-                start[index] = 0_f64.clamp(low, high);
-            }
-        }
-        let orders = Orders {
-            weighing: Weighing::LINEAR,
-            damping: Damping::Relative,
-            most_steps: 0,
-            is_impatient: false,
-            tolerance: 0.0,
-            is_pinned: &self.is_pinned,
-        };
-        swarm.run(slab, &tasks, orders, &mut |task, outcome| {
-            Found::of(outcome, true).into_iter().for_each(|found| report(task, found));
-        })
+    /// For a slab that an [`Excerpt`] made.
+    pub fn trials<'a, 'b>(&self, swarm: &'a mut Swarm<'b>, slab: &'a Slab) -> Trials<'a, 'b> {
+        Trials { swarm, slab, weighing: self.weighing, most_steps: self.most_steps }
     }
 
-    /// Where each start leads in so many steps, in their order.
-    fn descend(
-        &self,
-        swarm: &mut Swarm,
-        slab: &Slab,
-        curve: usize,
-        starts: &[&[f64]],
-        damping: Damping,
-        steps: usize,
-    ) -> Result<Vec<Found>> {
-        let (mut tasks, mut ends) = (Tasks::default(), vec![None; starts.len()]);
-        starts.iter().for_each(|start| tasks.push(curve, start.iter().copied()));
-        let orders = Orders {
-            weighing: self.weighing,
-            damping,
-            most_steps: steps.min(self.most_steps),
-            is_impatient: false,
-            tolerance: 1e-2,
-            is_pinned: &[],
-        };
-        swarm.run(slab, &tasks, orders, &mut |task, outcome| ends[task] = Found::of(outcome, false))?;
-        Ok(ends.into_iter().flatten().collect())
+    pub fn has_waves(&self) -> bool {
+        !self.roles.oscillating.is_empty()
     }
 
-    /// The best point that it finds, and whether that is better than where `incumbent` leads. The parameters that are
-    /// not unknown always begin at their values in `start`.
+    /// Whether each component has an amplitude that noise could not have given it.
+    pub fn is_significant(&self, value: impl Fn(usize) -> f64, error: impl Fn(usize) -> f64) -> bool {
+        let stands_out = |index: usize| value(index).abs() > SIGNIFICANT * error(index);
+        self.roles.components.iter().all(|component| component.amplitudes.into_iter().any(stands_out))
+    }
+
+    /// The best point that it finds on an excerpt, and whether that is better than where `incumbent` leads. The
+    /// parameters that are not unknown are never drawn, and begin at their values in `start`.
     pub fn search(
         &self,
-        swarm: &mut Swarm,
-        slab: &Slab,
-        curve: usize,
+        trials: &mut Trials,
+        samplings: &[Sampling],
         [start, incumbent]: [&[f64]; 2],
         effort: Effort,
     ) -> Result<Option<(Found, bool)>> {
-        const FIRST_STEPS: usize = 16;
-        const LATER_STEPS: usize = 48;
-        let drawn =
-            Vec::from_iter((0..self.is_pinned.len()).filter(|&index| self.is_unknown[index] && self.is_pinned[index]));
-        let mut best = self.descend(swarm, slab, curve, &[incumbent], Damping::Relative, LATER_STEPS)?.pop();
-        let is_enough = |best: &Option<Found>| {
-            best.as_ref().is_some_and(|best| best.is_sound && best.cost <= effort.enough.max(4.0 * best.noise))
-        };
-        if is_enough(&best) {
-            return Ok(best.map(|best| (best, false)));
+        let (slab, drawn, part) = (trials.slab, self.roles.drawn().count(), trials.swarm.code.part);
+        if slab.samples < trials.swarm.code.free {
+            return Ok(None);
         }
-        let scales = Scales::new(slab, curve, drawn.iter().any(|&index| self.is_angular[index]))?;
-        let (mut random, mut is_better, mut idle_rounds) = (Rng::with_seed(SEED), false, 0);
-        let passes = effort.draws + effort.descents * FIRST_STEPS + 16 * LATER_STEPS;
-        let rounds = if drawn.is_empty() {
-            1
-        } else {
-            (effort.work / (passes * slab.samples.max(32) * swarm.code.cost)).clamp(2, 12)
-        };
-        for round in 0..rounds {
-            // The draws that are all new, and those that change part of the best.
-            let mut groups = [Vec::new(), Vec::new()];
-            let origin = |task: usize| match task % 4 {
-                _ if drawn.len() < 2 => Origin::New,
-                1 | 3
-                    if round > 0
-                        && let Some(best) = &best =>
-                {
-                    Origin::Changed(&best.values, 1 + task / 2 % 3)
-                }
-                1.. if effort.trusts_start => Origin::Changed(start, 1),
-                _ => Origin::New,
-            };
-            let is_changed = |task: usize| usize::from(origin(task) != Origin::New);
-            let mut tasks = Tasks::default();
-            for task in 0..if drawn.is_empty() { 1 } else { effort.draws } {
-                let chosen = [0; 3].map(|_| drawn.get(random.usize(..drawn.len().max(1))).copied().unwrap_or(0));
-                let (from, redrawn) = match origin(task) {
-                    Origin::New => (start, &drawn[..]),
-                    Origin::Changed(from, count) => (from, &chosen[..count]),
-                };
-                tasks.push(curve, from.iter().copied());
-                for &index in redrawn {
-                    tasks.starts[task * start.len() + index] =
-                        scales.draw(&mut random, slab.range(curve, index), self.is_angular[index]);
+        let mut best = trials.descend(&Tasks::of(0, [incumbent]), Set::NONE, Damping::Relative, LATER_STEPS)?.remove(0);
+        let (samples, mut draws) = (slab.samples(0, part), Draws::new(&self.roles, slab, samplings, part));
+        let (sequences, mut is_better, mut idle_rounds) = (samples.sequences(), false, 0);
+        let (mut of_target, mut of_residuals, mut doubt) = (None, None, Doubt::Strong);
+        let (mut residuals, mut is_thorough) = (Vec::new(), false);
+        for round in 0.. {
+            if let Some(best) = &best {
+                if best.is_sound && best.cost <= 4.0 * best.noise && self.twins.negative_magnitudes(&best.values) < 2 {
+                    break;
+                } else if (round > 0 || effort.trusts_start) && residuals.is_empty() {
+                    trials
+                        .swarm
+                        .misses(slab, &Tasks::of(0, [&best.values[..]]), &mut |_, own| residuals = own.to_vec())?;
+                    let pattern = samples.pattern(&sequences, self.weighing, &mut residuals);
+                    (doubt, of_residuals) = (self.doubt(trials, best, pattern.significance > effort.tolerated)?, None);
                 }
             }
-            self.screen(swarm, slab, tasks, &mut |task, found| groups[is_changed(task)].push(found))?;
-            let each = effort.descents / groups.iter().filter(|group| !group.is_empty()).count().max(1);
-            groups.iter_mut().for_each(|group| keep_best(group, each));
-
-            let damping = if round % 2 == 0 { Damping::Relative } else { Damping::Marquardt };
-            let starts = Vec::from_iter(groups.iter().flatten().map(|found| &found.values[..]));
-            let mut ends = self.descend(swarm, slab, curve, &starts, damping, FIRST_STEPS)?;
-            keep_best(&mut ends, 15);
-            let starts = Vec::from_iter(
-                ends.iter().chain(best.iter().filter(|best| !best.is_sound)).map(|found| &found.values[..]),
-            );
-            idle_rounds += 1;
-            for found in self.descend(swarm, slab, curve, &starts, Damping::Marquardt, LATER_STEPS)? {
-                if best.as_ref().is_none_or(|best| found.beats(best)) {
-                    (best, is_better, idle_rounds) = (Some(found), true, 0);
-                }
-            }
-            let is_hard = drawn.len() > 2 || !best.as_ref().is_some_and(|best| best.is_sound);
-            if is_enough(&best) || idle_rounds >= effort.patience << usize::from(is_hard) {
+            // A wave in uneven samples may be the alias of a much faster one, and then leaves more unexplained.
+            let may_be_faster = round > 0
+                && !is_thorough
+                && self.has_waves()
+                && samplings.iter().any(|sampling| sampling.most_cycles(true) > sampling.most_cycles(false))
+                && (doubt != Doubt::None || best.as_ref().is_none_or(|best| best.squares > 0.02 * samples.swings().0));
+            let is_spent = round > 1 && trials.swarm.work() > effort.last_work;
+            if may_be_faster {
+                (is_thorough, of_target, idle_rounds) = (true, None, 0);
+            } else if is_spent || idle_rounds >= self.patience(doubt, slab.samples, effort) || (drawn == 0 && round > 0)
+            {
                 break;
             }
-        }
-        match best {
-            Some(best) if is_better => {
-                let lowest = self.without_aliases(swarm, slab, curve, best, &drawn, &scales.spacings())?;
-                Ok(Some((self.tidied(swarm, slab, curve, lowest, &drawn)?, true)))
+            let of_target = match &mut of_target {
+                Some(leads) => &*leads,
+                none => none.insert(draws.leads(samples.targets, |sampling| sampling.most_cycles(is_thorough))?),
+            };
+            if of_residuals.is_none() && !residuals.is_empty() && drawn > 1 {
+                let most_cycles =
+                    |sampling: &Sampling| if doubt == Doubt::None { 0 } else { sampling.most_cycles(is_thorough) };
+                of_residuals = Some(draws.leads(&residuals, most_cycles)?);
             }
-            _ => Ok(best.map(|best| (best, false))),
+            let parent = best.as_ref().map(|best| &best.values[..]).zip(of_residuals.as_ref());
+            let starts = self.promising(trials, &mut draws, (start, of_target), parent, effort)?;
+            idle_rounds += 1;
+            for found in descend(trials, &starts, best.as_ref(), round)? {
+                let verdict = best.as_ref().map_or(Some(true), |best| self.replaces(&found, best, slab.samples));
+                if let Some(is_progress) = verdict {
+                    (best, is_better) = (Some(found), true);
+                    idle_rounds *= usize::from(!is_progress);
+                    residuals.clear();
+                }
+            }
+        }
+        Ok(best.map(|best| (best, is_better)))
+    }
+
+    fn doubt(&self, trials: &mut Trials, best: &Found, has_pattern: bool) -> Result<Doubt> {
+        if has_pattern {
+            return Ok(Doubt::Strong);
+        }
+        let errors = trials.errors(0, &best.values)?;
+        let is_sure = best.is_sound
+            && self.is_significant(|index| best.values[index], |index| errors[index])
+            && self.twins.negative_magnitudes(&best.values) < 2;
+        Ok(if is_sure { Doubt::None } else { Doubt::Some })
+    }
+
+    /// The rounds in a row without progress after which the search ends.
+    fn patience(&self, doubt: Doubt, rows: usize, effort: Effort) -> usize {
+        let drawn = self.roles.drawn().count();
+        match doubt {
+            Doubt::Strong if effort.trusts_start => drawn.clamp(2, 8),
+            Doubt::Strong => (drawn * drawn).clamp(3, 24),
+            _ if effort.trusts_start => 1 + usize::from(doubt == Doubt::Some && drawn > 2),
+            Doubt::Some => (2 + drawn).min(8),
+            // The residuals of a few rows look random whatever the fit.
+            Doubt::None => (1 + usize::from(drawn > 2)) * (1 + usize::from(rows < 32)),
         }
     }
-}
 
-/// Draws that differ only where it does not matter have one cost, and only the first of them is kept.
-fn keep_best(all: &mut Vec<Found>, count: usize) {
-    all.sort_by(|a, b| a.cost.total_cmp(&b.cost));
-    all.dedup_by(|later, earlier| later.cost - earlier.cost <= 1e-6 * earlier.cost.abs());
-    all.truncate(count);
-}
-
-/// A start for a lone fit that promises better than `first`, in the model's order.
-pub fn better_start<T: Element>(model: &Model, data: &Dataset<T>, first: Option<&Fit>) -> Result<Option<Vec<f64>>> {
-    if model.free().all(|parameter| parameter.has_start) || model.free().count() > MOST_PARAMETERS {
-        return Ok(None);
+    /// Whether a point is to replace the best so far, and if so whether that is progress, and not just a plainer twin.
+    fn replaces(&self, found: &Found, best: &Found, rows: usize) -> Option<bool> {
+        let is_below = |margin: f64| found.cost + found.cost.abs() * margin + best.noise * margin.signum() < best.cost;
+        let is_plainer = found.is_sound
+            && self.twins.negative_magnitudes(&found.values) + 1 < self.twins.negative_magnitudes(&best.values);
+        // Two components that all but cancel may fit the noise a little better, and nobody wants those.
+        let margin = match (found.is_sound, best.is_sound) {
+            (true, false) => -(CLEAR_RISE / rows as f64).min(0.05),
+            (false, true) => (CLEAR_RISE / rows as f64).min(0.05),
+            _ => 1e-3,
+        };
+        if is_below(margin) { Some(true) } else { (is_plainer && is_below(-1e-4)).then_some(false) }
     }
-    let code = Code::new(model, data)?;
-    let Some(searcher) = Searcher::new(model, &code) else { return Ok(None) };
-    let should_stop: Interrupt = &|| data.check_interrupt().is_err();
-    let start = Vec::from_iter(code.places.iter().map(|&place| model.parameters[place].start));
-    let incumbent = first.map_or(start.clone(), |fit| code.places.iter().map(|&place| fit.values()[place]).collect());
-    let slab = subsample(model, &code, data)?;
-    let found = searcher.search(&mut Swarm::new(&code, should_stop), &slab, 0, [&start, &incumbent], Effort::FULL)?;
-    // The search's own descent from the first fit may have gone on to a minimum.
-    let has_failed = !first.is_some_and(Fit::converged);
-    Ok(found.filter(|(found, is_better)| *is_better || (has_failed && found.is_sound)).map(|(found, _)| {
-        let mut values = found.values.clone();
-        code.places.iter().zip(found.values).for_each(|(&place, value)| values[place] = value);
-        values
-    }))
+
+    /// Screens a round's draws, and gives the best of each kind. Some are all new, and the others change part of a parent.
+    fn promising(
+        &self,
+        trials: &mut Trials,
+        draws: &mut Draws,
+        fresh: (&[f64], &Leads),
+        parent: Option<(&[f64], &Leads)>,
+        effort: Effort,
+    ) -> Result<Vec<Found>> {
+        let drawn = self.roles.drawn();
+        let (count, descents) = match drawn.count() {
+            0 => (1, 1),
+            1 => (128, 16),
+            more if more == 2 || effort.trusts_start => (256, 16),
+            _ => (512, 32),
+        };
+        // The first kind is all new, the second changes a few parameters or nudges all, and each further one moves a group.
+        let kinds = if parent.is_some() { 2 + self.groups.len() } else { 1 };
+        let mut tasks = Tasks::default();
+        for task in 0..count {
+            let (from, leads) = parent.filter(|_| task % kinds > 0).unwrap_or(fresh);
+            tasks.push(0, from.iter().copied());
+            let values = &mut tasks.starts[task * from.len()..];
+            match task % kinds {
+                0 => {
+                    draws.redraw(self.groups.iter().fold(drawn, |rest, &group| rest & !group), leads, values);
+                    self.groups.iter().for_each(|&group| draws.redraw(group, leads, values));
+                }
+                1 if task / kinds % 4 == 3 => draws.nudge(values),
+                1 => {
+                    let few = 1 + task / kinds % 4;
+                    let chosen = (0..few).filter_map(|_| drawn.into_iter().nth(draws.random.usize(..drawn.count())));
+                    let chosen = Set::from_iter(chosen);
+                    draws.redraw(chosen, leads, values);
+                }
+                // Leaving some of a group as they are keeps a width that is right, or one that other components share.
+                kind => {
+                    let chosen = Set::from_iter(self.groups[kind - 2].filter(|_| draws.random.u8(..5) > 0));
+                    draws.redraw(chosen, leads, values);
+                }
+            }
+        }
+        let mut screened = vec![Vec::new(); kinds];
+        trials.screen(tasks, self.roles.solved, &mut |task, found| screened[task % kinds].push(found))?;
+        // The best draws often lie in one wide basin, so half of the new ones that are kept come from further down the list.
+        let share = |(kind, found): (usize, _)| {
+            let (all, kept) = (lowest(found, usize::MAX), (descents + kind) / kinds);
+            let (best, stride) = (kept.div_ceil(2), if kind == 0 { (all.len() / kept.max(1)).max(1) } else { 1 });
+            let is_kept = move |rank: usize| rank < best || (rank - best).is_multiple_of(stride);
+            all.into_iter().enumerate().filter(move |&(rank, _)| is_kept(rank)).take(kept).map(|(_, found)| found)
+        };
+        Ok(screened.into_iter().enumerate().flat_map(share).collect())
+    }
 }
 
-/// One row at random from each stretch of the data, as evenly spaced ones would confuse frequencies.
-fn subsample<T: Element>(model: &Model, code: &Code, data: &Dataset<T>) -> Result<Slab> {
-    let (samples, mut random) = (data.rows().min(MOST_ROWS), Rng::with_seed(SEED));
-    let edge = |sample: usize| sample * data.rows() / samples;
-    let rows = Vec::from_iter((0..samples).map(|sample| random.usize(edge(sample)..edge(sample + 1))));
-    let taken = |column: &[T]| Column::shared(rows.iter().map(|&row| column[row].into()).collect());
-    let columns = code.variables.iter().map(|name| data.column(name)).chain([Ok(data.targets().targets)]);
-    let mut slab = Slab {
-        samples,
-        left_out: data.rows() - samples,
-        columns: columns.map(|column| column.map(taken)).collect::<Result<_>>()?,
-        weights: data.targets().weights.map(taken),
-        ranges: model.free().map(|parameter| parameter.range.map(|end| Column::shared(vec![end]))).collect(),
-        curves: Vec::new(),
-    };
-    slab.survey(1);
-    Ok(slab)
+const FIRST_STEPS: usize = 16;
+const LATER_STEPS: usize = 48;
+
+/// Takes a few steps from each start, and more from the best ends, and from the best so far if that is no minimum yet.
+fn descend(trials: &mut Trials, starts: &[Found], best: Option<&Found>, round: usize) -> Result<Vec<Found>> {
+    let damping = if round.is_multiple_of(2) { Damping::Relative } else { Damping::Marquardt };
+    let tasks = Tasks::of(0, starts.iter().map(|found| &found.values[..]));
+    let ends = trials.descend(&tasks, Set::NONE, damping, FIRST_STEPS)?.into_iter().flatten();
+    let (mut done, going): (Vec<_>, Vec<_>) = lowest(ends.collect(), 15).into_iter().partition(|found| found.is_sound);
+    let tasks = Tasks::of(0, going.iter().chain(best.filter(|best| !best.is_sound)).map(|found| &found.values[..]));
+    done.extend(trials.descend(&tasks, Set::NONE, Damping::Marquardt, LATER_STEPS)?.into_iter().flatten());
+    Ok(done)
+}
+
+/// Those that differ only where it does not matter have one cost, and only the first of them is kept.
+fn lowest(mut all: Vec<Found>, count: usize) -> Vec<Found> {
+    all.sort_by(|a, b| a.cost.total_cmp(&b.cost));
+    let signs = |found: &Found| Set::from_iter((0..found.values.len()).filter(|&index| found.values[index] < 0.0));
+    all.dedup_by(|later, earlier| {
+        later.cost - earlier.cost <= 1e-6 * earlier.cost.abs() && signs(later) == signs(earlier)
+    });
+    all.truncate(count);
+    all
 }

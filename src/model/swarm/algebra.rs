@@ -5,9 +5,6 @@ use crate::model::bounds::{blocks, moved, room};
 use crate::model::cholesky::Symmetric;
 use crate::model::rules::{self, Reading};
 
-/// A column is left out if less than this share of its square is its own.
-const LEAST_PIVOT: f64 = 1e-13;
-
 /// `L·D·Lᵀ` as a lower triangle, with `1/D` on the diagonal, or 0 for a column that is left out.
 pub type Factor = Vec<Row>;
 
@@ -233,7 +230,7 @@ impl Solver {
             }
             let (is_held, inverse) = (&self.is_held[row], Row::from(|lane| 1.0 / left[lane]));
             let counts =
-                Row::from(|lane| if left[lane] > LEAST_PIVOT * square[lane] { 1.0 - is_held[lane] } else { 0.0 });
+                Row::from(|lane| if left[lane] > rules::LOST_PIVOT * square[lane] { 1.0 - is_held[lane] } else { 0.0 });
             own[row] = Row::choose(&counts, &inverse, &Row::ZERO);
             let share = Row::choose(&counts, &Row::from(|lane| left[lane] / square[lane]), is_held);
             weakest = Row::from(|lane| if share[lane] < weakest[lane] { share[lane] } else { weakest[lane] });

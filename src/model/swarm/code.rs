@@ -1,15 +1,19 @@
 //! A model and its derivatives, compiled for parameters that differ from lane to lane.
 
+use std::sync::Arc;
+
 use crate::backend::{self, Backend, Evaluable, Options};
 use crate::error::Result;
 use crate::function::Function;
 use crate::kernel::{Element, Kernel};
 use crate::math::Precision;
+use crate::model::dataset::PART;
 use crate::model::parameters::Model;
 use crate::model::problem::{TARGET, complex_model};
-use crate::model::{Dataset, FitLoss};
+use crate::model::{Dataset, FitLoss, cache};
 use crate::program::{Axes, Graph, Read};
 use crate::run::{Executable, Isa};
+use crate::syntax::Formula;
 
 const BY_CURVE: Axes = 0b01;
 const BY_SAMPLE_TOO: Axes = 0b11;
@@ -49,6 +53,8 @@ impl Stages {
 pub struct Code {
     /// The data's columns that it reads, before the target.
     pub variables: Vec<String>,
+    /// Which of those tells a complex target's two parts apart.
+    pub part: Option<usize>,
     /// The model's place for each of its parameters, of which the free ones come first.
     pub places: Vec<usize>,
     pub parameters: usize,
@@ -66,18 +72,33 @@ pub struct Code {
 
 impl Code {
     /// It takes only the names from the data.
-    pub fn new<T: Element>(model: &Model, data: &Dataset<T>) -> Result<Self> {
-        let (formula, options) = (data.real_form(&model.formula)?, Options::new(None)?);
+    pub fn new<T: Element>(model: &Model, data: &Dataset<T>) -> Result<Arc<Self>> {
+        let formula = data.real_form(&model.formula)?;
         let variables = Vec::from_iter(data.columns_of(&formula).into_iter().map(String::from));
         let mut places = Vec::from_iter(0..model.parameters.len());
         places.sort_by_key(|&place| model.parameters[place].is_fixed);
         let (names, free) = (places.iter().map(|&place| &model.parameters[place].name), model.free().count());
         let gives_model = model.choices.weighing.loss == FitLoss::Poisson;
+        let key = variables.iter().chain(names.clone()).map(String::as_str);
+        let names = Vec::from_iter(names);
+        cache::compiled(&formula, key, [variables.len(), free, usize::from(gives_model)], || {
+            Self::compile(&formula, variables.clone(), &names, places.clone(), free, gives_model).map(Arc::new)
+        })
+    }
 
+    fn compile(
+        formula: &Formula,
+        variables: Vec<String>,
+        names: &[&String],
+        places: Vec<usize>,
+        free: usize,
+        gives_model: bool,
+    ) -> Result<Self> {
+        let (builder, options) = (Kernel::builder(), Options::new(None)?);
         let builder =
-            Kernel::builder().formula(if gives_model { formula } else { formula.combined(Function::Sub, TARGET) });
-        let builder = builder.variables(variables.iter().map(String::as_str).chain([TARGET])).parameters(names.clone());
-        let graph = builder.gradient(names.take(free)).lower(Precision::F64)?.code.graph;
+            builder.formula(if gives_model { formula.clone() } else { formula.combined(Function::Sub, TARGET) });
+        let builder = builder.variables(variables.iter().map(String::as_str).chain([TARGET])).parameters(names);
+        let graph = builder.gradient(&names[..free]).lower(Precision::F64)?.code.graph;
         if graph.outputs.len() > 1 + free {
             return Err(complex_model());
         }
@@ -89,6 +110,7 @@ impl Code {
             bare,
             parameters: places.len(),
             isa: options.isa,
+            part: variables.iter().position(|name| name == PART),
             variables,
             places,
             free,

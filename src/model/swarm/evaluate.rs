@@ -26,6 +26,8 @@ pub struct Evaluator<'a> {
     columns: Vec<Vec<Row>>,
     root_weights: Vec<Row>,
     pub magnitude: Row,
+    /// What each lane's curve multiplies the scale of the loss by.
+    loss_scales: Row,
     /// The curve that each lane has.
     held: [Option<usize>; LANES],
     /// Whether each lane has the shared columns unaltered, and whether any of its weights is not 1.
@@ -46,6 +48,7 @@ impl<'a> Evaluator<'a> {
             columns: vec![Vec::new(); code.variables.len() + 1],
             root_weights: Vec::new(),
             magnitude: Row::ZERO,
+            loss_scales: Row::all(1.0),
             held: [None; LANES],
             is_intact: [false; LANES],
             is_weighted: [false; LANES],
@@ -77,6 +80,7 @@ impl<'a> Evaluator<'a> {
             return;
         }
         self.magnitude[lane] = slab.curves[curve].magnitude;
+        self.loss_scales[lane] = slab.curves[curve].loss_scale;
         for (rows, column) in self.columns.iter_mut().zip(&slab.columns) {
             if column.pitch > 0 || !self.is_intact[lane] {
                 rows.iter_mut().zip(slab.of(column, curve)).for_each(|(row, &value)| row[lane] = value);
@@ -143,6 +147,27 @@ impl<'a> Evaluator<'a> {
         Ok(())
     }
 
+    /// Writes the weighted misses of as many first lanes as there is room for, one curve after another.
+    pub fn misses(&mut self, values: &[Row], misses: &mut [f64]) -> Result<()> {
+        let (stages, tile, samples) = (&self.code.bare, self.tile, self.root_weights.len());
+        self.run_early_stages(stages, values)?;
+        for first in (0..samples).step_by(tile) {
+            let part = first..samples.min(first + tile);
+            run(&mut self.batch, &stages.last, &self.columns, part.clone(), &self.repeated, &mut self.results, tile)?;
+            let (targets, roots) =
+                (&self.columns[self.columns.len() - 1][part.clone()], &self.root_weights[part.clone()]);
+            for (own, lane) in misses.chunks_exact_mut(samples).zip(0..LANES) {
+                for (((miss, value), target), root) in
+                    own[part.clone()].iter_mut().zip(&self.results).zip(targets).zip(roots)
+                {
+                    let plain = if self.code.gives_model { value[lane] - target[lane] } else { value[lane] };
+                    *miss = if root[lane] == 0.0 { f64::NAN } else { plain * root[lane] };
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn run_early_stages(&mut self, stages: &Stages, values: &[Row]) -> Result<()> {
         let (code, tile, mut filled) = (self.code, self.tile, values.len());
         self.repeated.chunks_exact_mut(tile).zip(values).for_each(|(rows, &value)| rows[..FEWEST_ROWS].fill(value));
@@ -178,7 +203,8 @@ impl<'a> Evaluator<'a> {
                 let value = if subtracts { residual[lane] - target[lane] } else { residual[lane] };
                 // Counts have no weights, but for the 0 of one that is missing.
                 let (inside, outside) = if is_of_counts { (1.0, root[lane]) } else { (root[lane], 1.0) };
-                let term = weighing.row(value * inside, target[lane]);
+                let term = Weighing { scale: weighing.scale * self.loss_scales[lane], ..weighing }
+                    .row(value * inside, target[lane]);
                 (residual[lane], factor[lane]) = (term.residual * outside, term.factor * root[lane]);
                 point.cost[lane] += term.cost * outside;
                 point.squares[lane] += term.miss * term.miss * outside;

@@ -20,12 +20,13 @@ pub use slab::{Column, Slab};
 use super::losses::Weighing;
 use super::rules::{self, Damping, Throttle, Verdict};
 use crate::error::{ErrorKind, Result};
+use crate::program::Set;
 
 pub type Interrupt<'a> = &'a (dyn Fn() -> bool + Sync);
 
 /// What the fits of one run have in common.
 #[derive(Clone, Copy)]
-pub struct Orders<'a> {
+pub struct Orders {
     pub weighing: Weighing,
     pub damping: Damping,
     pub most_steps: usize,
@@ -33,12 +34,26 @@ pub struct Orders<'a> {
     pub is_impatient: bool,
     /// In standard errors.
     pub tolerance: f64,
-    /// Whether each free parameter stays where it starts. It is empty if none does.
-    pub is_pinned: &'a [bool],
+    /// The free parameters that stay where they start.
+    pub pinned: Set,
+}
+
+impl Orders {
+    /// For one pass at each start, with no step.
+    pub fn evaluation(weighing: Weighing) -> Self {
+        Self {
+            weighing,
+            damping: Damping::Relative,
+            most_steps: 0,
+            is_impatient: false,
+            tolerance: 0.0,
+            pinned: Set::NONE,
+        }
+    }
 }
 
 /// Fits to be made.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Tasks {
     /// Each one's place in the slab.
     pub curves: Vec<usize>,
@@ -47,6 +62,13 @@ pub struct Tasks {
 }
 
 impl Tasks {
+    /// All on one curve.
+    pub fn of<'a>(curve: usize, starts: impl IntoIterator<Item = &'a [f64]>) -> Self {
+        let mut tasks = Self::default();
+        starts.into_iter().for_each(|start| tasks.push(curve, start.iter().copied()));
+        tasks
+    }
+
     pub fn push(&mut self, curve: usize, start: impl IntoIterator<Item = f64>) {
         self.curves.push(curve);
         self.starts.extend(start);
@@ -80,6 +102,7 @@ pub struct Swarm<'a> {
     /// Of the step to the trial.
     share: Row,
     expected: Row,
+    work: usize,
 }
 
 impl<'a> Swarm<'a> {
@@ -106,6 +129,7 @@ impl<'a> Swarm<'a> {
             penalties: rows(),
             share: zero,
             expected: zero,
+            work: 0,
         }
     }
 
@@ -118,8 +142,7 @@ impl<'a> Swarm<'a> {
         report: &mut dyn FnMut(usize, &Outcome),
     ) -> Result<()> {
         let mut waiting = 0..tasks.curves.len();
-        let has_own_ranges =
-            !orders.is_pinned.is_empty() || slab.ranges.iter().flatten().any(|column| column.pitch > 0);
+        let has_own_ranges = !orders.pinned.is_empty() || slab.ranges.iter().flatten().any(|column| column.pitch > 0);
         let is_bound = |column: &Column| column.values.iter().any(|end| end.is_finite());
         self.solver.has_bounds = has_own_ranges || slab.ranges.iter().flatten().any(is_bound);
         self.active = Lanes::default();
@@ -130,7 +153,7 @@ impl<'a> Swarm<'a> {
             for (lane, task) in (!self.active).zip(&mut waiting) {
                 self.load(lane, slab, tasks, task);
                 if has_own_ranges || pass == 0 {
-                    self.load_ranges(lane, slab, tasks.curves[task], orders.is_pinned);
+                    self.load_ranges(lane, slab, tasks.curves[task], orders.pinned);
                 }
             }
             if !self.active.is_some() {
@@ -139,12 +162,35 @@ impl<'a> Swarm<'a> {
             if pass % 32 == 0 && (self.should_stop)() {
                 return Err(ErrorKind::Interrupted.into());
             }
+            self.work += LANES * slab.samples.max(self.code.free) * self.code.cost;
             self.evaluator.evaluate(&mut self.trial, orders.weighing, self.active)?;
             let ended = self.code.isa.widest(
                 #[inline(always)]
                 || self.step(orders),
             );
             ended.for_each(|lane| report(self.tasks[lane], &Outcome::new(self, lane)));
+        }
+        Ok(())
+    }
+
+    /// Roughly, the instructions that it has run, counting each lane. It measures time, and is the same on every machine.
+    pub fn work(&self) -> usize {
+        self.work
+    }
+
+    /// Reports the weighted differences between the model and the target at each task's start. One is NaN where its
+    /// sample does not count.
+    pub fn misses(&mut self, slab: &Slab, tasks: &Tasks, report: &mut dyn FnMut(usize, &mut [f64])) -> Result<()> {
+        if tasks.curves.is_empty() {
+            return Ok(());
+        }
+        self.evaluator.begin(slab);
+        let mut misses = vec![0.0; LANES * slab.samples];
+        for first in (0..tasks.curves.len()).step_by(LANES) {
+            let numbers = first..tasks.curves.len().min(first + LANES);
+            numbers.clone().enumerate().for_each(|(lane, task)| self.load(lane, slab, tasks, task));
+            self.evaluator.misses(&self.trial.values, &mut misses[..numbers.len() * slab.samples])?;
+            numbers.zip(misses.chunks_exact_mut(slab.samples)).for_each(|(task, own)| report(task, own));
         }
         Ok(())
     }
@@ -160,11 +206,10 @@ impl<'a> Swarm<'a> {
         self.active = self.active | Lanes::only(lane);
     }
 
-    fn load_ranges(&mut self, lane: usize, slab: &Slab, curve: usize, is_pinned: &[bool]) {
+    fn load_ranges(&mut self, lane: usize, slab: &Slab, curve: usize, pinned: Set) {
         for index in 0..self.code.free {
-            let pinned =
-                is_pinned.get(index).filter(|&&is_pinned| is_pinned).map(|_| [self.trial.values[index][lane]; 2]);
-            self.solver.set_range(index, lane, pinned.unwrap_or_else(|| slab.range(curve, index)));
+            let range = if pinned.has(index) { [self.trial.values[index][lane]; 2] } else { slab.range(curve, index) };
+            self.solver.set_range(index, lane, range);
         }
     }
 

@@ -68,9 +68,7 @@ impl Ends {
             self.unmoved = self.unmoved
                 | Lanes::with(|lane| {
                     let (change, at) = (next[lane] - first[lane], point.reading(lane, rows));
-                    (change * change * curvature[lane] * at.rows <= 1e-18 * at.cost)
-                        & (at.cost > at.noise)
-                        & (is_held[lane] == 0.0)
+                    rules::is_unmoved(change, curvature[lane], &at) & (at.cost > at.noise) & (is_held[lane] == 0.0)
                 });
         }
     }
@@ -118,6 +116,12 @@ impl<'a> Outcome<'a> {
     #[inline]
     pub fn squares(&self) -> f64 {
         self.swarm.point.squares[self.lane]
+    }
+
+    /// Whether the model's terms are so much larger than the targets that rounding decides the cost.
+    pub fn is_lost_in_rounding(&self) -> bool {
+        let magnitude = self.swarm.evaluator.magnitude[self.lane];
+        magnitude > 0.0 && self.reading.rounding.powi(2) > 1e-6 * magnitude
     }
 
     /// The least share of its square that a derivative has to itself, at the start and at the end.

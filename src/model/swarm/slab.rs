@@ -1,5 +1,7 @@
 //! Some curves of one length, in float64.
 
+use crate::model::residuals::Samples;
+
 /// For each curve so many numbers, or the same ones for all.
 #[derive(Clone, Default)]
 pub struct Column {
@@ -26,14 +28,14 @@ pub struct Curve {
     pub total_weight: f64,
     /// The weighted sum of the targets' squares.
     pub magnitude: f64,
+    /// Where a robust loss takes its scale from each curve's residuals, that scale, and else 1.
+    pub loss_scale: f64,
 }
 
 #[derive(Default)]
 pub struct Slab {
     /// In each curve, missing ones included.
     pub samples: usize,
-    /// The further samples of a longer curve that these were drawn from.
-    pub left_out: usize,
     /// The variables, and then the target.
     pub columns: Vec<Column>,
     pub weights: Option<Column>,
@@ -56,6 +58,21 @@ impl Slab {
     pub fn range(&self, curve: usize, parameter: usize) -> [f64; 2] {
         let [low, high] = &self.ranges[parameter];
         [low.first(curve), high.first(curve)]
+    }
+
+    /// `part` is the variable that tells a complex target's two parts apart.
+    pub fn samples(&self, curve: usize, part: Option<usize>) -> Samples<'_, f64> {
+        Samples {
+            variables: self.columns[..self.columns.len() - 1].iter().map(|column| self.of(column, curve)).collect(),
+            part,
+            targets: self.targets(curve),
+            weights: self.weights.as_ref().map(|weights| self.of(weights, curve)),
+        }
+    }
+
+    /// Whether all the curves have the same values of the variables.
+    pub fn shares_variables(&self) -> bool {
+        self.columns[..self.columns.len() - 1].iter().all(|column| column.pitch == 0)
     }
 
     /// It is 0 for a sample with a missing value.
@@ -89,15 +106,18 @@ impl Slab {
             let targets = self.of(target, curve);
             let magnitude = if is_plain { sum_of_squares(targets) } else { f64::NAN };
             if !magnitude.is_nan() {
-                return Curve { rows: self.samples, total_weight: self.samples as f64, magnitude };
+                return Curve { rows: self.samples, total_weight: self.samples as f64, magnitude, loss_scale: 1.0 };
             }
-            let weights = Vec::from_iter((0..self.samples).map(|sample| self.weight(curve, sample)));
-            let weighted = |(&weight, target): (&f64, &f64)| if weight == 0.0 { 0.0 } else { weight.sqrt() * target };
-            Curve {
-                rows: weights.iter().filter(|&&weight| weight != 0.0).count(),
-                total_weight: weights.iter().sum(),
-                magnitude: sum_of_squares(&Vec::from_iter(weights.iter().zip(targets).map(weighted))),
+            let mut sums = Curve { rows: 0, total_weight: 0.0, magnitude: 0.0, loss_scale: 1.0 };
+            for (weight, target) in (0..self.samples).map(|sample| self.weight(curve, sample)).zip(targets) {
+                if weight != 0.0 {
+                    sums.rows += 1;
+                    sums.total_weight += weight;
+                    // The root of a negative weight marks the curve with NaN.
+                    sums.magnitude += (weight.sqrt() * target).powi(2);
+                }
             }
+            sums
         };
         self.curves = (0..count).map(survey).collect();
     }

@@ -1,5 +1,6 @@
 //! One thread's way through a slab of curves: which attempts each gets, and what is recorded of them.
 
+mod scales;
 mod searches;
 
 use std::ops::Range;
@@ -10,10 +11,10 @@ use super::Ending;
 use super::fits::Record;
 use super::job::Job;
 use crate::error::{ErrorKind, Result};
-use crate::model::losses::Weighing;
+use crate::model::robust::Scatter;
 use crate::model::rows::Rows;
-use crate::model::rules::{Damping, Merit, SMALL};
-use crate::model::statistics::{error_scale, propagate};
+use crate::model::rules::{Damping, LEAST_PIVOT, Merit, SMALL, SOUND_PIVOT};
+use crate::model::statistics::propagate;
 use crate::model::swarm::{End, Orders, Outcome, Slab, Swarm, Tasks};
 use crate::model::{Dataset, FitLoss};
 
@@ -22,9 +23,29 @@ const MOST_STEPS: usize = 150;
 /// From a start near the minimum, light damping gets there sooner. That attempt counts only if every step is kept, and
 /// the lone solver's two then follow.
 const QUICK_STEPS: usize = 12;
-/// With a weaker pivot, `JᵀJ` has too few digits to be sure of; with one weaker still, it has none.
-const SOUND_PIVOT: f64 = 1e-8;
-const LEAST_PIVOT: f64 = 1e-12;
+
+/// Where an attempt begins, which says when its result replaces the one before it.
+#[derive(Clone, Copy, PartialEq)]
+enum Origin {
+    /// The curve's own start, as the earlier attempts did.
+    Start,
+    Search,
+    Twin,
+    /// Any point whose result stands, such as the last result at a new scale of the loss.
+    Chosen,
+}
+
+impl Origin {
+    #[inline]
+    fn replaces(self, new: Merit, old: Merit) -> bool {
+        match self {
+            Self::Start => new.beats(old),
+            Self::Search => new.clearly_beats(old),
+            Self::Twin => new.matches(old),
+            Self::Chosen => true,
+        }
+    }
+}
 
 pub struct Worker<'a> {
     job: &'a Job<'a>,
@@ -53,26 +74,45 @@ impl<'a> Worker<'a> {
         }
         self.needs_care.clear();
         self.needs_care.resize(self.slab.curves.len(), !job.suits_swarm);
-        if job.suits_swarm {
-            self.take_best_guesses(&usable)?;
-            let mut unfinished = usable.clone();
-            let quick = Orders {
-                most_steps: self.orders(Damping::Marquardt).most_steps.min(QUICK_STEPS),
-                is_impatient: true,
-                ..self.orders(Damping::Marquardt)
-            };
-            for orders in [quick, self.orders(Damping::Relative), self.orders(Damping::Marquardt)] {
-                self.attempt(&unfinished, orders, Merit::beats, records)?;
-                unfinished.retain(|&curve| !self.needs_care[curve] && !job.record(records, curve).merit().is_converged);
-            }
-            let restarted = self.search_where_poor(&usable, records)?;
-            self.attempt(&restarted, self.orders(Damping::Relative), Merit::clearly_beats, records)?;
-            self.find_exact_errors(&usable, records)?;
+        if !job.suits_swarm {
+            return usable.into_iter().try_for_each(|curve| self.fit_alone(curve, job.record(records, curve)));
         }
-        usable
-            .into_iter()
-            .filter(|&curve| self.needs_care[curve])
-            .try_for_each(|curve| self.fit_alone(curve, job.record(records, curve)))
+        self.take_best_guesses(&usable)?;
+        self.scale_to_starts(&usable)?;
+        let mut unfinished = usable.clone();
+        let quick = Orders {
+            most_steps: self.orders(Damping::Marquardt).most_steps.min(QUICK_STEPS),
+            is_impatient: true,
+            ..self.orders(Damping::Marquardt)
+        };
+        for orders in [quick, self.orders(Damping::Relative), self.orders(Damping::Marquardt)] {
+            self.attempt(&unfinished, orders, Origin::Start, records)?;
+            unfinished.retain(|&curve| !self.needs_care[curve] && !job.record(records, curve).merit().is_converged);
+        }
+        self.settle_scales(&usable, records)?;
+        match &job.searcher {
+            Some(searcher) => self.search_and_finish(searcher, &usable, records),
+            None => self.finish(&usable, records),
+        }
+    }
+
+    /// Gives these curves their errors, or a lone fit where they need one.
+    fn finish(&mut self, curves: &[usize], records: &mut [f64]) -> Result<()> {
+        self.find_exact_errors(curves, records)?;
+        let mut in_need = curves.iter().filter(|&&curve| self.needs_care[curve]);
+        in_need.try_for_each(|&curve| self.fit_alone(curve, self.job.record(records, curve)))
+    }
+
+    /// From each curve's start.
+    fn tasks(&self, curves: &[usize]) -> Tasks {
+        let mut starts = Vec::with_capacity(curves.len() * self.job.code.parameters);
+        curves.iter().for_each(|&curve| starts.extend_from_slice(self.start(curve)));
+        Tasks { curves: curves.into(), starts }
+    }
+
+    #[inline]
+    fn start_mut(&mut self, curve: usize) -> &mut [f64] {
+        &mut self.starts[curve * self.job.code.parameters..][..self.job.code.parameters]
     }
 
     #[inline]
@@ -100,30 +140,20 @@ impl<'a> Worker<'a> {
         }
     }
 
-    fn orders(&self, damping: Damping) -> Orders<'static> {
+    fn orders(&self, damping: Damping) -> Orders {
         let choices = self.job.model.choices;
         Orders {
-            weighing: choices.weighing,
             damping,
             most_steps: choices.most_steps.min(MOST_STEPS),
-            is_impatient: false,
             // A loss's steps fall short, so its last would leave more to go.
             tolerance: if choices.weighing.loss == FitLoss::Linear { SMALL } else { SMALL / 30.0 },
-            is_pinned: &[],
+            ..Orders::evaluation(choices.weighing)
         }
     }
 
-    /// Descends from each curve's start, and records the result if it `replaces` the one that is there.
-    fn attempt(
-        &mut self,
-        curves: &[usize],
-        orders: Orders,
-        replaces: fn(Merit, Merit) -> bool,
-        records: &mut [f64],
-    ) -> Result<()> {
-        let (job, mut failure) = (self.job, Ok(()));
-        let mut tasks = Tasks { curves: curves.into(), starts: Vec::with_capacity(curves.len() * job.code.parameters) };
-        curves.iter().for_each(|&curve| tasks.starts.extend_from_slice(self.start(curve)));
+    /// Descends from each curve's start, and records the result if it is to replace the one that is there.
+    fn attempt(&mut self, curves: &[usize], orders: Orders, origin: Origin, records: &mut [f64]) -> Result<()> {
+        let (job, tasks, mut failure) = (self.job, self.tasks(curves), Ok(()));
         self.swarm.run(&self.slab, &tasks, orders, &mut |task, outcome| {
             let (curve, [first_pivot, pivot]) = (curves[task], outcome.weakest_pivots());
             let ending = match outcome.end {
@@ -138,42 +168,43 @@ impl<'a> Worker<'a> {
                 is_converged: ending == Ending::Converged,
                 chi2: outcome.reading.cost.max(0.0),
                 dof: outcome.dof(),
+                noise: 16.0 * outcome.reading.noise,
             };
             let mut record = job.record(records, curve);
-            if replaces(merit, record.merit()) {
+            if origin.replaces(merit, record.merit()) {
                 let values = outcome.values(merit.is_converged && outcome.reading.is_within(SMALL));
                 job.code.places.iter().zip(values).for_each(|(&place, value)| record.values[place] = value);
                 record.summarise(ending, outcome.squares() / self.slab.curves[curve].total_weight, merit);
-                let may_be_saddle = merit.is_converged && outcome.has_unmoved();
+                let may_be_saddle = origin == Origin::Start && merit.is_converged && outcome.has_unmoved();
                 let is_imprecise = first_pivot < SOUND_PIVOT && (pivot < SOUND_PIVOT || !merit.is_converged);
                 // A search may begin a parameter at a true value of zero, where it only looks inert.
                 let may_be_zero = job.searcher.is_some() && ending == Ending::Undetermined && pivot >= SOUND_PIVOT;
                 self.needs_care[curve] =
                     may_be_zero || may_be_saddle || is_imprecise || (ending == Ending::Stalled && pivot >= SOUND_PIVOT);
-                job.record_errors(outcome, &mut record).unwrap_or_else(|error| failure = Err(error));
+                let variance = Scatter::plain(job.model.is_absolute(), merit.chi2, merit.dof).variance;
+                job.record_errors(outcome, variance, &mut record).unwrap_or_else(|error| failure = Err(error));
             }
         })?;
         failure
     }
 
-    /// A loss's own curvature takes one more pass.
+    /// The errors of any loss but least squares take one more pass, and those of a robust one take two.
     fn find_exact_errors(&mut self, curves: &[usize], records: &mut [f64]) -> Result<()> {
-        let (job, orders, mut tasks, mut failure) =
-            (self.job, self.orders(Damping::Relative), Tasks::default(), Ok(()));
-        if matches!(orders.weighing.loss, FitLoss::Linear) {
+        let (job, weighing, mut failure) = (self.job, self.job.model.choices.weighing, Ok(()));
+        if weighing.loss == FitLoss::Linear {
             return Ok(());
         }
-        for &curve in curves {
-            let record = job.record(records, curve);
-            if record.merit().is_converged {
-                tasks.push(curve, job.code.places.iter().map(|&place| record.values[place]));
-            }
-        }
-        let orders = Orders { weighing: Weighing { is_exact: true, ..orders.weighing }, most_steps: 0, ..orders };
-        self.swarm.run(&self.slab, &tasks, orders, &mut |task, outcome| {
-            let curve = tasks.curves[task];
-            self.needs_care[curve] |= outcome.end == End::NotFinite || outcome.weakest_pivots()[1] < LEAST_PIVOT;
-            job.record_errors(outcome, &mut job.record(records, curve)).unwrap_or_else(|error| failure = Err(error));
+        let tasks = job.reached(curves, records, |record| record.merit().is_converged);
+        let variances = self.variances(&tasks, records)?;
+        self.swarm.run(&self.slab, &tasks, Orders::evaluation(weighing.for_errors()), &mut |task, outcome| {
+            let (curve, is_held) = (tasks.curves[task], |index| outcome.is_held(index));
+            let mut record = job.record(records, curve);
+            // Least squares may pull a parameter away from a bound that the loss presses it against.
+            let held = (0..job.code.free).filter(|&index| is_held(index)).count();
+            self.needs_care[curve] |= outcome.end == End::NotFinite
+                || outcome.weakest_pivots()[1] < LEAST_PIVOT
+                || outcome.reading.rows - record.merit().dof != (job.code.free - held) as f64;
+            job.record_errors(outcome, variances[task], &mut record).unwrap_or_else(|error| failure = Err(error));
         })?;
         failure
     }
@@ -203,15 +234,19 @@ impl<'a> Worker<'a> {
             model.choices.most_steps = model.choices.most_steps.min(MOST_STEPS);
             model.fit_from_start(&data)
         } else {
-            model.fit(&data)
+            model.fit_ordered(&data, Some(&job.guesses.separations))
         };
-        // The data has been checked, so an error is that of a start which is not finite.
-        let Ok(fit) = found else { return Ok(()) };
+        let fit = match found {
+            Err(error) if matches!(error.kind(), ErrorKind::OutOfMemory { .. }) => return Err(error),
+            // The data has been checked, so any other error is that of a start which is not finite.
+            Err(_) => return Ok(()),
+            Ok(fit) => fit,
+        };
         let estimates = fit.estimates().chain(fit.derived().iter().map(|(_, estimate)| *estimate));
         for ((value, error), estimate) in record.values.iter_mut().zip(&mut *record.errors).zip(estimates) {
             (*value, *error) = (estimate.value, if fit.converged() { estimate.error } else { f64::NAN });
         }
-        record.summarise(Ending::of(fit.stop()), fit.mse(), fit.merit());
+        record.summarise(Ending::of(&fit), fit.mse(), fit.merit());
         Ok(())
     }
 }
@@ -222,11 +257,23 @@ impl Job<'_> {
         Record::new(&mut records[curve * self.record_len()..][..self.record_len()])
     }
 
-    /// Also the derived quantities. The record has its values and its summary.
+    /// From where the fits ended, for those of the curves that pass the test.
+    fn reached(&self, curves: &[usize], records: &mut [f64], test: impl Fn(&Record) -> bool) -> Tasks {
+        let mut tasks = Tasks::default();
+        for &curve in curves {
+            let record = self.record(records, curve);
+            if record.merit().chi2.is_finite() && test(&record) {
+                tasks.push(curve, self.code.places.iter().map(|&place| record.values[place]));
+            }
+        }
+        tasks
+    }
+
+    /// Also the derived quantities. The record has its values and its summary, and `scale` turns the inverse of `JᵀJ` into
+    /// the covariance.
     #[inline]
-    fn record_errors(&self, outcome: &Outcome, record: &mut Record) -> Result<()> {
-        let (Merit { is_converged, chi2, dof }, places, free) = (record.merit(), &self.code.places, self.code.free);
-        let scale = error_scale(self.model.is_absolute(), chi2, dof);
+    fn record_errors(&self, outcome: &Outcome, scale: f64, record: &mut Record) -> Result<()> {
+        let (is_converged, places, free) = (record.merit().is_converged, &self.code.places, self.code.free);
         let covariance = |first: usize, second: usize| match is_converged {
             true if first.max(second) >= free => 0.0,
             true if !outcome.is_held(first) && !outcome.is_held(second) => scale * outcome.inverse(first, second),
