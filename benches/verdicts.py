@@ -50,7 +50,7 @@ def race(calls: dict[str, int], samples: int) -> eb.Comparison:
 
 
 def together(second: int, samples: int) -> str:
-    """The winner for many calls."""
+    """The winner for many calls, or `tie`, or `too` for too noisy to tell."""
     lines = repr(race({"first": 5, "second": second}, samples)).splitlines()
     return lines[lines.index("The fastest") + 2].split()[1].rstrip(":")
 
@@ -61,8 +61,15 @@ def apart(second: int, samples: int) -> str:
         for path, calls in zip(paths, (5, second), strict=True):
             race({"kernel": calls}, samples).save(path)
         report = subprocess.check_output([sys.executable, "-m", "exprbench", "compare", *paths], encoding="utf-8")
-    change = next(line for line in report.splitlines() if line.startswith(" expr1"))
-    return "first" if "slower" in change else "second" if "faster" in change else "tie"
+    rows = (line.split() for line in report.splitlines())
+    verdict = next(row[3].rstrip(",") for row in rows if row[:3] == ["expr1", "kernel", f"{samples:,}"])
+    return {"slower": "first", "faster": "second"}.get(verdict, verdict)
+
+
+def tally(verdicts: list[str], right: str) -> str:
+    """Those that are right, too noisy to tell, and wrong."""
+    counts = [verdicts.count(right), verdicts.count("too")]
+    return " / ".join(map(str, [*counts, len(verdicts) - sum(counts)]))
 
 
 @contextlib.contextmanager
@@ -78,14 +85,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=20, help="for each figure")
     runs = parser.parse_args().runs
-    print(f"| right, of {runs} | | " + " | ".join(f"{samples:,}: tie | 20%" for samples in SIZES) + " |")
+    print("| right / too noisy / wrong | | " + " | ".join(f"{samples:,}: tie | 20%" for samples in SIZES) + " |")
     print("|---|---|" + "--:|" * 2 * len(SIZES))
     for judge in (together, apart):
         for machine, state in (("idle", contextlib.nullcontext), ("busy", busy)):
             with state():
                 cases = [(samples, *case) for samples in SIZES for case in ((5, "tie"), (6, "first"))]
-                counts = [sum(judge(calls, samples) == right for _ in range(runs)) for samples, calls, right in cases]
-            print(f"| {judge.__name__} | {machine} | " + " | ".join(map(str, counts)) + " |", flush=True)
+                counts = [tally([judge(calls, size) for _ in range(runs)], right) for size, calls, right in cases]
+            print(f"| {judge.__name__} | {machine} | " + " | ".join(counts) + " |", flush=True)
 
 
 if __name__ == "__main__":

@@ -18,10 +18,13 @@ from ._tables import Table
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
-    from ._peers import Call, Peer
+    from ._peers import Bind, Call, Peer
 
 # The harness runs these itself, without Python's overhead.
 _REFERENCES = ("c", "floor")
+
+# The contenders that cannot run here, each with the reason.
+_Unavailable = list[tuple[str, str]]
 
 
 class Comparison:
@@ -61,6 +64,7 @@ def compare(
     budget: float = 0.05,
     reuse_output: bool = False,
     record: str | os.PathLike[str] | None = None,
+    label: str | None = None,
     quiet: bool = False,
 ) -> Comparison:
     """Time formulas on our backends and on the installed peers, check every answer, and print which is fastest.
@@ -71,7 +75,7 @@ def compare(
     `backends` are by default `ndarray`, `direct` and `llvm`, where they can run, and may include the references `c`
     and `floor`. `peers` are by default all that are installed of numpy, lambdify, numexpr, jax, numba, symengine and
     symjit. `budget` is the seconds for each cell. Each call allocates its result, unless `reuse_output` is set.
-    `record` is a file to save the result to.
+    `record` is a file to save the result to, and `label` is your name for the run.
     """
     import json
 
@@ -80,8 +84,9 @@ def compare(
     counts, precision = list(dict.fromkeys(map(int, sizes))), np.dtype(dtype)
     if not counts or min(counts) < 1 or precision not in (FLOAT32, FLOAT64):
         raise ValueError("`sizes` must be one or more positive counts, and `dtype` float32 or float64")
-    table, ours, threads = None if data is None else Table(data), _ours(backends), _threads.available()
-    guests = ours | _others(peers)
+    table, threads = None if data is None else Table(data), _threads.available()
+    (ours, lacking_ours), (others, lacking_others) = _ours(backends), _others(peers)
+    guests = ours | others
     options = _Options(
         *_equation_file(formulas),
         columns=None if table is None else table.names,
@@ -91,6 +96,8 @@ def compare(
         threads=threads,
         guests=[(name, threads if peer.is_threaded else 1, peer is ours.get(name)) for name, peer in guests.items()],
         references=[name for name in _REFERENCES if name in (backends or ())],
+        unavailable=lacking_ours + lacking_others,
+        label=label,
     )
     with prepared(list(guests), precision), np.errstate(all="ignore"):
         found = json.loads(_core.benchmark(options, _Host(guests, table, precision, reuse_output)))
@@ -113,6 +120,8 @@ class _Options(NamedTuple):
     threads: int
     guests: list[tuple[str, int, bool]]
     references: list[str]
+    unavailable: _Unavailable
+    label: str | None
 
 
 class _Host:
@@ -137,10 +146,17 @@ class _Host:
         self._point = [column[:1].copy() for column in self._columns]
         self._out = np.empty(samples, self._dtype) if self._reuse_output else None
 
-    def set_up(self, guest: str) -> Callable[[], Call]:
+    def set_up(self, guest: str) -> Callable[[int | None], Call]:
         bind = self._guests[guest].make(self._equation, self._dtype)
         bind(self._point, None)()
-        return partial(bind, self._columns, self._out)
+        return partial(self._call, bind)
+
+    def _call(self, bind: Bind, samples: int | None) -> Call:
+        """On so many samples, or on all of the task's."""
+        if samples is None:
+            return bind(self._columns, self._out)
+        columns = [np.resize(column, samples) for column in self._columns]
+        return bind(columns, None if self._out is None else np.resize(self._out, samples))
 
     def answer(self, call: Call) -> Array:
         if self._out is not None:
@@ -149,33 +165,37 @@ class _Host:
         return values.astype(np.result_type(values, FLOAT64)).view(FLOAT64)
 
 
-def _ours(backends: Sequence[str] | None) -> dict[str, Peer]:
+def _ours(backends: Sequence[str] | None) -> tuple[dict[str, Peer], _Unavailable]:
     from ._peers import of_backend
 
-    found = {}
+    found, unavailable = {}, []
     for backend in ("ndarray", "direct", "llvm") if backends is None else backends:
         if backend not in _REFERENCES:
             try:
                 _core.Program("1", [], None, [], [], [], backend)
                 found[backend] = of_backend(backend)
-            except RuntimeError:
+            except RuntimeError as error:
                 if backends is not None:
                     raise
-    return found
+                unavailable.append((backend, str(error).splitlines()[0]))
+    return found, unavailable
 
 
-def _others(peers: Sequence[str] | Mapping[str, Peer] | None) -> dict[str, Peer]:
+def _others(peers: Sequence[str] | Mapping[str, Peer] | None) -> tuple[dict[str, Peer], _Unavailable]:
     from importlib.util import find_spec
 
     from ._peers import PEERS
 
     installed = {name: peer for name, peer in PEERS.items() if all(map(find_spec, peer.needs))}
-    if peers is None or isinstance(peers, Mapping):
-        return dict(installed if peers is None else peers)
+    if peers is None:
+        lacking = {name: [need for need in peer.needs if not find_spec(need)] for name, peer in PEERS.items()}
+        return installed, [(name, f"{needs[0]} is not installed") for name, needs in lacking.items() if needs]
+    if isinstance(peers, Mapping):
+        return dict(peers), []
     for name in peers:
         if name not in installed:
             raise ValueError(f"`{name}` is none of the installed peers, which are {', '.join(installed)}")
-    return {name: installed[name] for name in peers}
+    return {name: installed[name] for name in peers}, []
 
 
 def _equation_file(formulas: Any) -> tuple[str | None, list[str]]:

@@ -23,12 +23,14 @@ pub struct Options {
     /// Each one's name and threads, and whether it is the backend of that name.
     guests: Vec<(String, usize, bool)>,
     references: Vec<String>,
+    /// Each one's name, and why it cannot run.
+    unavailable: Vec<(String, String)>,
+    label: Option<String>,
 }
 
 /// Gives the record as JSON.
 #[pyfunction]
 pub fn benchmark(options: Options, host: Bound<PyAny>) -> PyResult<String> {
-    let Options { formulas, symbols, columns, sizes, is_float64, budget, threads, guests, references } = options;
     let host = Interpreter { host, exception: RefCell::new(None) };
     let peer = |(name, threads, is_ours): (String, _, bool)| Peer {
         backend: name.parse().ok().filter(|_| is_ours),
@@ -36,10 +38,22 @@ pub fn benchmark(options: Options, host: Bound<PyAny>) -> PyResult<String> {
         threads,
         interpreter: &host,
     };
-    let peers = Vec::from_iter(guests.into_iter().map(peer));
+    let peers = Vec::from_iter(options.guests.into_iter().map(peer));
     let guests = &Vec::from_iter(peers.iter().map(|peer| peer as &dyn Guest));
-    let request =
-        Request { formulas, symbols, columns, sizes, is_float64, budget_s: budget, threads, guests, references };
+    let request = Request {
+        formulas: options.formulas,
+        symbols: options.symbols,
+        columns: options.columns,
+        sizes: options.sizes,
+        is_float64: options.is_float64,
+        budget_s: options.budget,
+        threads: options.threads,
+        guests,
+        references: options.references,
+        unavailable: options.unavailable,
+        command: "exprbench.compare, from Python".into(),
+        label: options.label,
+    };
     let record = hosted::benchmark(&request, &host);
     if let Some(exception) = host.exception.take() {
         return Err(exception);
@@ -121,13 +135,15 @@ impl Guest for Peer<'_, '_> {
         let interpreter = self.interpreter;
         let bind =
             interpreter.host.call_method1("set_up", (&self.name,)).map_err(|error| interpreter.refusal(error))?;
-        Ok(Box::new(Callable { bind, call: None, interpreter }))
+        Ok(Box::new(Callable { bind, samples: None, call: None, interpreter }))
     }
 }
 
 struct Callable<'a, 'py> {
     /// Gives `call`. It may copy the samples, so it is no part of the setup.
     bind: Bound<'py, PyAny>,
+    /// What `bind` is asked for, unless it is all the samples.
+    samples: Option<usize>,
     call: Option<Bound<'py, PyAny>>,
     interpreter: &'a Interpreter<'py>,
 }
@@ -136,7 +152,7 @@ impl<'py> Callable<'_, 'py> {
     fn bound(&mut self) -> PyResult<&Bound<'py, PyAny>> {
         match &mut self.call {
             Some(call) => Ok(call),
-            unbound => Ok(unbound.insert(self.bind.call0()?)),
+            unbound => Ok(unbound.insert(self.bind.call1((self.samples,))?)),
         }
     }
 }
@@ -144,6 +160,11 @@ impl<'py> Callable<'_, 'py> {
 impl Evaluator for Callable<'_, '_> {
     fn call(&mut self) -> Result<(), String> {
         self.bound().and_then(|call| call.call0()).map(drop).map_err(|error| self.interpreter.refusal(error))
+    }
+
+    fn resize(&mut self, samples: usize) -> Result<(), String> {
+        (self.samples, self.call) = (Some(samples), None);
+        Ok(())
     }
 
     fn answer(&mut self) -> Result<Vec<f64>, String> {

@@ -1,5 +1,6 @@
 """`compare`, with every peer installed."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -67,6 +68,19 @@ def test_ctrl_c_in_a_peer_ends_the_run_and_other_errors_only_its_cell():
         eb.compare("x", **raising(KeyboardInterrupt()))
 
 
+def test_each_contender_has_its_time_or_the_reason_that_it_did_not_run(monkeypatch):
+    def refusing(*_):
+        raise TypeError("no such luck")
+
+    peers = {"numpy": PEERS["numpy"], "picky": Peer(refusing), "absent": PEERS["numpy"]._replace(needs=["no_such"])}
+    monkeypatch.setattr("exprbench._peers.PEERS", peers)
+    found = eb.compare("exp(x)", sizes=[100], backends=["ndarray"], budget=0.001, label="mine", quiet=True)
+    assert "picky did not run: no such luck" in repr(found)
+    assert "absent did not run: no_such is not installed" in repr(found)
+    assert all(re.search(rf"\d\?? +{name} +[\d.]+ [nµm]s", repr(found)) for name in ["ndarray", "numpy"])
+    assert found.record["invocations"][0]["label"] == "mine"
+
+
 def test_the_harness_reads_the_formulas_as_the_command_does():
     quick = {"sizes": [10], "peers": ["numpy"], "backends": ["ndarray", "floor"], "budget": 0.001, "quiet": True}
     found = eb.compare("`a = b` = where(`p#q` >= k, 1, 2)\ntwo = 2", {"p#q": [1.0, 5.0], "k": 3}, **quick)
@@ -80,7 +94,11 @@ def test_the_harness_reads_the_formulas_as_the_command_does():
 
 @pytest.mark.parametrize(
     ("script", "flags", "expected"),
-    [("peers.py", "--peers numpy --sizes 100 --budget 0.001", "| `numpy` |"), ("verdicts.py", "--runs 1", "| busy |")],
+    [
+        ("peers.py", "--peers numpy --sizes 100 --budget 0.001", "| `numpy` |"),
+        ("verdicts.py", "--runs 1", "| busy |"),
+        ("gate.py", "--pairs 1 --budget 0.002", "Busy, 3 times slower"),
+    ],
 )
 def test_the_benchmark_scripts_run(script, flags, expected):
     path = Path(__file__).parents[2] / "benches" / script

@@ -22,6 +22,9 @@ pub trait Evaluator {
     /// Evaluates all the samples. The first call is not timed.
     fn call(&mut self) -> Result<(), String>;
 
+    /// Makes later calls evaluate so many samples, repeating them if it must.
+    fn resize(&mut self, samples: usize) -> Result<(), String>;
+
     /// The value at each sample, or its two parts.
     fn answer(&mut self) -> Result<Vec<f64>, String>;
 }

@@ -1,6 +1,7 @@
 //! The hardware and the libraries that a record was made with.
 
 use std::collections::BTreeMap;
+use std::{fmt, fs};
 
 use serde::{Deserialize, Serialize};
 use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
@@ -26,6 +27,24 @@ pub struct Machine {
     pub cores: usize,
     pub vectors: String,
     pub system: String,
+    /// Those that hold data, as the first core sees them. Only Linux reports them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub caches: Vec<Cache>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cache {
+    pub level: u8,
+    pub kibibytes: u64,
+}
+
+impl fmt::Display for Cache {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.kibibytes {
+            size if size.is_multiple_of(1024) => write!(f, "L{}: {} MiB", self.level, size / 1024),
+            size => write!(f, "L{}: {size} KiB", self.level),
+        }
+    }
 }
 
 impl Machine {
@@ -39,13 +58,34 @@ impl Machine {
             cores: cores(),
             vectors: Isa::chosen()?.describe(),
             system: format!("{} {}", std::env::consts::OS, std::env::consts::ARCH),
+            caches: caches(),
         })
     }
 
-    pub fn facts(&self) -> Vec<(&'static str, String)> {
-        let Self { cpu, cores, vectors, system } = self.clone();
-        vec![("cpu", cpu), ("cores", cores.to_string()), ("vectors", vectors), ("system", system)]
+    /// An old record lacks the caches, so they do not tell machines apart.
+    pub fn is_like(&self, other: &Self) -> bool {
+        *self == Self { caches: self.caches.clone(), ..other.clone() }
     }
+
+    pub fn facts(&self) -> Vec<(&'static str, String)> {
+        let Self { cpu, cores, vectors, system, caches } = self.clone();
+        let caches = (!caches.is_empty()).then(|| Vec::from_iter(caches.iter().map(Cache::to_string)).join(", "));
+        let always = [("cpu", cpu), ("cores", cores.to_string()), ("vectors", vectors), ("system", system)];
+        always.into_iter().chain(caches.map(|caches| ("caches", caches))).collect()
+    }
+}
+
+fn caches() -> Vec<Cache> {
+    let read = |index: usize, name: &str| {
+        let text = fs::read_to_string(format!("/sys/devices/system/cpu/cpu0/cache/index{index}/{name}")).ok()?;
+        Some(text.trim().to_owned())
+    };
+    let cache = |index| {
+        let kibibytes = read(index, "size")?.strip_suffix('K')?.parse().ok()?;
+        Some(Cache { level: read(index, "level")?.parse().ok()?, kibibytes })
+    };
+    let kinds = (0..).map_while(|index| Some((index, read(index, "type")?)));
+    kinds.filter(|(_, kind)| kind != "Instruction").filter_map(|(index, _)| cache(index)).collect()
 }
 
 pub fn cores() -> usize {

@@ -1,10 +1,12 @@
 //! Joins the records of shards, or of separate runs, into one.
 
 use std::collections::HashSet;
+use std::fmt::Display;
 
 use anyhow::{Result, bail};
 
 use super::equation::Equation;
+use super::machine::Machine;
 use super::plan::{Key, Settings};
 use super::record::Record;
 
@@ -44,7 +46,9 @@ pub fn merge(records: Vec<(String, Record)>) -> Result<Merged> {
             }
         }
         extend_new(&mut merged.equations, record.equations, Equation::matches);
-        extend_new(&mut merged.machines, record.machines, PartialEq::eq);
+        extend_new(&mut merged.machines, record.machines, Machine::is_like);
+        extend_new(&mut merged.invocations, record.invocations, PartialEq::eq);
+        extend_new(&mut merged.unavailable, record.unavailable, PartialEq::eq);
         extend_new(&mut merged.startup, record.startup, |a, b| a.name == b.name && a.description == b.description);
         merged.versions.extend(record.versions);
         for cell in record.cells {
@@ -82,6 +86,7 @@ fn absorb(settings: &mut Settings, other: Settings) -> Option<&'static str> {
     extend_new(&mut settings.modes, other.modes, PartialEq::eq);
     extend_new(&mut settings.precisions, other.precisions, PartialEq::eq);
     let differences = [
+        ("--race", settings.race != other.race),
         ("seed", settings.seed != other.seed),
         ("budget", settings.budget_s != other.budget_s),
         ("run count", settings.runs != other.runs),
@@ -91,13 +96,14 @@ fn absorb(settings: &mut Settings, other: Settings) -> Option<&'static str> {
 
 fn other_hardware(first: &Record, other: &Record) -> Option<String> {
     let adapter = |record: &Record| record.cells.iter().find_map(|cell| cell.adapter.clone());
-    let machine = other.machines.iter().find(|&machine| first.machines.first().is_some_and(|first| first != machine));
+    let machine =
+        other.machines.iter().find(|&machine| first.machines.first().is_some_and(|first| !first.is_like(machine)));
     let described = machine.map(|machine| format!("{}, {} cores, {}", machine.cpu, machine.cores, machine.vectors));
     described.or(adapter(other).filter(|other| adapter(first).is_some_and(|first| first != *other)))
 }
 
 /// Their count, and the first few.
-pub fn abridged<'a>(keys: impl ExactSizeIterator<Item = &'a Key>) -> String {
+pub fn abridged(keys: impl ExactSizeIterator<Item = impl Display>) -> String {
     const SHOWN: usize = 10;
     let count = keys.len();
     let listed: String = keys.take(SHOWN).map(|key| format!("\n  {key}")).collect();

@@ -10,6 +10,9 @@ use super::equation::Equation;
 use crate::KernelBuilder;
 use crate::math::Precision;
 
+/// How long a cell is timed unless the user says otherwise.
+pub const USUAL_BUDGET_S: f64 = 0.03;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Layout {
@@ -66,6 +69,9 @@ pub struct Settings {
     /// Whether each cell also times loading its kernel from bytes.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub load: bool,
+    /// Whether the equations are ways to write one formula, which race each other and are not averaged.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub race: bool,
 }
 
 fn only_float32() -> Vec<Precision> {
@@ -89,13 +95,22 @@ impl Key {
     pub fn is_reference(&self) -> bool {
         [Contender::C, Contender::Floor].iter().any(|reference| reference.name() == self.backend)
     }
+
+    pub fn is_gpu(&self) -> bool {
+        self.backend.parse().is_ok_and(Contender::is_gpu)
+    }
+
+    /// Its threads, layout and mode, and its precision unless that is float32.
+    pub fn circumstances(&self) -> String {
+        let Self { threads, layout, mode, precision, .. } = self;
+        let precision = if *precision == Precision::F32 { String::new() } else { format!(" {precision}") };
+        format!("threads={threads} {layout} {mode}{precision}")
+    }
 }
 
 impl fmt::Display for Key {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { equation, backend, samples, threads, layout, mode, precision } = self;
-        write!(f, "{equation} {backend} samples={samples} threads={threads} {layout} {mode}")?;
-        if *precision == Precision::F32 { Ok(()) } else { write!(f, " {precision}") }
+        write!(f, "{} {} samples={} {}", self.equation, self.backend, self.samples, self.circumstances())
     }
 }
 
@@ -131,15 +146,27 @@ impl Comparison<'_> {
 
     /// Of the inputs and the outputs.
     pub fn bytes(&self) -> u64 {
-        let columns = self.equation.variables.len() + self.outputs();
+        self.bytes_with(self.equation.variables.len())
+    }
+
+    /// Those that a call moves if it reads so many of the variables. In rows, the others come along.
+    pub fn bytes_with(&self, variables_read: usize) -> u64 {
+        let inputs = if self.layout == Layout::Rows { self.equation.variables.len() } else { variables_read };
+        let columns = inputs + self.outputs();
         (self.samples as u64).saturating_mul((columns * self.precision.bytes()) as u64)
     }
 }
 
 impl Settings {
-    /// Equation by equation. Shards take turns within each size, so that all get like shares of work.
     pub fn plan<'a>(&self, equations: &'a [Equation]) -> Vec<Comparison<'a>> {
-        let mut plan = Vec::new();
+        self.heats(equations).concat()
+    }
+
+    /// The comparisons that are timed together: each alone, or in a race one of every equation.
+    ///
+    /// They come equation by equation. Shards take turns within each size, so that all get like shares of work.
+    pub fn heats<'a>(&self, equations: &'a [Equation]) -> Vec<Vec<Comparison<'a>>> {
+        let (mut plan, per_heat) = (Vec::new(), if self.race { equations.len().max(1) } else { 1 });
         let kinds = self.precisions.iter().flat_map(|&precision| self.modes.iter().map(move |&mode| (precision, mode)));
         for (precision, mode) in kinds {
             for &layout in &self.layouts {
@@ -153,14 +180,16 @@ impl Settings {
                         precision,
                         entrants: entrants.clone(),
                     };
-                    plan.extend(equations.iter().map(comparison).enumerate());
+                    plan.extend(
+                        equations.chunks(per_heat).map(|heat| heat.iter().map(comparison).collect()).enumerate(),
+                    );
                 }
             }
         }
         let Shard { index, count } = self.shard.unwrap_or(Shard { index: 1, count: 1 });
         let mut share: Vec<_> = plan.into_iter().skip(index.saturating_sub(1)).step_by(count.max(1)).collect();
         share.sort_by_key(|&(equation, _)| equation);
-        share.into_iter().map(|(_, comparison)| comparison).collect()
+        share.into_iter().map(|(_, heat)| heat).collect()
     }
 
     pub fn entrants(&self, layout: Layout, mode: Mode) -> Vec<(Contender, usize)> {
@@ -189,6 +218,8 @@ impl Settings {
             ("budget", if self.budget_s > 0.0 { format!("{} s", self.budget_s) } else { "by size".into() }),
             ("adapter", self.adapter.clone().unwrap_or("the best".into())),
             ("shard", self.shard.map_or("whole".into(), |Shard { index, count }| format!("{index}/{count}"))),
+            ("load", self.load.to_string()),
+            ("race", self.race.to_string()),
         ]
     }
 }

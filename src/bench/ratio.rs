@@ -1,136 +1,95 @@
-//! One time over another, with the uncertainty that decides whether they differ.
+//! One time over another, with the interval that decides whether they differ. `docs/method.md` gives the reasons.
 
-use statrs::distribution::{ContinuousCDF, StudentsT};
-
+use super::interval::Interval;
 use super::record::Cell;
+use super::statistics::Statistics;
 
-/// A smaller difference is a tie however sure it is, as it would not survive another build or machine.
+/// Times that are sure to be this close are a tie, as a smaller difference would not survive another build or machine.
 pub const TIE_PERCENT: f64 = 5.0;
-/// A close race is judged again after each round, and so has many chances to err.
-pub const CONFIDENCE_PERCENT: f64 = 99.0;
-/// Fewer times say nothing of their own spread. They are taken to be good to a factor of two.
-const FEWEST: usize = 3;
-/// How far a setup time may be off, as a share of it.
-const SETUP_MARGIN: f64 = 0.2;
-/// With so many degrees of freedom, Student's distribution is as good as the normal one.
-const AMPLE_FREEDOM: f64 = 1_000.0;
 
-/// An estimate of a ratio's logarithm.
-#[derive(Clone, Copy, Debug)]
-pub struct Ratio {
-    log: f64,
-    variance: f64,
-    freedom: f64,
+/// What a ratio's interval says of the time above its line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Faster,
+    Slower,
+    /// The whole interval lies within [`TIE_PERCENT`] of 1.
+    Tie,
+    /// The interval holds 1, and also ratios that are no tie.
+    TooNoisy,
 }
 
+/// It holds the interval of the ratio's logarithm.
+#[derive(Clone, Copy, Debug)]
+pub struct Ratio(Interval);
+
 impl Ratio {
-    /// Of two cells of one comparison. A round's two times share its drift, which so cancels.
+    /// Of two cells that took turns. A round's two times share its drift, which so cancels.
     pub fn paired(over: &Cell, under: &Cell) -> Option<Self> {
-        let logs = Vec::from_iter(over.rounds_s.iter().zip(&under.rounds_s).map(|(a, b)| (a / b).ln()));
-        let summarised = Self::of_summaries(over, under)?;
-        Some(if logs.len() < FEWEST { summarised } else { Self::trimmed_mean(logs) })
+        let of_medians = (over.timing()?.median_s / under.timing()?.median_s).ln();
+        let ratios = over.rounds_s.iter().zip(&under.rounds_s).map(|(over, under)| (over / under).ln());
+        let Some(of_rounds) = Interval::of_sample(ratios).map(Self) else { return Self::across(over, under) };
+        // One cell may have gone on into a busy spell. Then the medians mislead, and only the shared rounds count.
+        let of_both = Self(of_rounds.0.with_estimate(of_medians));
+        let is_contradicted = of_rounds.0.estimate.abs() > log_of_tie() && of_both.verdict() != of_rounds.verdict();
+        Some(if is_contradicted { of_rounds } else { of_both })
     }
 
-    /// Of two cells that were timed apart. More rounds cannot average out the drift between two runs, so each run
-    /// is as uncertain as one of its rounds.
+    /// Of two cells that were timed apart.
     pub fn across(over: &Cell, under: &Cell) -> Option<Self> {
-        let summarised = Self::of_summaries(over, under)?;
-        if over.rounds_s.len().min(under.rounds_s.len()) < FEWEST {
-            return Some(summarised);
-        }
-        let one_round = |cell: &Cell| {
-            let all = Self::trimmed_mean(cell.rounds_s.iter().map(|time| time.ln()).collect());
-            Self { variance: all.variance * cell.rounds_s.len() as f64, ..all }
-        };
-        Some(Self { log: summarised.log, ..Self::product(&[one_round(over), one_round(under).inverse()]) })
+        Some(Self(Interval::sum([call_time(over)?, -call_time(under)?])))
+    }
+
+    /// Of two setup times, each given as the cells that repeated it.
+    pub fn of_setups(over: &[&Cell], under: &[&Cell]) -> Option<Self> {
+        Some(Self(Interval::sum([setup_time(over)?, -setup_time(under)?])))
     }
 
     pub fn geometric_mean(ratios: impl IntoIterator<Item = Self>) -> Option<Self> {
-        let ratios = Vec::from_iter(ratios);
-        let (product, count) = (Self::product(&ratios), ratios.len() as f64);
-        let mean = Self { log: product.log / count, variance: product.variance / (count * count), ..product };
-        (!ratios.is_empty()).then_some(mean)
+        let logs = Vec::from_iter(ratios.into_iter().map(|ratio| ratio.0));
+        let count = logs.len() as f64;
+        (!logs.is_empty()).then(|| Self(Interval::sum(logs).scaled(1.0 / count)))
     }
 
-    /// The ratio of one call each, when the setups are added. `call` is the time under this ratio's line.
-    pub fn with_setups(self, call: f64, [over_setup, under_setup]: [f64; 2]) -> Self {
-        let [over, under] = [over_setup + call * self.value(), under_setup + call];
-        let of_setups = SETUP_MARGIN * (over_setup / over).hypot(under_setup / under);
-        Self::with_margin((over / under).ln(), of_setups.hypot(self.log_margin() * call / under))
-    }
-
-    pub fn inverse(self) -> Self {
-        Self { log: -self.log, ..self }
+    /// The ratio of two totals. Each is given as its setup and its call, and `self` is the ratio of the calls.
+    pub fn with_setups(self, of_setups: Self, totals: [[f64; 2]; 2]) -> Self {
+        let share = |part: usize| totals.iter().map(|total| total[part] / (total[0] + total[1])).fold(0.0, f64::max);
+        let [over, under] = totals.map(|[setup, call]| setup + call);
+        Self(Interval::sum([of_setups.0.scaled(share(0)), self.0.scaled(share(1))]).moved_to((over / under).ln()))
     }
 
     pub fn value(self) -> f64 {
-        self.log.exp()
+        self.0.estimate.exp()
     }
 
-    /// The interval runs from the value over 1 + this to the value times 1 + this.
-    pub fn margin(self) -> f64 {
-        self.log_margin().exp_m1()
+    pub fn low(self) -> f64 {
+        self.0.low.exp()
     }
 
-    /// Whether 1 lies outside the interval.
-    pub fn is_sure(self) -> bool {
-        self.log.abs() > self.log_margin()
+    pub fn high(self) -> f64 {
+        self.0.high.exp()
     }
 
-    pub fn is_tie(self) -> bool {
-        !self.is_sure() || self.log.abs() <= log_of_tie()
-    }
-
-    pub fn is_slower(self) -> bool {
-        self.log > 0.0 && !self.is_tie()
-    }
-
-    /// Whether the whole interval is a tie, or none of it is.
-    pub fn is_settled(self) -> bool {
-        (self.log.abs() - log_of_tie()).abs() > self.log_margin()
-    }
-
-    fn log_margin(self) -> f64 {
-        quantile(self.freedom) * self.variance.sqrt()
-    }
-
-    fn with_margin(log: f64, log_margin: f64) -> Self {
-        Self { log, variance: (log_margin / quantile(AMPLE_FREEDOM)).powi(2), freedom: AMPLE_FREEDOM }
-    }
-
-    /// From the medians and spreads, which are all that a CSV file has.
-    fn of_summaries(over: &Cell, under: &Cell) -> Option<Self> {
-        let (over, under) = (over.timing()?, under.timing()?);
-        let margin = match over.runs.min(under.runs) {
-            ..FEWEST => 2_f64.ln(),
-            _ => (over.spread() / over.median_s).hypot(under.spread() / under.median_s),
-        };
-        Some(Self::with_margin((over.median_s / under.median_s).ln(), margin))
-    }
-
-    /// Tukey and McLaughlin's estimate. It leaves out a fifth at each end, so that a few disturbed rounds move
-    /// neither the ratio nor its interval.
-    fn trimmed_mean(mut logs: Vec<f64>) -> Self {
-        logs.sort_by(f64::total_cmp);
-        let kept = &logs[logs.len() / 5..logs.len() - logs.len() / 5];
-        let winsorised = logs.iter().map(|log| log.clamp(kept[0], kept[kept.len() - 1]));
-        let centre = winsorised.clone().sum::<f64>() / logs.len() as f64;
-        let squares: f64 = winsorised.map(|log| (log - centre).powi(2)).sum();
-        let count = kept.len() as f64;
-        Self {
-            log: kept.iter().sum::<f64>() / count,
-            variance: squares / (count * (count - 1.0)),
-            freedom: count - 1.0,
+    pub fn verdict(self) -> Verdict {
+        match self.0 {
+            Interval { low, high, .. } if low.abs().max(high.abs()) <= log_of_tie() => Verdict::Tie,
+            Interval { low: 0.0.., .. } => Verdict::Slower,
+            Interval { high: ..=0.0, .. } => Verdict::Faster,
+            _ => Verdict::TooNoisy,
         }
     }
 
-    /// Of independent ratios, with Welch and Satterthwaite's degrees of freedom.
-    fn product(ratios: &[Self]) -> Self {
-        let sum = |term: fn(&Self) -> f64| ratios.iter().map(term).sum::<f64>();
-        let variance = sum(|ratio| ratio.variance);
-        // The quotient is NaN where nothing varies, and `min` then gives the other.
-        let freedom = (variance.powi(2) / sum(|ratio| ratio.variance.powi(2) / ratio.freedom)).min(AMPLE_FREEDOM);
-        Self { log: sum(|ratio| ratio.log), variance, freedom }
+    pub fn is_slower(self) -> bool {
+        self.verdict() == Verdict::Slower
+    }
+
+    /// Whether more rounds are needless. A race is judged after every round, and so has many chances to err. It
+    /// therefore ends only when all of the interval is a tie, or none of it.
+    pub fn is_settled(self) -> bool {
+        self.verdict() == Verdict::Tie || self.is_beyond_ties()
+    }
+
+    fn is_beyond_ties(self) -> bool {
+        self.0.low > log_of_tie() || self.0.high < -log_of_tie()
     }
 }
 
@@ -138,13 +97,33 @@ fn log_of_tie() -> f64 {
     (TIE_PERCENT / 100.0).ln_1p()
 }
 
-fn quantile(freedom: f64) -> f64 {
-    let distribution = StudentsT::new(0.0, 1.0, freedom).expect("the freedom is positive");
-    distribution.inverse_cdf(0.5 + CONFIDENCE_PERCENT / 200.0)
+/// The logarithm of a cell's median. A CSV file has no rounds, so there the spread of the batches stands in.
+fn call_time(cell: &Cell) -> Option<Interval> {
+    let timing @ &Statistics { median_s, runs, .. } = cell.timing()?;
+    Some(match Interval::of_sample(cell.rounds_s.iter().map(|time| time.ln())) {
+        Some(of_rounds) => of_rounds.with_estimate(median_s.ln()),
+        None => Interval::of_summary(median_s.ln(), (timing.spread() / median_s).ln_1p(), runs),
+    })
 }
 
-/// The first of the items that no later one beats.
-pub fn fastest<T: Copy>(items: impl IntoIterator<Item = T>, ratio: impl Fn(T, T) -> Option<Ratio>) -> Option<T> {
-    let beats = |item, best| ratio(item, best).is_some_and(|ratio| ratio.log < 0.0);
-    items.into_iter().reduce(|best, item| if beats(item, best) { item } else { best })
+/// The logarithm of a setup time. Where a record lacks the repeats, it is taken to be as uncertain as the calls.
+fn setup_time(cells: &[&Cell]) -> Option<Interval> {
+    let middle = Cell::with_middle_setup(cells.iter().copied())?;
+    let repeats = cells.iter().flat_map(|cell| cell.setup_repeats());
+    Some(match Interval::of_sample(repeats.map(|time| time.ln())) {
+        Some(of_repeats) => of_repeats.with_estimate(middle.setup_s?.ln()),
+        None => call_time(middle)?.moved_to(middle.setup_s?.ln()),
+    })
+}
+
+/// The item with the least time among those that no other is shown to beat.
+pub fn leader<T: Copy>(items: &[T], ratio: impl Fn(T, T) -> Option<Ratio>) -> Option<T> {
+    let unbeaten = Vec::from_iter(items.iter().copied().filter(|&item| !is_beaten(item, items, &ratio)));
+    let is_faster = |item, best| ratio(item, best).is_some_and(|ratio| ratio.value() < 1.0);
+    let candidates = if unbeaten.is_empty() { items } else { &unbeaten };
+    candidates.iter().copied().reduce(|best, item| if is_faster(item, best) { item } else { best })
+}
+
+pub fn is_beaten<T: Copy>(item: T, others: &[T], ratio: impl Fn(T, T) -> Option<Ratio>) -> bool {
+    others.iter().any(|&other| ratio(item, other).is_some_and(Ratio::is_slower))
 }

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::deviation::Deviation;
 use super::equation::Equation;
 use super::machine::{self, Machine};
 use super::plan::{Key, Settings};
@@ -18,24 +19,32 @@ pub const FORMAT_VERSION: u32 = 1;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     pub format_version: u32,
+    /// The runs that made it. There are several after a merge or a resumed run, and none in an old record.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub invocations: Vec<Invocation>,
     /// More than one only after a merge.
     pub machines: Vec<Machine>,
     pub versions: BTreeMap<String, String>,
     pub settings: Option<Settings>,
     pub startup: Vec<Startup>,
+    /// The contenders that would have run, but are not on this machine.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unavailable: Vec<Unavailable>,
     pub equations: Vec<Equation>,
     pub cells: Vec<Cell>,
 }
 
 impl Record {
     pub fn of_cells(cells: Vec<Cell>) -> Self {
-        let (machines, versions, startup, equations) = Default::default();
-        Self { format_version: FORMAT_VERSION, machines, versions, settings: None, startup, equations, cells }
+        let (invocations, machines, versions, settings, startup, unavailable, equations) = Default::default();
+        let format_version = FORMAT_VERSION;
+        Self { format_version, invocations, machines, versions, settings, startup, unavailable, equations, cells }
     }
 
     /// For a run on this machine.
-    pub fn begin(settings: &Settings, equations: &[Equation]) -> crate::Result<Self> {
+    pub fn begin(invocation: Invocation, settings: &Settings, equations: &[Equation]) -> crate::Result<Self> {
         Ok(Self {
+            invocations: vec![invocation],
             machines: vec![Machine::this()?],
             versions: machine::versions(),
             settings: Some(settings.clone()),
@@ -47,6 +56,37 @@ impl Record {
     pub fn has_faults(&self) -> bool {
         self.cells.iter().any(Cell::is_our_fault)
     }
+
+    pub fn is_race(&self) -> bool {
+        self.settings.as_ref().is_some_and(|settings| settings.race)
+    }
+
+    /// The flag that would give the cells more time.
+    pub fn flag_for_more_time(&self) -> &'static str {
+        if self.settings.as_ref().is_some_and(|settings| settings.runs.is_some()) { "--runs" } else { "--budget" }
+    }
+}
+
+/// When and how a run was started.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Invocation {
+    /// In UTC, as RFC 3339 writes it.
+    pub date: String,
+    pub command: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
+}
+
+impl Invocation {
+    pub fn now(command: String, label: Option<String>) -> Self {
+        Self { date: format!("{:.0}", jiff::Timestamp::now()), command, label }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Unavailable {
+    pub name: String,
+    pub cause: String,
 }
 
 /// A cost that a process pays once.
@@ -134,6 +174,9 @@ pub struct Cell {
     pub adapter: Option<String>,
     pub setup_s: Option<f64>,
     pub setup: Option<Phases>,
+    /// The setup time in each round that repeated it. `setup_s` is the middle one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub setups_s: Vec<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub loading: Option<Loading>,
     pub statistics: Option<Statistics>,
@@ -154,6 +197,21 @@ pub struct Cell {
     pub rounds_s: Vec<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub auto: Option<Promotion>,
+    /// The part of a call's time that does not grow with its samples.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub overhead_s: Option<f64>,
+    /// The time of the floor, on the same data and as many threads.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub floor_s: Option<f64>,
+    /// The threads that did a part of a call, on average.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub threads_at_work: Option<f64>,
+    /// Of `c`: the functions that the compiler calls one sample at a time.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub scalar_functions: Vec<String>,
+    /// In a race: how far its values are from the first formula's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deviation: Option<Deviation>,
 }
 
 impl Cell {
@@ -165,6 +223,7 @@ impl Cell {
             adapter: None,
             setup_s: None,
             setup: None,
+            setups_s: Vec::new(),
             loading: None,
             statistics: None,
             max_error: None,
@@ -177,7 +236,24 @@ impl Cell {
             batches_ns: Vec::new(),
             rounds_s: Vec::new(),
             auto: None,
+            overhead_s: None,
+            floor_s: None,
+            threads_at_work: None,
+            scalar_functions: Vec::new(),
+            deviation: None,
         }
+    }
+
+    /// The cells of one equation and backend repeat the same setup at each size, and this one stands for them all.
+    pub fn with_middle_setup<'a>(cells: impl IntoIterator<Item = &'a Self>) -> Option<&'a Self> {
+        let mut cells = Vec::from_iter(cells.into_iter().filter_map(|cell| Some((cell.setup_s?, cell))));
+        cells.sort_by(|a, b| a.0.total_cmp(&b.0));
+        Some(cells.get(cells.len().checked_sub(1)? / 2)?.1)
+    }
+
+    /// The times that its setup time was chosen from, if the record has them.
+    pub fn setup_repeats(&self) -> &[f64] {
+        if self.setup_s.is_some_and(|time| self.setups_s.contains(&time)) { &self.setups_s } else { &[] }
     }
 
     /// With its fastest flags, C promises no right answer.

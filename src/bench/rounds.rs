@@ -1,8 +1,9 @@
 //! How many rounds each cell gets, and what one holds. `docs/method.md` gives the reasons.
 
 use super::plan::Settings;
-use super::ratio::{Ratio, fastest};
+use super::ratio::{Ratio, leader};
 use super::record::Cell;
+use super::summary::grouped;
 
 pub const MOST_BATCHES: usize = 1_000;
 /// A cell whose calls outlast its budget stops after these.
@@ -77,18 +78,23 @@ impl Pace {
 /// Which of the cells that had the last round get the next. One that sits out does not return, so that the rounds
 /// of any two cells pair up from the start.
 pub fn going_on(cells: &[(Pace, &Cell)]) -> Vec<bool> {
-    let candidates = cells.iter().map(|&(_, cell)| cell).filter(|cell| cell.timing().is_some());
-    let leader = fastest(candidates.filter(|cell| !cell.key.is_reference()), Ratio::paired);
-    let is_leader = |cell: &Cell| leader.is_some_and(|leader| std::ptr::eq(leader, cell));
-    let is_close = |&(pace, cell): &(Pace, &Cell)| {
-        let to_leader = leader.filter(|_| !is_leader(cell)).and_then(|leader| Ratio::paired(cell, leader));
-        matches!(pace, Pace::Timed(_)) && to_leader.is_some_and(|ratio| !ratio.is_settled())
+    let mut goes_on = Vec::from_iter(cells.iter().map(|(pace, cell)| pace.is_due_another(cell)));
+    let ratio = |over: usize, under: usize| Ratio::paired(cells[over].1, cells[under].1);
+    // Marks those that are close to the fastest of a field, and gives the fastest.
+    let mut judge = |field: &[usize]| {
+        let can_win = |&one: &usize| cells[one].1.timing().is_some() && !cells[one].1.key.is_reference();
+        let first = leader(&Vec::from_iter(field.iter().copied().filter(can_win)), ratio)?;
+        for &other in field.iter().filter(|&&other| other != first && matches!(cells[other].0, Pace::Timed(_))) {
+            if ratio(other, first).is_some_and(|ratio| !ratio.is_settled()) {
+                (goes_on[other], goes_on[first]) = (true, true);
+            }
+        }
+        Some(first)
     };
-    let close = Vec::from_iter(cells.iter().map(is_close));
-    let goes_on = |(&(pace, cell), &is_close): (&(Pace, &Cell), &bool)| {
-        pace.is_due_another(cell) || is_close || (is_leader(cell) && close.contains(&true))
-    };
-    cells.iter().zip(&close).map(goes_on).collect()
+    let formulas = grouped(0..cells.len(), |&one| &cells[one].1.key.equation);
+    let finalists = Vec::from_iter(formulas.iter().filter_map(|(_, field)| judge(field)));
+    judge(&finalists);
+    goes_on
 }
 
 /// Every second round runs backwards, so that no cell always follows the same other one. None has two turns in a row,

@@ -4,25 +4,135 @@ use ndarray::{Array2, ArrayView2, s};
 
 use super::contender::Contender;
 use super::guest::{Evaluator, Guest};
-use super::judge::digest;
+use super::judge::{Standard, digest};
 use super::measure::Harness;
-use super::plan::Comparison;
-use super::record::{Loading, Phases};
+use super::plan::{Comparison, Settings, USUAL_BUDGET_S};
+use super::record::{Cell, Loading, Phases};
 use super::reference::{Reference, Threads};
 use super::subject::{Failure, Result, Subject};
 use crate::backend::Options;
 use crate::kernel::Blueprint;
 use crate::{Backend, Element, Kernel, SavedKernel};
 
-/// A setup is repeated so often, or less if it has taken this long. Only the first finds the caches as another
-/// backend left them, so the middle one does not depend on the order.
+/// In one round a setup is repeated so often, or less if it has taken this long. Only the first finds the caches as
+/// another backend left them, so the middle one does not depend on the order.
 const REPEATS: usize = 5;
-const REPEATS_NS: u64 = 25_000_000;
+const REPEATS_NS: u64 = 1_000_000;
+/// A setup is timed in so many rounds, or fewer if it has taken this many budgets over all the sizes.
+const ROUNDS: usize = 10;
+const BUDGETS: f64 = 4.0;
 /// Building and loading take so many turns each, or fewer if they have taken this long.
 const TURNS: usize = 9;
 const TURNS_NS: u64 = 500_000_000;
 /// On which a loaded kernel must have the built one's bits.
 const COMPARED_SAMPLES: usize = 1_000;
+
+/// What a cell times, with the threads that it may use.
+#[derive(Clone, Copy)]
+pub enum Entrant<'a> {
+    Ours(Contender, usize),
+    Guest(&'a dyn Guest),
+}
+
+impl<'a> Entrant<'a> {
+    pub fn name(self) -> &'a str {
+        match self {
+            Self::Ours(contender, _) => contender.name(),
+            Self::Guest(guest) => guest.name(),
+        }
+    }
+
+    pub fn threads(self) -> usize {
+        match self {
+            Self::Ours(_, threads) => threads,
+            Self::Guest(guest) => guest.threads(),
+        }
+    }
+
+    /// A guest has one if it calls a backend of ours.
+    pub fn contender(self) -> Option<Contender> {
+        match self {
+            Self::Ours(contender, _) => Some(contender),
+            Self::Guest(guest) => guest.backend().map(Contender::Ours),
+        }
+    }
+
+    /// The floor has no answer to hold to one.
+    pub fn standard(self) -> Option<Standard> {
+        let backend = self.contender().and_then(Contender::backend);
+        (self.contender() != Some(Contender::Floor)).then(|| backend.map_or(Standard::Others, Standard::Ours))
+    }
+
+    /// Only those threads can be counted. A driver or a peer has its own.
+    pub fn uses_our_threads(self) -> bool {
+        self.contender().is_some_and(|contender| !contender.is_gpu())
+    }
+}
+
+/// An entrant that is set up.
+pub enum Prepared<'a, T: Element> {
+    Kernel(Kernel<T>, Contender),
+    Reference(Reference),
+    Guest(Box<dyn Evaluator + 'a>),
+}
+
+/// A guest's setup has no phases.
+#[derive(Clone, Copy)]
+struct SetupTime {
+    total_s: f64,
+    phases: Option<Phases>,
+}
+
+impl From<Phases> for SetupTime {
+    fn from(phases: Phases) -> Self {
+        Self { total_s: phases.total_s(), phases: Some(phases) }
+    }
+}
+
+impl SetupTime {
+    fn middle(mut all: Vec<Self>) -> Option<Self> {
+        all.sort_by(|a, b| a.total_s.total_cmp(&b.total_s));
+        all.get(all.len().checked_sub(1)? / 2).copied()
+    }
+}
+
+/// One cell's setup time in each round. They are spread over the rounds, so that one busy moment cannot slow them all.
+pub struct SetupTimes {
+    rounds: Vec<SetupTime>,
+    budget_left_ns: u64,
+}
+
+impl SetupTimes {
+    pub fn new(settings: &Settings) -> Self {
+        let budget_s = if settings.budget_s > 0.0 { settings.budget_s } else { USUAL_BUDGET_S };
+        Self { rounds: Vec::new(), budget_left_ns: (BUDGETS * budget_s / settings.sizes.len() as f64 * 1e9) as u64 }
+    }
+
+    pub fn is_due_another(&self) -> bool {
+        (1..ROUNDS).contains(&self.rounds.len()) && self.budget_left_ns > 0
+    }
+
+    /// Adds a round, and gives the last thing that it set up.
+    pub fn time<'a, T: Element>(&mut self, setup: &Setup<T>, entrant: Entrant<'a>) -> Result<Prepared<'a, T>> {
+        let (start, mut repeats) = (setup.harness.now(), Vec::new());
+        loop {
+            let (prepared, time) = setup.once(entrant)?;
+            repeats.extend(time);
+            let spent_ns = setup.harness.now() - start;
+            if time.is_none() || repeats.len() == REPEATS || spent_ns >= REPEATS_NS {
+                self.rounds.extend(SetupTime::middle(repeats));
+                self.budget_left_ns = self.budget_left_ns.saturating_sub(spent_ns);
+                return Ok(prepared);
+            }
+        }
+    }
+
+    pub fn record(&self, cell: &mut Cell) {
+        let middle = SetupTime::middle(self.rounds.clone());
+        (cell.setup_s, cell.setup) = (middle.map(|time| time.total_s), middle.and_then(|time| time.phases));
+        cell.setups_s = self.rounds.iter().map(|time| time.total_s).collect();
+    }
+}
 
 pub struct Setup<'a, T> {
     pub comparison: &'a Comparison<'a>,
@@ -32,30 +142,35 @@ pub struct Setup<'a, T> {
 }
 
 impl<T: Element> Setup<'_, T> {
-    pub fn kernel(&self, backend: Backend, threads: usize) -> Result<(Kernel<T>, Phases)> {
-        self.typical(|| self.build(backend, threads), Phases::total_s)
+    /// The floor has no setup to time.
+    fn once<'a>(&self, entrant: Entrant<'a>) -> Result<(Prepared<'a, T>, Option<SetupTime>)> {
+        Ok(match entrant {
+            Entrant::Guest(guest) => {
+                let mut lap = self.stopwatch();
+                let evaluator = guest.set_up().map_err(Failure::unsupported)?;
+                (Prepared::Guest(evaluator), Some(SetupTime { total_s: lap().max(1) as f64 / 1e9, phases: None }))
+            }
+            Entrant::Ours(contender, threads) if let Some(backend) = contender.backend() => {
+                let (kernel, phases) = self.build(backend, threads)?;
+                (Prepared::Kernel(kernel, contender), Some(phases.into()))
+            }
+            Entrant::Ours(Contender::C, threads) => {
+                let (code, phases) = self.c(threads)?;
+                (Prepared::Reference(code), Some(phases.into()))
+            }
+            Entrant::Ours(_, threads) => (Prepared::Reference(self.floor(threads)?), None),
+        })
     }
 
-    pub fn guest<'g>(&self, guest: &'g dyn Guest) -> Result<(Box<dyn Evaluator + 'g>, f64)> {
-        let once = || {
-            let mut lap = self.stopwatch();
-            Ok((guest.set_up().map_err(Failure::unsupported)?, lap().max(1) as f64 / 1e9))
-        };
-        self.typical(once, |&time| time)
-    }
-
-    pub fn c(&self, threads: usize) -> Result<(Reference, Phases)> {
+    fn c(&self, threads: usize) -> Result<(Reference, Phases)> {
         let (threads, mut result) = (self.threads(threads)?, self.result());
-        let once = || {
-            let mut lap = self.stopwatch();
-            let (builder, parse_ns) = (self.harness.parse(self.comparison, Contender::C)?, lap());
-            let (lowered, lower_ns) = (builder.lower(T::PRECISION)?, lap());
-            let mut code = Reference::c(&lowered.code.graph, &builder.values, self.comparison, threads)?;
-            let compile_ns = lap();
-            code.call(&self.inputs.slice(s![..1, ..]), &mut result.view_mut())?;
-            Ok((code, Phases { parse_ns, lower_ns, compile_ns, first_call_ns: lap() }))
-        };
-        self.typical(once, Phases::total_s)
+        let mut lap = self.stopwatch();
+        let (builder, parse_ns) = (self.harness.parse(self.comparison, Contender::C)?, lap());
+        let (lowered, lower_ns) = (builder.lower(T::PRECISION)?, lap());
+        let mut code = Reference::c(&lowered.code.graph, &builder.values, self.comparison, threads)?;
+        let compile_ns = lap();
+        code.call(&self.inputs.slice(s![..1, ..]), &mut result.view_mut())?;
+        Ok((code, Phases { parse_ns, lower_ns, compile_ns, first_call_ns: lap() }))
     }
 
     pub fn floor(&self, threads: usize) -> Result<Reference> {
@@ -76,19 +191,6 @@ impl<T: Element> Setup<'_, T> {
         let compared = self.inputs.slice(s![..self.inputs.nrows().min(COMPARED_SAMPLES), ..]);
         let same_bits = digest(built.eval_all(compared)?.view()) == digest(load()?.0.eval_all(compared)?.view());
         Ok(Loading { build, load: load_phases, file_bytes: bytes.len(), same_bits })
-    }
-
-    /// The last thing that was set up, with the times of the middle one.
-    fn typical<S, P>(&self, mut once: impl FnMut() -> Result<(S, P)>, total: fn(&P) -> f64) -> Result<(S, P)> {
-        let (start, mut all) = (self.harness.now(), Vec::new());
-        loop {
-            let (subject, times) = once()?;
-            all.push(times);
-            if all.len() == REPEATS || self.harness.now() - start >= REPEATS_NS {
-                all.sort_by(|a, b| total(a).total_cmp(&total(b)));
-                return Ok((subject, all.swap_remove((all.len() - 1) / 2)));
-            }
-        }
     }
 
     fn build(&self, backend: Backend, threads: usize) -> Result<(Kernel<T>, Phases)> {

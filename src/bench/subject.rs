@@ -32,6 +32,11 @@ impl From<Error> for Failure {
 pub trait Subject<T> {
     fn call(&mut self, inputs: &ArrayView2<T>, outputs: &mut ArrayViewMut2<T>) -> Result<()>;
 
+    /// Later calls will be on these inputs. A subject that keeps its own copy of the samples must change it.
+    fn change_inputs(&mut self, _inputs: ArrayView2<T>) -> Result<()> {
+        Ok(())
+    }
+
     /// Brings the results into `outputs`. Gives the shader's own time, where the GPU can tell it.
     fn finish(&mut self, _outputs: &mut ArrayViewMut2<T>) -> Result<Option<f64>> {
         Ok(None)
@@ -47,6 +52,10 @@ impl<T: Element> Subject<T> for Kernel<T> {
 impl<T: Element> Subject<T> for Box<dyn Evaluator + '_> {
     fn call(&mut self, _: &ArrayView2<T>, _: &mut ArrayViewMut2<T>) -> Result<()> {
         self.as_mut().call().map_err(Failure::unsupported)
+    }
+
+    fn change_inputs(&mut self, inputs: ArrayView2<T>) -> Result<()> {
+        self.resize(inputs.nrows()).map_err(Failure::unsupported)
     }
 
     fn finish(&mut self, outputs: &mut ArrayViewMut2<T>) -> Result<Option<f64>> {
@@ -86,6 +95,11 @@ struct Resident {
 impl Subject<f32> for Resident {
     fn call(&mut self, _: &ArrayView2<f32>, _: &mut ArrayViewMut2<f32>) -> Result<()> {
         Ok(self.kernel.eval_resident(&self.inputs, &mut self.outputs)?)
+    }
+
+    fn change_inputs(&mut self, inputs: ArrayView2<f32>) -> Result<()> {
+        (self.inputs, self.outputs) = (self.kernel.upload(inputs)?, Default::default());
+        Ok(())
     }
 
     fn finish(&mut self, outputs: &mut ArrayViewMut2<f32>) -> Result<Option<f64>> {

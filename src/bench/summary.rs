@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::hash::Hash;
 
 use super::plan::{Layout, Mode};
-use super::ratio::{Ratio, fastest};
+use super::ratio::{Ratio, Verdict, is_beaten, leader};
 use super::record::Cell;
 use super::statistics::{Statistics, geometric_mean, mean};
 use crate::math::Precision;
@@ -48,8 +48,19 @@ pub struct Standing<'a> {
     /// To the leader, on the equations that both got right. The leader has none.
     pub ratio: Option<Ratio>,
     pub equations: usize,
-    /// A reference has none, nor has a backend with fewer equations than the leader. Those that tie with it have 1.
+    /// A reference has none, nor has a backend with fewer equations than the leader. All that no other is shown to
+    /// beat have 1.
     pub rank: Option<usize>,
+}
+
+/// Those that no other is shown to beat.
+pub struct FirstPlace<'a> {
+    /// The leader comes first.
+    pub series: Vec<&'a Series<'a>>,
+    /// The leader's time.
+    pub time: f64,
+    /// Whether each ties with the leader. Otherwise the times are too noisy to tell them apart.
+    pub is_certain: bool,
 }
 
 pub struct BreakEven<'a> {
@@ -62,6 +73,7 @@ pub enum Payoff {
     AfterSamples(f64),
     /// Neither is faster per call.
     Tie,
+    TooNoisy,
     Never,
 }
 
@@ -92,30 +104,54 @@ impl<'a> Section<'a> {
         let backends = || ranking.iter().filter(|standing| !standing.series.is_reference());
         let most = backends().map(|standing| standing.equations).max();
         let is_ranked = |standing: &Standing| !standing.series.is_reference() && Some(standing.equations) == most;
-        let ranked = backends().filter(|standing| is_ranked(standing)).map(|standing| standing.series);
-        let Some(leader) = fastest(ranked, |one, other| one.ratio_to(other, samples)) else { return ranking };
+        let ranked = Vec::from_iter(backends().filter(|standing| is_ranked(standing)).map(|standing| standing.series));
+        let ratio = |one: &Series, other: &Series| one.ratio_to(other, samples);
+        let Some(leader) = leader(&ranked, ratio) else { return ranking };
         for standing in ranking.iter_mut().filter(|standing| !std::ptr::eq(standing.series, leader)) {
             standing.ratio = standing.series.ratio_to(leader, samples);
         }
         let lag = |standing: &Standing| standing.ratio.map_or(0.0, Ratio::value);
-        ranking.sort_by(|a, b| is_ranked(b).cmp(&is_ranked(a)).then(lag(a).total_cmp(&lag(b))));
+        let is_first = |standing: &Standing<'a>| {
+            standing.ratio.is_none_or(|ratio| ratio.verdict() == Verdict::Tie)
+                || !is_beaten(standing.series, &ranked, ratio)
+        };
+        ranking.sort_by(|a, b| lag(a).total_cmp(&lag(b)));
+        ranking.sort_by_cached_key(|standing| (!is_ranked(standing), is_ranked(standing) && !is_first(standing)));
         for (standing, place) in ranking.iter_mut().filter(|standing| is_ranked(standing)).zip(1..) {
-            standing.rank = Some(if standing.ratio.is_some_and(Ratio::is_tie) { 1 } else { place });
+            standing.rank = Some(if is_first(standing) { 1 } else { place });
         }
         ranking
     }
 
-    /// The fastest for one call, setup included, and those that tie with it. Also its time.
-    pub fn fastest_once(&'a self, samples: usize) -> Option<(Vec<&'a Series<'a>>, f64)> {
+    /// The fastest for many calls.
+    pub fn fastest(&'a self, samples: usize) -> Option<FirstPlace<'a>> {
+        let first = Vec::from_iter(self.ranking(samples).into_iter().filter(|standing| standing.rank == Some(1)));
+        Some(FirstPlace {
+            series: first.iter().map(|standing| standing.series).collect(),
+            time: first.first()?.time,
+            is_certain: first.iter().filter_map(|standing| standing.ratio).all(|ratio| ratio.verdict() == Verdict::Tie),
+        })
+    }
+
+    /// The fastest for one call, setup included.
+    pub fn fastest_once(&'a self, samples: usize) -> Option<FirstPlace<'a>> {
         let with_setup = |standing: Standing<'a>| {
-            Some((standing.series, standing.time, standing.rank.and(standing.series.setup())?))
+            Some((standing.series, [standing.rank.and(standing.series.setup())?, standing.time]))
         };
-        let all = Vec::from_iter(self.ranking(samples).into_iter().filter_map(with_setup));
-        let &(best, call, setup) = all.iter().min_by(|a, b| (a.1 + a.2).total_cmp(&(b.1 + b.2)))?;
-        let ties = all.iter().filter(|&&(series, _, own_setup)| {
-            series.ratio_to(best, samples).is_some_and(|ratio| !ratio.with_setups(call, [own_setup, setup]).is_slower())
-        });
-        Some((ties.map(|&(series, ..)| series).collect(), call + setup))
+        let mut all = Vec::from_iter(self.ranking(samples).into_iter().filter_map(with_setup));
+        all.sort_by(|(_, a), (_, b)| (a[0] + a[1]).total_cmp(&(b[0] + b[1])));
+        let &(best, [setup, call]) = all.first()?;
+        let verdict = |&(series, times): &(&'a Series<'a>, _)| {
+            let ratio =
+                series.ratio_to(best, samples)?.with_setups(series.setup_ratio_to(best)?, [times, [setup, call]]);
+            Some((series, ratio.verdict()))
+        };
+        let close = Vec::from_iter(all[1..].iter().filter_map(verdict).filter(|one| one.1 != Verdict::Slower));
+        Some(FirstPlace {
+            series: [best].into_iter().chain(close.iter().map(|&(series, _)| series)).collect(),
+            time: setup + call,
+            is_certain: close.iter().all(|&(_, verdict)| verdict == Verdict::Tie),
+        })
     }
 
     /// After how many samples, in calls of this size, a series has made up for its slower setup.
@@ -135,10 +171,12 @@ impl<'a> Section<'a> {
             let extra =
                 mean(shared().filter_map(|(own, other)| Some(setup_of(series, own)? - setup_of(rival, other)?)));
             Payoff::AfterSamples(extra.max(0.0) / (time * (gain.value() - 1.0)) * samples as f64)
-        } else if gain.is_tie() {
-            Payoff::Tie
         } else {
-            Payoff::Never
+            match gain.verdict() {
+                Verdict::Tie => Payoff::Tie,
+                Verdict::TooNoisy => Payoff::TooNoisy,
+                Verdict::Faster | Verdict::Slower => Payoff::Never,
+            }
         };
         Some(BreakEven { rival, payoff })
     }
@@ -151,12 +189,8 @@ impl<'a> Series<'a> {
         for cell in right() {
             timed.entry(cell.key.samples).or_default().insert(cell.key.equation.as_str(), cell);
         }
-        let middle = |(equation, mut cells): (&'a str, Vec<(f64, &'a Cell)>)| {
-            cells.sort_by(|a, b| a.0.total_cmp(&b.0));
-            (equation, cells[(cells.len() - 1) / 2].1)
-        };
-        let with_setups = right().filter_map(|cell| Some((cell.setup_s?, cell)));
-        let setups = grouped(with_setups, |(_, cell)| cell.key.equation.as_str()).into_iter().map(middle).collect();
+        let by_equation = grouped(right(), |cell| cell.key.equation.as_str()).into_iter();
+        let setups = by_equation.filter_map(|(name, cells)| Some((name, Cell::with_middle_setup(cells)?))).collect();
         Self { label, cells, timed, setups }
     }
 
@@ -184,6 +218,11 @@ impl<'a> Series<'a> {
         self.cells.iter().copied().find(|cell| cell.key.samples == samples)
     }
 
+    /// Its right cells of this size.
+    pub fn timed(&self, samples: usize) -> impl Iterator<Item = &'a Cell> {
+        self.timed.get(&samples).into_iter().flat_map(BTreeMap::values).copied()
+    }
+
     pub fn timings(&self, samples: usize) -> impl Iterator<Item = (&'a str, &'a Statistics)> {
         self.timed.get(&samples).into_iter().flatten().filter_map(|(&equation, cell)| Some((equation, cell.timing()?)))
     }
@@ -201,6 +240,14 @@ impl<'a> Series<'a> {
     /// The same, where the other is of another section, and so had other rounds.
     pub fn ratio_across(&self, other: &Series, samples: usize) -> Option<Ratio> {
         Ratio::geometric_mean(self.beside(other, samples).filter_map(|(own, other)| Ratio::across(own, other)))
+    }
+
+    fn setup_ratio_to(&self, other: &Series<'a>) -> Option<Ratio> {
+        let repeats = |series: &Series<'a>, equation| {
+            Vec::from_iter(series.timed.values().filter_map(|cells| cells.get(equation).copied()))
+        };
+        let ratio = |equation| Ratio::of_setups(&repeats(self, equation), &repeats(other, equation));
+        Ratio::geometric_mean(self.setups.keys().filter_map(ratio))
     }
 
     fn beside<'b>(&self, other: &Series<'b>, samples: usize) -> impl Iterator<Item = (&'a Cell, &'b Cell)> {

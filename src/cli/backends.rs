@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::view::{Block, Table, terminal};
+use super::view::{Block, Table};
 use super::{Outcome, console};
 use crate::bench::contender::Contender;
 use crate::run::Isa;
@@ -23,6 +23,6 @@ pub fn run() -> Result<Outcome> {
     if adapters.rows.is_empty() {
         adapters.rows.push(vec!["none".into()]);
     }
-    console::print(terminal::render(&[Block::Table(table), Block::Table(adapters)]))?;
+    console::show(&[Block::Table(table), Block::Table(adapters)])?;
     Ok(Outcome::Fine)
 }

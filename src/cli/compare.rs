@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::Args;
 
-use super::files::records;
-use super::view::{changes, terminal};
+use super::files::{self, destination, records};
+use super::view::gate::{self, Failure};
+use super::view::{Block, changes, markdown};
 use super::{Outcome, console, flags};
-use crate::bench::compare::pairs;
+use crate::bench::compare::Change;
 use crate::bench::merge::abridged;
 
 #[derive(Args)]
@@ -17,31 +18,45 @@ pub struct Arguments {
     old: PathBuf,
     /// The later one
     new: PathBuf,
-    /// Exit with 1 if a cell is slower by more than this, beyond its interval, or is no longer right
+    /// Exit with 1 unless every call and setup is shown to be at most this much slower, and no cell is lost
     #[arg(long, value_name = "PERCENT", value_parser = flags::non_negative)]
     fail_above: Option<f64>,
+    /// Also write the comparison as Markdown, for a pull request; - is standard output
+    #[arg(long, value_name = "FILE")]
+    markdown: Option<PathBuf>,
 }
 
-pub fn run(arguments: Arguments) -> Result<Outcome> {
-    let (old, new) = (records::read(&arguments.old)?, records::read(&arguments.new)?);
-    let pairs = pairs(&old, &new);
-    console::print(terminal::render(&changes::blocks(&old, &new, &pairs)))?;
-    for equation in &new.equations {
-        if old.equations.iter().any(|other| other.name == equation.name && !other.matches(equation)) {
-            console::warn(format!("`{}` has another formula or other ranges in the two records", equation.name));
-        }
+pub fn run(Arguments { old, new, fail_above, markdown }: Arguments) -> Result<Outcome> {
+    markdown.iter().try_for_each(|path| destination::check(path, [&old, &new]))?;
+    let (old, new) = (records::read(&old)?, records::read(&new)?);
+    let changes = Change::all(&old, &new);
+    let failures = fail_above.map(|percent| gate::failures(&changes, percent, &new)).unwrap_or_default();
+    let verdict = || fail_above.map(|percent| gate::blocks(&failures, percent)).unwrap_or_default();
+    let is_altered = |name: &&String| {
+        let [old, new] = [&old, &new].map(|record| record.equations.iter().find(|equation| equation.name == **name));
+        old.zip(new).is_some_and(|(old, new)| !old.matches(new))
+    };
+    let altered = new.equations.iter().map(|equation| &equation.name).filter(is_altered);
+    let warnings =
+        Vec::from_iter(altered.map(|name| format!("`{name}` has another formula or other ranges in the two records")));
+    ensure!(
+        fail_above.is_none() || !failures.is_empty() || changes.iter().any(|change| change.ratio.is_some()),
+        "the two records have no timed cell in common, so --fail-above has nothing to check"
+    );
+
+    if !markdown.as_deref().is_some_and(files::is_standard_stream) {
+        // A failure goes to standard error instead.
+        let passed = verdict().into_iter().filter(|_| failures.is_empty());
+        console::show(&Vec::from_iter(changes::blocks(&old, &new, &changes).into_iter().chain(passed)))?;
     }
-    let Some(percent) = arguments.fail_above else { return Ok(Outcome::Fine) };
-    let is_shared = pairs.iter().any(|pair| pair.old.is_some() && pair.new.is_some());
-    ensure!(is_shared, "the two records have no cell in common, so --fail-above has nothing to check");
-    let dropped: Vec<_> = pairs.iter().filter(|pair| pair.new.is_none()).map(|pair| &pair.either().key).collect();
-    if !dropped.is_empty() {
-        console::warn(format!("missing from the new record, and so unchecked: {}", abridged(dropped.into_iter())));
+    if let Some(path) = &markdown {
+        let notes = warnings.iter().map(|warning| Block::Text(format!("Warning: {warning}")));
+        let blocks = Vec::from_iter(verdict().into_iter().chain(notes).chain(changes::blocks(&old, &new, &changes)));
+        destination::write(path, markdown::render(&blocks).as_bytes())?;
     }
-    let regressed = pairs.iter().filter(|pair| pair.regressed_by_more_than(percent));
-    let keys: Vec<_> = regressed.map(|pair| &pair.either().key).collect();
-    if !keys.is_empty() {
-        console::error(format!("regressed by more than {percent}%: {}", abridged(keys.iter().copied())));
+    warnings.iter().for_each(console::warn);
+    for Failure { cause, cells, remedy } in &failures {
+        console::error(format!("{cause}: {}\nhint: {remedy}", abridged(cells.iter())));
     }
-    Ok(Outcome::fault_if(!keys.is_empty()))
+    Ok(Outcome::fault_if(!failures.is_empty()))
 }

@@ -2,33 +2,48 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
+use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::{Args, ValueEnum};
+use clap::{ArgGroup, Args, ValueEnum};
 
 use super::files::formulas::{Formulas, Reading};
+use super::files::kernels;
+use super::run::BUILT_IN;
 use super::{Outcome, console};
-use crate::backend::Options;
+use crate::backend::{Code, Options};
 use crate::bench::plan::Mode;
+use crate::kernel::format::Text;
 use crate::math::Precision;
 use crate::program::Program;
+use crate::syntax::lines::{self, Line};
 use crate::syntax::{Node, names};
-use crate::{Backend, Formula, Kernel};
+use crate::{Backend, Dialect, Formula, SavedKernel};
 
 #[derive(Args)]
+#[command(group = ArgGroup::new("source").args(["text", "file", "equations", "kernel"]).multiple(true).required(true))]
 pub struct Arguments {
     /// The formula
-    #[arg(allow_hyphen_values = true)]
-    text: String,
+    #[arg(allow_hyphen_values = true, conflicts_with = "file")]
+    text: Option<String>,
+    /// Your equations, each shown in turn
+    #[arg(long)]
+    file: Option<PathBuf>,
+    /// Only the equations with these names, of the file or else of the built-in ten; * stands for any text
+    #[arg(long, value_name = "A,B")]
+    equations: Vec<String>,
+    /// A saved kernel, in place of equations
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["text", "file", "equations", "mode", "define", "dialect"])]
+    kernel: Option<PathBuf>,
     /// What to show
     #[arg(long, value_enum, default_value = "program")]
     emit: Stage,
     /// What to compute
     #[arg(long, value_enum, default_value = "value")]
     mode: Mode,
-    /// The floats to compute in
-    #[arg(long, value_enum, default_value_t)]
-    precision: Precision,
+    /// The floats to compute in [default: f32, or the kernel's]
+    #[arg(long, value_enum)]
+    precision: Option<Precision>,
     #[command(flatten)]
     reading: Reading,
 }
@@ -51,33 +66,94 @@ enum Stage {
     Wgsl,
 }
 
-pub fn run(Arguments { text, emit, mode, precision, reading }: Arguments) -> Result<Outcome> {
-    let mut formulas = Formulas::new(&reading)?;
-    formulas.add_either(None, Some(&text))?;
-    let formula = formulas.entries.remove(0).formula;
-    let gradient = if mode == Mode::Gradient { formula.variables() } else { Vec::new() };
-    let code = Kernel::builder().formula(&formula).gradient(gradient).lower(precision)?.code;
+/// One kernel to show.
+struct Subject {
+    /// Each with its name.
+    formulas: Vec<(String, Formula)>,
+    inputs: Vec<String>,
+    code: Code,
+}
+
+pub fn run(arguments: Arguments) -> Result<Outcome> {
+    if let Some(path) = &arguments.kernel {
+        console::print(listing(&saved(&kernels::read(path)?, arguments.precision)?, arguments.emit)?)?;
+        return Ok(Outcome::Fine);
+    }
+    let formulas = read(&arguments)?;
+    let chosen = formulas.choose(&arguments.equations)?;
+    for &index in &chosen {
+        let text = listing(&equation(&formulas, index, &arguments)?, arguments.emit)?;
+        let name = console::inert(&formulas.entries[index].name);
+        console::print(if chosen.len() > 1 { format!("== {name} ==\n{text}\n") } else { text })?;
+    }
+    Ok(formulas.outcome(Outcome::Fine))
+}
+
+fn read(Arguments { text, file, reading, .. }: &Arguments) -> Result<Formulas> {
+    let mut formulas = Formulas::new(reading)?;
+    if text.is_none() && file.is_none() {
+        formulas.add_lines(BUILT_IN)?;
+        return Ok(formulas);
+    }
+    formulas.add_either(file.as_deref(), text.as_deref())?;
+    if let Some(name) = text.as_deref().map(str::trim)
+        && lines::numbered(BUILT_IN).any(|(_, line)| Line::new(line).name.as_deref() == Some(name))
+    {
+        console::note(format!("`{name}` is read as a variable; for the built-in equation, write --equations {name}"));
+    }
+    Ok(formulas)
+}
+
+/// With the definitions that it uses.
+fn equation(formulas: &Formulas, index: usize, arguments: &Arguments) -> Result<Subject> {
+    let (builder, precision) = (formulas.builder(&[index]), arguments.precision.unwrap_or_default());
+    let inputs = builder.build_as::<f64>()?.variables().to_vec();
+    let gradient = if arguments.mode == Mode::Gradient { &inputs[..] } else { &[] };
+    let code = builder.gradient(gradient).lower(precision)?.code;
+    let parts = formulas.needed_for(&[index]).into_iter().map(|part| &formulas.entries[part]);
+    Ok(Subject { formulas: parts.map(|part| (part.name.clone(), part.formula.clone())).collect(), inputs, code })
+}
+
+fn saved(kernel: &SavedKernel, precision: Option<Precision>) -> Result<Subject> {
+    let parsed = |Text { name, label, formula, .. }: &Text| {
+        let name = name.as_ref().or(label.as_ref()).map_or("output", String::as_str);
+        Ok((name.into(), Formula::parse_stored(formula, Dialect::Standard)?))
+    };
+    Ok(Subject {
+        formulas: kernel.description().entries.iter().map(parsed).collect::<Result<_>>()?,
+        inputs: kernel.variables().to_vec(),
+        code: kernel.lower(precision.unwrap_or(kernel.precision()))?.code,
+    })
+}
+
+fn listing(Subject { formulas, inputs, code }: &Subject, stage: Stage) -> Result<String> {
     let options = Options::new(None)?;
     let left_out = |backend: Backend| backend.start().map(|()| String::new());
     #[allow(unreachable_patterns, reason = "the last three are reached when a feature is off")]
-    let listing = match emit {
-        Stage::Ast => ast(&formula)?,
-        Stage::Program => program(&code.program, &formula)?,
-        Stage::Direct => crate::backend::direct::listing::text(&code, &options)?,
+    Ok(match stage {
+        Stage::Ast => asts(formulas)?,
+        Stage::Program => program(&code.program, inputs)?,
+        Stage::Direct => crate::backend::direct::listing::text(code, &options)?,
         #[cfg(feature = "cranelift")]
-        Stage::Clif => crate::backend::cranelift::clif(&code, &options)?,
+        Stage::Clif => crate::backend::cranelift::clif(code, &options)?,
         #[cfg(all(feature = "llvm", not(windows)))]
-        Stage::Llvm => crate::backend::llvm::ir(&code, &options)?,
+        Stage::Llvm => crate::backend::llvm::ir(code, &options)?,
         #[cfg(all(feature = "llvm", not(windows)))]
-        Stage::Asm => crate::backend::llvm::assembly(&code, &options)?,
+        Stage::Asm => crate::backend::llvm::assembly(code, &options)?,
         #[cfg(feature = "gpu")]
         Stage::Wgsl => crate::backend::gpu::wgsl::source(&code.program)?.text,
         Stage::Clif => left_out(Backend::Cranelift)?,
         Stage::Llvm | Stage::Asm => left_out(Backend::Llvm)?,
         Stage::Wgsl => left_out(Backend::Wgpu)?,
-    };
-    console::print(listing)?;
-    Ok(Outcome::Fine)
+    })
+}
+
+fn asts(formulas: &[(String, Formula)]) -> Result<String> {
+    let named = |(name, formula): &(String, Formula)| Ok(format!("{} = {}", console::inert(name), ast(formula)?));
+    match formulas {
+        [(_, only)] => ast(only),
+        _ => Ok(formulas.iter().map(named).collect::<Result<Vec<_>>>()?.join("\n")),
+    }
 }
 
 fn ast(formula: &Formula) -> Result<String> {
@@ -97,10 +173,10 @@ fn ast(formula: &Formula) -> Result<String> {
     Ok(text)
 }
 
-fn program(program: &Program, formula: &Formula) -> Result<String> {
+fn program(program: &Program, inputs: &[String]) -> Result<String> {
     let mut counts = BTreeMap::<_, usize>::new();
     program.ops().for_each(|op| *counts.entry(op).or_default() += 1);
-    let mut text = format!("inputs: {}\n\n{program}\n", console::inert(&formula.variables().join(", ")));
+    let mut text = format!("inputs: {}\n\n{program}\n", console::inert(&inputs.join(", ")));
     writeln!(text, "{:<14} {:>6} {:>20}", "op", "count", "vector instructions")?;
     for (op, count) in &counts {
         writeln!(text, "{:<14} {count:>6} {:>20}", format!("{op:?}"), count * op.cost(program.precision))?;

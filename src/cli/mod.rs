@@ -21,6 +21,7 @@ use std::ffi::OsString;
 use std::io;
 use std::process::ExitCode;
 
+use clap::error::{ContextKind, ContextValue};
 use clap::{Parser, Subcommand};
 
 use crate::ErrorKind;
@@ -28,8 +29,8 @@ use crate::ErrorKind;
 /// Finds the fastest way to evaluate a formula over arrays.
 ///
 /// With no subcommand, times the ten Tsang equations, or your own, on every CPU backend, and checks
-/// every answer. Exit status: 0 fine; 1 a wrong result, a failed backend, a regression or a fit that
-/// did not converge; 2 bad usage or input.
+/// every answer. Exit status: 0 fine; 1 a wrong result, a failed backend, a failed gate, nothing
+/// timed, or a fit that did not converge; 2 bad usage or input.
 #[derive(Parser)]
 #[command(version, args_conflicts_with_subcommands = true)]
 struct CommandLine {
@@ -88,9 +89,10 @@ pub fn main() -> ExitCode {
 
 /// The command, for a host that has its own arguments. Gives the exit status.
 pub fn run_with(words: impl IntoIterator<Item = OsString>) -> u8 {
-    let arguments = CommandLine::parse_from(words);
+    let words = Vec::from_iter(words);
+    let arguments = CommandLine::try_parse_from(&words).unwrap_or_else(|error| with_tip_on_formulas(error).exit());
     let result = match arguments.command {
-        None => run::run(arguments.run),
+        None => run::run(arguments.run, command_line(&words)),
         Some(Command::Eval(arguments)) => eval::run(arguments),
         Some(Command::Score(arguments)) => model::score::run(arguments),
         Some(Command::Fit(arguments)) => model::fit::run(arguments),
@@ -108,4 +110,26 @@ pub fn run_with(words: impl IntoIterator<Item = OsString>) -> u8 {
         Outcome::of(&error)
     });
     outcome as u8
+}
+
+/// A bare word that is like no subcommand is most likely a formula.
+fn with_tip_on_formulas(mut error: clap::Error) -> clap::Error {
+    if let Some(ContextValue::String(word)) = error.get(ContextKind::InvalidSubcommand)
+        && error.get(ContextKind::SuggestedSubcommand).is_none()
+        && !Command::has_subcommand(word)
+    {
+        let word = quoted(&console::inert(word));
+        let tip = format!("to time a formula, write `--expr {word}`; to evaluate it, `exprbench eval {word}`");
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    }
+    error
+}
+
+/// As a POSIX shell would take it. The program's own path is left out.
+fn command_line(words: &[OsString]) -> String {
+    words.iter().skip(1).fold("exprbench".into(), |line, word| format!("{line} {}", quoted(&word.to_string_lossy())))
+}
+
+fn quoted(word: &str) -> String {
+    shlex::Quoter::new().allow_nul(true).quote(word).unwrap_or_default().into()
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::Args;
 
 use super::files::records::{self, Destinations};
-use super::view::{results, terminal};
+use super::view::results;
 use super::{Outcome, console};
 use crate::bench::merge::{Merged, abridged, merge};
 
@@ -31,7 +31,7 @@ pub fn run(Arguments { results, summary, destinations }: Arguments) -> Result<Ou
     }
     if !destinations.take_stdout() {
         let blocks = if summary { results::in_short(&record) } else { results::whole(&record) };
-        console::print(terminal::render(&blocks))?;
+        console::show(&blocks)?;
     }
     notes.iter().for_each(console::warn);
     destinations.write_all(&record, &notes)?;

@@ -50,7 +50,7 @@ impl Desk {
     /// `words` are split at spaces, and `more` are taken whole.
     fn command(&self, words: &str, more: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_exprbench"));
-        command.current_dir(self.0.path()).args(words.split_whitespace()).args(more);
+        command.current_dir(self.0.path()).args(words.split_whitespace()).args(more).env_remove("COLUMNS");
         command
     }
 

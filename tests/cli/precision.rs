@@ -95,9 +95,10 @@ fn the_benchmark_has_an_axis_of_precision() {
 #[test]
 fn the_gpu_says_why_it_has_no_float64() {
     if support::available(Backend::Wgpu) {
-        let ran = Desk::new().run("--gpu --debug --expr x --precision f64", &[]).fine();
+        let ran = Desk::new().run("--gpu --debug --expr x --precision f64", &[]);
         assert!(
-            ran.out.contains("unsupported: wgpu cannot express float64: WGSL has only 32-bit floats"),
+            ran.status == 1
+                && ran.out.contains("unsupported: wgpu cannot express float64: WGSL has only 32-bit floats"),
             "{}",
             ran.out
         );

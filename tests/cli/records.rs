@@ -97,14 +97,26 @@ fn compare_gives_directions_and_fails_on_a_regression() {
     let desk = Desk::new();
     desk.write("old.csv", record(&[("a", 1.8e-6), ("b", 1e-6), ("c", 1e-6), ("d", 1e-6)]));
     desk.write("new.csv", record(&[("a", 1e-6), ("b", 1.01e-6), ("c", 1.3e-6)]));
-    let out = desk.run("compare old.csv new.csv --fail-above 40", &[]).fine().out;
+    let out = desk.run("compare old.csv new.csv", &[]).fine().out;
+    let places =
+        ["vanished", "slower, 1.30x ±3%", "faster, 0.556x ±3%", "tie, 1.01x", "unknown"].map(|text| out.find(text));
+    assert!(places.is_sorted() && places[0].is_some(), "{out}");
+    let lost = desk.run("compare old.csv new.csv --fail-above 40", &[]);
+    assert!(lost.status == 1 && lost.err.contains("missing from the new record: 1 cell\n  d llvm"), "{lost:?}");
+
+    desk.write("new.csv", record(&[("a", 1e-6), ("b", 1.01e-6), ("c", 1.3e-6), ("d", 1e-6)]));
+    assert!(desk.run("compare old.csv new.csv --fail-above 40", &[]).fine().out.contains("The gate passes"));
+    let close = desk.run("compare old.csv new.csv --fail-above 31", &[]);
+    assert!(close.status == 1 && close.err.contains("too noisy") && close.err.contains("--budget"), "{close:?}");
+    let slower = desk.run("compare old.csv new.csv --fail-above 20 --markdown -", &[]);
     assert!(
-        ["1.80x ±", "% faster", "tie, 1.01x", "1.30x ±", "% slower", "N/A", "unknown"]
-            .iter()
-            .all(|text| out.contains(text)),
-        "{out}"
+        slower.status == 1 && slower.out.starts_with("### The gate fails: regressed by more than 20%"),
+        "{slower:?}"
     );
-    assert_eq!(desk.run("compare old.csv new.csv --fail-above 20", &[]).status, 1);
+    desk.run("compare old.csv new.csv --markdown new.csv", &[]).refused("already");
+    desk.write("setup.csv", desk.read("old.csv").replace(",0.01,", ",0.02,"));
+    let setup = desk.run("compare old.csv setup.csv --fail-above 50", &[]);
+    assert!(setup.status == 1 && setup.err.contains("a llvm setup"), "{setup:?}");
     desk.write("wrong.csv", record(&[("a", 1e-6)]).replace(",ok,", ",wrong,"));
     assert_eq!(desk.run("compare old.csv wrong.csv --fail-above 20", &[]).status, 1);
 }
@@ -133,4 +145,19 @@ fn names_stay_text() {
     let page = desk.read("r.html");
     assert!(!page.contains("<b>") && page.contains("&lt;b&gt;") && !page.contains("<script") && !page.contains("src="));
     assert_eq!(desk.run("report r.csv --csv -", &[]).fine().out, desk.read("r.csv"));
+}
+
+#[test]
+fn a_record_says_when_and_how_it_was_made() {
+    let desk = Desk::new();
+    let flags = "--debug --runs 3 --backends ndarray --expr x --json old.json --html r.html --label";
+    desk.run(flags, &["<b> 1"]).fine();
+    let made = &serde_json::from_str::<Value>(&desk.read("old.json")).unwrap()["invocations"][0];
+    assert_eq!(made["command"], format!("exprbench {flags} '<b> 1'"));
+    let (date, page) = (made["date"].as_str().unwrap(), desk.read("r.html"));
+    assert!(date.len() == 20 && date.ends_with('Z') && page.contains(&format!("&lt;b&gt; 1, {date}")), "{date}");
+
+    desk.run("--debug --runs 3 --backends ndarray --expr x --json new.json --seed 7", &[]).fine();
+    let out = desk.run("compare old.json new.json", &[]).fine().out;
+    assert!(out.contains("Old: <b> 1, ") && out.contains(" seed ") && !out.contains(" sizes "), "{out}");
 }

@@ -31,6 +31,7 @@ fn a_software_adapter_is_named_as_such_in_every_output() {
         let flags = "--gpu --debug --runs 2 --equations f1 --mode value,gradient --json r.json --csv r.csv --markdown r.md --html r.html --adapter";
         let ran = desk.run(flags, &[adapter]).fine();
         assert!(ran.out.contains("== GPU") && ran.out.contains("wgpu-resident (software)") && ran.out.contains("GB/s"));
+        assert!(!ran.out.contains("ndarray") && !ran.out.contains("direct"), "{}", ran.out);
         assert!(["r.json", "r.csv", "r.md", "r.html"].iter().all(|file| desk.read(file).contains("software")));
     }
 }
@@ -107,6 +108,10 @@ fn bad_usage_is_refused_before_any_timing() {
         ("--json missing/out.json", "cannot write"),
         ("--csv out --json out", "already"),
         ("--resume", "--json"),
+        ("a*x", "--expr 'a*x'"),
+        ("--debug sin(x)", "--expr 'sin(x)'"),
+        ("--race --expr x", "two formulas"),
+        ("--race --expr x --expr 1j*x", "cannot race"),
         ("--file bad.txt", "line 3: unknown function `sqr`"),
         ("--file absent.txt", "absent.txt"),
     ];
@@ -170,6 +175,8 @@ fn the_summary_has_the_averages_and_the_verdict_and_every_table_fits() {
         let out = desk.run(words, &[]).fine().out;
         let too_wide = out.lines().find(|line| line.starts_with(' ') && line.chars().count() > 120);
         assert_eq!(too_wide, None);
+        let narrow = Ran::of(desk.command(words, &[]).env("COLUMNS", "80")).fine().out;
+        assert_eq!(narrow.lines().find(|line| line.chars().count() > 80), None);
     }
 }
 
@@ -183,5 +190,67 @@ fn c_is_unavailable_without_a_compiler_and_sees_none_of_the_users_text() {
     let ran = desk.run("--debug --runs 1 --backends c,floor --csv - --expr", &["`*/ #error` = 2*`int\"; }` + `i`"]);
     if support::usable("c", cfg!(target_os = "linux"), if ran.status == 1 { Err(&ran.err) } else { Ok(()) }) {
         assert_eq!(ran.fine().out.matches(",ok,").count(), 2);
+    }
+}
+
+#[test]
+fn a_run_that_timed_nothing_fails() {
+    if support::available(Backend::Meval) {
+        let ran = Desk::new().run("--debug --backends meval --expr erf(x)", &[]);
+        assert!(ran.status == 1 && ran.err.contains("nothing was timed") && ran.out.contains("meval did not run"));
+    }
+    assert_eq!(Desk::new().run("--debug --expr x --shard 2/2", &[]).status, 1);
+}
+
+#[test]
+fn each_cell_has_what_explains_its_time() {
+    let flags = "--expr x*y --backends ndarray --sizes 10 --threads 2 --runs 3 --json -";
+    let record: serde_json::Value = serde_json::from_str(&Desk::new().run(flags, &[]).fine().out).unwrap();
+    let cell = &record["cells"][0];
+    assert_eq!((&cell["threads_at_work"], &cell["bytes"]), (&1.0.into(), &120.into()));
+    assert!(cell["floor_s"].as_f64() > Some(0.0) && cell["overhead_s"].as_f64() > Some(0.0), "{cell}");
+}
+
+#[test]
+fn a_race_draws_the_same_samples_for_formulas_with_other_variables() {
+    let desk = Desk::new();
+    let flags =
+        "--race --expr y --expr y+0*a --expr 2*y --debug --runs 3 --backends ndarray --json r.json --html r.html";
+    let out = desk.run(flags, &[]).fine().out;
+    let (_, values) = out.split_once("How far the values differ from those of expr1").unwrap();
+    let rows = Vec::from_iter(values.lines().skip(2).take(2).map(|row| Vec::from_iter(row.split_whitespace())));
+    assert_eq!(rows[0], ["expr2", "0", "of", "100", "0", "0"]);
+    assert_eq!([rows[1][1], rows[1][5]], ["100", "5.0e-1"]);
+    assert!(!out.contains("Average") && desk.read("r.html").contains("<h1>Which formula to use"));
+    assert!(out.ends_with(&desk.run("report r.json --summary", &[]).fine().out));
+}
+
+#[test]
+fn inspect_takes_files_built_in_equations_and_kernels() {
+    let desk = Desk::new();
+    desk.write("f.txt", "r = hypot(x, y)\nwave = sin(r)\n");
+    let wave = desk.run("inspect --file f.txt --equations wave", &[]).fine().out;
+    assert!(wave.starts_with("inputs: x, y\n") && wave.contains("Sin") && wave.contains("Hypot"), "{wave}");
+    assert!(desk.run("inspect --file f.txt", &[]).fine().out.contains("== r ==\n"));
+    assert!(desk.run("inspect --equations f1", &[]).fine().out.starts_with("inputs: x1, x2"));
+    assert!(desk.run("inspect f1", &[]).fine().err.contains("--equations f1"));
+    desk.run("save --file f.txt --equations wave --precision f32 --output k.bin", &[]).fine();
+    assert_eq!(desk.run("inspect --kernel k.bin", &[]).fine().out, wave);
+    assert!(desk.run("inspect --kernel k.bin --emit ast", &[]).fine().out.contains("wave = sin(r)"));
+    desk.run("inspect", &[]).refused("required");
+}
+
+#[cfg(unix)]
+#[test]
+fn the_c_compiler_may_have_a_relative_path_and_its_scalar_functions_are_named() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let desk = Desk::new();
+    desk.write("my-cc", "#!/bin/sh\nexec cc \"$@\"\n");
+    std::fs::set_permissions(desk.path("my-cc"), PermissionsExt::from_mode(0o755)).unwrap();
+    let usual = desk.run("--debug --runs 1 --backends c --expr x", &[]);
+    if support::usable("c", cfg!(target_os = "linux"), if usual.status == 1 { Err(&usual.err) } else { Ok(()) }) {
+        let ran = Ran::of(desk.command("--debug --runs 1 --backends c --expr gamma(x)", &[]).env("CC", "./my-cc"));
+        assert!(ran.fine().out.contains("scalar, which slows c: tgammaf in expr1"));
     }
 }

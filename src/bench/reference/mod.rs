@@ -78,6 +78,12 @@ impl Reference {
         Self { body: Body::Floor(floor::Floor::new(used, shape, isa)), shape, threads }
     }
 
+    /// Those that the C compiler left scalar, as far as its assembly tells.
+    pub fn scalar_functions(&self) -> Vec<String> {
+        let Body::C(loaded) = &self.body else { return Vec::new() };
+        Compiler::system().ok().and_then(|compiler| compiler.scalar_functions(loaded).ok()).unwrap_or_default()
+    }
+
     /// # Safety
     /// The matrices have this shape and these samples, and nothing else uses those of the outputs.
     unsafe fn run(&self, matrices: &Matrices, samples: Range<usize>) {

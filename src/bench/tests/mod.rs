@@ -2,6 +2,7 @@
 
 mod races;
 mod references;
+mod verdicts;
 
 use std::cell::Cell as Counter;
 
@@ -62,11 +63,29 @@ pub fn settings() -> Settings {
         adapter: None,
         shard: None,
         load: false,
+        race: false,
+    }
+}
+
+/// Rounds that are all 2 to 12 times as slow as 100 µs.
+pub const SKEWED: [f64; 10] = [200.0, 200.0, 210.0, 250.0, 300.0, 300.0, 600.0, 800.0, 900.0, 1200.0];
+
+/// A cell with one call in each round. Its setup takes 20 µs.
+pub fn timed(backend: &str, rounds_us: &[f64]) -> Cell {
+    let key = settings().plan(&[equation("f", "x")])[0].key(backend, 1);
+    let batches_ns = Vec::from_iter(rounds_us.iter().map(|time| (time * 1e3).round() as u64));
+    Cell {
+        statistics: Some(Statistics::of(&batches_ns, 1)),
+        rounds_s: rounds_us.iter().map(|time| time / 1e6).collect(),
+        calls_per_batch: 1,
+        batches_ns,
+        setup_s: Some(20e-6),
+        ..Cell::new(key, Status::Ok)
     }
 }
 
 fn cells(text: &str, planted: Option<&'static str>, settings: &Settings) -> Vec<Cell> {
-    measure(&settings.plan(&[equation("f", text)])[0], &[], settings, &Fake { planted, ..Fake::default() }).unwrap()
+    measure(&settings.plan(&[equation("f", text)])[..1], &[], settings, &Fake { planted, ..Fake::default() }).unwrap()
 }
 
 #[test]

@@ -10,7 +10,7 @@ use crate::Backend;
 use crate::bench::guest::{Evaluator, Guest};
 use crate::bench::measure::{Harness, measure};
 use crate::bench::plan::{Comparison, Settings};
-use crate::bench::ratio::Ratio;
+use crate::bench::ratio::{Ratio, Verdict};
 use crate::bench::record::{Cell, Status};
 use crate::bench::summary::Section;
 
@@ -35,7 +35,7 @@ impl Machine {
             ["a", "b", "d"].into_iter().zip(calls_ns).map(|(name, &call_ns)| Runner { name, call_ns, machine: self });
         let (guests, equations) = (Vec::from_iter(guests), [equation("f", "0")]);
         let comparison = Comparison { entrants: Vec::new(), ..settings.plan(&equations).remove(0) };
-        measure(&comparison, &Vec::from_iter(guests.iter().map(|guest| guest as &dyn Guest)), settings, self).unwrap()
+        measure(&[comparison], &Vec::from_iter(guests.iter().map(|guest| guest as &dyn Guest)), settings, self).unwrap()
     }
 }
 
@@ -45,6 +45,10 @@ impl Harness for Machine {
     }
 
     fn should_stop(&self) -> bool {
+        false
+    }
+
+    fn times_own_code(&self) -> bool {
         false
     }
 }
@@ -83,6 +87,11 @@ impl Evaluator for Runner<'_> {
             turn.set((self.name, 1.0 + noise * random.borrow_mut().random::<f64>()));
         }
         now.update(|now| now + (self.call_ns as f64 * turn.get().1) as u64);
+        Ok(())
+    }
+
+    fn resize(&mut self, samples: usize) -> Result<(), String> {
+        self.call_ns = 100 + 3 * samples as u64;
         Ok(())
     }
 
@@ -137,27 +146,30 @@ fn only_a_close_race_gets_more_rounds() {
 }
 
 #[test]
-fn equals_tie_and_a_fifth_is_found_in_19_of_20_noisy_races() {
-    let count = |call_ns, counts: fn(Ratio) -> bool| {
-        let race = |seed| Machine::new(0.5, seed).race(&[50_000, call_ns], &settings());
-        (0..200).map(race).filter(|cells| counts(Ratio::paired(&cells[1], &cells[0]).unwrap())).count()
+fn equals_never_differ_and_a_fifth_is_found_in_19_of_20_noisy_races() {
+    let count = |noise, call_ns, verdicts: &[Verdict]| {
+        let race = |seed| Machine::new(noise, seed).race(&[50_000, call_ns], &settings());
+        let verdict = |cells: Vec<Cell>| Ratio::paired(&cells[1], &cells[0]).unwrap().verdict();
+        (0..200).map(race).map(verdict).filter(|verdict| verdicts.contains(verdict)).count()
     };
-    assert!(count(50_000, Ratio::is_tie) >= 190);
-    assert!(count(60_000, Ratio::is_slower) >= 190);
+    assert!(count(0.5, 50_000, &[Verdict::Tie, Verdict::TooNoisy]) >= 190);
+    assert!(count(0.5, 50_000, &[Verdict::TooNoisy]) >= 180);
+    assert!(count(0.1, 50_000, &[Verdict::Tie]) >= 190);
+    assert!(count(0.5, 60_000, &[Verdict::Slower]) >= 190);
 }
 
 #[test]
 fn the_interval_holds_the_true_ratio_and_ignores_a_disturbed_round() {
     let counted = Settings { runs: Some(10), ..settings() };
     let race = |seed| Machine::new(0.3, seed).race(&[500_000, 1_000_000], &counted);
-    let holds = |ratio: Ratio| (ratio.value() / 2.0).ln().abs() <= ratio.margin().ln_1p();
+    let holds = |ratio: Ratio| (ratio.low()..=ratio.high()).contains(&2.0);
     let hits = (0..400).map(race).filter(|cells| holds(Ratio::paired(&cells[1], &cells[0]).unwrap())).count();
     assert!((388..400).contains(&hits), "{hits}");
 
     let mut cells = Machine::new(0.0, 0).race(&[500_000, 1_000_000], &counted);
     cells[0].rounds_s[3] *= 50.0;
     let ratio = Ratio::paired(&cells[1], &cells[0]).unwrap();
-    assert!((ratio.value() - 2.0).abs() < 1e-9 && ratio.margin() < 1e-9);
+    assert!([ratio.low(), ratio.value(), ratio.high()].iter().all(|end| (end - 2.0).abs() < 1e-9));
 }
 
 #[test]
@@ -167,4 +179,11 @@ fn a_sure_but_small_difference_is_a_tie_and_shares_the_first_rank() {
     let ranking = sections[0].ranking(SAMPLES);
     let ranks = Vec::from_iter(ranking.iter().map(|standing| (standing.series.backend(), standing.rank)));
     assert_eq!(ranks, [("b", Some(1)), ("a", Some(1)), ("d", Some(3))]);
+}
+
+#[test]
+fn a_setup_is_repeated_over_the_rounds_and_the_overhead_is_the_part_that_does_not_grow() {
+    let cell = Machine::new(0.0, 0).race(&[50_000], &settings()).remove(0);
+    assert_eq!(cell.setups_s, [1e-6; 10]);
+    assert!((cell.overhead_s.unwrap() / 100e-9 - 1.0).abs() < 1e-9);
 }

@@ -44,7 +44,7 @@ fn c_computes_every_function_of_ours_but_the_special_ones() {
         equation.definitions.extend(Function::ALL.iter().filter_map(call).enumerate().map(output));
         let settings = Settings { precisions: vec![precision], ..with_c() };
         let cells =
-            crate::bench::measure::measure(&settings.plan(&[equation])[0], &[], &settings, &super::Fake::default());
+            crate::bench::measure::measure(&settings.plan(&[equation])[..1], &[], &settings, &super::Fake::default());
         assert_eq!(cells.unwrap()[1].cause, None);
     }
 }

@@ -133,7 +133,8 @@ pub fn parse(text: String) -> Result<Record> {
             [all.median_s, all.min_s, all.p95_s]
                 .into_iter()
                 .chain(cell.setup_s)
-                .chain(cell.rounds_s.iter().copied())
+                .chain(cell.rounds_s.iter().chain(&cell.setups_s).copied())
+                .chain(cell.floor_s)
                 .all(is_time)
         };
         let is_timed = cell.status != Status::Ok || cell.statistics.as_ref().is_some_and(is_sound);

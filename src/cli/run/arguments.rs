@@ -8,7 +8,7 @@ use clap::Args;
 use crate::Backend;
 use crate::bench::contender::Contender;
 use crate::bench::machine;
-use crate::bench::plan::{Layout, Mode, Settings, Shard};
+use crate::bench::plan::{Layout, Mode, Settings, Shard, USUAL_BUDGET_S};
 use crate::bench::rounds::MOST_BATCHES;
 use crate::cli::files::formulas::Reading;
 use crate::cli::files::records::Destinations;
@@ -51,6 +51,9 @@ pub struct Arguments {
     /// Time all the equations as one kernel
     #[arg(long)]
     pub together: bool,
+    /// Treat the equations as ways to write one formula: say which is the fastest, and how far their values differ
+    #[arg(long, conflicts_with_all = ["together", "kernel"])]
+    pub race: bool,
     /// Your samples, in place of random ones; their rows are repeated or cut to each size
     #[arg(long, value_name = "FILE", conflicts_with = "range")]
     pub input: Option<PathBuf>,
@@ -82,8 +85,11 @@ pub struct Arguments {
     #[arg(long, value_name = "N", value_parser = flags::count)]
     runs: Option<usize>,
     /// How long to time each cell, in at least 5 calls; a close race gets up to 4 times that; 0 for 1e7 samples a cell
-    #[arg(long, value_name = "SECONDS", value_parser = flags::non_negative, default_value_t = 0.03)]
+    #[arg(long, value_name = "SECONDS", value_parser = flags::non_negative, default_value_t = USUAL_BUDGET_S)]
     budget: f64,
+    /// Your name for this run, such as a commit, for its record and reports
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub label: Option<String>,
     /// Run only share I of N, counted from 1
     #[arg(long, value_name = "I/N", value_parser = flags::shard)]
     shard: Option<Shard>,
@@ -147,6 +153,7 @@ impl Arguments {
             adapter: self.adapter.clone(),
             shard: self.shard,
             load: self.load || self.kernel.is_some(),
+            race: self.race,
         })
     }
 }

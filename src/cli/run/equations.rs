@@ -46,6 +46,14 @@ pub fn chosen(formulas: &Formulas, arguments: &Arguments) -> Result<Vec<Equation
         Surroundings { formulas, flagged: &ranges, scalars: &scalars, data, dialect: arguments.reading.dialect };
     let groups = indices.chunks(if arguments.together { indices.len() } else { 1 });
     let mut equations: Vec<_> = groups.map(|outputs| context.equation(outputs)).collect();
+    if arguments.race {
+        ensure!(equations.len() > 1, "--race needs two formulas or more; give each with --expr");
+        // The same variables in the same order get the same samples.
+        let Equation { variables, input, .. } = context.equation(&indices);
+        for equation in &mut equations {
+            (equation.variables, equation.input) = (variables.clone(), input.clone());
+        }
+    }
     let bound: HashSet<_> = equations
         .iter()
         .flat_map(|one| {
@@ -59,6 +67,13 @@ pub fn chosen(formulas: &Formulas, arguments: &Arguments) -> Result<Vec<Equation
     ranges.check_names(&equations)?;
     for equation in &mut equations {
         check(equation, &arguments.precision).with_context(|| format!("in `{}`", equation.name))?;
+    }
+    let is_complex = |equation: &&Equation| equation.complex_formulas > 0;
+    if arguments.race
+        && let Some(complex) = equations.iter().find(is_complex)
+        && let Some(real) = equations.iter().find(|equation| !is_complex(equation))
+    {
+        bail!("`{}` is complex and `{}` is real, so they cannot race", complex.name, real.name);
     }
     Ok(equations)
 }

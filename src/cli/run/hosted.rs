@@ -14,7 +14,7 @@ use crate::bench::equation::{Equation, Variable};
 use crate::bench::guest::Guest;
 use crate::bench::measure::{Real, measure};
 use crate::bench::plan::{Comparison, Layout, Mode, Settings};
-use crate::bench::record::Record;
+use crate::bench::record::{Invocation, Record, Unavailable};
 use crate::cli::binding;
 use crate::cli::files::formulas::Formulas;
 use crate::math::Precision;
@@ -41,6 +41,12 @@ pub struct Request<'a> {
     pub guests: &'a [&'a dyn Guest],
     /// Any of `c` and `floor`.
     pub references: Vec<String>,
+    /// The evaluators that the host lacks, each with the reason.
+    pub unavailable: Vec<(String, String)>,
+    /// What the user called, for the record.
+    pub command: String,
+    /// The user's name for the run.
+    pub label: Option<String>,
 }
 
 /// What a name in the host's data stands for.
@@ -94,6 +100,7 @@ pub fn benchmark(request: &Request, host: &dyn Host) -> Result<String> {
         adapter: None,
         shard: None,
         load: false,
+        race: false,
     };
     let mut entrants = Vec::new();
     for name in &request.references {
@@ -112,14 +119,16 @@ pub fn benchmark(request: &Request, host: &dyn Host) -> Result<String> {
     let harness = Real(Instant::now(), || host.should_stop());
     let run = |comparison: &Comparison, settings: &Settings| -> Result<_> {
         host.receive(if request.is_float64 { task::<f64>(comparison)? } else { task::<f32>(comparison)? });
-        Ok(measure(comparison, request.guests, settings, &harness)?)
+        Ok(measure(std::slice::from_ref(comparison), request.guests, settings, &harness)?)
     };
     // This keeps imports and other one-time costs out of the setup times.
     let variables = vec![Variable { name: "x".into(), low: 0.0, high: 1.0 }];
     let first = Equation { name: "first".into(), text: "exp(x) + 1".into(), variables, ..Equation::default() };
     run(&comparison(&first, 1), &Settings { runs: Some(1), ..settings.clone() })?;
 
-    let mut record = Record::begin(&settings, &equations)?;
+    let mut record =
+        Record::begin(Invocation::now(request.command.clone(), request.label.clone()), &settings, &equations)?;
+    record.unavailable.extend(request.unavailable.iter().cloned().map(|(name, cause)| Unavailable { name, cause }));
     for comparison in plan.iter().take_while(|_| !host.should_stop()) {
         record.cells.extend(run(comparison, &settings)?);
     }

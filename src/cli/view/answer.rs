@@ -1,20 +1,34 @@
 //! What a record comes to: which backend to use, what else could be had, and whether its results can be trusted.
 
 use super::results::titled;
-use super::{Block, Table, units};
+use super::{Block, Table, race, units, why};
 use crate::Backend;
 use crate::bench::contender::Contender;
-use crate::bench::ratio::{CONFIDENCE_PERCENT, Ratio, TIE_PERCENT};
+use crate::bench::interval::CONFIDENCE_PERCENT;
+use crate::bench::ratio::{Ratio, TIE_PERCENT, Verdict};
 use crate::bench::record::{Record, Status};
-use crate::bench::summary::{Section, Series, Standing, grouped};
+use crate::bench::summary::{FirstPlace, Section, Series, Standing, grouped};
 
-pub fn blocks(record: &Record) -> Vec<Block> {
-    let sections = Section::all(&record.cells);
-    let tables = sections.iter().flat_map(|section| [Some(fastest(section)), outlook(section)]).flatten();
-    tables.map(Block::Table).chain(remarks(record)).collect()
+pub fn question(record: &Record) -> &'static str {
+    if record.is_race() { "Which formula to use" } else { "Which backend to use" }
 }
 
-pub fn remarks(record: &Record) -> [Block; 2] {
+pub fn blocks(record: &Record) -> Vec<Block> {
+    let of_backends = |section: &Section| [Block::Table(fastest(section))].into_iter().chain(reasons(section));
+    let tables = match record.is_race() {
+        true => race::blocks(record),
+        false => Section::all(&record.cells).iter().flat_map(of_backends).collect(),
+    };
+    tables.into_iter().chain([Block::Text(String::new())]).chain(remarks(record)).collect()
+}
+
+/// What limits the fastest, and the questions that follow.
+pub fn reasons(section: &Section) -> Vec<Block> {
+    let tables = [why::of_leaders(section)].into_iter().chain(outlook(section));
+    tables.filter(|table| !table.rows.is_empty()).map(Block::Table).collect()
+}
+
+pub fn remarks(record: &Record) -> Vec<Block> {
     let count = |status| record.cells.iter().filter(|cell| cell.status == status).count();
     let checks = match [Status::Ok, Status::Wrong, Status::Failed].map(count) {
         [0, 0, 0] => "Nothing was timed.".into(),
@@ -23,13 +37,27 @@ pub fn remarks(record: &Record) -> [Block; 2] {
             "Every timed result was checked: {right} right, {wrong} WRONG, {failed} FAILED. Only the right ones count."
         ),
     };
-    [meaning_of_ties(), Block::Text(checks)]
+    let legends = [why::legend(), meaning_of_ratios()].into_iter().filter(|_| count(Status::Ok) > 0);
+    legends.chain(why::scalar_c(record)).chain(absences(record)).chain([Block::Text(checks)]).collect()
 }
 
-pub fn meaning_of_ties() -> Block {
+pub fn meaning_of_ratios() -> Block {
     Block::Text(format!(
-        "± is a {CONFIDENCE_PERCENT}% interval. A difference inside it, or under {TIE_PERCENT}%, is a tie."
+        "Ratios are of times, with {CONFIDENCE_PERCENT}% intervals. In a tie, the whole interval is within {TIE_PERCENT}% of 1."
     ))
+}
+
+/// Each contender that is missing from some of the answer, with the first reason.
+fn absences(record: &Record) -> Vec<Block> {
+    let equations = grouped(&record.cells, |cell| &cell.key.equation).len();
+    let unsupported = record.cells.iter().filter(|cell| cell.status == Status::Unsupported);
+    let partly = grouped(unsupported, |cell| &cell.key.backend).into_iter().map(|(backend, cells)| {
+        let names = Vec::from_iter(grouped(&cells, |cell| cell.key.equation.as_str()).into_iter().map(|own| own.0));
+        let place = if equations > 1 { format!(" on {}", units::shortened(&names.join(", "), 60)) } else { "".into() };
+        format!("{backend} did not run{place}: {}", cells[0].cause.as_deref().unwrap_or("it is unsupported"))
+    });
+    let wholly = record.unavailable.iter().map(|one| format!("{} did not run: {}", one.name, one.cause));
+    partly.chain(wholly).map(Block::Text).collect()
 }
 
 pub fn fastest(section: &Section) -> Table {
@@ -39,15 +67,10 @@ pub fn fastest(section: &Section) -> Table {
     let header = ["samples per call", "for many calls", "for one call, with setup", "runner-up for many calls"];
     let mut table = Table::new(titled(section, title), header).with_text_columns(4);
     for &samples in &section.sizes {
-        let ranking = section.ranking(samples);
-        let first = Vec::from_iter(ranking.iter().filter(|standing| standing.rank == Some(1)));
-        let series = Vec::from_iter(first.iter().map(|standing| standing.series));
-        let many = first.first().map(|leader| winners(section, &series, leader.time));
-        let once = section.fastest_once(samples).map(|(series, time)| winners(section, &series, time));
-        let next = ranking
-            .iter()
-            .find(|standing| standing.rank > Some(1))
-            .and_then(|next| Some(format!("{} ({} the time)", next.series.label, units::with_interval(next.ratio?))));
+        let [many, once] = [section.fastest(samples), section.fastest_once(samples)]
+            .map(|first| first.map(|first| first_place(section, &first)));
+        let next = section.ranking(samples).into_iter().find(|standing| standing.rank > Some(1));
+        let next = next.and_then(|next| Some(runner_up(&next.series.label, next.ratio?)));
         let texts = [Some(units::grouped(samples)), many, once, next];
         table.rows.push(texts.map(|text| text.unwrap_or("none".into())).into());
     }
@@ -55,14 +78,27 @@ pub fn fastest(section: &Section) -> Table {
 }
 
 /// In the order of the backends, so that a tie reads the same in every run.
-fn winners(section: &Section, tied: &[&Series], time: f64) -> String {
-    let is_tied = |series: &&Series| tied.iter().any(|one| one.label == series.label);
-    let labels = Vec::from_iter(section.series.iter().filter(is_tied).map(|series| series.label.as_str()));
-    format!("{}{} ({})", if labels.len() > 1 { "tie: " } else { "" }, labels.join(", "), units::time(time))
+fn first_place(section: &Section, first: &FirstPlace) -> String {
+    let is_first = |series: &&Series| first.series.iter().any(|one| one.label == series.label);
+    let labels = Vec::from_iter(section.series.iter().filter(is_first).map(|series| series.label.as_str()));
+    winners(&labels, first.is_certain, first.time)
+}
+
+pub fn winners(names: &[&str], are_tied: bool, time: f64) -> String {
+    let verdict = match (names.len(), are_tied) {
+        (1, _) => "",
+        (_, true) => "tie: ",
+        (_, false) => "too noisy to tell: ",
+    };
+    format!("{verdict}{} ({})", names.join(", "), units::time(time))
+}
+
+pub fn runner_up(name: &str, ratio: Ratio) -> String {
+    format!("{name}, {} the time", units::with_interval(ratio))
 }
 
 /// The questions that follow, as far as the record can answer them.
-pub fn outlook(section: &Section) -> Option<Table> {
+fn outlook(section: &Section) -> Option<Table> {
     let answers = |samples| {
         let ranking = section.ranking(samples);
         [
@@ -83,9 +119,10 @@ pub fn outlook(section: &Section) -> Option<Table> {
     (!answered.is_empty()).then_some(table)
 }
 
+/// It runs on the CPU, so a run on the GPU alone has no word on it.
 fn auto(section: &Section, samples: usize) -> Option<String> {
     let cells = section.series.iter().flat_map(|series| &series.cells).filter(|cell| cell.key.samples == samples);
-    let promotions = Vec::from_iter(cells.filter_map(|cell| cell.auto.as_ref()));
+    let promotions = Vec::from_iter(cells.filter(|cell| !cell.key.is_gpu()).filter_map(|cell| cell.auto.as_ref()));
     let first_tier = Backend::Ndarray.name();
     let backend = &promotions.iter().find(|one| one.backend != first_tier).or(promotions.first())?.backend;
     let calls = || promotions.iter().filter(|one| one.backend == *backend).map(|one| one.call as usize);
@@ -105,16 +142,17 @@ fn beside(ranking: &[Standing], reference: Contender, words: fn(Ratio) -> String
 }
 
 fn would_c_be_faster(ratio: Ratio) -> String {
-    if ratio.is_tie() {
-        units::tie_or_ratio(ratio)
-    } else if ratio.is_slower() {
-        format!("no, {} the time", units::with_interval(ratio))
-    } else {
-        format!("yes, {} as fast", units::with_interval(ratio.inverse()))
+    match ratio.verdict() {
+        Verdict::Slower => format!("no, {} the time", units::with_interval(ratio)),
+        Verdict::Faster => format!("yes, {} the time", units::with_interval(ratio)),
+        Verdict::Tie | Verdict::TooNoisy => units::judged(ratio),
     }
 }
 
 fn left_to_gain(ratio: Ratio) -> String {
-    let gain = ratio.inverse();
-    if gain.is_slower() { format!("at most {}", units::with_interval(gain)) } else { "nothing".into() }
+    match ratio.verdict() {
+        Verdict::Faster => format!("down to {} the time", units::with_interval(ratio)),
+        Verdict::Slower | Verdict::Tie => "nothing".into(),
+        Verdict::TooNoisy => units::judged(ratio),
+    }
 }

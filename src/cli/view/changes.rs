@@ -1,20 +1,94 @@
 //! The tables of a comparison between two records.
 
-use super::results::titled_by;
+use super::results::{self, titled_by};
 use super::{Block, Table, answer, units};
-use crate::bench::compare::Pair;
-use crate::bench::ratio::Ratio;
+use crate::bench::compare::{Change, Measure};
+use crate::bench::ratio::{Ratio, Verdict};
 use crate::bench::record::{Cell, Record};
 use crate::bench::summary::grouped;
 
-pub fn blocks(old: &Record, new: &Record, pairs: &[Pair]) -> Vec<Block> {
-    let kinds = grouped(pairs, |pair| {
-        let key = &pair.either().key;
+/// What changed comes first, and the worst of it at the top.
+pub fn blocks(old: &Record, new: &Record, changes: &[Change]) -> Vec<Block> {
+    let is_shown = |change: &&Change| match change.ratio {
+        Some(ratio) => matches!(ratio.verdict(), Verdict::Slower | Verdict::Faster),
+        None => change.pair.old.map(|cell| cell.status) != change.pair.new.map(|cell| cell.status),
+    };
+    let (mut shown, rest): (Vec<_>, Vec<_>) = changes.iter().partition(is_shown);
+    let gravity =
+        |change: &Change| change.ratio.map_or(f64::from(change.pair.loss().is_some()) * f64::MAX, Ratio::value);
+    shown.sort_by(|a, b| gravity(b).total_cmp(&gravity(a)));
+
+    let backends = grouped(changes, |change| &change.pair.either().key.backend);
+    let has_sweep = backends.iter().any(|(_, own)| varies_threads(own));
+    let mut blocks = Vec::from_iter(shown.is_empty().then(|| Block::Text("No change is shown.".into())));
+    blocks.extend(tables("Changes", &shown, has_sweep));
+    blocks.push(Block::Table(by_backend(changes)));
+    blocks.extend(tables("No change shown", &rest, has_sweep));
+    blocks.extend(circumstances(old, new));
+    blocks.push(answer::meaning_of_ratios());
+    blocks
+}
+
+fn varies_threads(changes: &[&Change]) -> bool {
+    grouped(changes, |change| change.pair.either().key.threads).len() > 1
+}
+
+fn tables(title: &str, changes: &[&Change], has_sweep: bool) -> Vec<Block> {
+    let kinds = grouped(changes, |change| {
+        let key = &change.pair.either().key;
         (key.layout, key.mode, key.precision)
     });
-    let cells = kinds.iter().map(|(kind, pairs)| cells(titled_by(*kind, "Cells"), pairs));
-    let tables = [circumstances(old, new)].into_iter().chain(cells).chain([by_backend(pairs)]);
-    tables.map(Block::Table).chain([answer::meaning_of_ties()]).collect()
+    let table = |(kind, changes): (_, Vec<&&Change>)| {
+        let header = ["equation", "backend", "samples", "new time over old", "old", "new"];
+        let mut table = Table::new(titled_by(kind, title), header).with_text_columns(4);
+        table.rows.extend(changes.into_iter().map(|change| row(change, has_sweep)));
+        Block::Table(table)
+    };
+    kinds.into_iter().map(table).collect()
+}
+
+fn row(&Change { pair, measure, ratio }: &Change, has_sweep: bool) -> Vec<String> {
+    let cell = pair.either();
+    let backend = match has_sweep {
+        true => format!("{} ×{}", cell.backend_label(), cell.key.threads),
+        false => cell.backend_label(),
+    };
+    let what = if measure == Measure::Setup { "setup".into() } else { units::grouped(cell.key.samples) };
+    let verdict = match (ratio, pair.old, pair.new) {
+        (Some(ratio), ..) => direction(ratio),
+        (None, _, None) => "vanished".into(),
+        (None, None, _) => "added".into(),
+        (None, ..) => "not timed".into(),
+    };
+    let time = |side: Option<&Cell>| {
+        side.map_or("N/A".into(), |cell| measure.of(cell).map_or(cell.status.name().into(), units::time))
+    };
+    vec![cell.key.equation.clone(), backend, what, verdict, time(pair.old), time(pair.new)]
+}
+
+fn direction(ratio: Ratio) -> String {
+    match ratio.verdict() {
+        Verdict::Slower => format!("slower, {}", units::with_interval(ratio)),
+        Verdict::Faster => format!("faster, {}", units::with_interval(ratio)),
+        Verdict::Tie | Verdict::TooNoisy => units::judged(ratio),
+    }
+}
+
+fn by_backend(changes: &[Change]) -> Table {
+    let header = ["backend", "of", "geometric mean", "faster", "slower", "tie", "noisy", "N/A"];
+    let mut table = Table::new("By backend", header).with_text_columns(3);
+    for (backend, changes) in grouped(changes, |change| change.pair.either().backend_label()) {
+        for (measure, changes) in grouped(changes, |change| change.measure) {
+            let ratios = Vec::from_iter(changes.iter().filter_map(|change| change.ratio));
+            let count = |verdict| ratios.iter().filter(|ratio| ratio.verdict() == verdict).count();
+            let counts = [Verdict::Faster, Verdict::Slower, Verdict::Tie, Verdict::TooNoisy].map(count);
+            let what = if measure == Measure::Setup { "setup" } else { "calls" };
+            let overall = Ratio::geometric_mean(ratios.iter().copied()).map_or("N/A".into(), direction);
+            let row = table.rows.push_mut(vec![backend.clone(), what.into(), overall]);
+            row.extend(counts.into_iter().chain([changes.len() - ratios.len()]).map(|count| count.to_string()));
+        }
+    }
+    table
 }
 
 fn facts(record: &Record) -> Vec<(String, String)> {
@@ -36,68 +110,22 @@ fn facts(record: &Record) -> Vec<(String, String)> {
         .collect()
 }
 
-fn circumstances(old: &Record, new: &Record) -> Table {
-    let mut table = Table::new("Machines and settings", ["", "old", "new", ""]).with_text_columns(4);
+/// The facts that both records hold and that differ, and then where each record comes from.
+fn circumstances(old: &Record, new: &Record) -> Vec<Block> {
+    let mut table = Table::new("Machines and settings that differ", ["", "old", "new"]).with_text_columns(3);
     let sides = [facts(old), facts(new)];
-    let names = ["cpu"].into_iter().chain(sides.iter().flatten().map(|(name, _)| name.as_str()));
-    for (name, _) in grouped(names, |&name| name) {
+    for (name, _) in grouped(&sides[0], |(name, _)| name) {
         let [old, new] = sides.each_ref().map(|facts| {
-            let values: Vec<_> = facts.iter().filter(|fact| fact.0 == name).map(|fact| fact.1.as_str()).collect();
-            (!values.is_empty()).then(|| values.join("; "))
+            Vec::from_iter(facts.iter().filter(|fact| fact.0 == *name).map(|fact| fact.1.as_str())).join("; ")
         });
-        let mark = if old.is_some() && new.is_some() && old != new { "<- differs" } else { "" };
-        table.rows.push(vec![
-            name.into(),
-            old.unwrap_or("unknown".into()),
-            new.unwrap_or("unknown".into()),
-            mark.into(),
-        ]);
+        table.rows.extend((old != new && !new.is_empty()).then(|| vec![name.clone(), old, new]));
     }
-    table
-}
-
-fn direction(slowdown: Ratio) -> String {
-    if slowdown.is_tie() {
-        units::tie_or_ratio(slowdown)
-    } else if slowdown.is_slower() {
-        format!("{} slower", units::with_interval(slowdown))
-    } else {
-        format!("{} faster", units::with_interval(slowdown.inverse()))
+    let mut blocks = Vec::from_iter((!table.rows.is_empty()).then_some(Block::Table(table)));
+    blocks.push(Block::Text(String::new()));
+    for (side, record) in [("Old", old), ("New", new)] {
+        let unknown = record.settings.is_none().then(|| "its machine and settings are unknown".into());
+        let lines = record.invocations.first().map(results::occasion).into_iter().chain(unknown);
+        blocks.extend(lines.map(|line| Block::Text(format!("{side}: {line}"))));
     }
-}
-
-fn cells(title: String, pairs: &[&Pair]) -> Table {
-    let figures = ["samples", "threads", "old median", "new median", "old samples/s", "new samples/s", "change"];
-    let mut table = Table::new(title, ["equation", "backend"].into_iter().chain(figures)).with_text_columns(2);
-    for pair in pairs {
-        let (cell, sides) = (pair.either(), [pair.old, pair.new]);
-        let figure = |side: Option<&Cell>, show: &dyn Fn(f64) -> String| {
-            side.map_or("N/A".into(), |cell| {
-                cell.timing().map_or(cell.status.name().into(), |timing| show(timing.median_s))
-            })
-        };
-        let threads = match sides.map(|side| side.unwrap_or(cell).key.threads) {
-            [old, new] if old != new => format!("{old} -> {new}"),
-            [same, _] => same.to_string(),
-        };
-        let row = table.rows.push_mut(vec![cell.key.equation.clone(), cell.backend_label()]);
-        row.extend([units::grouped(cell.key.samples), threads]);
-        row.extend(sides.map(|side| figure(side, &units::time)));
-        row.extend(sides.map(|side| figure(side, &|median| units::amount(cell.key.samples as f64 / median))));
-        row.push(pair.change().map_or("N/A".into(), direction));
-    }
-    table
-}
-
-fn by_backend(pairs: &[Pair]) -> Table {
-    let mut table = Table::new("By backend", ["backend", "geometric mean", "faster", "slower", "tie", "N/A"]);
-    for (backend, pairs) in grouped(pairs, |pair| pair.either().backend_label()) {
-        let changes: Vec<_> = pairs.iter().filter_map(|pair| pair.change()).collect();
-        let count = |counts: fn(Ratio) -> bool| changes.iter().filter(|&&change| counts(change)).count();
-        let (ties, slower) = (count(Ratio::is_tie), count(Ratio::is_slower));
-        let overall = Ratio::geometric_mean(changes.iter().copied()).map_or("N/A".into(), direction);
-        let counts = [changes.len() - ties - slower, slower, ties, pairs.len() - changes.len()];
-        table.rows.push([backend, overall].into_iter().chain(counts.map(|count| count.to_string())).collect());
-    }
-    table
+    blocks
 }

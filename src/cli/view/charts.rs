@@ -11,19 +11,19 @@ use crate::bench::record::Phases;
 use crate::bench::statistics::geometric_mean;
 use crate::bench::summary::{Section, Series};
 
-/// Okabe and Ito's colours and some of Tol's, which the colour-blind can tell apart, in the order of the contenders.
+/// In the order of the contenders. The backends of a default run each have a hue of their own, or none.
 const PALETTE: [RGBColor; 11] = [
-    RGBColor(0xe6, 0x9f, 0x00),
-    RGBColor(0x00, 0x72, 0xb2),
-    RGBColor(0x88, 0x22, 0x55),
-    RGBColor(0x00, 0x9e, 0x73),
-    RGBColor(0xd5, 0x5e, 0x00),
-    RGBColor(0x56, 0xb4, 0xe9),
     RGBColor(0x00, 0x00, 0x00),
-    RGBColor(0xcc, 0x79, 0xa7),
-    RGBColor(0xb8, 0xa9, 0x00),
-    RGBColor(0x33, 0x22, 0x88),
-    RGBColor(0xbb, 0xbb, 0xbb),
+    RGBColor(0x00, 0x72, 0xb2),
+    RGBColor(0xd5, 0x3e, 0x00),
+    RGBColor(0x00, 0x9e, 0x73),
+    RGBColor(0xa8, 0x5c, 0xe0),
+    RGBColor(0x56, 0xc4, 0xf0),
+    RGBColor(0x8c, 0x8c, 0x8c),
+    RGBColor(0xf7, 0x81, 0xbf),
+    RGBColor(0x73, 0x4a, 0x12),
+    RGBColor(0xd9, 0xc4, 0x00),
+    RGBColor(0xcf, 0xcf, 0xcf),
 ];
 const WIDTH: u32 = 560;
 const PLOT_HEIGHT: u32 = 360;
@@ -36,12 +36,19 @@ struct Line<'a> {
     points: Vec<(f64, [f64; 3])>,
 }
 
-/// One colour per backend. In a sweep of threads, the later counts are drawn thicker.
+/// One colour per backend. A peer takes one that the chart leaves free. In a sweep of threads, the later counts are
+/// drawn thicker.
 fn stroke(lines: &[Line], index: usize) -> ShapeStyle {
+    let position = |backend: &str| Contender::all().position(|contender| contender.name() == backend);
+    let backends = || lines.iter().map(|line| line.series.backend());
     let backend = lines[index].series.backend();
-    let position = Contender::all().position(|contender| contender.name() == backend);
-    let earlier = lines[..index].iter().filter(|line| line.series.backend() == backend).count();
-    position.map_or(RGBColor(0x80, 0x80, 0x80), |position| PALETTE[position]).stroke_width(2 + 2 * earlier as u32)
+    let earlier = || backends().take(index);
+    let of_peer = || {
+        let mut free = (0..PALETTE.len()).filter(|&colour| backends().all(|other| position(other) != Some(colour)));
+        free.nth(earlier().filter(|other| position(other).is_none()).count())
+    };
+    let colour = PALETTE[position(backend).or_else(of_peer).unwrap_or(index % PALETTE.len())];
+    colour.stroke_width(2 + 2 * earlier().filter(|&other| other == backend).count() as u32)
 }
 
 /// From the power of ten below the values to the one above.

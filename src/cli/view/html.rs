@@ -4,17 +4,24 @@ use anyhow::Result;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::results::{self, titled};
-use super::{Block, Table, answer, charts, units};
-use crate::bench::ratio::{Ratio, fastest};
+use super::{Block, Table, answer, charts, distribution, race, units};
+use crate::bench::ratio::{Ratio, leader};
 use crate::bench::record::Record;
 use crate::bench::summary::{Section, grouped};
 
 pub fn render(record: &Record, notes: &[String]) -> Result<String> {
     let sections = Section::all(&record.cells);
-    let answers = sections.iter().map(opening).collect::<Result<Vec<_>>>()?;
-    let figures = sections.iter().map(figures).collect::<Result<Vec<_>>>()?;
+    // The charts average over the equations, which in a race are rivals.
+    let (answers, charts) = match record.is_race() {
+        true => (vec![blocks(&race::blocks(record))], Vec::new()),
+        false => (
+            sections.iter().map(opening).collect::<Result<Vec<_>>>()?,
+            sections.iter().map(charts_of_setup).collect::<Result<Vec<_>>>()?,
+        ),
+    };
     let body = html! {
-        h1 { "Which backend to use" }
+        h1 { (answer::question(record)) }
+        div.provenance { (blocks(&results::provenance(record))) }
         @for fault in results::faults(record) { p.warning { (fault) } }
         @for answer in answers { (answer) }
         (blocks(&answer::remarks(record)))
@@ -23,12 +30,18 @@ pub fn render(record: &Record, notes: &[String]) -> Result<String> {
             summary { "The formulas" }
             @for equation in &record.equations { (blocks(&results::formulas(equation))) }
         }
-        @for figure in figures { (figure) }
-        (blocks(&results::header(record)))
+        @for chart in charts { (chart) }
+        @for section in &sections { (by_equation(section)) }
+        h2 { "Conditions" }
+        (blocks(&results::conditions(record)))
         (blocks(&results::summary(record)))
         h2 { "Each equation" }
-        @for (name, _) in grouped(&record.cells, |cell| &cell.key.equation) {
-            details { summary { (name) } (blocks(&results::equation(record, name)[1..])) }
+        @for (name, cells) in grouped(&record.cells, |cell| &cell.key.equation) {
+            details {
+                summary { (name) }
+                (blocks(&results::equation(record, name)[1..]))
+                @for section in Section::all(cells) { (distribution::tables(&section)) }
+            }
         }
     };
     Ok(page("exprbench report", body))
@@ -71,7 +84,7 @@ fn opening(section: &Section) -> Result<Markup> {
     Ok(html! {
         (table(&answer::fastest(section)))
         (chart("Throughput", caption, &charts::throughput(section)?))
-        @if let Some(outlook) = answer::outlook(section) { (table(&outlook)) }
+        (blocks(&answer::reasons(section)))
     })
 }
 
@@ -85,7 +98,7 @@ fn chart(title: &str, caption: &str, svg: &str) -> Markup {
     }
 }
 
-fn figures(section: &Section) -> Result<Markup> {
+fn charts_of_setup(section: &Section) -> Result<Markup> {
     let largest = units::grouped(section.sizes.last().copied().unwrap_or_default());
     let charts = [
         ("Setup by phase", "Means over the equations.".into(), charts::setup(section)?),
@@ -100,6 +113,11 @@ fn figures(section: &Section) -> Result<Markup> {
             h2 { (titled(section, title)) }
             (chart(title, &caption, &svg))
         }
+    })
+}
+
+fn by_equation(section: &Section) -> Markup {
+    html! {
         h2 { (titled(section, "Equation × backend")) }
         p { "Each time over that of the fastest backend for the equation. Darker is slower." }
         @for (index, &samples) in section.sizes.iter().rev().enumerate() {
@@ -107,7 +125,7 @@ fn figures(section: &Section) -> Result<Markup> {
         }
         h2 { (titled(section, "Errors")) }
         (table(&errors(section)))
-    })
+    }
 }
 
 fn heat_map(section: &Section, samples: usize) -> Markup {
@@ -124,13 +142,13 @@ fn heat_map(section: &Section, samples: usize) -> Markup {
             tr { th.words { "equation" } @for series in &section.series { th { (series.label) } } }
             @for (equation, cells) in rows {
                 @let timed = cells.iter().map(|&(_, &cell)| cell).filter(|cell| cell.timing().is_some());
-                @let leader = fastest(timed.filter(|cell| !cell.key.is_reference()), Ratio::paired);
+                @let leader = leader(&Vec::from_iter(timed.filter(|cell| !cell.key.is_reference())), Ratio::paired);
                 tr {
                     td.words { (equation) }
                     @for column in 0..section.series.len() {
                         @let cell = cells.iter().find(|(own, _)| *own == column).map(|(_, cell)| cell);
                         @if let Some((cell, leader)) = cell.zip(leader) && let Some(ratio) = Ratio::paired(cell, leader) {
-                            @let text = if cell.key == leader.key { units::ratio(1.0) } else { units::tie_or_ratio(ratio) };
+                            @let text = if cell.key == leader.key { units::ratio(1.0) } else { units::judged(ratio) };
                             td style=(shade(ratio.value())) title=[cell.timing().map(|timing| units::time(timing.median_s))] { (text) }
                         } @else {
                             td { (cell.map_or("N/A", |cell| cell.status.name())) }

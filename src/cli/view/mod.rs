@@ -3,16 +3,20 @@
 mod answer;
 pub mod changes;
 mod charts;
+mod distribution;
 pub mod fits;
+pub mod gate;
 pub mod html;
 mod loading;
 pub mod markdown;
 pub mod picture;
+mod race;
 pub mod results;
 pub mod terminal;
 #[cfg(test)]
 mod tests;
 pub mod units;
+mod why;
 
 /// All text in a block is plain.
 pub enum Block {

@@ -2,8 +2,10 @@
 
 use super::{Block, Table, answer, loading, units};
 use crate::bench::equation::{Equation, Variable};
+use crate::bench::machine::Machine;
 use crate::bench::plan::{Layout, Mode};
-use crate::bench::record::{Cell, Phases, Record, Status};
+use crate::bench::ratio::Verdict;
+use crate::bench::record::{Cell, Invocation, Phases, Record, Status};
 use crate::bench::statistics::Statistics;
 use crate::bench::summary::{BreakEven, Payoff, Section, Standing, grouped};
 use crate::math::{Precision, Shortest};
@@ -24,20 +26,44 @@ pub fn with_notes(record: &Record, notes: &[String]) -> Vec<Block> {
 }
 
 pub fn header(record: &Record) -> Vec<Block> {
+    [Block::Heading(devices(record).into())].into_iter().chain(provenance(record)).chain(conditions(record)).collect()
+}
+
+fn devices(record: &Record) -> &'static str {
     let planned = record.settings.iter().flat_map(|settings| &settings.backends);
     let is_gpu: Vec<_> =
         planned.chain(record.cells.iter().map(|cell| &cell.key.backend)).map(|name| name.starts_with("wgpu")).collect();
-    let kind = match (is_gpu.contains(&false), is_gpu.contains(&true)) {
+    match (is_gpu.contains(&false), is_gpu.contains(&true)) {
         (_, false) => "CPU",
         (false, true) => "GPU",
         (true, true) => "CPU and GPU",
-    };
-    let mut blocks = vec![Block::Heading(kind.into())];
-    for machine in &record.machines {
-        let line =
-            format!("Machine: {}; {} cores; {}; {}", machine.cpu, machine.cores, machine.vectors, machine.system);
-        blocks.push(Block::Text(line));
     }
+}
+
+/// Where, when and how it was made.
+pub fn provenance(record: &Record) -> Vec<Block> {
+    let machine = |machine: &Machine| {
+        let facts =
+            machine.facts().into_iter().map(|(name, value)| if name == "cores" { value + " cores" } else { value });
+        format!("Machine: {}", Vec::from_iter(facts).join("; "))
+    };
+    let first = record.invocations.first().into_iter().flat_map(|first| {
+        let others = match record.invocations.len() {
+            1 => String::new(),
+            all => format!(", the first of {all} runs"),
+        };
+        [format!("Run: {}{others}", occasion(first)), format!("Command: {}", shortened(&first.command))]
+    });
+    record.machines.iter().map(machine).chain(first).map(Block::Text).collect()
+}
+
+pub fn occasion(Invocation { date, label, .. }: &Invocation) -> String {
+    label.as_ref().map_or(date.clone(), |label| format!("{label}, {date}"))
+}
+
+/// The adapter, the samples and the one-time costs.
+pub fn conditions(record: &Record) -> Vec<Block> {
+    let mut blocks = Vec::new();
     let adapters = record.startup.iter().filter(|cost| cost.name == "wgpu").map(|cost| &cost.description);
     for (adapter, _) in
         grouped(adapters.chain(record.cells.iter().filter_map(|cell| cell.adapter.as_ref())), |&adapter| adapter)
@@ -101,15 +127,12 @@ pub fn equation(record: &Record, name: &str) -> Vec<Block> {
 /// With its definitions and its samples.
 pub fn formulas(equation: &Equation) -> Vec<Block> {
     const SHOWN: usize = 30;
-    let line = |name: &str, text: &str| Block::Formula(format!("{name} = {}", shortened(text)));
-    let mut blocks: Vec<_> = equation.definitions.iter().take(SHOWN).map(|part| line(&part.name, &part.text)).collect();
+    let mut blocks: Vec<_> =
+        equation.definitions.iter().take(SHOWN).map(|part| formula(&part.name, &part.text)).collect();
     if equation.definitions.len() > SHOWN {
         blocks.push(Block::Text(format!("and {} more, then", equation.definitions.len() - SHOWN)));
     }
-    // Formulas that run together are named `first..last`.
-    let is_joint = equation.definitions.iter().any(|part| part.is_output);
-    let last = if is_joint { equation.name.rsplit("..").next().unwrap_or_default() } else { &equation.name };
-    blocks.extend([line(last, &equation.text)].into_iter().chain(ranges(equation).map(Block::Text)));
+    blocks.extend([own_formula(equation)].into_iter().chain(ranges(equation).map(Block::Text)));
     let values = equation.parameters.iter().map(|one| format!("{} = {}", names::quoted(&one.name), one.value));
     for (words, items) in [("at", values.collect()), ("and the derivatives by", equation.gradient.clone())] {
         if !items.is_empty() {
@@ -117,6 +140,18 @@ pub fn formulas(equation: &Equation) -> Vec<Block> {
         }
     }
     blocks
+}
+
+/// Without its definitions.
+pub fn own_formula(equation: &Equation) -> Block {
+    // Formulas that run together are named `first..last`.
+    let is_joint = equation.definitions.iter().any(|part| part.is_output);
+    let name = if is_joint { equation.name.rsplit("..").next().unwrap_or_default() } else { &equation.name };
+    formula(name, &equation.text)
+}
+
+fn formula(name: &str, text: &str) -> Block {
+    Block::Formula(format!("{name} = {}", shortened(text)))
 }
 
 /// What follows the equations, down to the answer.
@@ -130,7 +165,7 @@ pub fn in_short(record: &Record) -> Vec<Block> {
 }
 
 fn with_answer(blocks: Vec<Block>, record: &Record) -> Vec<Block> {
-    blocks.into_iter().chain([Block::Heading("Which backend to use".into())]).chain(answer::blocks(record)).collect()
+    blocks.into_iter().chain([Block::Heading(answer::question(record).into())]).chain(answer::blocks(record)).collect()
 }
 
 fn float32_warning<'a>(cells: impl IntoIterator<Item = &'a Cell>) -> Option<&'a String> {
@@ -200,7 +235,7 @@ fn size_table(section: &Section, samples: usize) -> Table {
 
 pub fn to_leader(standing: &Standing) -> String {
     match (standing.ratio, standing.rank) {
-        (Some(ratio), _) => units::tie_or_ratio(ratio),
+        (Some(ratio), _) => units::judged(ratio),
         (None, Some(_)) => units::ratio(1.0),
         (None, None) => String::new(),
     }
@@ -226,7 +261,11 @@ pub fn summary(record: &Record) -> Vec<Block> {
     averages(record, false)
 }
 
+/// The formulas of a race are rivals, and have no averages.
 fn averages(record: &Record, stands_alone: bool) -> Vec<Block> {
+    if record.is_race() {
+        return Vec::new();
+    }
     let count = grouped(&record.cells, |cell| &cell.key.equation).len();
     let has_averages = stands_alone || count > 1;
     let heading = format!("Summary of {count} equation{}", if count == 1 { "" } else { "s" });
@@ -256,7 +295,7 @@ fn float64_cost_table(single: &Section, all: &[Section]) -> Option<Table> {
     for wide in &double.series {
         if let Some(narrow) = single.series.iter().find(|narrow| narrow.label == wide.label) {
             let ratios = single.sizes.iter().map(|&samples| wide.ratio_across(narrow, samples));
-            let ratios = ratios.map(|ratio| ratio.map_or("N/A".into(), units::tie_or_ratio));
+            let ratios = ratios.map(|ratio| ratio.map_or("N/A".into(), units::judged));
             table.rows.push([wide.label.clone()].into_iter().chain(ratios).collect());
         }
     }
@@ -272,7 +311,8 @@ fn ranking_table(section: &Section, samples: usize) -> Table {
     let mut table =
         Table::new(titled(section, &title), header.chain(are_uneven.then_some("equations"))).with_text_columns(2);
     for standing in &ranking {
-        let rank = standing.rank.map_or("-".into(), |rank| rank.to_string());
+        let is_unsure = standing.ratio.is_some_and(|ratio| ratio.verdict() == Verdict::TooNoisy);
+        let rank = standing.rank.map_or("-".into(), |rank| format!("{rank}{}", if is_unsure { "?" } else { "" }));
         let row = table.rows.push_mut(vec![rank, standing.series.label.clone()]);
         row.extend([units::time(standing.time), to_leader(standing), units::amount(samples as f64 / standing.time)]);
         row.extend(standing.series.averages(samples).map(units::time));
@@ -299,6 +339,7 @@ fn break_even(BreakEven { rival, payoff }: BreakEven) -> String {
     match payoff {
         Payoff::AfterSamples(samples) => format!("{} vs {}", units::amount(samples), rival.label),
         Payoff::Tie => format!("tie with {}", rival.label),
+        Payoff::TooNoisy => format!("too noisy vs {}", rival.label),
         Payoff::Never => format!("never vs {}", rival.label),
     }
 }
@@ -335,8 +376,7 @@ pub fn warnings(record: &Record) -> Vec<String> {
         .collect();
     if let Some(first) = noisy.first() {
         let (count, all) = (noisy.len(), record.cells.len());
-        let is_counted = record.settings.as_ref().is_some_and(|settings| settings.runs.is_some());
-        let flag = if is_counted { "--runs" } else { "--budget" };
+        let flag = record.flag_for_more_time();
         warnings.push(format!(
             "noisy times in {count} of {all} cells, such as {first}; close other programs, or raise {flag}"
         ));

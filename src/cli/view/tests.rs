@@ -1,12 +1,13 @@
 //! Reports of made-up times, against snapshots.
 
 use super::{Block, Table, answer, changes, html, markdown, results, terminal, units};
-use crate::bench::compare::pairs;
-use crate::bench::machine::Machine;
+use crate::bench::compare::Change;
+use crate::bench::machine::{Cache, Machine};
 use crate::bench::plan::{Key, Settings};
-use crate::bench::record::{Cell, Phases, Promotion, Record, Status};
+use crate::bench::ratio::Ratio;
+use crate::bench::record::{Cell, Invocation, Phases, Promotion, Record, Status};
 use crate::bench::statistics::Statistics;
-use crate::bench::tests::{equation, settings};
+use crate::bench::tests::{SKEWED, equation, settings, timed};
 
 /// `llvm` sets up 10 ms later than `ndarray` and saves 1 ns a sample. `meval` is wrong on `g`.
 fn record(slowdown: u64) -> Record {
@@ -40,6 +41,10 @@ fn record(slowdown: u64) -> Record {
             setup_s: Some(phases.seconds().iter().sum()),
             setup: Some(phases),
             max_error: Some(1e-7),
+            bytes: Some(12 * key.samples as u64),
+            overhead_s: Some(0.6e-6),
+            floor_s: Some(0.8e-9 * key.samples as f64),
+            threads_at_work: Some(1.0),
             cause: is_wrong.then(|| "sample 3 is 1.0, but should be 0.0".into()),
             ..Cell::new(key, if is_wrong { Status::Wrong } else { Status::Ok })
         }
@@ -49,8 +54,17 @@ fn record(slowdown: u64) -> Record {
         cores: 2,
         vectors: "avx2, 256-bit vectors".into(),
         system: "linux x86_64".into(),
+        caches: vec![Cache { level: 1, kibibytes: 32 }, Cache { level: 2, kibibytes: 1024 }],
     };
-    Record { machines: vec![machine], settings: Some(settings), equations, ..Record::of_cells(cells.collect()) }
+    let invocation =
+        Invocation { date: "2026-01-02T03:04:05Z".into(), command: "exprbench".into(), label: Some("main".into()) };
+    Record {
+        machines: vec![machine],
+        invocations: vec![invocation],
+        settings: Some(settings),
+        equations,
+        ..Record::of_cells(cells.collect())
+    }
 }
 
 fn plain(blocks: &[Block]) -> String {
@@ -72,20 +86,45 @@ fn comparison() {
     let (old, mut new) = (record(3), record(1));
     new.machines[0].cores = 8;
     new.cells.remove(0);
-    insta::assert_snapshot!(plain(&changes::blocks(&old, &new, &pairs(&old, &new))));
+    insta::assert_snapshot!(plain(&changes::blocks(&old, &new, &Change::all(&old, &new))));
 }
 
 #[test]
-fn one_slow_batch_among_few_does_not_turn_a_slowdown_into_noise() {
-    let timed = |batches: &[u64]| {
-        let mut record = record(1);
-        record.cells[0].statistics = Some(Statistics::of(batches, 1));
-        record.cells[0].rounds_s = batches.iter().map(|&time| time as f64 / 1e9).collect();
-        record
+fn a_ratio_has_a_margin_only_where_that_is_narrow_and_even() {
+    let shown = |rounds: &[f64]| units::judged(Ratio::paired(&timed("a", rounds), &timed("b", &[100.0; 10])).unwrap());
+    assert_eq!(shown(&[199.0, 201.0].repeat(5)), "2.00x ±1%");
+    assert_eq!(shown(&[4.99, 5.01].repeat(5)), "0.0500x ±1%");
+    assert_eq!(shown(&[100.0, 102.0].repeat(5)), "tie, 1.01x ±2%");
+    assert_eq!(shown(&[80.0, 120.0].repeat(5)), "too noisy, 1.00x (0.800 to 1.20)");
+    assert_eq!(shown(&SKEWED), "3.00x (2.00 to 12.0)");
+}
+
+#[test]
+fn the_answer_says_when_it_is_too_noisy_to_tell() {
+    let cells = vec![timed("ndarray", &[100.0; 10]), timed("llvm", &[70.0, 140.0].repeat(5))];
+    let text = plain(&results::in_short(&Record::of_cells(cells)));
+    assert!(text.contains("too noisy to tell: ndarray, llvm") && !text.contains("tie:"), "{text}");
+}
+
+#[test]
+fn the_page_has_a_histogram_for_each_cell_with_raw_times() {
+    let page = html::render(&Record::of_cells(vec![timed("ndarray", &[100.0, 100.0, 200.0])]), &[]).unwrap();
+    assert!(page.contains(r#"d="M0 24v-24h1v24zM39 24v-12h1v12z""#), "{page}");
+}
+
+#[test]
+fn every_line_fits_a_terminal_and_no_number_is_broken() {
+    let (old, new) = (record(3), record(1));
+    let blocks = results::whole(&old).into_iter().chain(changes::blocks(&old, &new, &Change::all(&old, &new)));
+    let blocks = Vec::from_iter(blocks);
+    let times = |text: &str| {
+        ["ns", "µs", "ms"].map(|unit| (0..10).map(|n| text.matches(&format!("{n} {unit}")).count()).sum::<usize>())
     };
-    let (old, new) = (timed(&[100, 101, 99, 102, 900]), timed(&[189, 190, 187, 192, 188]));
-    assert!(pairs(&old, &new)[0].regressed_by_more_than(50.0));
-    assert!(!pairs(&old, &timed(&[101, 104, 99, 103, 102]))[0].regressed_by_more_than(0.0));
+    for columns in 80..120 {
+        let text = anstream::adapter::strip_str(&terminal::render_within(&blocks, Some(columns))).to_string();
+        assert_eq!(text.lines().find(|line| line.chars().count() > columns), None);
+        assert_eq!(times(&text), times(&plain(&blocks)), "{text}");
+    }
 }
 
 #[test]
@@ -97,7 +136,8 @@ fn the_page_opens_with_the_answer_and_survives_an_empty_record() {
             && !opening.contains("f = x*y"),
         "{opening}"
     );
-    assert!(page.contains("f = x*y") && page.contains("10.1 M vs ndarray"));
+    assert!(opening.contains("Test CPU; 2 cores") && opening.contains("main, 2026-01-02"));
+    assert!(page.contains("f = x*y") && page.contains("10.0 M vs ndarray"));
     assert_eq!(page.matches("<svg").count(), 3);
     assert!(html::render(&Record::of_cells(Vec::new()), &[]).is_ok());
 }
@@ -108,6 +148,7 @@ fn the_verdict_names_ties_and_what_the_references_show() {
     let like = |cell: &Cell, backend: &str, factor: f64| Cell {
         key: Key { backend: backend.into(), ..cell.key.clone() },
         rounds_s: cell.rounds_s.iter().map(|time| time * factor).collect(),
+        statistics: cell.statistics.map(|all| Statistics { median_s: all.median_s * factor, ..all }),
         ..cell.clone()
     };
     let own = record.cells.iter().filter(|cell| cell.key.backend == "ndarray");

@@ -1,10 +1,15 @@
 //! Figures as people read them. Those with units have three digits.
 
-use crate::bench::ratio::Ratio;
+use crate::bench::ratio::{Ratio, Verdict};
 
-fn three_digits(value: f64) -> String {
-    let decimals = if value < 9.995 { 2 } else { usize::from(value < 99.95) };
-    format!("{value:.decimals$}")
+pub fn three_digits(value: f64) -> String {
+    let decimals = match value {
+        99.95.. => 0,
+        9.995.. => 1,
+        1e-9..0.9995 => 2 - (value / 0.9995).log10().floor() as isize,
+        _ => 2,
+    };
+    format!("{value:.0$}", decimals as usize)
 }
 
 /// In the first unit that leaves it under 1000. Each is a thousand of the one before.
@@ -32,12 +37,31 @@ pub fn ratio(value: f64) -> String {
     if value.is_finite() { format!("{}x", three_digits(value)) } else { "N/A".into() }
 }
 
+/// With a ± where the interval is narrow and even, and otherwise with its ends.
 pub fn with_interval(estimate: Ratio) -> String {
-    format!("{} ±{:.0}%", ratio(estimate.value()), (100.0 * estimate.margin()).ceil().max(1.0))
+    const WIDEST_PERCENT: f64 = 10.0;
+    const MOST_UNEVEN_PERCENT: f64 = 2.0;
+    let (low, value, high) = (estimate.low(), estimate.value(), estimate.high());
+    let [below, above] = [value / low, high / value].map(|factor| 100.0 * (factor - 1.0));
+    let margin = below.max(above).ceil().max(1.0);
+    // Rounding the margin up must not make a difference look like none.
+    let hides_difference = matches!(estimate.verdict(), Verdict::Slower | Verdict::Faster)
+        && 100.0 * (value.max(value.recip()) - 1.0) <= margin;
+    if margin <= WIDEST_PERCENT && (below - above).abs() <= MOST_UNEVEN_PERCENT && !hides_difference {
+        format!("{} ±{margin}%", ratio(value))
+    } else {
+        format!("{} ({} to {})", ratio(value), three_digits(low), three_digits(high))
+    }
 }
 
-pub fn tie_or_ratio(estimate: Ratio) -> String {
-    format!("{}{}", if estimate.is_tie() { "tie, " } else { "" }, with_interval(estimate))
+/// A ratio that shows no difference says so.
+pub fn judged(estimate: Ratio) -> String {
+    let verdict = match estimate.verdict() {
+        Verdict::Tie => "tie, ",
+        Verdict::TooNoisy => "too noisy, ",
+        Verdict::Slower | Verdict::Faster => "",
+    };
+    format!("{verdict}{}", with_interval(estimate))
 }
 
 pub fn error(value: Option<f64>) -> String {
