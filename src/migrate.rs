@@ -31,10 +31,22 @@ pub(crate) fn kernel(description: &mut Description) {
     description.entries.iter_mut().for_each(|entry| entry.formula = text(&entry.formula, Language::First));
 }
 
-impl Formula {
-    /// A record's text.
-    pub(crate) fn parse_stored(text: &str, dialect: Dialect) -> Result<Self> {
-        formula(text, Language::First, dialect)
+/// A record in today's language stays as it is.
+#[cfg(feature = "cli")]
+pub(crate) fn record(record: &mut crate::bench::record::Record) {
+    if record.language != 0 {
+        return;
+    }
+    record.language = crate::bench::record::LANGUAGE;
+    for equation in &mut record.equations {
+        let dialect = if equation.gplearn { Dialect::Gplearn } else { Dialect::Standard };
+        let texts = equation.definitions.iter_mut().map(|definition| &mut definition.text).chain([&mut equation.text]);
+        let all = Vec::from_iter(texts.filter_map(|text| Some((formula(text, Language::First, dialect).ok()?, text))));
+        // An equation has one dialect, and formulas print in the standard one, so its texts change together.
+        if all.iter().any(|(meant, text)| Formula::parse_as(text, dialect).as_ref() != Ok(meant)) {
+            all.into_iter().for_each(|(meant, text)| *text = meant.to_string());
+            equation.gplearn = false;
+        }
     }
 }
 

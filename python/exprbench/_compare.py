@@ -206,7 +206,7 @@ def _equation_file(formulas: Any) -> tuple[str | None, list[str]]:
     lines = [text for text, _ in parts]
     if isinstance(formulas, Mapping):
         lines = [f"{quoted(name)} = {text}" for name, text in zip(formulas, lines, strict=True)]
-    return "\n".join(lines), [name for _, names in parts for name in names]
+    return "\n\n".join(lines), [name for _, names in parts for name in names]
 
 
 def _version(package: str) -> str:

@@ -46,3 +46,8 @@ def test_a_fit_refuses_an_equation_and_a_foreign_constant():
         with pytest.raises(ValueError, match=cause):
             eb.fit(model, LINE, "y")
     assert eb.fit(pi * x, LINE, "y").parameters == pytest.approx({"Pi": 2})
+
+
+def test_a_benchmark_draws_no_constant():
+    with pytest.raises(ValueError, match="write `pi`"):
+        eb.compare("sin(2*Pi*x)")

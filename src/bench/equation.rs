@@ -82,22 +82,35 @@ impl Equation {
             .parameter_values(self.parameters.iter().map(|parameter| parameter.value.parse().unwrap_or(f64::NAN)))
             .gradient(self.differentiated(gradient));
         for Definition { name, text, is_output } in &self.definitions {
-            let formula = Formula::parse_stored(text, dialect)?;
+            let formula = Formula::parse_as(text, dialect)?;
             builder = if *is_output { builder.named(name, formula) } else { builder.define(name, formula) };
         }
-        Ok(builder.labelled(&self.name, &Formula::parse_stored(&self.text, dialect)?))
+        Ok(builder.labelled(&self.name, &Formula::parse_as(&self.text, dialect)?))
     }
 
     /// Whether the records of the two can be compared. Some hold their ranges in float32.
     pub fn matches(&self, other: &Self) -> bool {
         let in_float32 = |equation: &Self| {
-            let mut rounded = equation.clone();
+            let mut rounded = equation.respelled();
             for Variable { low, high, .. } in &mut rounded.variables {
                 (*low, *high) = (Precision::F32.shortest(*low), Precision::F32.shortest(*high));
             }
             rounded
         };
-        self == other || in_float32(self) == *other || *self == in_float32(other)
+        let (own, theirs) = (self.respelled(), other.respelled());
+        own == theirs || in_float32(self) == theirs || own == in_float32(other)
+    }
+
+    /// With one spelling for each formula, as a migration may have chosen another than the user did.
+    fn respelled(&self) -> Self {
+        let dialect = if self.gplearn { Dialect::Gplearn } else { Dialect::Standard };
+        let mut copy = Self { gplearn: false, ..self.clone() };
+        for text in copy.definitions.iter_mut().map(|definition| &mut definition.text).chain([&mut copy.text]) {
+            if let Ok(formula) = Formula::parse_as(text, dialect) {
+                *text = formula.to_string();
+            }
+        }
+        copy
     }
 
     pub fn outputs(&self, gradient: bool) -> usize {

@@ -14,11 +14,16 @@ use super::plan::{Key, Settings};
 use super::statistics::Statistics;
 
 pub const FORMAT_VERSION: u32 = 1;
+/// The version of the formula language.
+pub const LANGUAGE: u32 = 2;
 
 /// A record read from CSV has only cells.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     pub format_version: u32,
+    /// Of the equations' texts. It is 0 in a file from before this field, until that is migrated.
+    #[serde(default)]
+    pub language: u32,
     /// The runs that made it. There are several after a merge or a resumed run, and none in an old record.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub invocations: Vec<Invocation>,
@@ -37,8 +42,19 @@ pub struct Record {
 impl Record {
     pub fn of_cells(cells: Vec<Cell>) -> Self {
         let (invocations, machines, versions, settings, startup, unavailable, equations) = Default::default();
-        let format_version = FORMAT_VERSION;
-        Self { format_version, invocations, machines, versions, settings, startup, unavailable, equations, cells }
+        let (format_version, language) = (FORMAT_VERSION, LANGUAGE);
+        Self {
+            format_version,
+            language,
+            invocations,
+            machines,
+            versions,
+            settings,
+            startup,
+            unavailable,
+            equations,
+            cells,
+        }
     }
 
     /// For a run on this machine.

@@ -18,7 +18,7 @@ use crate::math::Precision;
 use crate::program::Program;
 use crate::syntax::lines::{self, Line};
 use crate::syntax::{Node, names};
-use crate::{Backend, Dialect, Formula, SavedKernel};
+use crate::{Backend, Formula, SavedKernel};
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("source").args(["text", "file", "equations", "kernel"]).multiple(true).required(true))]
@@ -117,7 +117,7 @@ fn equation(formulas: &Formulas, index: usize, arguments: &Arguments) -> Result<
 fn saved(kernel: &SavedKernel, precision: Option<Precision>) -> Result<Subject> {
     let parsed = |Text { name, label, formula, .. }: &Text| {
         let name = name.as_ref().or(label.as_ref()).map_or("output", String::as_str);
-        Ok((name.into(), Formula::parse_stored(formula, Dialect::Standard)?))
+        Ok((name.into(), Formula::parse(formula)?))
     };
     Ok(Subject {
         formulas: kernel.description().entries.iter().map(parsed).collect::<Result<_>>()?,

@@ -127,7 +127,7 @@ fn no_command_makes_up_a_value_for_a_foreign_constant() {
     desk.write("d.csv", "x,y\n1,2\n2,4\n3,6\n");
     let (bench, fit) = ("--debug --runs 1 --backends ndarray --expr", "fit --input d.csv --target y");
     for (name, ours) in [("Pi", "`pi`"), ("M_PI", "`pi`"), ("M_LN2", "`log(2)`"), ("Sqrt[2]", "`sqrt(2)`")] {
-        for command in [fit, "save --output k", "eval --input d.csv", "score --input d.csv --target y"] {
+        for command in [bench, fit, "save --output k", "eval --input d.csv", "score --input d.csv --target y"] {
             desk.run(command, &[&format!("x*{name}")]).refused(ours);
         }
     }

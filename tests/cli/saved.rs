@@ -136,4 +136,14 @@ fn stored_text_opens_where_it_is_now_refused() {
 
     let ran = desk.run("report --html r.html --csv -", &[&stored("record.json")]).fine();
     assert_eq!(ran.out, std::fs::read_to_string(stored("record.csv")).unwrap());
+    for migrated in ["floor_divide(1, 2)", "2*Not(bitwise_and(q, 8))", "math.log(2, abs(x) + 2)", "q*15 % -4"] {
+        assert!(desk.read("r.html").contains(migrated), "{migrated}");
+    }
+}
+
+#[test]
+fn a_new_file_has_todays_language() {
+    let desk = Desk::new();
+    desk.run("--debug --runs 1 --backends ndarray --json r.json --expr", &["floor(9*x) & 5"]).fine();
+    assert!(desk.read("r.json").contains(r#""text":"floor(9*x) & 5""#));
 }

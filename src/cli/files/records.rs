@@ -150,7 +150,9 @@ fn from_json(text: &str) -> Result<Record> {
     }
     let Versioned { format_version } = serde_json::from_str(text).context("it is not an exprbench record")?;
     ensure!(format_version <= FORMAT_VERSION, "it has format version {format_version}, which needs a newer exprbench");
-    serde_json::from_str(text).context("it is not a whole exprbench record")
+    let mut record = serde_json::from_str(text).context("it is not a whole exprbench record")?;
+    crate::migrate::record(&mut record);
+    Ok(record)
 }
 
 fn from_csv(text: String) -> Result<Record> {

@@ -113,9 +113,8 @@ impl Surroundings<'_> {
         // A record knows two dialects, and none of the user's functions. Any other text is written out.
         let is_gplearn = self.dialect == Some(DialectFlag::Gplearn);
         let recorded = if is_gplearn { Dialect::Gplearn } else { Dialect::Standard };
-        let is_verbatim = parts
-            .iter()
-            .all(|entry| Formula::parse_stored(entry.formula.text(), recorded).as_ref() == Ok(&entry.formula));
+        let is_verbatim =
+            parts.iter().all(|entry| Formula::parse_as(entry.formula.text(), recorded).as_ref() == Ok(&entry.formula));
         let definition = |(index, entry): (&usize, &&Entry)| Definition {
             name: entry.name.clone(),
             text: if is_verbatim { entry.formula.text().into() } else { entry.formula.to_string() },
@@ -148,7 +147,7 @@ impl Surroundings<'_> {
         let written: HashMap<_, _> =
             parts.iter().flat_map(|entry| &entry.ranges).map(|(name, range)| (name.as_str(), range)).collect();
         let is_variable =
-            |name: &&&str| names::constant(name).is_none() || self.flagged.names(name) || written.contains_key(**name);
+            |name: &&&str| !names::may_be_constant(name) || self.flagged.names(name) || written.contains_key(**name);
         wanted.iter().filter(is_variable).map(|name| self.flagged.variable(name, written.get(name).copied())).collect()
     }
 }

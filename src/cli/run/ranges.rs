@@ -31,7 +31,7 @@ impl Ranges {
 
     /// These names are variables, even where they spell a constant.
     pub fn usual_for(names: &[String]) -> Self {
-        let constants = names.iter().filter(|name| names::constant(name).is_some());
+        let constants = names.iter().filter(|name| names::may_be_constant(name));
         Self { named: constants.map(|name| (name.clone(), USUAL)).collect(), others: None }
     }
 
