@@ -105,6 +105,13 @@ impl Row {
         self.cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
     }
 
+    /// Blanks in a run part no empty cells.
+    #[inline]
+    fn push(&mut self, padded: Range<usize>, delimiter: u8) {
+        let cell = unpadded(&self.text, padded);
+        self.cells.extend((delimiter != BLANKS || !cell.is_empty()).then_some(cell));
+    }
+
     /// Ends the row after so many bytes of this column.
     pub fn cut(&mut self, column: usize, bytes: usize) {
         self.cells[column].end = self.cells[column].start + bytes;
@@ -158,17 +165,28 @@ impl Splitter {
             return Ok(true);
         }
         limits::ROW_BYTES.check(self.written + line.len())?;
-        self.output.resize(self.output.len().max(self.written + line.len() + 2), 0);
         let spaced = (self.delimiter == BLANKS && line.contains('\t')).then(|| line.replace('\t', " "));
-        self.push(spaced.as_deref().unwrap_or(line).as_bytes())?;
+        let line = spaced.as_deref().unwrap_or(line);
+        // Most lines have no quote, and are split sooner without the CSV reader.
+        if self.written + self.ended == 0 && !line.starts_with('\u{feff}') && !line.contains('"') {
+            row.text.push_str(line);
+            let mut start = 0;
+            for cell in line.as_bytes().split(|&byte| byte == self.delimiter) {
+                limits::COLUMNS.check(row.cells.len() + 1)?;
+                row.push(start..start + cell.len(), self.delimiter);
+                start += cell.len() + 1;
+            }
+            return Ok(true);
+        }
+        self.output.resize(self.output.len().max(self.written + line.len() + 2), 0);
+        self.push(line.as_bytes())?;
         if !self.push(b"\n")? {
             return Ok(false);
         }
         row.text.push_str(str::from_utf8(&self.output[..std::mem::take(&mut self.written)])?);
         let mut start = 0;
         for &end in &self.ends[..std::mem::take(&mut self.ended)] {
-            let cell = unpadded(&row.text, std::mem::replace(&mut start, end)..end);
-            row.cells.extend((self.delimiter != BLANKS || !cell.is_empty()).then_some(cell));
+            row.push(std::mem::replace(&mut start, end)..end, self.delimiter);
         }
         Ok(true)
     }
