@@ -161,3 +161,11 @@ fn a_record_says_when_and_how_it_was_made() {
     let out = desk.run("compare old.json new.json", &[]).fine().out;
     assert!(out.contains("Old: <b> 1, ") && out.contains(" seed ") && !out.contains(" sizes "), "{out}");
 }
+
+#[test]
+fn a_record_named_tsv_has_tabs_and_opens() {
+    let desk = Desk::new();
+    desk.run(SMALL, &["--csv", "r.tsv"]).fine();
+    assert!(desk.read("r.tsv").starts_with("equation\tbackend\t"));
+    assert_eq!(desk.run("report r.tsv --csv -", &[]).fine().out, desk.read("r.tsv").replace('\t', ","));
+}

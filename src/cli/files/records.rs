@@ -75,26 +75,26 @@ impl Destinations {
     /// The files that a later command can read.
     pub fn write_progress(&self, record: &Record) -> Result<()> {
         let replaceable = |path: &&PathBuf| !destination::is_stream(path);
-        write(self.json.as_ref().filter(replaceable), || json(record))?;
-        write(self.csv.as_ref().filter(replaceable), || csv(record))
+        write(self.json.as_ref().filter(replaceable), |_| json(record))?;
+        write(self.csv.as_ref().filter(replaceable), |path| csv(record, path))
     }
 
     /// Tries every file, even after one fails.
     pub fn write_all(&self, record: &Record, notes: &[String]) -> Result<()> {
         let written = [
-            write(self.json.as_ref(), || json(record)),
-            write(self.csv.as_ref(), || csv(record)),
-            write(self.markdown.as_ref(), || Ok(markdown::render(&results::with_notes(record, notes)))),
-            write(self.html.as_ref(), || html::render(record, notes)),
+            write(self.json.as_ref(), |_| json(record)),
+            write(self.csv.as_ref(), |path| csv(record, path)),
+            write(self.markdown.as_ref(), |_| Ok(markdown::render(&results::with_notes(record, notes)))),
+            write(self.html.as_ref(), |_| html::render(record, notes)),
         ];
         written.into_iter().collect()
     }
 }
 
-fn write(path: Option<&PathBuf>, text: impl FnOnce() -> Result<String>) -> Result<()> {
+fn write(path: Option<&PathBuf>, text: impl FnOnce(&Path) -> Result<String>) -> Result<()> {
     let Some(path) = path else { return Ok(()) };
     let mut destination = Destination::create(path)?;
-    destination.write_all(text()?.as_bytes())?;
+    destination.write_all(text(path)?.as_bytes())?;
     destination.commit()
 }
 
@@ -102,9 +102,9 @@ fn json(record: &Record) -> Result<String> {
     Ok(serde_json::to_string(record)? + "\n")
 }
 
-pub fn csv(record: &Record) -> Result<String> {
+fn csv(record: &Record, path: &Path) -> Result<String> {
     let has_adapters = record.cells.iter().any(|cell| cell.adapter.is_some());
-    let mut writer = csv::Writer::from_writer(Vec::new());
+    let mut writer = sheet::format_of(path).from_writer(Vec::new());
     writer.write_record(COLUMNS.into_iter().chain(has_adapters.then_some(ADAPTER_COLUMN)).chain([PRECISION_COLUMN]))?;
     for cell in &record.cells {
         let Key { equation, backend, samples, threads, layout, mode, precision } = &cell.key;
