@@ -17,7 +17,7 @@ use crate::{Fit, Fitter, Formula};
 pub fn views(json: String) -> anyhow::Result<(String, String)> {
     let record = records::parse(json)?;
     let notes = results::faults(&record).chain(results::warnings(&record)).map(Block::Text);
-    let verdict = terminal::render(&Vec::from_iter(results::ending(&record).into_iter().chain(notes)));
+    let verdict = terminal::render(&Vec::from_iter(results::in_short(&record).into_iter().chain(notes)));
     Ok((anstream::adapter::strip_str(&verdict).to_string(), html::render(&record, &[])?))
 }
 

@@ -13,7 +13,7 @@ use clap::Args;
 
 use super::files::destination;
 use super::files::formulas::{Formulas, Reading};
-use super::view::{self, terminal, units};
+use super::view::{self, units};
 use super::{console, files, input};
 use crate::math::Precision;
 use crate::syntax::names;
@@ -138,7 +138,7 @@ impl Arguments {
         rows: impl Iterator<Item = impl IntoIterator<Item = String>>,
     ) -> Result<()> {
         if !self.csv.as_deref().is_some_and(files::is_standard_stream) {
-            console::print(terminal::render(blocks))?;
+            console::show(blocks)?;
         }
         let Some(path) = &self.csv else { return Ok(()) };
         let mut writer = files::sheet::format_of(path).from_writer(Vec::new());
