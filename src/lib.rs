@@ -33,6 +33,8 @@ pub mod migrate;
 mod model;
 mod program;
 mod recent;
+#[cfg(feature = "cli")]
+mod report;
 mod run;
 mod scratch;
 mod syntax;

@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 
-use super::view::{Block, Table};
 use super::{Outcome, console};
 use crate::bench::contender::Contender;
+use crate::report::{Block, Table};
 use crate::run::Isa;
 
 pub fn run() -> Result<Outcome> {

@@ -6,11 +6,11 @@ use anyhow::{Result, ensure};
 use clap::Args;
 
 use super::files::{self, destination, records};
-use super::view::gate::{self, Failure};
-use super::view::{Block, changes, markdown};
 use super::{Outcome, console, flags};
 use crate::bench::compare::Change;
 use crate::bench::merge::abridged;
+use crate::report::gate::{self, Failure};
+use crate::report::{Block, changes, markdown};
 
 #[derive(Args)]
 pub struct Arguments {

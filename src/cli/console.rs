@@ -6,10 +6,9 @@ use std::io::{self, Write};
 use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::view::{Block, terminal};
+use crate::report::terminal::{self, BOLD, RED};
+use crate::report::{Block, inert};
 
-pub const BOLD: Style = Style::new().bold();
-pub const RED: Style = AnsiColor::Red.on_default().bold();
 const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
 
 /// Colour goes only to a terminal. A closed pipe is no error, as files may still be wanted.
@@ -47,11 +46,6 @@ fn tell(style: Style, kind: &str, message: impl Display) {
     let lines: Vec<_> = message.to_string().lines().map(inert).collect();
     // There is nowhere left to report a failure to.
     let _ = writeln!(anstream::stderr(), "{style}{kind}:{style:#} {}", lines.join("\n"));
-}
-
-/// Users' text on one line, with nothing that a terminal would obey.
-pub fn inert(text: &str) -> String {
-    text.replace(char::is_control, " ")
 }
 
 /// On standard error, if that is a terminal. With no length, it counts rows.

@@ -16,6 +16,7 @@ use crate::bench::plan::Mode;
 use crate::kernel::format::Text;
 use crate::math::Precision;
 use crate::program::Program;
+use crate::report::inert;
 use crate::syntax::lines::{self, Line};
 use crate::syntax::{Node, names};
 use crate::{Backend, Formula, SavedKernel};
@@ -83,7 +84,7 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     let chosen = formulas.choose(&arguments.equations)?;
     for &index in &chosen {
         let text = listing(&equation(&formulas, index, &arguments)?, arguments.emit)?;
-        let name = console::inert(&formulas.entries[index].name);
+        let name = inert(&formulas.entries[index].name);
         console::print(if chosen.len() > 1 { format!("== {name} ==\n{text}\n") } else { text })?;
     }
     Ok(formulas.outcome(Outcome::Fine))
@@ -149,7 +150,7 @@ fn listing(Subject { formulas, inputs, code }: &Subject, stage: Stage) -> Result
 }
 
 fn asts(formulas: &[(String, Formula)]) -> Result<String> {
-    let named = |(name, formula): &(String, Formula)| Ok(format!("{} = {}", console::inert(name), ast(formula)?));
+    let named = |(name, formula): &(String, Formula)| Ok(format!("{} = {}", inert(name), ast(formula)?));
     match formulas {
         [(_, only)] => ast(only),
         _ => Ok(formulas.iter().map(named).collect::<Result<Vec<_>>>()?.join("\n")),
@@ -157,14 +158,14 @@ fn asts(formulas: &[(String, Formula)]) -> Result<String> {
 }
 
 fn ast(formula: &Formula) -> Result<String> {
-    let mut text = format!("{}\n\n", console::inert(&formula.to_string()));
+    let mut text = format!("{}\n\n", inert(&formula.to_string()));
     for (index, node) in formula.nodes().iter().enumerate() {
         write!(text, "v{index} = ")?;
         match node {
             Node::Number(value) => writeln!(text, "{value:?}"),
             Node::Integer(value) => writeln!(text, "{value}"),
             Node::Imaginary(value) => writeln!(text, "{value:?}j"),
-            Node::Name(name) => writeln!(text, "{}", console::inert(&names::quoted(&name.text))),
+            Node::Name(name) => writeln!(text, "{}", inert(&names::quoted(&name.text))),
             Node::Constant(name) => writeln!(text, "constant {name}"),
             Node::Call(function, arguments) => writeln!(text, "{function:?} {arguments:?}"),
             Node::Chain { earlier, relation, last } => writeln!(text, "{earlier:?} continued by {relation:?} {last:?}"),
@@ -176,7 +177,7 @@ fn ast(formula: &Formula) -> Result<String> {
 fn program(program: &Program, inputs: &[String]) -> Result<String> {
     let mut counts = BTreeMap::<_, usize>::new();
     program.ops().for_each(|op| *counts.entry(op).or_default() += 1);
-    let mut text = format!("inputs: {}\n\n{program}\n", console::inert(&inputs.join(", ")));
+    let mut text = format!("inputs: {}\n\n{program}\n", inert(&inputs.join(", ")));
     writeln!(text, "{:<14} {:>6} {:>20}", "op", "count", "vector instructions")?;
     for (op, count) in &counts {
         writeln!(text, "{:<14} {count:>6} {:>20}", format!("{op:?}"), count * op.cost(program.precision))?;

@@ -15,7 +15,6 @@ mod model;
 mod report;
 mod run;
 mod save;
-mod view;
 
 use std::ffi::OsString;
 use std::io;
@@ -25,6 +24,7 @@ use clap::error::{ContextKind, ContextValue};
 use clap::{Parser, Subcommand};
 
 use crate::ErrorKind;
+use crate::report::inert;
 
 /// Finds the fastest way to evaluate a formula over arrays.
 ///
@@ -118,7 +118,7 @@ fn with_tip_on_formulas(mut error: clap::Error) -> clap::Error {
         && error.get(ContextKind::SuggestedSubcommand).is_none()
         && !Command::has_subcommand(word)
     {
-        let word = quoted(&console::inert(word));
+        let word = quoted(&inert(word));
         let tip = format!("to time a formula, write `--expr {word}`; to evaluate it, `exprbench eval {word}`");
         error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
     }

@@ -6,9 +6,9 @@ use anyhow::Result;
 use clap::Args;
 
 use super::files::records::{self, Destinations};
-use super::view::results;
 use super::{Outcome, console};
 use crate::bench::merge::{Merged, abridged, merge};
+use crate::report::results;
 
 #[derive(Args)]
 pub struct Arguments {

@@ -3,8 +3,8 @@
 use ndarray::ArrayView2;
 
 use crate::cli::console;
-use crate::cli::view::units;
 use crate::math::Real;
+use crate::report::units;
 
 pub struct Census {
     names: Vec<String>,

@@ -20,11 +20,11 @@ use super::files::{self, destination, kernels};
 use super::flags::{self, Number};
 use super::input::{Block, Layout, Source, other_format};
 use super::interrupts::{self, Response};
-use super::view::units;
 use super::{Outcome, console};
 use crate::backend::{Kind, Options};
 use crate::kernel::{Blueprint, zeros};
 use crate::math::Precision;
+use crate::report::units;
 use crate::run::reduce::{LEAF, Totals};
 use crate::{Backend, Element, Kernel, SavedKernel};
 

@@ -12,8 +12,8 @@ use super::sheet::{self, Sheet};
 use crate::bench::plan::{Key, Layout, Mode};
 use crate::bench::record::{Cell, FORMAT_VERSION, Record, Status};
 use crate::bench::statistics::Statistics;
-use crate::cli::view::{html, markdown, results};
 use crate::math::Precision;
+use crate::report::{html, markdown, results};
 
 const COLUMNS: [&str; 16] = [
     "equation",

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::cli::view::units;
+use crate::report::units;
 
 /// So many lines next to the data are quoted.
 pub const NEAR: u64 = 3;

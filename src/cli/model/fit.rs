@@ -9,9 +9,9 @@ use clap::Args;
 
 use super::{Candidate, Job, formula_cell};
 use crate::cli::files::{destination, kernels, sheet};
-use crate::cli::view::{Block, fits, html, picture};
 use crate::cli::{Outcome, console, flags};
 use crate::math::{Precision, Shortest};
+use crate::report::{Block, fits, html, picture};
 use crate::{Dataset, Element, Fit, FitLoss, Fitter, Formula};
 
 /// A page has pictures for so many of the best fits.

@@ -4,9 +4,9 @@ use anyhow::Result;
 
 use super::{Arguments, Job};
 use crate::cli::files::sheet;
-use crate::cli::view::{self, Block, Table, units};
 use crate::cli::{Outcome, console};
 use crate::math::Shortest;
+use crate::report::{self, Block, Table, units};
 use crate::{Element, Ending, Estimate, Fitter};
 
 /// The terminal shows so many groups, and the CSV has all.
@@ -42,7 +42,7 @@ pub fn fit<T: Element>(arguments: &Arguments, job: &Job<T>, fitter: &Fitter, by:
         }
         blocks.push(Block::Table(table));
     }
-    blocks.push(view::fits::columns(fits.variables()));
+    blocks.push(report::fits::columns(fits.variables()));
     if labels.len() > MOST_SHOWN {
         blocks.push(Block::Text(format!(
             "These are the first of {} groups. --csv has all.",

@@ -13,9 +13,9 @@ use clap::Args;
 
 use super::files::destination;
 use super::files::formulas::{Formulas, Reading};
-use super::view::{self, units};
 use super::{console, files, input};
 use crate::math::Precision;
+use crate::report::{Block, units};
 use crate::syntax::names;
 use crate::{Dataset, Element, Formula, limits};
 
@@ -133,7 +133,7 @@ impl Arguments {
     /// Shows the blocks, unless the CSV goes to standard output.
     fn report(
         &self,
-        blocks: &[view::Block],
+        blocks: &[Block],
         header: &[&str],
         rows: impl Iterator<Item = impl IntoIterator<Item = String>>,
     ) -> Result<()> {

@@ -4,10 +4,10 @@ use anyhow::{Context, Result};
 
 use super::{Arguments, Job, formula_cell};
 use crate::cli::files::sheet;
-use crate::cli::view::{Block, Table, units};
 use crate::cli::{Outcome, binding, console};
 use crate::math::{Precision, Shortest};
 use crate::model::explained;
+use crate::report::{Block, Table, units};
 use crate::{Element, Loss, Population};
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {

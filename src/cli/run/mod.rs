@@ -18,7 +18,6 @@ pub use equations::BUILT_IN;
 use super::files::kernels;
 use super::files::records;
 use super::interrupts::{self, Response};
-use super::view::{results, units};
 use super::{Outcome, console};
 use crate::SavedKernel;
 use crate::bench::contender::Contender;
@@ -27,6 +26,8 @@ use crate::bench::machine;
 use crate::bench::measure::{self, Real};
 use crate::bench::plan::{Comparison, Settings};
 use crate::bench::record::{Invocation, Record, Startup, Unavailable};
+use crate::report::inert;
+use crate::report::{results, units};
 
 /// `command` is the command line, for the record.
 pub fn run(mut arguments: Arguments, command: String) -> Result<Outcome> {
@@ -49,7 +50,7 @@ fn measure_equations(arguments: &Arguments, equations: Vec<Equation>, invocation
     check_plan(&settings, &equations)?;
     if arguments.list {
         let keys: Vec<_> = settings.plan(&equations).iter().flat_map(Comparison::keys).collect();
-        let lines: String = keys.iter().map(|key| console::inert(&key.to_string()) + "\n").collect();
+        let lines: String = keys.iter().map(|key| inert(&key.to_string()) + "\n").collect();
         console::print(format!("{lines}{} cells\n", keys.len()))?;
         return Ok(Outcome::Fine);
     }
@@ -182,7 +183,7 @@ fn measure_all(
     show(results::header(record))?;
     for heats in plan.chunk_by(|a, b| a[0].equation.name == b[0].equation.name) {
         for mut heat in heats.iter().cloned() {
-            let name = if heat.len() > 1 { "the race".into() } else { console::inert(&heat[0].equation.name) };
+            let name = if heat.len() > 1 { "the race".into() } else { inert(&heat[0].equation.name) };
             progress.set_message(format!("{name}, {} samples", units::grouped(heat[0].samples)));
             for comparison in &mut heat {
                 let is_due =

@@ -1,7 +1,6 @@
 //! Blocks as Markdown.
 
-use super::{Block, Table};
-use crate::cli::console::inert;
+use super::{Block, Table, inert};
 
 pub fn render(blocks: &[Block]) -> String {
     let block = |block: &Block| match block {

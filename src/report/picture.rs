@@ -39,11 +39,7 @@ impl Side {
         let sign = if origin > 0.0 { '−' } else { '+' };
         let title =
             if origin == 0.0 { name.into() } else { format!("{name} {sign} {}", units::rounded(origin.abs(), 15)) };
-        Self {
-            title: crate::cli::console::inert(&title),
-            origin,
-            range: low - origin - 0.03 * width..high - origin + 0.03 * width,
-        }
+        Self { title: super::inert(&title), origin, range: low - origin - 0.03 * width..high - origin + 0.03 * width }
     }
 }
 

@@ -54,3 +54,8 @@ impl Table {
         self.rows.iter().map(|row| (0..self.header.len()).map(|column| row.get(column).map_or("", String::as_str)))
     }
 }
+
+/// Users' text on one line, with nothing that a terminal would obey.
+pub fn inert(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}

@@ -2,11 +2,14 @@
 
 use std::ops::Range;
 
+use anstyle::{AnsiColor, Style};
 use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Width, presets};
 use unicode_width::UnicodeWidthStr;
 
-use super::{Block, Table};
-use crate::cli::console::{BOLD, RED, inert};
+use super::{Block, Table, inert};
+
+pub const BOLD: Style = Style::new().bold();
+pub const RED: Style = AnsiColor::Red.on_default().bold();
 
 /// No table is wider where the text goes to a file or a pipe.
 const USUAL_WIDTH: usize = 120;
