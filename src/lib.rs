@@ -13,7 +13,6 @@
     allow(dead_code, reason = "what the backends share is checked in the full build")
 )]
 
-mod array;
 mod backend;
 #[cfg(feature = "cli")]
 mod bench;
@@ -21,6 +20,7 @@ mod bench;
 #[doc(hidden)]
 pub mod cli;
 mod codegen;
+mod engine;
 mod error;
 mod function;
 mod kernel;
@@ -35,7 +35,6 @@ mod program;
 mod recent;
 #[cfg(feature = "cli")]
 mod report;
-mod run;
 mod scratch;
 mod syntax;
 #[cfg(test)]
@@ -63,8 +62,8 @@ pub mod gpu {}
 #[doc = include_str!("../docs/fits.md")]
 pub mod fits {}
 
-pub use array::{Dtype, Number, Reduction, View, ViewMut};
 pub use backend::Backend;
+pub use engine::{Dtype, Number, Reduction, View, ViewMut, set_max_threads};
 pub use error::{Error, ErrorKind, Result};
 #[doc(hidden)]
 pub use kernel::nulls;
@@ -78,5 +77,5 @@ pub use model::{
 };
 pub use ndarray;
 pub use num_complex;
-pub use run::set_max_threads;
 pub use syntax::{Dialect, Formula, IntoFormula, Lifted, Operator, Symbol};
+use {engine as array, engine as run};

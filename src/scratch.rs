@@ -18,9 +18,8 @@ pub struct Link<T> {
     next: Option<Box<Self>>,
 }
 
-pub trait Recyclable: Default + 'static {
+pub trait Recyclable: Buffer + Default + 'static {
     fn spare() -> &'static Spare<Self>;
-    fn bytes(&self) -> usize;
 }
 
 /// What holds memory on the heap.
@@ -34,45 +33,36 @@ impl<T> Buffer for Vec<T> {
     }
 }
 
-impl<T> Buffer for Lines<T> {
-    fn bytes(&self) -> usize {
-        self.0.bytes()
-    }
-}
-
 /// Takes a type, and its fields that are buffers.
 macro_rules! recyclable {
-    (@bytes $($field:tt),*) => {
-        #[inline(always)]
-        fn bytes(&self) -> usize {
-            0 $(+ $crate::scratch::Buffer::bytes(&self.$field))*
-        }
-    };
     (@spare $type:ty) => {{
         thread_local!(static SPARE: std::cell::Cell<Option<Box<$crate::scratch::Link<$type>>>> = const { std::cell::Cell::new(None) });
         &SPARE
     }};
-    ($type:ident<T>: $($field:tt),*) => {
-        impl<T: $crate::math::Real> $crate::scratch::Recyclable for $type<T> {
+    (@impl [$($generics:tt)*] $type:ty, $spare:expr, $($field:tt),*) => {
+        impl<$($generics)*> $crate::scratch::Recyclable for $type {
             #[inline(always)]
             fn spare() -> &'static $crate::scratch::Spare<Self> {
-                // A static cannot be generic. The choice is made at compile time.
-                let spares: [&dyn std::any::Any; 2] = [recyclable!(@spare $type<f32>), recyclable!(@spare $type<f64>)];
-                spares[T::PRECISION as usize].downcast_ref().expect("one for each precision")
+                $spare
             }
+        }
 
-            recyclable!(@bytes $($field),*);
+        impl<$($generics)*> $crate::scratch::Buffer for $type {
+            #[inline(always)]
+            fn bytes(&self) -> usize {
+                0 $(+ $crate::scratch::Buffer::bytes(&self.$field))*
+            }
         }
     };
+    ($type:ident<T>: $($field:tt),*) => {
+        recyclable!(@impl [T: $crate::math::Real] $type<T>, {
+            // A static cannot be generic. The choice is made at compile time.
+            let spares: [&dyn std::any::Any; 2] = [recyclable!(@spare $type<f32>), recyclable!(@spare $type<f64>)];
+            spares[T::PRECISION as usize].downcast_ref().expect("one for each precision")
+        }, $($field),*);
+    };
     ($type:ident: $($field:tt),*) => {
-        impl $crate::scratch::Recyclable for $type {
-            #[inline(always)]
-            fn spare() -> &'static $crate::scratch::Spare<Self> {
-                recyclable!(@spare $type)
-            }
-
-            recyclable!(@bytes $($field),*);
-        }
+        recyclable!(@impl [] $type, recyclable!(@spare $type), $($field),*);
     };
 }
 pub(crate) use recyclable;
@@ -81,6 +71,7 @@ pub(crate) use recyclable;
 pub struct Recycled<T: Recyclable>(Option<Box<Link<T>>>);
 
 impl<T: Recyclable> Recycled<T> {
+    #[inline]
     pub fn take() -> Self {
         let pop = |spare: &Cell<Option<Box<Link<T>>>>| {
             let mut top = spare.take()?;
@@ -92,6 +83,7 @@ impl<T: Recyclable> Recycled<T> {
 }
 
 impl<T: Recyclable> Drop for Recycled<T> {
+    #[inline]
     fn drop(&mut self) {
         if self.bytes() > MOST_KEPT_BYTES {
             return;
@@ -124,9 +116,11 @@ pub const LINE_BYTES: usize = 64;
 /// Floats that start on a cache line.
 #[derive(Default)]
 pub struct Lines<T>(Vec<T>);
+recyclable!(Lines<T>: 0);
 
 impl<T: Real> Lines<T> {
     /// Room for `count` floats, with arbitrary values.
+    #[inline]
     pub fn reserve(&mut self, count: usize) -> *mut T {
         let padded = count + T::PER_LINE;
         if self.0.len() < padded {

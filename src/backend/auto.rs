@@ -7,10 +7,9 @@ use std::sync::{Arc, OnceLock};
 use super::blockwise::Passes;
 use super::interpreter::Interpreted;
 use super::{Backend, Code, Compiler, Engine, Evaluable, Options, direct};
+use crate::engine::{Executable, Interface, Isa, Tile, threads};
 use crate::error::Result;
 use crate::program::{Graph, Program};
-use crate::run::Driver;
-use crate::run::{Batch, Executable, Isa};
 
 /// A backend to move to, and what compiling for it takes, in nanoseconds.
 struct Tier {
@@ -81,7 +80,7 @@ pub(crate) fn forecast<T: Evaluable>(
 }
 
 pub struct Tiered<T: Evaluable> {
-    first: Driver<Passes<T>>,
+    first: Passes<T>,
     second: OnceLock<Box<dyn Executable<T>>>,
     /// For single points of a short program.
     scalar: OnceLock<Interpreted<T>>,
@@ -98,7 +97,7 @@ pub struct Tiered<T: Evaluable> {
 impl<T: Evaluable> Tiered<T> {
     fn new(program: Arc<Program>, isa: &'static Isa) -> Self {
         Self {
-            first: Passes::driver(&program, isa),
+            first: Passes::new(&program, isa),
             second: OnceLock::new(),
             scalar: OnceLock::new(),
             forgone: 0.into(),
@@ -112,20 +111,14 @@ impl<T: Evaluable> Tiered<T> {
 
     /// The nanoseconds that a JIT would save on one call.
     fn saving(&self, samples: usize, threads: usize) -> u64 {
-        let at_once = self.isa.lanes(T::PRECISION) * self.first.likely_threads(samples, threads);
+        let at_once =
+            self.isa.lanes(T::PRECISION) * threads::worth_waking(self.interface().work::<T>(samples), threads);
         (self.ops * (SAVED_PER_CALL + SAVED_PER_VECTOR * samples as f64 / at_once as f64)) as u64
     }
 
     /// The nanoseconds that the dearest tier takes to compile, as any may be the first that does not refuse.
     fn price(&self) -> u64 {
         tiers(self.isa).map(|tier| (tier.fixed + tier.per_cost * self.cost) as u64).max().unwrap_or(0)
-    }
-
-    fn tier_for(&self, samples: usize, threads: usize) -> &dyn Executable<T> {
-        if !self.is_settled.load(Relaxed) {
-            self.promote_if_due(samples, threads);
-        }
-        self.second.get().map_or(&self.first, Box::as_ref)
     }
 
     /// A tier that refuses is passed over for good.
@@ -144,20 +137,27 @@ impl<T: Evaluable> Tiered<T> {
 }
 
 impl<T: Evaluable> Executable<T> for Tiered<T> {
-    fn work(&self, samples: usize) -> usize {
-        self.second.get().map_or_else(|| self.first.work(samples), |compiled| compiled.work(samples))
+    fn interface(&self) -> &Interface {
+        self.first.interface()
     }
 
-    fn run_point(&self, inputs: &[T], uniforms: &[T], outputs: &mut [T]) -> bool {
+    fn run(&self, tile: &Tile<T>) -> Result<()> {
+        self.first.run(tile)
+    }
+
+    fn promoted(&self, samples: usize, threads: usize) -> Option<&dyn Executable<T>> {
+        if !self.is_settled.load(Relaxed) {
+            self.promote_if_due(samples, threads);
+        }
+        self.second.get().map(Box::as_ref)
+    }
+
+    fn run_point(&self, inputs: &[T], uniforms: &[T], outputs: &mut [T]) -> Result<()> {
         if self.ops <= MOST_INTERPRETED {
             let scalar = self.scalar.get_or_init(|| Interpreted::new(&self.program, self.isa));
             return scalar.run_point(inputs, uniforms, outputs);
         }
-        self.tier_for(1, 1).run_point(inputs, uniforms, outputs)
-    }
-
-    fn run(&self, batch: &Batch<T>, threads: usize) -> Result<()> {
-        self.tier_for(batch.len(), threads).run(batch, threads)
+        self.promoted(1, 1).unwrap_or(&self.first).run_point(inputs, uniforms, outputs)
     }
 }
 

@@ -2,16 +2,13 @@
 
 #![allow(unsafe_code)]
 
-use std::ops::Range;
-
 use super::{Code, Compiler, Engine, Options};
 use crate::codegen::places::{self, Place, Placed, Work};
+use crate::engine::{Executable, Intake, Interface, Isa, OpArgument, OpArguments, OpLoop, Tile, is_uncached};
 use crate::error::Result;
 use crate::math::{Op, Real};
 use crate::program::{Instruction, Program};
-use crate::run::{Arguments, Arrays, Driver, Granule, Loop, Operand, VectorCode, is_uncached};
-use crate::run::{Executable, Isa};
-use crate::scratch::{Lines, Recycled, recyclable};
+use crate::scratch::{Lines, Recycled};
 
 /// What temporaries may fill of a typical first-level cache, and of a second-level one.
 const CACHE_BYTES: [usize; 2] = [16 << 10, 1 << 20];
@@ -33,13 +30,13 @@ impl Engine for Blockwise {
 
 impl<T: Real> Compiler<T> for Blockwise {
     fn compile(&self, code: &Code, options: &Options) -> Result<Box<dyn Executable<T>>> {
-        Ok(Box::new(Passes::driver(&code.program, options.isa)))
+        Ok(Box::new(Passes::new(&code.program, options.isa)))
     }
 }
 
 pub struct Passes<T> {
-    isa: &'static Isa,
-    passes: Vec<Placed<T, Loop<T>>>,
+    interface: Interface,
+    passes: Vec<Placed<T, OpLoop<T>>>,
     /// Pass `k` fetches the next block of column `k`, so that waiting for memory overlaps with work.
     columns: Vec<Place<T>>,
     temporaries: usize,
@@ -47,35 +44,28 @@ pub struct Passes<T> {
     streamed_block: usize,
 }
 
-#[derive(Default)]
-struct Temporaries<T>(Lines<T>);
-recyclable!(Temporaries<T>: 0);
-
 impl<T: Real> Passes<T> {
-    pub fn driver(program: &Program, isa: &'static Isa) -> Driver<Self> {
-        Driver::new(Self::new(program, isa), program, isa, isa.lanes(T::PRECISION))
-    }
-
     pub fn new(program: &Program, isa: &'static Isa) -> Self {
         let uses = program.use_counts();
         let works = fused(program, &uses);
-        let (passes, temporaries) = places::assign(program, uses, works, Loop::of);
+        let (passes, temporaries) = places::assign(program, uses, works, OpLoop::of);
         let inputs = program.inputs_as_loaded().map(|input| Place::Input(input as u32));
         let columns: Vec<_> = inputs.chain((0..program.outputs.len() as u32).map(Place::Output)).collect();
-        let samples = |bytes: usize| {
-            (bytes / size_of::<T>()).max(1).next_multiple_of(Loop::<T>::granule(isa).samples().max(T::PER_LINE))
-        };
+        let granule = OpLoop::<T>::granule(isa);
+        let samples =
+            |bytes: usize| (bytes / size_of::<T>()).max(1).next_multiple_of(granule.samples().max(T::PER_LINE));
         let [near, far] = CACHE_BYTES.map(|bytes| bytes / temporaries.max(1));
         let bytes = near.max(far.min(SHORT_BLOCK_BYTES)).min(LONGEST_BLOCK_BYTES);
         // A long program does not wait for memory.
         let streamed = if near < SHORT_BLOCK_BYTES / 2 { bytes } else { bytes.min(STREAMED_BYTES / columns.len()) };
         let (block, streamed_block) = (samples(bytes), samples(streamed));
-        Self { isa, passes, columns, temporaries, block, streamed_block }
+        let interface = Interface::new(program, Intake::Vector { granule, vector_bytes: isa.vector_bytes }, isa);
+        Self { interface, passes, columns, temporaries, block, streamed_block }
     }
 }
 
 /// The loop that computes each register, if one does. A short op with one use moves into its user's.
-fn fused<T: Real>(program: &Program, uses: &[u32]) -> impl Iterator<Item = Option<Work<Loop<T>>>> + use<T> {
+fn fused<T: Real>(program: &Program, uses: &[u32]) -> impl Iterator<Item = Option<Work<OpLoop<T>>>> + use<T> {
     // Each with its op, while that is alone in the loop.
     let mut works: Vec<Option<(Work<_>, Option<Op>)>> = Vec::with_capacity(program.instructions.len());
     for instruction in &program.instructions {
@@ -86,7 +76,7 @@ fn fused<T: Real>(program: &Program, uses: &[u32]) -> impl Iterator<Item = Optio
         let pair = (0..op.arity().min(2)).rev().find_map(|side| {
             let inner = operands[side].index();
             let (Some((mut work, Some(alone))), 1) = (works[inner], uses[inner]) else { return None };
-            work.code = Loop::of_pair(alone, op, side == 0)?;
+            work.code = OpLoop::of_pair(alone, op, side == 0)?;
             if op.arity() == 2 {
                 work.operands[work.arity] = operands[1 - side];
                 work.arity += 1;
@@ -94,41 +84,40 @@ fn fused<T: Real>(program: &Program, uses: &[u32]) -> impl Iterator<Item = Optio
             works[inner] = None;
             Some((work, None))
         });
-        works.push(pair.or_else(|| Some((Work { code: Loop::of(op), operands, arity: op.arity() }, Some(op)))));
+        works.push(pair.or_else(|| Some((Work { code: OpLoop::of(op), operands, arity: op.arity() }, Some(op)))));
     }
     works.into_iter().map(|work| Some(work?.0))
 }
 
-impl<T: Real> VectorCode for Passes<T> {
-    type Real = T;
-
-    fn granule(&self) -> Granule {
-        Loop::<T>::granule(self.isa)
+impl<T: Real> Executable<T> for Passes<T> {
+    fn interface(&self) -> &Interface {
+        &self.interface
     }
 
-    unsafe fn run(&self, arrays: Arrays<T>, samples: Range<usize>) {
-        let mut scratch = Recycled::<Temporaries<T>>::take();
-        let prefetched = if is_uncached::<T>(samples.end) || arrays.ahead.is_some() { &self.columns[..] } else { &[] };
-        let is_streamed = samples.end.saturating_mul(self.columns.len() * size_of::<T>()) >= STREAMED_FROM;
+    fn run(&self, tile: &Tile<T>) -> Result<()> {
+        tile.check_for_vectors(&self.interface);
+        let (samples, isa, mut scratch) = (tile.samples(), self.interface.isa, Recycled::<Lines<T>>::take());
+        let prefetched = if is_uncached::<T>(tile.reach) || tile.ahead.is_some() { &self.columns[..] } else { &[] };
+        let is_streamed = tile.reach.saturating_mul(self.columns.len() * size_of::<T>()) >= STREAMED_FROM;
         let block = if is_streamed { self.streamed_block } else { self.block };
         // A line apart, so that the temporaries do not compete for the same cache sets.
         let (pitch, mut first) = (block.min(samples.len()).next_multiple_of(T::PER_LINE) + T::PER_LINE, samples.start);
-        let temporaries = scratch.0.reserve(self.temporaries * pitch);
+        let temporaries = scratch.reserve(self.temporaries * pitch);
         while first < samples.end {
             let len = block.min(samples.end - first);
             let locate = |place: &Place<T>| {
-                let varying = |start: *mut T, offset| Operand { start: start.wrapping_add(offset), uniform: false };
+                let varying = |start: *mut T, offset| OpArgument { start: start.wrapping_add(offset), uniform: false };
                 match place {
-                    Place::Constant(value) => Operand { start: value, uniform: true },
-                    Place::Uniform(index) => Operand { start: &arrays.uniforms[*index as usize], uniform: true },
-                    Place::Input(index) => varying(arrays.inputs[*index as usize].start, first),
-                    Place::Output(index) => varying(arrays.outputs[*index as usize].start, first),
+                    Place::Constant(value) => OpArgument { start: value, uniform: true },
+                    Place::Uniform(index) => OpArgument { start: &tile.uniforms[*index as usize], uniform: true },
+                    Place::Input(index) => varying(tile.inputs()[*index as usize].start, first),
+                    Place::Output(index) => varying(tile.outputs()[*index as usize].start, first),
                     Place::Temporary(index) => varying(temporaries, *index as usize * pitch),
                 }
             };
             for (index, Placed { code, operands: [a, b, c], result }) in self.passes.iter().enumerate() {
                 let (operands, result) = ([locate(a), locate(b), locate(c)], locate(result).start);
-                let upcoming = match (prefetched.get(index), arrays.ahead) {
+                let upcoming = match (prefetched.get(index), tile.ahead) {
                     (Some(input @ Place::Input(_)), Some(ahead)) => locate(input).start.wrapping_offset(ahead),
                     (Some(column), _) => locate(column).start.wrapping_add(len),
                     // Fetching what is in the cache costs less than asking whether to fetch.
@@ -136,9 +125,10 @@ impl<T: Real> VectorCode for Passes<T> {
                 };
                 // SAFETY: `len` is whole granules, which the columns and the temporaries all have. A
                 // result is an output or a temporary, and two places are the same or disjoint.
-                unsafe { code.run(self.isa, &Arguments { operands, result: result.cast_mut(), len, upcoming }) };
+                unsafe { code.run(isa, &OpArguments { operands, result: result.cast_mut(), len, upcoming }) };
             }
             first += len;
         }
+        Ok(())
     }
 }

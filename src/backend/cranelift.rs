@@ -18,10 +18,10 @@ use cranelift_module::{Module, default_libcall_names};
 use super::{Backend, Code, Compiler, Engine, Options};
 use crate::codegen::body::Bodies;
 use crate::codegen::jit::{self, EXCHANGE_BYTES, Entry, Frame};
+use crate::engine::{Executable, Isa};
 use crate::error::{Error, Result};
 use crate::math::trace::{Arithmetic, Comparison, Integer, Step, Value};
 use crate::math::{Op, Precision, Real, Rounding};
-use crate::run::{Executable, Isa};
 
 /// Four would run a tenth faster, and take twice as long to compile.
 const VECTORS: usize = 2;

@@ -3,11 +3,11 @@
 use fearless_simd::Simd;
 
 use super::{Code, Compiler, Engine, Options};
+use crate::engine::isa::with_level;
+use crate::engine::{Executable, Intake, Interface, Isa, Tile};
 use crate::error::Result;
 use crate::math::{Op, Real};
 use crate::program::{Instruction, Program, Register};
-use crate::run::isa::with_level;
-use crate::run::{Batch, Executable, Isa};
 use crate::scratch::{Recycled, recyclable};
 
 pub struct Interpreter;
@@ -26,7 +26,7 @@ impl<T: Real> Compiler<T> for Interpreter {
 
 /// A program with its instructions sorted by kind. Registers keep their numbers.
 pub struct Interpreted<T> {
-    isa: &'static Isa,
+    interface: Interface,
     /// With the constants in place.
     registers: Vec<T>,
     parameters: Vec<(Register, usize)>,
@@ -52,7 +52,8 @@ impl<T: Real> Interpreted<T> {
                 Instruction::Apply(op, operands) => ops.push((result, op, operands)),
             }
         }
-        Self { isa, registers, parameters, inputs, ops, outputs: program.outputs.clone() }
+        let interface = Interface::new(program, Intake::Scalar, isa);
+        Self { interface, registers, parameters, inputs, ops, outputs: program.outputs.clone() }
     }
 
     fn registers(&self, uniforms: &[T]) -> Recycled<Registers<T>> {
@@ -72,36 +73,40 @@ impl<T: Real> Interpreted<T> {
 
     /// Its callers share one copy of every op.
     fn execute_once(&self, registers: &mut [T]) {
-        with_level!(self.isa.level, simd => self.execute(simd, registers));
+        with_level!(self.interface.isa.level, simd => self.execute(simd, registers));
     }
 
     #[inline(always)]
-    fn execute_all(&self, simd: impl Simd, registers: &mut [T], batch: &Batch<T>) {
-        for sample in batch.samples() {
+    fn execute_all(&self, simd: impl Simd, registers: &mut [T], tile: &Tile<T>) {
+        for sample in tile.samples() {
             for &(register, input) in &self.inputs {
-                registers[register.index()] = batch.read(input, sample);
+                registers[register.index()] = tile.read(input, sample);
             }
             self.execute(simd, registers);
             for (output, register) in self.outputs.iter().enumerate() {
-                batch.write(output, sample, registers[register.index()]);
+                tile.write(output, sample, registers[register.index()]);
             }
         }
     }
 }
 
 impl<T: Real> Executable<T> for Interpreted<T> {
-    fn run(&self, batch: &Batch<T>, _: usize) -> Result<()> {
-        let mut registers = self.registers(batch.uniforms());
-        with_level!(self.isa.level, simd => self.execute_all(simd, &mut registers.0, batch));
+    fn interface(&self) -> &Interface {
+        &self.interface
+    }
+
+    fn run(&self, tile: &Tile<T>) -> Result<()> {
+        let mut registers = self.registers(tile.uniforms);
+        with_level!(self.interface.isa.level, simd => self.execute_all(simd, &mut registers.0, tile));
         Ok(())
     }
 
-    fn run_point(&self, inputs: &[T], uniforms: &[T], outputs: &mut [T]) -> bool {
+    fn run_point(&self, inputs: &[T], uniforms: &[T], outputs: &mut [T]) -> Result<()> {
         let registers = &mut self.registers(uniforms).0[..];
         self.inputs.iter().for_each(|&(register, input)| registers[register.index()] = inputs[input]);
         self.execute_once(registers);
         outputs.iter_mut().zip(&self.outputs).for_each(|(output, register)| *output = registers[register.index()]);
-        true
+        Ok(())
     }
 }
 

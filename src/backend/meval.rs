@@ -5,11 +5,11 @@ use std::fmt::Write;
 use meval::{Context, ContextProvider, Expr};
 
 use super::{Backend, Code, Compiler, Engine, Options};
+use crate::engine::{Executable, Intake, Interface, Tile};
 use crate::error::{Error, ErrorKind, Result};
 use crate::function::Function;
 use crate::math::{Precision, Real};
 use crate::program::{Graph, Term};
-use crate::run::{Batch, Executable};
 
 /// meval has no shared subterms, so a graph may print at exponential length.
 const LONGEST_TEXT: usize = 1 << 20;
@@ -23,13 +23,18 @@ impl Engine for Meval {
 }
 
 impl<T: Real> Compiler<T> for Meval {
-    fn compile(&self, code: &Code, _: &Options) -> Result<Box<dyn Executable<T>>> {
+    fn compile(&self, code: &Code, options: &Options) -> Result<Box<dyn Executable<T>>> {
         let mut leaves = Vec::new();
         let parse = |output: usize| {
             text(&code.graph, T::PRECISION, output, &mut leaves)?.parse().map_err(|error| Backend::Meval.failure(error))
         };
         let expressions = (0..code.graph.outputs.len()).map(parse).collect::<Result<_>>()?;
-        Ok(Box::new(Parsed { expressions, leaves }))
+        // The graph may read an input that the program has no need of.
+        let read = |leaf: &Term| if let &Term::Input(input) = leaf { Some(input) } else { None };
+        let mut interface = Interface::new(&code.program, Intake::Scalar, options.isa);
+        interface.inputs = leaves.iter().filter_map(read).collect();
+        interface.inputs.sort_unstable();
+        Ok(Box::new(Parsed { interface, expressions, leaves }))
     }
 }
 
@@ -96,25 +101,30 @@ fn spelling(function: Function) -> Result<[&'static str; 2]> {
 }
 
 struct Parsed {
+    interface: Interface,
     expressions: Vec<Expr>,
     leaves: Vec<Term>,
 }
 
 impl<T: Real> Executable<T> for Parsed {
-    fn run(&self, batch: &Batch<T>, _: usize) -> Result<()> {
+    fn interface(&self) -> &Interface {
+        &self.interface
+    }
+
+    fn run(&self, tile: &Tile<T>) -> Result<()> {
         CONTEXT.with(|context| {
             let mut values = Values(vec![0.0; self.leaves.len()]);
-            for sample in batch.samples() {
+            for sample in tile.samples() {
                 for (value, leaf) in values.0.iter_mut().zip(&self.leaves) {
                     *value = Into::<f64>::into(match *leaf {
-                        Term::Parameter(index) => batch.uniforms()[index],
-                        Term::Input(index) => batch.read(index, sample),
+                        Term::Parameter(index) => tile.uniforms[index],
+                        Term::Input(index) => tile.read(index, sample),
                         _ => unreachable!("{leaf:?} is no leaf"),
                     });
                 }
                 for (output, expression) in self.expressions.iter().enumerate() {
                     let value = expression.eval_with_context((&values, context));
-                    batch.write(output, sample, T::nearest(value.map_err(|error| Backend::Meval.failure(error))?));
+                    tile.write(output, sample, T::nearest(value.map_err(|error| Backend::Meval.failure(error))?));
                 }
             }
             Ok(())

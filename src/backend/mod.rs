@@ -20,11 +20,10 @@ use std::sync::Arc;
 
 pub use interpreter::Prologue;
 
-use crate::array::Job;
+use crate::engine::{self, Adder, Batch, Controls, Executable, Isa, Job, Leaves, View, ViewMut};
 use crate::error::{Error, ErrorKind, Result};
 use crate::math::Real;
 use crate::program::{Graph, Program};
-use crate::run::{Adder, Executable, Isa};
 
 /// What evaluates a kernel. All but `Wgpu` and `Meval` give the same bits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -187,38 +186,33 @@ pub trait Compiler<T: Real>: Sync {
     fn compile(&self, code: &Code, options: &Options) -> Result<Box<dyn Executable<T>>>;
 }
 
-/// The way from generic code to the backends. Their loops are so compiled once, in this crate, and
-/// not again in each crate that names a `Kernel<T>`.
-pub(crate) trait Evaluable: Real {
-    fn compiler(backend: Backend) -> Result<&'static dyn Compiler<Self>>;
-    fn prologue(program: &Program, isa: &'static Isa) -> Box<dyn Prologue<Self>>;
-    fn adder(isa: &Isa) -> &dyn Adder<Self>;
-    fn run(job: &Job<Self>) -> Result<()>;
-}
-
 macro_rules! evaluable {
-    ($($real:ty),*) => {$(
-        impl Evaluable for $real {
-            #[inline(never)]
-            fn compiler(backend: Backend) -> Result<&'static dyn Compiler<Self>> {
-                Ok(backend.engine()?)
-            }
-
-            #[inline(never)]
-            fn prologue(program: &Program, isa: &'static Isa) -> Box<dyn Prologue<Self>> {
-                Box::new(interpreter::Interpreted::new(program, isa))
-            }
-
-            #[inline(never)]
-            fn adder(isa: &Isa) -> &dyn Adder<Self> {
-                isa
-            }
-
-            #[inline(never)]
-            fn run(job: &Job<Self>) -> Result<()> {
-                job.run()
-            }
+    ($(fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty = $body:expr;)*) => {
+        /// The way from generic code to the engine and the backends. Their loops are so compiled once, in this crate,
+        /// and not again in each crate that names a `Kernel<T>`.
+        pub(crate) trait Evaluable: Real {
+            $(fn $name($($argument: $type),*) -> $result;)*
         }
-    )*};
+
+        impl Evaluable for f32 {
+            $(#[inline(never)] fn $name($($argument: $type),*) -> $result { $body })*
+        }
+
+        impl Evaluable for f64 {
+            $(#[inline(never)] fn $name($($argument: $type),*) -> $result { $body })*
+        }
+    };
 }
-evaluable!(f32, f64);
+
+evaluable! {
+    fn compiler(backend: Backend) -> Result<&'static dyn Compiler<Self>> = Ok(backend.engine()?);
+    fn prologue(program: &Program, isa: &'static Isa) -> Box<dyn Prologue<Self>> =
+        Box::new(interpreter::Interpreted::new(program, isa));
+    fn adder(isa: &Isa) -> &dyn Adder<Self> = isa;
+    fn run(job: &Job<Self>) -> Result<()> = job.run();
+    fn copy(from: &[View], to: &[ViewMut], threads: usize) -> Result<()> = engine::copy::<Self>(from, to, threads);
+    fn evaluate(batch: &Batch<Self>, code: &dyn Executable<Self>, controls: Controls) -> Result<()> =
+        batch.run(code, controls);
+    fn reduce(batch: &Batch<Self>, code: &dyn Executable<Self>, leaves: Leaves<Self>, controls: Controls,
+        absorb: &mut dyn FnMut(&[f64])) -> Result<()> = batch.reduce(code, leaves, controls, absorb);
+}

@@ -1,14 +1,14 @@
 //! The steps that Cranelift and LLVM translate: the body of a loop for each segment of a program.
 
-use super::jit::{Entry, Loops, Part, Slots};
+use super::jit::{Entry, Loops, Part, SavedSlots};
 use super::schedule::{self, Pace, Schedulable, Timing};
 use super::segments::Segments;
 use super::steps;
+use crate::engine::Isa;
 use crate::error::Result;
 use crate::math::trace::{self, Arithmetic, Step, Tracer, Value};
 use crate::math::{Op, Precision};
 use crate::program::Program;
-use crate::run::Isa;
 
 /// Compile time grows faster than a loop's length.
 const SEGMENT_COST: usize = 1_000;
@@ -16,7 +16,7 @@ const SEGMENT_COST: usize = 1_000;
 pub struct Bodies {
     /// For each segment.
     pub steps: Vec<Vec<Step>>,
-    pub slots: Slots,
+    pub slots: SavedSlots,
     pub precision: Precision,
     /// In one vector.
     pub lanes: usize,
@@ -42,7 +42,7 @@ impl Bodies {
         };
         Ok(Self {
             steps: (0..segments.count()).map(body).collect(),
-            slots: Slots::new(&segments),
+            slots: SavedSlots::new(&segments),
             precision,
             lanes: vector_bytes / precision.bytes(),
             vectors,

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use super::jit::{Frame, Slots};
+use super::jit::{Frame, SavedSlots};
 use super::segments::{Destination, Origin, Segments, Translator};
 use crate::math::{self, Op, Real};
 
@@ -26,7 +26,7 @@ impl Calls {
 
     /// # Safety
     /// As for an [`Entry`](super::jit::Entry) of the same program, whose precision is that of `T`.
-    pub unsafe fn run<T: Real>(&self, frame: &Frame, slots: Slots, samples: Range<usize>) {
+    pub unsafe fn run<T: Real>(&self, frame: &Frame, slots: SavedSlots, samples: Range<usize>) {
         let slot = |slot: u32| frame.saved.wrapping_byte_add(slots.offset(slot as usize)).cast::<T>();
         for sample in samples {
             // SAFETY: the frame has every column, uniform and slot that the program names, with these samples.

@@ -8,17 +8,18 @@
 use std::mem::offset_of;
 use std::ops::Range;
 use std::slice;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+
+use once_cell::race::OnceBox;
 
 use super::calls::Calls;
 use super::segments::Segments;
 use crate::backend::blockwise::Passes;
+use crate::engine::{Column, Executable, Granule, Intake, Interface, Isa, OpArgument, OpArguments, OpLoop, Tile};
+use crate::error::Result;
 use crate::math::{Op, Precision, Real};
 use crate::program::Program;
-use crate::run::Column;
-use crate::run::{Arguments, Arrays, Driver, Granule, Loop, Operand, VectorCode};
-use crate::run::{Executable, Isa};
-use crate::scratch::{LINE_BYTES, Lines, Recycled, recyclable};
+use crate::scratch::{LINE_BYTES, Lines, Recycled};
 
 /// The samples that the `ndarray` backend does each time a loop stops.
 const STRETCH: usize = 512;
@@ -46,13 +47,13 @@ pub struct Frame {
 }
 
 impl Frame {
-    pub fn new<T: Real>(arrays: Arrays<T>, isa: &'static Isa) -> Self {
+    pub fn new<T: Real>(tile: &Tile<T>, isa: &'static Isa) -> Self {
         Self {
-            inputs: arrays.inputs.as_ptr().cast(),
-            outputs: arrays.outputs.as_ptr().cast(),
-            uniforms: arrays.uniforms.as_ptr().cast(),
+            inputs: tile.inputs().as_ptr().cast(),
+            outputs: tile.outputs().as_ptr().cast(),
+            uniforms: tile.uniforms.as_ptr().cast(),
             saved: std::ptr::null_mut(),
-            ahead: arrays.ahead.unwrap_or((AHEAD_BYTES / size_of::<T>()) as isize),
+            ahead: tile.ahead.unwrap_or((AHEAD_BYTES / size_of::<T>()) as isize),
             call: call::<T>,
             isa,
         }
@@ -76,14 +77,14 @@ pub fn suits_four_vectors(program: &Program, vector_bytes: usize) -> bool {
 
 /// The slots in which values wait for later segments.
 #[derive(Clone, Copy)]
-pub struct Slots {
+pub struct SavedSlots {
     count: usize,
     /// The samples in each.
     block: usize,
     precision: Precision,
 }
 
-impl Slots {
+impl SavedSlots {
     pub fn new(segments: &Segments) -> Self {
         /// A part of a typical second-level cache.
         const ALL_BYTES: usize = 256 << 10;
@@ -99,25 +100,21 @@ impl Slots {
     }
 }
 
-#[derive(Default)]
-struct Saved<T>(Lines<T>);
-recyclable!(Saved<T>: 0);
-
 /// Applies an op to the first `lanes` of up to three operands, and leaves the result in the first.
 ///
 /// # Safety
 /// `exchange` has room for three operands, of which those that the op takes are written.
 unsafe extern "C" fn call<T: Real>(frame: &Frame, op: usize, exchange: *mut (), lanes: usize) {
     let (op, exchange) = (Op::ALL[op], exchange.cast::<T>());
-    let padded = lanes.max(Loop::<T>::granule(frame.isa).samples());
+    let padded = lanes.max(OpLoop::<T>::granule(frame.isa).samples());
     let starts = [0, 1, 2].map(|operand| exchange.wrapping_byte_add(operand * EXCHANGE_BYTES));
     // SAFETY: `padded` is a power of two within one operand's room, and all of it is written.
     unsafe {
         for start in &starts[..op.arity()] {
             slice::from_raw_parts_mut(start.add(lanes), padded - lanes).fill(T::nearest(1.0));
         }
-        let operands = starts.map(|start| Operand { start, uniform: false });
-        Loop::of(op).run(frame.isa, &Arguments { operands, result: exchange, len: padded, upcoming: exchange });
+        let operands = starts.map(|start| OpArgument { start, uniform: false });
+        OpLoop::of(op).run(frame.isa, &OpArguments { operands, result: exchange, len: padded, upcoming: exchange });
     }
 }
 
@@ -132,46 +129,46 @@ pub struct Loops<M> {
     pub parts: Vec<Part>,
     #[expect(dead_code, reason = "it keeps the loops valid")]
     pub memory: M,
-    pub slots: Slots,
+    pub slots: SavedSlots,
     /// In one vector.
     pub lanes: usize,
     /// The most that one iteration of a loop works on.
     pub vectors: usize,
 }
 
-struct Compiled<T, M> {
+struct Generated<T, M> {
     loops: Loops<M>,
-    granule: Granule,
-    isa: &'static Isa,
+    interface: Interface,
     program: Arc<Program>,
     /// Few kernels ever need it.
-    slow_path: OnceLock<Passes<T>>,
+    slow_path: OnceBox<Passes<T>>,
 }
 
 impl<M: Send + Sync + 'static> Loops<M> {
     /// # Safety
     /// These are the loops of the program, whose precision is that of `T`.
     pub unsafe fn into_executable<T: Real>(self, program: &Arc<Program>, isa: &'static Isa) -> Box<dyn Executable<T>> {
-        let (lanes, granule) = (self.lanes, Granule::new(self.vectors * self.lanes).max(Loop::<T>::granule(isa)));
-        let compiled = Compiled { loops: self, granule, isa, program: Arc::clone(program), slow_path: OnceLock::new() };
-        Box::new(Driver::new(compiled, program, isa, lanes))
+        let granule = Granule::new(self.vectors * self.lanes).max(OpLoop::<T>::granule(isa));
+        let interface =
+            Interface::new(program, Intake::Vector { granule, vector_bytes: self.lanes * size_of::<T>() }, isa);
+        Box::new(Generated { loops: self, interface, program: Arc::clone(program), slow_path: OnceBox::new() })
     }
 }
 
-impl<T: Real, M> Compiled<T, M> {
+impl<T: Real, M> Generated<T, M> {
     /// Says from which sample on the outputs are not done.
     ///
     /// # Safety
-    /// As for [`VectorCode::run`], with the frame of its arrays, and some samples.
+    /// The frame is that of a tile that suits the interface, and these are some whole granules of it.
     #[inline(always)]
     unsafe fn run_until_stopped(&self, frame: &mut Frame, Range { start, end }: Range<usize>) -> usize {
         let Loops { parts, slots, .. } = &self.loops;
         if let [Part::Loop(only)] = parts[..] {
             // SAFETY: by this function's contract.
-            return start + self.granule.round_down(unsafe { only(frame, start, end) } - start);
+            return start + self.interface.granule().round_down(unsafe { only(frame, start, end) } - start);
         }
-        let mut saved = Recycled::<Saved<T>>::take();
-        let buffer = saved.0.reserve(slots.offset(slots.count) / size_of::<T>());
+        let mut saved = Recycled::<Lines<T>>::take();
+        let buffer = saved.reserve(slots.offset(slots.count) / size_of::<T>());
         for first in (start..end).step_by(slots.block) {
             let last = end.min(first + slots.block);
             frame.saved = buffer.wrapping_sub(first).cast();
@@ -190,24 +187,23 @@ impl<T: Real, M> Compiled<T, M> {
     }
 }
 
-impl<T: Real, M: Send + Sync + 'static> VectorCode for Compiled<T, M> {
-    type Real = T;
-
-    fn granule(&self) -> Granule {
-        self.granule
+impl<T: Real, M: Send + Sync + 'static> Executable<T> for Generated<T, M> {
+    fn interface(&self) -> &Interface {
+        &self.interface
     }
 
-    unsafe fn run(&self, arrays: Arrays<T>, Range { mut start, end }: Range<usize>) {
-        let mut frame = Frame::new(arrays, self.isa);
+    fn run(&self, tile: &Tile<T>) -> Result<()> {
+        tile.check_for_vectors(&self.interface);
+        let (Range { mut start, end }, mut frame) = (tile.samples(), Frame::new(tile, self.interface.isa));
         while start < end {
-            // SAFETY: what is left of the caller's range is whole granules.
+            // SAFETY: the tile is checked, and what is left of it is whole granules.
             let stopped = unsafe { self.run_until_stopped(&mut frame, start..end) };
             start = end.min(stopped + STRETCH);
             if stopped < end {
-                let slow_path = self.slow_path.get_or_init(|| Passes::new(&self.program, self.isa));
-                // SAFETY: so is this, and the slow path's granule divides ours.
-                unsafe { slow_path.run(arrays, stopped..start) };
+                let slow_path = self.slow_path.get_or_init(|| Box::new(Passes::new(&self.program, self.interface.isa)));
+                slow_path.run(&tile.part(stopped..start))?;
             }
         }
+        Ok(())
     }
 }

@@ -10,11 +10,13 @@ use num_complex::Complex;
 use super::call::check_count;
 use super::saved::Origin;
 use super::{Call, Compiled, Element, Kernel, typed};
-use crate::array::{self, Dtype, Job, Number, Reduction, Shape, Source, Task, Variants, View, ViewMut};
-use crate::backend::{Backend, Options};
+use crate::backend::{Backend, Evaluable, Options};
+use crate::engine::{
+    self, Arrays, Batch, Compilable, Controls, Dtype, Executable, Job, Number, Reduction, Shape, Task, Variants, View,
+    ViewMut,
+};
 use crate::error::{Error, ErrorKind, Result};
 use crate::program::{Graph, Kind, Program};
-use crate::run::Executable;
 
 /// A kernel with arrays for its inputs, from [`Kernel::broadcast`].
 ///
@@ -81,7 +83,7 @@ impl<'a, T: Element> Call<'a, T> {
 impl<'a, T: Element> Broadcast<'a, T> {
     #[inline(always)]
     fn new(kernel: &'a Compiled<T>, inputs: &'a [View<'a>], parameters: &'a [T]) -> Result<Self> {
-        let (typed, shape) = (kernel.for_inputs(inputs, parameters.len())?, array::broadcast(inputs.iter())?);
+        let (typed, shape) = (kernel.for_inputs(inputs, parameters.len())?, engine::broadcast(inputs.iter())?);
         Ok(Self { kernel, typed, inputs, parameters, masks: &[], should_stop: None, shape })
     }
 
@@ -123,14 +125,14 @@ impl<'a, T: Element> Broadcast<'a, T> {
     #[inline(always)]
     pub fn memory_order(&self) -> impl Deref<Target = [usize]> + use<T> {
         let mut order = Shape::new();
-        array::memory_order(if self.shape.len() > 1 { self.inputs } else { &[] }, &self.shape, &mut order);
+        engine::memory_order(if self.shape.len() > 1 { self.inputs } else { &[] }, &self.shape, &mut order);
         order
     }
 
     /// Makes reductions leave out the values where any of these masks is not zero. A mean still divides by all.
     #[doc(hidden)]
     pub fn masked(self, masks: &'a [View<'a>]) -> Result<Self> {
-        let shape = if masks.is_empty() { self.shape } else { array::broadcast(self.inputs.iter().chain(masks))? };
+        let shape = if masks.is_empty() { self.shape } else { engine::broadcast(self.inputs.iter().chain(masks))? };
         Ok(Self { masks, shape, ..self })
     }
 
@@ -275,32 +277,29 @@ impl<'a, T: Element> Broadcast<'a, T> {
         }
         let [outputs, unwritten] = typed::output_slots(outputs, self.kinds())?;
         self.run_on_floats(shape, task, &typed::input_slots(self.inputs, T::PRECISION), &outputs)?;
-        for imaginary in unwritten {
-            Kernel::builder()
-                .formula("0")
-                .backend(Backend::Ndarray)
-                .build()?
-                .broadcast(&[])?
-                .eval_into(&mut [imaginary])?;
-        }
-        Ok(())
+        T::copy(&vec![View::from(&0.0_f64); unwritten.len()], &unwritten, self.kernel.threads)
     }
 
     #[inline]
     fn run_on_floats(&self, shape: &[usize], task: Task, inputs: &[View], outputs: &[ViewMut]) -> Result<()> {
-        let (source, Self { parameters, masks, should_stop, .. }) = (self.code(), self);
-        T::run(&Job {
-            source,
-            shape,
-            inputs,
-            parameters,
-            masks,
-            outputs,
-            task,
-            threads: source.threads,
-            should_stop: *should_stop,
-        })
+        let (kernel, &Self { parameters, masks, should_stop, .. }) = (self.code(), self);
+        if matches!(task, Task::Evaluate)
+            && inputs.len() == kernel.names.variables.len()
+            && let Some(batch) = Batch::of_views(shape, inputs, outputs)
+        {
+            return Call { kernel, parameters }.run(batch, should_stop);
+        }
+        let (arrays, controls) =
+            (Arrays { shape, inputs, masks, outputs }, Controls { threads: kernel.threads, should_stop });
+        T::run(&Job { kernel, arrays, parameters, task, controls })
     }
+}
+
+/// The numbers of an array that broadcasts to a shape, in row-major order.
+pub(super) fn floats_of(view: View, shape: &[usize]) -> Result<Vec<f32>> {
+    let mut floats = vec![0.0; shape.iter().product()];
+    f32::copy(&[view], &[ViewMut::shaped(&mut floats, shape)], 1)?;
+    Ok(floats)
 }
 
 fn misfit(output: &ViewMut, shape: &[usize]) -> Error {
@@ -313,7 +312,7 @@ impl<T: Element> fmt::Debug for Broadcast<'_, T> {
     }
 }
 
-impl<T: Element> Source<T> for Compiled<T> {
+impl<T: Element> Compilable<T> for Compiled<T> {
     fn variants(&self) -> &Variants<T> {
         &self.variants
     }

@@ -3,8 +3,8 @@
 use ndarray::{Array1, Array2, Axis, ShapeBuilder, aview_mut1, aview1};
 
 use super::{Compiled, Element, Inputs, Outputs, inputs};
+use crate::engine::{Batch, Controls};
 use crate::error::{Error, ErrorKind, Result};
-use crate::run::Batch;
 
 /// A kernel with values for its parameters, from [`Kernel::with_parameters`](crate::Kernel::with_parameters).
 #[derive(Clone, Copy)]
@@ -26,7 +26,7 @@ impl<T: Element> Call<'_, T> {
         let mut batch = inputs::bind(&self.kernel.names, &inputs, 1)?;
         let mut values = zeros(batch.len(), self.kernel.names.outputs.len())?;
         values.columns_mut().into_iter().for_each(|column| batch.push_output(column));
-        self.run(batch)?;
+        self.run(batch, None)?;
         Ok(values)
     }
 
@@ -41,7 +41,7 @@ impl<T: Element> Call<'_, T> {
             check_length(name, batch.len(), column.len())?;
             batch.push_output(column);
         }
-        self.run(batch)
+        self.run(batch, None)
     }
 
     /// Evaluates a kernel that has one output at one point, which has a value for each variable.
@@ -55,19 +55,16 @@ impl<T: Element> Call<'_, T> {
     /// Evaluates every output at one point, as an ODE solver needs it.
     pub fn eval_point_into(&self, point: &[T], results: &mut [T]) -> Result<()> {
         let Compiled { names, prologue, executable, .. } = self.kernel;
-        if (point.len(), results.len()) == (names.variables.len(), names.outputs.len()) {
-            let is_done = if prologue.is_none() && self.parameters.len() == names.parameters.len() {
-                executable.run_point(point, self.parameters, results)
-            } else {
-                let mut batch = Batch::new(0);
-                self.fill_uniforms(batch.uniforms_mut())?;
-                executable.run_point(point, batch.uniforms(), results)
-            };
-            if is_done {
-                return Ok(());
-            }
+        if (point.len(), results.len()) != (names.variables.len(), names.outputs.len()) {
+            // That call names what is wrong.
+            return self.eval_into(aview1(point).insert_axis(Axis(0)), aview_mut1(results).insert_axis(Axis(0)));
         }
-        self.eval_into(aview1(point).insert_axis(Axis(0)), aview_mut1(results).insert_axis(Axis(0)))
+        if prologue.is_none() && self.parameters.len() == names.parameters.len() {
+            return executable.run_point(point, self.parameters, results);
+        }
+        let mut batch = Batch::new(0);
+        self.fill_uniforms(batch.uniforms())?;
+        executable.run_point(point, batch.uniforms(), results)
     }
 
     fn expect_one_output(&self) -> Result<()> {
@@ -75,12 +72,9 @@ impl<T: Element> Call<'_, T> {
         checked.map_err(|error| error.with_hint("call `eval_all` or `eval_into`".to_owned()))
     }
 
-    fn run(&self, mut batch: Batch<T>) -> Result<()> {
-        self.fill_uniforms(batch.uniforms_mut())?;
-        if batch.len() == 0 {
-            return Ok(());
-        }
-        self.kernel.executable.run(&batch, self.kernel.threads)
+    pub(super) fn run(&self, mut batch: Batch<T>, should_stop: Option<&(dyn Fn() -> bool + Sync)>) -> Result<()> {
+        self.fill_uniforms(batch.uniforms())?;
+        T::evaluate(&batch, &*self.kernel.executable, Controls { threads: self.kernel.threads, should_stop })
     }
 
     pub(super) fn fill_uniforms(&self, uniforms: &mut Vec<T>) -> Result<()> {
@@ -106,10 +100,12 @@ pub fn zeros<T: Element>(samples: usize, outputs: usize) -> Result<Array2<T>> {
     array.ok_or_else(|| Error::from(ErrorKind::OutOfMemory { samples, outputs }))
 }
 
+#[inline]
 pub(super) fn check_count(what: &'static str, expected: usize, found: usize) -> Result<()> {
     if found == expected { Ok(()) } else { Err(ErrorKind::CountMismatch { what, expected, found }.into()) }
 }
 
+#[inline]
 pub fn check_length(name: &str, expected: usize, found: usize) -> Result<()> {
     if found == expected {
         Ok(())

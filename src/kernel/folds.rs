@@ -2,18 +2,16 @@
 //!
 //! The values are evaluated a slab at a time, and combined in their own type.
 
-use ndarray::{ArrayD, Axis, Slice};
 use num_complex::Complex;
 
-use super::arrays::Broadcast;
-use super::{Element, Kernel};
-use crate::array::{self, Dtype, Number, Reduction, View, ViewMut};
-use crate::backend::Backend;
+use super::Element;
+use super::arrays::{Broadcast, floats_of};
+use crate::engine::{self, Dtype, Number, Reduction, View, ViewMut};
 use crate::error::{Error, Result};
 use crate::program::Kind;
 
 /// It fits the second-level cache.
-const SLAB: usize = 1 << 15;
+pub const SLAB: usize = 1 << 15;
 
 /// Combines two values, and changes none when it is given the first here.
 type Monoid<E> = (E, fn(E, E) -> E);
@@ -54,26 +52,33 @@ impl<T: Element> Broadcast<'_, T> {
         if output.dtype() != Dtype::of::<E>() {
             return Err(Error::of_type("the array does not have the result's type"));
         }
-        let mut totals = ArrayD::from_elem(Vec::from_iter(output.shape()), neutral);
-        let copier = Kernel::builder().formula("x != 0").backend(Backend::Ndarray).build()?;
-        for slab in array::slabs(self.shape(), SLAB) {
-            let shape = Vec::from_iter(slab.iter().map(|range| range.len()));
-            let mut values = ArrayD::from_elem(&*shape, neutral);
+        let absorb =
+            |all: &mut [E], row: &[E]| all.iter_mut().zip(row).for_each(|(all, &one)| *all = combine(*all, one));
+        let kept = Vec::from_iter(output.shape());
+        let mut totals = vec![neutral; kept.iter().product()];
+        for slab in engine::slabs(self.shape(), SLAB) {
+            let mut shape = Vec::from_iter(slab.iter().map(|range| range.len()));
+            let mut values = vec![neutral; shape.iter().product()];
             let inputs: Vec<View> = self.inputs.iter().map(|input| input.window(&slab)).collect();
-            self.with_inputs(&inputs)?.eval_into(&mut [(&mut values).into()])?;
+            self.with_inputs(&inputs)?.eval_into(&mut [ViewMut::shaped(&mut values, &shape)])?;
             for mask in self.masks {
-                let mut is_masked = ArrayD::from_elem(&*shape, false);
-                copier.broadcast(&[mask.window(&slab)])?.eval_into(&mut [(&mut is_masked).into()])?;
-                values.zip_mut_with(&is_masked, |value, &is_masked| *value = if is_masked { neutral } else { *value });
+                let masked = values.iter_mut().zip(floats_of(mask.window(&slab), &shape)?);
+                masked.for_each(|(value, flag)| *value = if flag == 0.0 { *value } else { neutral });
             }
             for &axis in axes {
-                values = values
-                    .map_axis(Axis(axis), |lane| lane.fold(neutral, |all, &one| combine(all, one)))
-                    .insert_axis(Axis(axis));
+                let (len, width) = (std::mem::replace(&mut shape[axis], 1), shape[axis + 1..].iter().product());
+                let mut folded = vec![neutral; values.len() / len];
+                for (results, rows) in folded.chunks_exact_mut(width).zip(values.chunks_exact(len * width)) {
+                    match results {
+                        [only] => *only = rows.iter().fold(neutral, |all, &one| combine(all, one)),
+                        _ => rows.chunks_exact(width).for_each(|row| absorb(results, row)),
+                    }
+                }
+                values = folded;
             }
-            let own = |axis: usize| if axes.contains(&axis) { Slice::from(..) } else { slab[axis].clone().into() };
-            let mut part = totals.slice_each_axis_mut(|along| own(along.axis.index()));
-            part.zip_mut_with(&values, |total, &value| *total = combine(*total, value));
+            // A slab keeps the last axes whole, so its results are adjacent.
+            let first = slab.iter().zip(&kept).fold(0, |first, (range, &len)| first * len + range.start % len);
+            absorb(&mut totals[first..], &values);
         }
         output.assign(&totals);
         Ok(true)

@@ -5,8 +5,8 @@ use rustc_hash::FxHashMap;
 
 use super::call::{check_count, check_length};
 use super::{Element, Names};
+use crate::engine::Batch;
 use crate::error::{Error, ErrorKind, Result};
-use crate::run::Batch;
 use crate::scratch::{Recycled, recyclable};
 use crate::syntax::names;
 

@@ -42,12 +42,11 @@ use saved::Recipe;
 pub use saved::SavedKernel;
 use typed::{Signature, Types};
 
-use crate::array::{Number, Variants};
 use crate::backend::{Backend, Evaluable, Prologue};
+use crate::engine::{Adder, Executable, Isa, Number, Variants};
 use crate::error::Result;
 use crate::program::Kind;
 use crate::recent::Recent;
-use crate::run::{Adder, Executable, Isa};
 use crate::syntax::IntoFormula;
 
 /// The type of a kernel's inputs, parameters and results, in which it also computes: `f32` or `f64`.

@@ -3,8 +3,8 @@
 use super::compile::Lowered;
 use super::typed::{Signature, Types};
 use super::{Element, Kernel};
-use crate::array::Dtype;
 use crate::backend::Options;
+use crate::engine::Dtype;
 use crate::error::Result;
 use crate::math::Precision;
 use crate::program::Type;

@@ -8,10 +8,10 @@ use rustc_hash::FxHashMap;
 
 use super::call::{check_count, check_length, zeros};
 use super::{Call, Compiled, Inputs, Kernel, Outputs, inputs};
-use crate::backend::gpu::{Results, Shader, Uploaded};
+use crate::backend::gpu::{DeviceResults, Shader, Uploaded};
+use crate::engine::sum::Totals;
+use crate::engine::{Batch, Executable};
 use crate::error::{Error, ErrorKind, Result};
-use crate::run::Batch;
-use crate::run::reduce::Totals;
 
 /// Columns on the GPU, from [`Kernel::upload`]. Any kernel on the same adapter finds its variables
 /// in them by name.
@@ -35,7 +35,7 @@ pub struct DeviceInputs {
 
 /// The results of the last [`Call::eval_resident`], on the GPU. Its memory is reused by the next.
 #[derive(Default)]
-pub struct DeviceOutputs(pub(crate) Results);
+pub struct DeviceOutputs(pub(crate) DeviceResults);
 
 impl Compiled<f32> {
     fn shader(&self) -> Result<&Shader> {
@@ -49,7 +49,7 @@ impl Compiled<f32> {
 impl Kernel {
     /// Copies the samples of all its variables, used or only declared, to its adapter.
     pub fn upload(&self, inputs: impl Inputs) -> Result<DeviceInputs> {
-        let uploaded = self.0.shader()?.upload(&inputs::bind(&self.0.names, &inputs, 1)?)?;
+        let uploaded = self.0.shader()?.upload(&inputs::bind(&self.0.names, &inputs, 1)?.tile())?;
         Ok(DeviceInputs { uploaded, positions: self.variables().iter().cloned().zip(0..).collect() })
     }
 
@@ -70,7 +70,7 @@ impl Call<'_> {
             let name = &names.variables[variable];
             inputs.positions.get(name).copied().ok_or_else(|| ErrorKind::MissingInput { name: name.clone() }.into())
         };
-        let columns = shader.used().iter().map(column).collect::<Result<Vec<_>>>()?;
+        let columns = shader.interface().inputs.iter().map(column).collect::<Result<Vec<_>>>()?;
         let mut uniforms = Vec::new();
         self.fill_uniforms(&mut uniforms)?;
         shader.run_resident(&inputs.uploaded, &columns, &uniforms, &mut outputs.0)
@@ -107,7 +107,7 @@ impl DeviceOutputs {
             check_length("the output", samples, column.len())?;
             batch.push_output(column);
         }
-        self.0.read(&batch)
+        self.0.read(&batch.tile())
     }
 }
 

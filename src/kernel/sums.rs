@@ -2,10 +2,10 @@
 
 use ndarray::Array1;
 
-use super::{Call, Element, Inputs, Kernel, inputs};
+use super::{Call, Compiled, Element, Inputs, Kernel, inputs};
+use crate::engine::sum::{Terms, Totals};
+use crate::engine::{Batch, Controls, Leaves, Results};
 use crate::error::Result;
-use crate::run::reduce::{Pass, Terms, Totals};
-use crate::run::{Batch, Results};
 
 impl<T: Element> Kernel<T> {
     /// [`Call::sum`], with the kernel's own values for any parameters.
@@ -49,13 +49,15 @@ impl<T: Element> Call<'_, T> {
         let sums = |_, leaf: Results<T>, sums: &mut [f64]| {
             sums.iter_mut().enumerate().for_each(|(output, sum)| *sum = adder.sum(leaf.column(output)));
         };
-        let remote = self.kernel.executable.sum_remotely(&batch, totals);
-        let pass = self.pass(self.kernel.names.outputs.len(), &sums, &|| Ok(()));
-        remote.unwrap_or_else(|| pass.run(&batch, |sums| totals.add_all(sums)))?;
+        let Compiled { executable, names, threads, .. } = self.kernel;
+        executable.sum_remotely(&batch.tile(), totals).unwrap_or_else(|| {
+            let leaves = Leaves { width: names.outputs.len(), terms: &sums };
+            T::reduce(&batch, &**executable, leaves, Controls::threads(*threads), &mut |sums| totals.add_all(sums))
+        })?;
         Ok(batch.len())
     }
 
-    /// Runs a [`Pass`].
+    /// One pass over the samples, in which `terms` gives so many numbers for each leaf, and `absorb` takes them in order.
     pub(crate) fn by_leaves(
         &self,
         inputs: impl Inputs<T>,
@@ -64,22 +66,13 @@ impl<T: Element> Call<'_, T> {
         go_on: &(dyn Fn() -> Result<()> + Sync),
         absorb: &mut dyn FnMut(&[f64]),
     ) -> Result<()> {
-        self.pass(width, terms, go_on).run(&self.batch(&inputs)?, absorb)
+        let controls = Controls { threads: self.kernel.threads, should_stop: Some(&|| go_on().is_err()) };
+        T::reduce(&self.batch(&inputs)?, &*self.kernel.executable, Leaves { width, terms }, controls, absorb)
     }
 
     fn batch<'a>(&self, inputs: &'a impl Inputs<T>) -> Result<Batch<'a, T>> {
         let mut batch = inputs::bind(&self.kernel.names, inputs, 1)?;
-        self.fill_uniforms(batch.uniforms_mut())?;
+        self.fill_uniforms(batch.uniforms())?;
         Ok(batch)
-    }
-
-    fn pass<'a>(
-        &'a self,
-        width: usize,
-        terms: Terms<'a, T>,
-        go_on: &'a (dyn Fn() -> Result<()> + Sync),
-    ) -> Pass<'a, T> {
-        let (executable, outputs) = (&*self.kernel.executable, self.kernel.names.outputs.len());
-        Pass { executable, outputs, threads: self.kernel.threads, width, terms, go_on }
     }
 }

@@ -2,9 +2,10 @@
 
 use smallvec::SmallVec;
 
+use super::arrays::floats_of;
+use super::folds::SLAB;
 use super::{Compiled, Element, Kernel};
-use crate::array::{Source, View, ViewMut};
-use crate::backend::Backend;
+use crate::engine::{self, Compilable, View, ViewMut};
 use crate::error::{Error, Result};
 use crate::math::Precision;
 use crate::program::{Kind, Type};
@@ -31,10 +32,13 @@ impl Signature {
     /// Where an integer is neither 0 nor 1, its truth and its bits give two answers.
     pub fn check_conditions(&self, inputs: &[View]) -> Result<()> {
         for (position, name) in &self.conditions {
-            let is_other = Kernel::builder().formula("x != 0 and x != 1").backend(Backend::Ndarray).build()?;
-            let call = is_other.broadcast(&inputs[*position..=*position])?;
-            if call.sum(&Vec::from_iter(0..call.shape().len()))?[0].iter().any(|&count| count > 0.0) {
-                let problem = format!("`{name}` has integers other than 0 and 1, but is joined to a condition");
+            let input = &inputs[*position];
+            for part in engine::slabs(&Vec::from_iter(input.shape()), SLAB).map(|slab| input.window(&slab)) {
+                let floats = floats_of(part.clone(), &Vec::from_iter(part.shape()))?;
+                if floats.iter().fold(true, |all, &value| all & ((value == 0.0) | (value == 1.0))) {
+                    continue;
+                }
+                let problem = format!("`{name}` has integers other than 0 and 1, but is taken for a condition");
                 return Err(Error::usage(problem)
                     .with_hint(format!("write `({name} != 0)`, or for its bits `({name} & 1) != 0`")));
             }

@@ -37,7 +37,6 @@ impl Routine {
         }
     }
 
-    /// As `self.op().apply(…)`, without inlining every other op beside it.
     #[inline(always)]
     pub(super) fn apply<L: Lanes>(self, lanes: L, [a, b]: [L::Float; 2]) -> L::Float {
         let operands = [Float(lanes, a), Float(lanes, b), Float(lanes, a)];

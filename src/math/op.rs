@@ -21,6 +21,8 @@ pub trait ByPrecision {
 /// Something to do with the [`LaneFunction`] of an op that is only known at run time.
 pub trait Visitor {
     type Output;
+    /// Whether it is ever given the body of a routine. No program has those, and they are the longest to compile.
+    const TAKES_ROUTINES: bool = false;
 
     fn visit<F: LaneFunction>(self) -> Self::Output;
 }
@@ -47,7 +49,13 @@ macro_rules! ops {
 
             #[inline(always)]
             pub fn visit<V: Visitor>(self, visitor: V) -> V::Output {
-                match self { $(Self::$name => visitor.visit::<functions::$name>()),* }
+                match self {
+                    $(Self::$name => if const { V::TAKES_ROUTINES || !Self::$name.is_routine() } {
+                        visitor.visit::<functions::$name>()
+                    } else {
+                        unreachable!("no program has the body of a routine")
+                    }),*
+                }
             }
         }
 
@@ -190,7 +198,11 @@ ops! {
 impl Op {
     /// The others are the backends' own: the copy, and the bodies of the routines.
     pub fn is_lowered_to(self) -> bool {
-        Self::Copy < self && self < Self::SinOfHuge
+        self != Self::Copy && !self.is_routine()
+    }
+
+    const fn is_routine(self) -> bool {
+        self as usize >= Self::SinOfHuge as usize
     }
 
     pub fn is_scalar(self) -> bool {

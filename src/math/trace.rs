@@ -155,6 +155,7 @@ struct Traced<'a, T>(Recording<'a, T>, [Value; 3]);
 
 impl<T: Real> Visitor for Traced<'_, T> {
     type Output = Value;
+    const TAKES_ROUTINES: bool = true;
 
     #[inline(never)]
     fn visit<F: LaneFunction>(self) -> Value {

@@ -1,11 +1,10 @@
 //! A data set's own copy of its numbers, without the rows that do not count.
 
-use ndarray::{ArrayViewMutD, Axis};
+use ndarray::Axis;
 
-use crate::array::View;
-use crate::backend::Backend;
+use crate::array::{View, ViewMut};
 use crate::error::{Error, ErrorKind, Result};
-use crate::kernel::{Element, Kernel};
+use crate::kernel::Element;
 use crate::matrix::Matrix;
 
 /// So that no vector code has a tail to deal with.
@@ -134,13 +133,9 @@ impl<T: Element> Rows<T> {
                 "`{name}` has the shape {shape:?}, which does not broadcast to the target's, {own:?}"
             )));
         }
-        let places = Vec::from_iter((0..views.len()).map(|index| format!("v{index}")));
-        let builder = places.iter().fold(Kernel::builder().variables(&places), |builder, place| builder.formula(place));
-        let copier = builder.backend(Backend::Ndarray).build_as::<T>()?;
-        let call = copier.broadcast(&views)?;
-        Self::new(call.shape().into(), names.len(), views.len() > names.len() + 1, |mut columns| {
-            let shaped = columns.iter_mut().map(|column| ArrayViewMutD::from_shape(call.shape(), column));
-            call.eval_into(&mut Vec::from_iter(shaped.map(|array| array.expect("the lengths agree").into())))?;
+        let shape = &*crate::array::broadcast(views.iter())?;
+        Self::new(shape.into(), names.len(), views.len() > names.len() + 1, |mut columns| {
+            T::copy(&views, &Vec::from_iter(columns.iter_mut().map(|to| ViewMut::shaped(to, shape))), usize::MAX)?;
             columns.pop().filter(|_| is_sigma).map_or(Ok(()), weigh_by_sigma)
         })
     }

@@ -6,10 +6,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::population::check_columns;
 use super::rows::PADDING;
 use super::{Dataset, Population};
+use crate::engine::sum::Cells;
+use crate::engine::{Adder, Batch, Line, Weighted, ranges, threads};
 use crate::error::Result;
 use crate::kernel::Element;
-use crate::run::reduce::{Cells, ranges};
-use crate::run::{Adder, Batch, Line, Weighted, Window, threads};
+use crate::scratch::{Lines, Recycled};
 
 /// The rows that one thread takes on for one formula. The next formula finds them in the cache.
 const CHUNK: usize = 8_192;
@@ -99,20 +100,15 @@ impl<T: Element> Population<T> {
         terms: impl Fn(usize, Weighted<T>) -> [f64; N] + Sync,
     ) -> Result<Vec<[f64; N]>> {
         check_columns(&self.workshop, data)?;
-        let mut batch = Batch::new(data.rows().next_multiple_of(PADDING));
-        for name in &self.workshop.variables {
-            batch.push_input(data.column(name)?.into());
-        }
-        let (readable, targets, chunks) = (batch.readable(), data.targets(), rows.div_ceil(CHUNK));
-        let chunk_sums = |window: &mut Window<T>, index: usize, chunk: usize| {
+        let columns = self.workshop.variables.iter().map(|name| data.column(name)).collect::<Result<Vec<_>>>()?;
+        let (targets, chunks) = (data.targets(), rows.div_ceil(CHUNK));
+        let chunk_sums = |batch: &Batch<T>, window: &mut [T], index: usize, chunk: usize| {
             let (member, mut sums) = (self.members[index].as_ref().ok()?, [0.0; N]);
             for part in ranges(chunk * CHUNK..rows.min((chunk + 1) * CHUNK), WINDOW) {
                 data.check_interrupt().ok()?;
-                let results =
-                    window.evaluate(&*member.executable, part.start..part.end.next_multiple_of(PADDING)).ok()?;
-                sums.iter_mut()
-                    .zip(terms(index, targets.with(part, results.column(0))))
-                    .for_each(|(sum, term)| *sum += term);
+                let values = &mut window[..part.len().next_multiple_of(PADDING)];
+                batch.run_into(&*member.executable, part.start, values).ok()?;
+                sums.iter_mut().zip(terms(index, targets.with(part, values))).for_each(|(sum, term)| *sum += term);
                 sums[0].is_finite().then_some(())?;
             }
             Some(sums)
@@ -130,12 +126,15 @@ impl<T: Element> Population<T> {
                 .map(|member| member.executable.work(rows.max(WINDOW / 2)));
             let work = (sample.sum::<usize>() / count.min(8)).saturating_mul(count);
             threads::split(chunks * count, 1, work, self.workshop.threads, &|tiles| {
-                let mut window = Window::new(readable, 1, WINDOW);
+                let (mut batch, mut scratch) =
+                    (Batch::new(data.rows().next_multiple_of(PADDING)), Recycled::<Lines<T>>::take());
+                columns.iter().for_each(|&column| batch.push_input(column.into()));
+                let window = scratch.floats(WINDOW);
                 for (tile, chunk, member) in tiles.map(|tile| (tile, tile / count, tile % count)) {
                     let sums = if has_failed[member].load(Relaxed) {
                         None
                     } else {
-                        chunk_sums(&mut window, round.start + member, chunk)
+                        chunk_sums(&batch, window, round.start + member, chunk)
                     };
                     if sums.is_none() {
                         has_failed[member].store(true, Relaxed);

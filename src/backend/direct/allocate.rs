@@ -10,7 +10,7 @@ use super::frame::{COLUMN, INPUTS, SAMPLE, SAVED, UNIFORMS, UPCOMING};
 use super::node::{Kind, NONE, Node, Value};
 use super::opcode::Opcode;
 use super::plan::{PASSING_REGISTERS, Plan};
-use crate::codegen::jit::{self, Slots};
+use crate::codegen::jit::{self, SavedSlots};
 use crate::scratch::LINE_BYTES;
 
 const NOWHERE: u8 = u8::MAX;
@@ -106,7 +106,7 @@ pub struct Allocator<'a> {
     pub states: &'a mut [State],
     pub vectors: u8,
     pub prefetches: bool,
-    pub slots: Slots,
+    pub slots: SavedSlots,
     /// The vectors', then the masks'.
     banks: [Bank; 2],
     /// The last two vector registers take turns to hold the uniform values that have no residence.
@@ -125,7 +125,7 @@ impl<'a> Allocator<'a> {
         nodes: &'a [Node],
         states: &'a mut [State],
         plan: &Plan,
-        slots: Slots,
+        slots: SavedSlots,
         prefetches: bool,
     ) -> Self {
         let &Plan { vectors, groups, .. } = plan;

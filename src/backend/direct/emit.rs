@@ -8,16 +8,22 @@ use super::frame::{OUTPUTS, SAMPLE};
 use super::node::{Kind, Node, Value};
 use super::opcode::Opcode;
 use super::plan::{Plan, Turn};
-use crate::codegen::jit::{AHEAD_BYTES, Slots};
+use crate::codegen::jit::{AHEAD_BYTES, SavedSlots};
 
 /// Where a loop is in the code. Its constants come before it.
-pub struct Loop {
+pub struct EmittedLoop {
     pub instructions: Range<usize>,
     pub entry: usize,
     pub vectors: u8,
 }
 
-pub fn segment(assembler: &mut Assembler, nodes: &[Node], plan: &Plan, slots: Slots, prefetches: bool) -> Loop {
+pub fn segment(
+    assembler: &mut Assembler,
+    nodes: &[Node],
+    plan: &Plan,
+    slots: SavedSlots,
+    prefetches: bool,
+) -> EmittedLoop {
     let mut states: Vec<_> = nodes.iter().map(|node| State::of(node, assembler.target)).collect();
     assembler.code.resize(assembler.code.len().next_multiple_of(8), 0);
     for (node, state) in nodes.iter().zip(&mut states).filter(|(node, _)| node.kind == Kind::Constant) {
@@ -44,7 +50,7 @@ pub fn segment(assembler: &mut Assembler, nodes: &[Node], plan: &Plan, slots: Sl
     let spill_bytes = allocator.spill_bytes();
     assembler.next_iteration(usize::from(plan.vectors) * assembler.target.lanes(), body);
     let entry = assembler.entry(spill_bytes, prelude);
-    Loop { instructions: stop..assembler.code.len(), entry, vectors: plan.vectors }
+    EmittedLoop { instructions: stop..assembler.code.len(), entry, vectors: plan.vectors }
 }
 
 impl Allocator<'_> {

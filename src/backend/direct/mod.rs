@@ -21,7 +21,7 @@ mod select;
 #[cfg(all(test, target_arch = "x86_64"))]
 mod tests;
 
-use emit::Loop;
+use emit::EmittedLoop;
 use encode::Assembler;
 use expand::Expander;
 use frame::Convention;
@@ -30,12 +30,12 @@ use plan::Plan;
 
 use super::{Backend, Code, Compiler, Engine, Options};
 use crate::codegen::calls::Calls;
-use crate::codegen::jit::{self, Entry, Loops, Part, Slots};
+use crate::codegen::jit::{self, Entry, Loops, Part, SavedSlots};
 use crate::codegen::segments::Segments;
+use crate::engine::{Executable, Isa};
 use crate::error::Result;
 use crate::math::{Precision, Real};
 use crate::program::Program;
-use crate::run::{Executable, Isa};
 
 /// The code of such a segment still fits the instruction cache.
 const SEGMENT_COST: usize = 1_500;
@@ -58,7 +58,7 @@ impl<T: Real> Compiler<T> for Direct {
         let (memory, slots) = (pages(&assembled.bytes)?, assembled.slots);
         // SAFETY: each entry is a segment's loop with the signature of `Entry`, and `memory` holds them.
         unsafe {
-            let linked = |part: Part<Loop>| match part {
+            let linked = |part: Part<EmittedLoop>| match part {
                 Part::Loop(one) => Part::Loop(std::mem::transmute::<*const u8, Entry>(memory.at(one.entry))),
                 Part::Calls(calls) => Part::Calls(calls),
             };
@@ -110,19 +110,19 @@ impl Target {
 
 struct Assembled {
     bytes: Vec<u8>,
-    parts: Vec<Part<Loop>>,
-    slots: Slots,
+    parts: Vec<Part<EmittedLoop>>,
+    slots: SavedSlots,
 }
 
 impl Assembled {
-    fn loops(&self) -> impl Iterator<Item = &Loop> {
+    fn loops(&self) -> impl Iterator<Item = &EmittedLoop> {
         self.parts.iter().filter_map(|part| if let Part::Loop(one) = part { Some(one) } else { None })
     }
 }
 
 fn assemble(program: &Program, target: Target) -> Assembled {
     let (segments, cost) = (Segments::around_calls(program, SEGMENT_COST), program.cost());
-    let (slots, is_whole) = (Slots::new(&segments), segments.count() == 1);
+    let (slots, is_whole) = (SavedSlots::new(&segments), segments.count() == 1);
     let may_take_four = jit::suits_four_vectors(program, target.vector_bytes());
     let mut assembler = Assembler { code: Vec::with_capacity(1024 + 24 * cost), target };
     let mut expander = Expander::new(target, 16 + 2 * cost / segments.count());

@@ -7,10 +7,8 @@ use super::listing::decode;
 use super::opcode::{self, Opcode};
 use super::{Convention, Pages, Target, assemble};
 use crate::codegen::jit::Frame;
+use crate::engine::{Batch, Isa};
 use crate::math::Precision;
-use crate::run::Arrays;
-use crate::run::Column;
-use crate::run::Isa;
 use crate::tests::support::available;
 use crate::{Backend, Kernel};
 
@@ -163,8 +161,10 @@ fn code_for_windows_takes_its_arguments_and_keeps_its_registers() {
         let target = Target { convention: Convention::Windows, ..Target::new(isa, Precision::F32).unwrap() };
         let assembled = assemble(&crowded().lower(Precision::F32).unwrap().code.program, target);
         let (pages, mut found) = (Pages::holding(&assembled.bytes).unwrap(), vec![0.0; x.len()]);
-        let [inputs, outputs] = [x.as_ptr().cast_mut(), found.as_mut_ptr()].map(|start| [Column::contiguous(start)]);
-        let frame = Frame::new(Arrays { inputs: &inputs, outputs: &outputs, uniforms: &[], ahead: None }, isa);
+        let mut batch = Batch::new(x.len());
+        batch.push_input((&x).into());
+        batch.push_output((&mut found).into());
+        let frame = Frame::new(&batch.tile(), isa);
         let (mut kept, mut floats) = ([1_usize, 2], [6.0_f64, 10.0, 15.0]);
         let reached: usize;
         // SAFETY: the entry is a function of that convention, which gets its 32 bytes of stack, and the columns
@@ -179,6 +179,7 @@ fn code_for_windows_takes_its_arguments_and_keeps_its_registers() {
                 clobber_abi("win64"),
             );
         }
+        drop(batch);
         assert_eq!((reached, kept, floats, &found), (x.len(), [1, 2], [6.0, 10.0, 15.0], &expected), "{}", isa.name);
     }
 }

@@ -20,14 +20,14 @@ use std::sync::Arc;
 #[cfg(feature = "cli")]
 pub use adapters::all as adapters;
 use device::Device;
-pub use resident::{Results, Uploaded};
+pub use resident::{DeviceResults, Uploaded};
 use transfer::Wanted;
 
 use super::{Code, Compiler, Engine, Options};
+use crate::engine::sum::Totals;
+use crate::engine::{Executable, Intake, Interface, Isa, Tile};
 use crate::error::Result;
 use crate::program::Program;
-use crate::run::reduce::Totals;
-use crate::run::{Batch, Executable};
 
 /// Columns start on a multiple of this many floats.
 const COLUMN_ALIGNMENT: usize = 64;
@@ -62,37 +62,34 @@ pub struct Shader {
     device: Arc<Device>,
     pipeline: wgpu::ComputePipeline,
     bytecode: Vec<u32>,
-    used: Vec<usize>,
-    outputs: usize,
+    interface: Interface,
     /// The columns that it writes: the outputs, then any temporaries.
     written: usize,
-    /// Of one sample.
-    cost: usize,
 }
 
 impl Shader {
-    fn new(program: &Program, source: wgsl::Source, device: Arc<Device>) -> Result<Self> {
-        let wgsl::Source { text, bytecode, temporaries } = source;
-        let (pipeline, used, outputs) = (device.pipeline(text)?, program.inputs(), program.outputs.len());
-        let cost = program.cost() + COST_PER_WORD * (used.len() + outputs + bytecode.len());
-        Ok(Self { device, pipeline, bytecode, used, outputs, written: outputs + temporaries, cost })
-    }
-
-    /// The inputs that it reads, in ascending order.
-    pub fn used(&self) -> &[usize] {
-        &self.used
+    fn new(program: &Program, source: wgsl::ShaderText, device: Arc<Device>) -> Result<Self> {
+        let wgsl::ShaderText { text, bytecode, temporaries } = source;
+        let (pipeline, mut interface) =
+            (device.pipeline(text)?, Interface::new(program, Intake::Remote, Isa::chosen()?));
+        interface.cost += COST_PER_WORD * (interface.inputs.len() + interface.outputs + bytecode.len());
+        Ok(Self { device, pipeline, bytecode, written: interface.outputs + temporaries, interface })
     }
 }
 
 impl Executable<f32> for Shader {
-    fn run(&self, batch: &Batch<f32>, _: usize) -> Result<()> {
-        self.device.guarded(|slots| transfer::run(self, slots, batch, Wanted::Results))
+    fn interface(&self) -> &Interface {
+        &self.interface
     }
 
-    fn sum_remotely(&self, batch: &Batch<f32>, totals: &mut Totals) -> Option<Result<()>> {
+    fn run(&self, tile: &Tile<f32>) -> Result<()> {
+        self.device.guarded(|slots| transfer::run(self, slots, tile, Wanted::Results))
+    }
+
+    fn sum_remotely(&self, tile: &Tile<f32>, totals: &mut Totals) -> Option<Result<()>> {
         let sum =
-            |pipeline| self.device.guarded(|slots| transfer::run(self, slots, batch, Wanted::Sums(pipeline, totals)));
-        Some(if batch.len() == 0 { Ok(()) } else { self.device.summing().and_then(sum) })
+            |pipeline| self.device.guarded(|slots| transfer::run(self, slots, tile, Wanted::Sums(pipeline, totals)));
+        Some(if tile.samples().is_empty() { Ok(()) } else { self.device.summing().and_then(sum) })
     }
 }
 

@@ -9,9 +9,9 @@ use super::device::{Device, failure};
 use super::submission::{Commands, Pending};
 use super::sums::{Partials, Shape};
 use super::{Shader, pitch, transfer, wgsl};
+use crate::engine::sum::Totals;
+use crate::engine::{Tile, ranges};
 use crate::error::{Error, Result};
-use crate::run::Batch;
-use crate::run::reduce::{Totals, ranges};
 
 /// Few dispatches, yet a staging copy that is small beside a card's memory.
 const CHUNK_BYTES: usize = 256 << 20;
@@ -25,7 +25,7 @@ struct Chunks {
 }
 
 #[derive(Default)]
-pub struct Results(Option<Layout>);
+pub struct DeviceResults(Option<Layout>);
 
 /// Buffers for so many outputs of one upload.
 struct Layout {
@@ -51,20 +51,20 @@ struct Piece {
 }
 
 impl Shader {
-    pub fn upload(&self, batch: &Batch<f32>) -> Result<Uploaded> {
-        let (device, columns) = (&self.device, batch.inputs().len());
+    pub fn upload(&self, tile: &Tile<f32>) -> Result<Uploaded> {
+        let (device, columns) = (&self.device, tile.inputs().len());
         let copy = |samples: Range<usize>| {
             let floats = (columns * pitch(samples.len())).max(1);
             let staging = device.buffer(floats, BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC);
             let buffer = device.buffer(floats, BufferUsages::STORAGE | BufferUsages::COPY_DST);
-            transfer::pack(batch, 0..columns, samples.clone(), &mut staging.get_mapped_range_mut(..).map_err(failure)?);
+            transfer::pack(tile, 0..columns, samples.clone(), &mut staging.get_mapped_range_mut(..).map_err(failure)?);
             staging.unmap();
             device.wait(device.submit(&[], |commands| commands.copy(&staging, 0, &buffer, floats)))?;
             Ok((samples, buffer))
         };
-        let chunks = ranges(0..batch.len(), device.chunk_len(columns, CHUNK_BYTES, 1));
+        let chunks = ranges(0..tile.samples().end, device.chunk_len(columns, CHUNK_BYTES, 1));
         let buffers = chunks.map(|samples| device.guarded(|_| copy(samples))).collect::<Result<_>>()?;
-        Ok(Uploaded(Arc::new(Chunks { device: Arc::clone(device), buffers, samples: batch.len() })))
+        Ok(Uploaded(Arc::new(Chunks { device: Arc::clone(device), buffers, samples: tile.samples().end })))
     }
 
     /// `columns` says where in the upload each input in use is. After a failure there are no results.
@@ -73,7 +73,7 @@ impl Shader {
         inputs: &Uploaded,
         columns: &[usize],
         uniforms: &[f32],
-        results: &mut Results,
+        results: &mut DeviceResults,
     ) -> Result<()> {
         let (device, inputs) = (&self.device, &inputs.0);
         if !Arc::ptr_eq(device, &inputs.device) {
@@ -82,7 +82,7 @@ impl Shader {
         let table_len = wgsl::table_len(columns.len(), &self.bytecode, uniforms);
         let fits = |layout: &Layout| {
             layout.inputs.as_ptr() == Arc::as_ptr(inputs)
-                && (layout.outputs, layout.written) == (self.outputs, self.written)
+                && (layout.outputs, layout.written) == (self.interface.outputs, self.written)
                 && layout.table_len >= table_len
                 && layout.pieces.iter().all(|piece| piece.samples.len() <= self.longest_piece())
         };
@@ -106,11 +106,11 @@ impl Shader {
     }
 
     fn longest_piece(&self) -> usize {
-        self.device.chunk_len(self.written, CHUNK_BYTES, self.cost)
+        self.device.chunk_len(self.written, CHUNK_BYTES, self.interface.cost)
     }
 
     fn layout(&self, inputs: &Arc<Chunks>, table_len: usize) -> Layout {
-        let (device, outputs, written) = (Arc::clone(&self.device), self.outputs, self.written);
+        let (device, outputs, written) = (Arc::clone(&self.device), self.interface.outputs, self.written);
         let mut pieces = Vec::new();
         for (chunk, buffer) in &inputs.buffers {
             pieces.extend(ranges(chunk.clone(), self.longest_piece()).map(|samples| {
@@ -134,14 +134,14 @@ impl Layout {
     }
 }
 
-impl Results {
+impl DeviceResults {
     /// The samples and the outputs.
     pub fn shape(&self) -> (usize, usize) {
         self.0.as_ref().map_or((0, 0), |layout| (layout.samples, layout.outputs))
     }
 
-    /// The batch has the same shape.
-    pub fn read(&self, batch: &Batch<f32>) -> Result<()> {
+    /// The tile has the same shape.
+    pub fn read(&self, tile: &Tile<f32>) -> Result<()> {
         let Some(Layout { device, pieces, outputs, .. }) = &self.0 else { return Ok(()) };
         let floats = |piece: &Piece| outputs * pitch(piece.samples.len());
         device.guarded(|_| {
@@ -150,7 +150,7 @@ impl Results {
             pieces.iter().try_for_each(|piece| {
                 let copy = |commands: &mut Commands| commands.copy(&piece.outputs, 0, &download, floats(piece));
                 device.wait(device.submit(&[(&download, floats(piece))], copy))?;
-                transfer::unpack(&download, piece.samples.clone(), batch)
+                transfer::unpack(&download, piece.samples.clone(), tile)
             })
         })
     }

@@ -5,8 +5,8 @@ use wgpu::{Buffer, BufferUsages};
 use super::device::{Device, bytes, failure};
 use super::submission::Commands;
 use super::{COLUMN_ALIGNMENT, wgsl};
+use crate::engine::sum::Totals;
 use crate::error::Result;
-use crate::run::reduce::Totals;
 
 /// In one partial sum. More could overflow it.
 const TERMS: usize = 128;

@@ -1,6 +1,7 @@
 //! What real cards and drivers do, staged on any adapter.
 
 use super::*;
+use crate::engine::Batch;
 use crate::math::Precision;
 use crate::tests::support::available;
 use crate::{Backend, ErrorKind, Kernel};
@@ -27,7 +28,7 @@ fn run(shader: &Shader, x: &[f32]) -> Result<Vec<f32>> {
     let mut batch = Batch::new(x.len());
     batch.push_input(x.into());
     batch.push_output((&mut values).into());
-    shader.run(&batch, 1)?;
+    shader.run(&batch.tile())?;
     drop(batch);
     Ok(values)
 }
@@ -88,7 +89,7 @@ fn a_division_by_a_reciprocal_that_flushes_is_still_right() {
 #[test]
 fn a_long_formula_runs_in_shorter_submissions() {
     let Some(device) = private_device() else { return };
-    let chunk = |formula: &str| device.chunk_len(1, 256 << 20, shader(formula, &device).cost);
+    let chunk = |formula: &str| device.chunk_len(1, 256 << 20, shader(formula, &device).interface.cost);
     let long = Vec::from_iter((0..2_000).map(|k| format!("sin({k} + x)"))).join("*");
     assert!(chunk("x + 1") > 10_000_000 && chunk(&long) < 50_000);
 }

@@ -8,9 +8,9 @@ use super::device::{Device, bytes, failure};
 use super::submission::Pending;
 use super::sums::{Partials, Shape};
 use super::{FLOAT_BYTES, Shader, pitch, wgsl};
+use crate::engine::Tile;
+use crate::engine::sum::Totals;
 use crate::error::Result;
-use crate::run::Batch;
-use crate::run::reduce::Totals;
 
 /// Long enough to amortise a submission, and short enough that most of a large transfer overlaps.
 const CHUNK_BYTES: usize = 16 << 20;
@@ -50,17 +50,17 @@ impl Slot {
         Self { capacity, upload, inputs, outputs, table, download, bindings, partials, in_flight: None }
     }
 
-    fn start(&mut self, shader: &Shader, batch: &Batch<f32>, wanted: &Wanted, samples: Range<usize>) -> Result<()> {
+    fn start(&mut self, shader: &Shader, tile: &Tile<f32>, wanted: &Wanted, samples: Range<usize>) -> Result<()> {
         let pitch = pitch(samples.len());
-        let (inputs, outputs) = (shader.used.len() * pitch, shader.outputs * pitch);
-        let table = wgsl::table(samples.len(), (0..inputs).step_by(pitch), &shader.bytecode, batch.uniforms());
+        let (inputs, outputs) = (shader.interface.inputs.len() * pitch, shader.interface.outputs * pitch);
+        let table = wgsl::table(samples.len(), (0..inputs).step_by(pitch), &shader.bytecode, tile.uniforms);
         {
             let mut view = self.upload.get_mapped_range_mut(..bytes(inputs + table.len())).map_err(failure)?;
-            pack(batch, shader.used.iter().copied(), samples.clone(), &mut view);
+            pack(tile, shader.interface.inputs.iter().copied(), samples.clone(), &mut view);
             view.slice(inputs * FLOAT_BYTES..).copy_from_slice(bytemuck::cast_slice(&table));
         }
         self.upload.unmap();
-        let shape = Shape { samples: samples.len(), outputs: shader.outputs };
+        let shape = Shape { samples: samples.len(), outputs: shader.interface.outputs };
         let returned = if let Wanted::Results = wanted { outputs } else { shape.words() };
         let maps = [(&self.upload, self.capacity[0] + self.capacity[2]), (&self.download, returned)];
         let pending = shader.device.submit(&maps, |commands| {
@@ -76,40 +76,41 @@ impl Slot {
         Ok(())
     }
 
-    fn finish(&mut self, shader: &Shader, batch: &Batch<f32>, wanted: &mut Wanted) -> Result<()> {
+    fn finish(&mut self, shader: &Shader, tile: &Tile<f32>, wanted: &mut Wanted) -> Result<()> {
         let Some((pending, samples)) = self.in_flight.take() else { return Ok(()) };
         shader.device.wait(pending)?;
         match wanted {
-            Wanted::Results => unpack(&self.download, samples, batch),
+            Wanted::Results => unpack(&self.download, samples, tile),
             Wanted::Sums(_, totals) => {
-                Shape { samples: samples.len(), outputs: shader.outputs }.add(&self.download, totals)
+                Shape { samples: samples.len(), outputs: shader.interface.outputs }.add(&self.download, totals)
             }
         }
     }
 }
 
-pub fn run(shader: &Shader, slots: &mut Vec<Slot>, batch: &Batch<f32>, mut wanted: Wanted) -> Result<()> {
+pub fn run(shader: &Shader, slots: &mut Vec<Slot>, tile: &Tile<f32>, mut wanted: Wanted) -> Result<()> {
     let device = &shader.device;
-    let chunk =
-        device.chunk_len(shader.used.len().max(shader.written), CHUNK_BYTES, shader.cost).min(pitch(batch.len()));
-    let table = wgsl::table_len(shader.used.len(), &shader.bytecode, batch.uniforms());
-    let needed = [shader.used.len() * chunk, shader.written * chunk, table];
-    for (first, turn) in (0..batch.len()).step_by(chunk).zip((0..SLOTS).cycle()) {
+    let chunk = device
+        .chunk_len(shader.interface.inputs.len().max(shader.written), CHUNK_BYTES, shader.interface.cost)
+        .min(pitch(tile.samples().end));
+    let table = wgsl::table_len(shader.interface.inputs.len(), &shader.bytecode, tile.uniforms);
+    let needed = [shader.interface.inputs.len() * chunk, shader.written * chunk, table];
+    for (first, turn) in (0..tile.samples().end).step_by(chunk).zip((0..SLOTS).cycle()) {
         let capacity = slots.get(turn).map_or([0; 3], |slot| slot.capacity);
         if capacity.iter().zip(needed).any(|(&capacity, needed)| capacity < needed) {
             let grown =
                 Slot::new(device, [0, 1, 2].map(|index| capacity[index].max(needed[index].next_power_of_two())));
             slots.splice(turn..slots.len().min(turn + 1), [grown]);
         }
-        slots[turn].finish(shader, batch, &mut wanted)?;
-        slots[turn].start(shader, batch, &wanted, first..batch.len().min(first + chunk))?;
+        slots[turn].finish(shader, tile, &mut wanted)?;
+        slots[turn].start(shader, tile, &wanted, first..tile.samples().end.min(first + chunk))?;
     }
-    slots.iter_mut().try_for_each(|slot| slot.finish(shader, batch, &mut wanted))
+    slots.iter_mut().try_for_each(|slot| slot.finish(shader, tile, &mut wanted))
 }
 
 /// Writes these samples of some inputs as one chunk.
 pub fn pack(
-    batch: &Batch<f32>,
+    tile: &Tile<f32>,
     inputs: impl Iterator<Item = usize>,
     samples: Range<usize>,
     to: &mut wgpu::BufferViewMut,
@@ -118,7 +119,7 @@ pub fn pack(
     const STRETCH: usize = 1024;
     let mut strided = Vec::new();
     for (input, start) in inputs.zip((0..).step_by(pitch(samples.len()))) {
-        match batch.input_slice(input, samples.clone()) {
+        match tile.part(samples.clone()).input_slice(input) {
             Some(values) => write(to, start, values),
             None => strided.push((input, start)),
         }
@@ -127,7 +128,7 @@ pub fn pack(
     for first in samples.clone().step_by(STRETCH) {
         for &(input, start) in &strided {
             values.clear();
-            values.extend((first..samples.end.min(first + STRETCH)).map(|sample| batch.read(input, sample)));
+            values.extend((first..samples.end.min(first + STRETCH)).map(|sample| tile.read(input, sample)));
             write(to, start + first - samples.start, &values);
         }
     }
@@ -138,11 +139,11 @@ fn write(to: &mut wgpu::BufferViewMut, start: usize, values: &[f32]) {
 }
 
 /// Copies a mapped chunk to these samples of the outputs, and unmaps it.
-pub fn unpack(from: &Buffer, samples: Range<usize>, batch: &Batch<f32>) -> Result<()> {
+pub fn unpack(from: &Buffer, samples: Range<usize>, tile: &Tile<f32>) -> Result<()> {
     let pitch = pitch(samples.len());
-    let view = from.get_mapped_range(..bytes(batch.outputs().len() * pitch)).map_err(failure)?;
+    let view = from.get_mapped_range(..bytes(tile.outputs().len() * pitch)).map_err(failure)?;
     for (output, column) in bytemuck::cast_slice::<_, f32>(&view).chunks(pitch).enumerate() {
-        batch.write_slice(output, samples.start, &column[..samples.len()]);
+        tile.part(samples.clone()).write_slice(output, &column[..samples.len()]);
     }
     drop(view);
     from.unmap();

@@ -24,14 +24,14 @@ const MOST_STATEMENTS: usize = 400;
 const MOST_COST: usize = 2_000;
 const IS_PAST_END: &str = "i >= table[3]";
 
-pub struct Source {
+pub struct ShaderText {
     pub text: String,
     pub bytecode: Vec<u32>,
     /// The columns that it needs after the outputs.
     pub temporaries: usize,
 }
 
-impl Source {
+impl ShaderText {
     /// With a test that never holds, against a random number. No cache has seen it, and no compiler can drop it.
     pub fn made_unique(self) -> Self {
         let nonzero = RandomState::new().hash_one(0) as u32 | 1;
@@ -60,7 +60,7 @@ fn unsupported(what: &str) -> Error {
         .with_hint("use a CPU backend".to_owned())
 }
 
-pub fn source(program: &Program) -> Result<Source> {
+pub fn source(program: &Program) -> Result<ShaderText> {
     if program.precision == Precision::F64 {
         return Err(no_float64());
     }
@@ -90,7 +90,7 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {{
 }}
 "
     );
-    Ok(Source { text, bytecode, temporaries })
+    Ok(ShaderText { text, bytecode, temporaries })
 }
 
 fn straight_line(program: &Program, functions: &mut BTreeMap<Op, String>) -> String {

@@ -15,9 +15,9 @@ use inkwell::targets::{CodeModel, FileType, RelocMode, Target, TargetMachine};
 use super::{Backend, Code, Compiler, Engine, Options};
 use crate::codegen::body::Bodies;
 use crate::codegen::jit;
+use crate::engine::{Executable, Isa};
 use crate::error::{Error, Result};
 use crate::math::Real;
-use crate::run::{Executable, Isa};
 
 pub struct Llvm;
 

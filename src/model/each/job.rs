@@ -3,12 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use ndarray::ArrayViewMutD;
-
 use super::fits::SUMMARY;
 use super::{Curves, Setting};
-use crate::array::View;
-use crate::backend::Backend;
+use crate::array::{View, ViewMut};
+use crate::backend::Evaluable;
 use crate::error::{Error, ErrorKind, Result};
 use crate::kernel::Kernel;
 use crate::model::bounds::{UNBOUNDED, default_start};
@@ -46,7 +44,6 @@ pub struct Job<'a> {
     pub guesses: Guesses,
     /// For each of the code's variables, its place among the curves' arrays.
     pub sources: Vec<usize>,
-    copier: Kernel<f64>,
 }
 
 impl<'a> Job<'a> {
@@ -71,7 +68,6 @@ impl<'a> Job<'a> {
             searcher: Searcher::new(&model, &code)?,
             guesses: Guesses::default(),
             sources: code.variables.iter().filter_map(|name| outline.position(name)).collect(),
-            copier: Kernel::builder().formula("x").backend(Backend::Ndarray).threads(1).build_as()?,
             suits_swarm,
             model,
             code,
@@ -144,8 +140,7 @@ impl<'a> Job<'a> {
         let more = len.saturating_sub(column.values.len());
         column.values.try_reserve_exact(more).map_err(|_| ErrorKind::OutOfMemory { samples: len, outputs: 1 })?;
         column.values.resize(len, 0.0);
-        let copy = ArrayViewMutD::from_shape(&*shape, &mut column.values).expect("the lengths agree");
-        self.copier.broadcast(&[view.window(&ranges).stretched(&shape)])?.eval_into(&mut [copy.into()])
+        f64::copy(&[view.window(&ranges)], &[ViewMut::shaped(&mut column.values, &shape)], 1)
     }
 }
 

@@ -1,7 +1,5 @@
 //! One pass over the curves that the lanes hold: the model, the loss, and the sums of products.
 
-#![allow(unsafe_code)]
-
 use std::ops::Range;
 
 use super::algebra::Point;
@@ -13,7 +11,7 @@ use crate::math::Vectors;
 use crate::model::FitLoss;
 use crate::model::losses::Weighing;
 use crate::run::isa::with_vectors;
-use crate::run::{Batch, Column};
+use crate::run::{Batch, Controls};
 
 /// The rows that all of a tile's columns may have together, and still fit the first-level cache.
 const TILE_ROWS: usize = 240;
@@ -38,7 +36,6 @@ pub struct Evaluator<'a> {
     /// For each parameter and each early result, a tile that repeats it.
     repeated: Vec<Row>,
     results: Vec<Row>,
-    batch: Batch<'static, f64>,
 }
 
 impl<'a> Evaluator<'a> {
@@ -55,7 +52,6 @@ impl<'a> Evaluator<'a> {
             tile: 0,
             repeated: Vec::new(),
             results: Vec::new(),
-            batch: Batch::new(0),
         }
     }
 
@@ -129,7 +125,7 @@ impl<'a> Evaluator<'a> {
         (point.cost, point.squares) = (Row::ZERO, Row::ZERO);
         for first in (0..samples).step_by(tile) {
             let part = first..samples.min(first + tile);
-            run(&mut self.batch, &stages.last, &self.columns, part.clone(), &self.repeated, &mut self.results, tile)?;
+            run(&stages.last, &self.columns, part.clone(), &self.repeated, &mut self.results, tile)?;
             if needs_weighing {
                 code.isa.widest(
                     #[inline(always)]
@@ -153,7 +149,7 @@ impl<'a> Evaluator<'a> {
         self.run_early_stages(stages, values)?;
         for first in (0..samples).step_by(tile) {
             let part = first..samples.min(first + tile);
-            run(&mut self.batch, &stages.last, &self.columns, part.clone(), &self.repeated, &mut self.results, tile)?;
+            run(&stages.last, &self.columns, part.clone(), &self.repeated, &mut self.results, tile)?;
             let (targets, roots) =
                 (&self.columns[self.columns.len() - 1][part.clone()], &self.root_weights[part.clone()]);
             for (own, lane) in misses.chunks_exact_mut(samples).zip(0..LANES) {
@@ -173,7 +169,7 @@ impl<'a> Evaluator<'a> {
         self.repeated.chunks_exact_mut(tile).zip(values).for_each(|(rows, &value)| rows[..FEWEST_ROWS].fill(value));
         for stage in &stages.early {
             let (earlier, own) = self.repeated.split_at_mut(filled * tile);
-            run(&mut self.batch, stage, &self.columns, 0..FEWEST_ROWS, earlier, own, tile)?;
+            run(stage, &self.columns, 0..FEWEST_ROWS, earlier, own, tile)?;
             filled += stage.outputs;
         }
         code.isa.widest(
@@ -218,7 +214,6 @@ impl<'a> Evaluator<'a> {
 
 /// The slots after the columns, and the outputs, are each a tile apart.
 fn run(
-    batch: &mut Batch<f64>,
     stage: &Stage,
     columns: &[Vec<Row>],
     part: Range<usize>,
@@ -226,19 +221,17 @@ fn run(
     outputs: &mut [Row],
     tile: usize,
 ) -> Result<()> {
-    batch.restart(0..part.len() * LANES);
+    let mut batch = Batch::<f64>::new(part.len() * LANES);
     for &slot in &stage.reads {
         let rows = slot
             .checked_sub(columns.len())
             .map_or_else(|| &columns[slot][part.clone()], |slot| &repeated[slot * tile..][..part.len()]);
-        // SAFETY: the rows hold the batch's samples, and it is not run again before it restarts.
-        unsafe { batch.push_raw_input(Column::contiguous(rows.as_ptr().cast_mut().cast())) };
+        batch.push_input(bytemuck::cast_slice(rows).into());
     }
     for rows in outputs.chunks_exact_mut(tile).take(stage.outputs) {
-        // SAFETY: likewise, and these rows are borrowed exclusively.
-        unsafe { batch.push_raw_output(Column::contiguous(rows[..part.len()].as_mut_ptr().cast())) };
+        batch.push_output(bytemuck::cast_slice_mut(&mut rows[..part.len()]).into());
     }
-    stage.executable.run(batch, 1)
+    batch.run(&*stage.executable, Controls::threads(1))
 }
 
 /// Adds the products of each pair of columns, over so many rows, to a lower triangle.

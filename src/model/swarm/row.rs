@@ -5,7 +5,7 @@ use std::ops::{BitAnd, BitOr, Deref, DerefMut, Not};
 /// Two of the widest vectors.
 pub const LANES: usize = 16;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(64))]
 pub struct Row([f64; LANES]);
 

@@ -4,7 +4,7 @@ use ndarray::{Array1, Array2, ArrayView2, Axis, ShapeBuilder, Zip, s};
 
 use super::{any, builder, kernels};
 use crate::backend::Kind;
-use crate::run::reduce::{LEAF, Totals};
+use crate::engine::sum::{LEAF, Totals};
 use crate::tests::support::random_fraction;
 use crate::{Element, Kernel, KernelBuilder};
 

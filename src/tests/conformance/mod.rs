@@ -26,8 +26,8 @@ use std::sync::LazyLock;
 
 use super::support::{adapters, available, cpu_backends};
 use crate::backend::{Kind, Options};
+use crate::engine::Isa;
 use crate::math::Precision;
-use crate::run::Isa;
 use crate::{Backend, Element, ErrorKind, Kernel, KernelBuilder};
 
 #[derive(Clone, Copy, Debug)]

@@ -235,7 +235,7 @@ fn exponent_instructions_keep_the_bits_of_every_input() {
 
     use super::Target;
     use crate::backend::Backend;
-    use crate::run::Isa;
+    use crate::engine::Isa;
 
     const CHUNK: u32 = 1 << 14;
     let [widest, next, ..] = Isa::all() else { panic!("this machine has only one instruction set") };

@@ -1,16 +1,19 @@
 //! Moves a tile between an array of any type and layout, and adjacent floats.
 
-#![allow(unsafe_code)]
-
-use super::dtype::{Stored, with_stored};
-use super::nest::Operand;
-use super::region::Span;
-use super::view::{Run, Runs};
+use crate::engine::Isa;
+use crate::engine::dtype::{Stored, with_stored};
+use crate::engine::operand::Strided;
+use crate::engine::region::{Span, volume};
+use crate::engine::view::{Run, Runs};
 use crate::math::Real;
-use crate::run::Isa;
 
 /// The floats past its end that a gather may write. A short row is then one store, and no loop.
 pub const OVERRUN: usize = 8;
+
+/// A column of so many floats is copied sooner than a vector loop is set up.
+const SHORT: usize = 128;
+
+const ONE: Run = Run { len: 1, stride: 0 };
 
 /// The two innermost runs of a tile.
 #[derive(Clone, Copy)]
@@ -21,14 +24,20 @@ struct Plane {
 
 /// Calls `visit` with the address of each plane, and the position of its first number in the tile.
 #[inline(always)]
-fn planes_of(operand: &Operand, tile: &[Span], visit: &impl Fn(*mut u8, Plane, usize)) {
+fn planes_of(operand: &impl Strided, tile: &[Span], visit: &impl Fn(*mut u8, Plane, usize)) {
+    if let [span] = tile {
+        return visit(
+            operand.at(tile),
+            Plane { rows: ONE, row: Run { len: span.len, stride: operand.stride_along(0) } },
+            0,
+        );
+    }
     let mut runs = Runs::new();
     operand.list_runs(tile, &mut runs);
     for_each_plane(operand.at(tile), &runs, 0, visit);
 }
 
 fn for_each_plane(start: *mut u8, runs: &[Run], position: usize, visit: &impl Fn(*mut u8, Plane, usize)) {
-    const ONE: Run = Run { len: 1, stride: 0 };
     match *runs {
         [] => visit(start, Plane { rows: ONE, row: ONE }, position),
         [row] => visit(start, Plane { rows: ONE, row }, position),
@@ -52,15 +61,29 @@ impl Run {
 /// # Safety
 /// The operand has a number for the tile's first index.
 #[inline]
-pub unsafe fn read<T: Real>(from: &Operand, tile: &[Span]) -> T {
+pub unsafe fn read<T: Real>(from: &impl Strided, tile: &[Span]) -> T {
     // SAFETY: by this function's contract.
-    with_stored!(from.dtype, E => unsafe { from.at(tile).cast::<E>().read_unaligned().to() })
+    with_stored!(from.dtype(), E => unsafe { from.at(tile).cast::<E>().read_unaligned().to() })
+}
+
+/// # Safety
+/// `to` has room for `len` floats and [`OVERRUN`] more.
+#[inline(always)]
+pub unsafe fn repeat<T: Real>(value: T, to: *mut T, len: usize) {
+    // SAFETY: by this function's contract.
+    (0..len).step_by(OVERRUN).for_each(|at| unsafe { to.add(at).cast::<[T; OVERRUN]>().write([value; OVERRUN]) });
 }
 
 /// # Safety
 /// The operand has the tile's numbers. `to` has room for them and [`OVERRUN`] more, and overlaps none of them.
-pub unsafe fn gather<T: Real>(isa: &Isa, from: &Operand, tile: &[Span], to: *mut T) {
-    let convert: unsafe fn(&Isa, *mut u8, Plane, *mut T) = with_stored!(from.dtype, E => gather_plane::<E, T>);
+#[inline]
+pub unsafe fn gather<T: Real, A: Strided>(isa: &Isa, from: &A, tile: &[Span], to: *mut T) {
+    if A::HAS_ONE_LOOP && tile[0].len <= SHORT && from.is_of::<T>() {
+        let (start, run) = (from.at(tile), Run { len: tile[0].len, stride: from.stride_along(0) });
+        // SAFETY: by this function's contract.
+        return (0..run.len).for_each(|at| unsafe { to.add(at).write(run.at(start, at).cast::<T>().read()) });
+    }
+    let convert: unsafe fn(&Isa, *mut u8, Plane, *mut T) = with_stored!(from.dtype(), E => gather_plane::<E, T>);
     // SAFETY: by this function's contract. The planes come in order, so each overwrites what the last overran.
     let visit = |start, plane, position| unsafe { convert(isa, start, plane, to.add(position)) };
     planes_of(from, tile, &visit);
@@ -68,8 +91,9 @@ pub unsafe fn gather<T: Real>(isa: &Isa, from: &Operand, tile: &[Span], to: *mut
 
 /// # Safety
 /// The tile's numbers of the operand are the caller's to write. `from` has as many floats, and overlaps none of them.
-pub unsafe fn scatter<T: Real>(isa: &Isa, from: *const T, to: &Operand, tile: &[Span]) {
-    let convert: unsafe fn(&Isa, *const T, *mut u8, Plane) = with_stored!(to.dtype, E => scatter_plane::<E, T>);
+#[inline]
+pub unsafe fn scatter<T: Real>(isa: &Isa, from: *const T, to: &impl Strided, tile: &[Span]) {
+    let convert: unsafe fn(&Isa, *const T, *mut u8, Plane) = with_stored!(to.dtype(), E => scatter_plane::<E, T>);
     // SAFETY: by this function's contract.
     let visit = |start, plane, position| unsafe { convert(isa, from.add(position), start, plane) };
     planes_of(to, tile, &visit);
@@ -99,10 +123,7 @@ unsafe fn gather_plane<E: Stored, T: Real>(isa: &Isa, start: *mut u8, Plane { ro
                 move || {
                     for (from, to) in each_row {
                         if row.stride == 0 {
-                            let repeated = [read(from); OVERRUN];
-                            (0..row.len)
-                                .step_by(OVERRUN)
-                                .for_each(|at| to.add(at).cast::<[T; OVERRUN]>().write(repeated));
+                            repeat(read(from), to, row.len);
                         } else {
                             (0..row.len).for_each(|at| to.add(at).write(read(row.at(from, at))));
                         }
@@ -137,6 +158,58 @@ unsafe fn scatter_plane<E: Stored, T: Real>(isa: &Isa, from: *const T, start: *m
             );
         } else {
             each_row.for_each(|(from, to)| (0..row.len).for_each(|at| write(from.add(at), row.at(to, at))));
+        }
+    }
+}
+
+/// # Safety
+/// The operand is the first of two whose native floats alternate in the tile, and both can be read. Each column has room for the
+/// tile, and overlaps nothing else.
+pub unsafe fn split_pair<T: Real>(isa: &Isa, first: &impl Strided, tile: &[Span], columns: [*mut T; 2]) {
+    unsafe fn of<E: Stored, T: Real>(isa: &Isa, from: *const [E; 2], len: usize, [even, odd]: [*mut T; 2]) {
+        // SAFETY: by the outer function's contract.
+        let step = move |at| unsafe {
+            let [a, b] = from.add(at).read_unaligned();
+            even.add(at).write(a.to());
+            odd.add(at).write(b.to());
+        };
+        isa.widest(
+            #[inline(always)]
+            || (0..len).for_each(step),
+        );
+    }
+    let (from, len) = (first.at(tile), volume(tile));
+    // SAFETY: by this function's contract.
+    unsafe {
+        if first.dtype().is_float32() {
+            of::<f32, T>(isa, from.cast(), len, columns)
+        } else {
+            of::<f64, T>(isa, from.cast(), len, columns)
+        }
+    }
+}
+
+/// # Safety
+/// As for [`split_pair`], where the operands are the caller's to write and the columns hold the tile.
+pub unsafe fn merge_pair<T: Real>(isa: &Isa, columns: [*mut T; 2], first: &impl Strided, tile: &[Span]) {
+    unsafe fn of<E: Stored, T: Real>(isa: &Isa, [even, odd]: [*mut T; 2], to: *mut [E; 2], len: usize) {
+        // SAFETY: by the outer function's contract.
+        let step = move |at| unsafe {
+            to.add(at)
+                .write_unaligned([E::from_f64(even.add(at).read().into()), E::from_f64(odd.add(at).read().into())])
+        };
+        isa.widest(
+            #[inline(always)]
+            || (0..len).for_each(step),
+        );
+    }
+    let (to, len) = (first.at(tile), volume(tile));
+    // SAFETY: by this function's contract.
+    unsafe {
+        if first.dtype().is_float32() {
+            of::<f32, T>(isa, columns, to.cast(), len)
+        } else {
+            of::<f64, T>(isa, columns, to.cast(), len)
         }
     }
 }

@@ -5,11 +5,12 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use ndarray::{ArrayBase, ArrayD, ArrayView, ArrayViewMut, Data, DataMut, Dimension};
+use ndarray::{ArrayBase, ArrayView, ArrayViewMut, ArrayViewMutD, Data, DataMut, Dimension};
 use smallvec::SmallVec;
 
-use super::dtype::Kind;
+use super::dtype::Primitive;
 use super::{Dtype, Number};
+use crate::math::Real;
 
 /// So many numbers, each so many bytes after the last.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -63,6 +64,23 @@ impl View<'_> {
         own.filter(|run| run.len > 1).map_or(0, |run| run.stride)
     }
 
+    #[inline]
+    pub(super) fn broadcasts_to(&self, shape: &[usize]) -> bool {
+        let fits = |(run, &len): (&Run, &usize)| run.len == 1 || run.len == len;
+        self.axes.len() <= shape.len() && self.axes.iter().rev().zip(shape.iter().rev()).all(fits)
+    }
+
+    /// Whether it is adjacent and aligned floats of this type and shape, in row-major order.
+    #[inline]
+    pub(super) fn is_dense<T: Real>(&self, shape: &[usize]) -> bool {
+        let follows = |inner: isize, (run, &len): (&Run, &usize)| {
+            (run.len == len && (len == 1 || run.stride == inner)).then(|| inner.wrapping_mul(len as isize))
+        };
+        (self.dtype, self.axes.len()) == (Dtype::of_real::<T>(), shape.len())
+            && self.start.cast::<T>().is_aligned()
+            && self.axes.iter().zip(shape).rev().try_fold(size_of::<T>() as isize, follows).is_some()
+    }
+
     pub(crate) fn shape(&self) -> impl DoubleEndedIterator<Item = usize> + ExactSizeIterator {
         self.axes.iter().map(|run| run.len)
     }
@@ -88,21 +106,13 @@ impl View<'_> {
 
     /// As the floats that have the same bits, if it has integers of 64 bits.
     pub(crate) fn bits(&self) -> Option<Self> {
-        Some(Self { dtype: self.dtype.seen_as(Kind::F64)?, ..self.clone() })
+        Some(Self { dtype: self.dtype.seen_as(Primitive::F64)?, ..self.clone() })
     }
 
     /// With these axes, in this order. One that it lacks has length 1.
     pub(crate) fn arranged(&self, axes: impl IntoIterator<Item = Option<usize>>) -> Self {
         let run = |axis: Option<usize>| axis.map_or(Run { len: 1, stride: 0 }, |axis| self.axes[axis]);
         Self { axes: axes.into_iter().map(run).collect(), ..self.clone() }
-    }
-
-    /// Repeated along its axes of length 1, to a shape of as many dimensions.
-    pub(crate) fn stretched(mut self, shape: &[usize]) -> Self {
-        for (run, &len) in self.axes.iter_mut().zip(shape).filter(|(run, _)| run.len == 1) {
-            *run = Run { len, stride: 0 };
-        }
-        self
     }
 
     /// Its share of a part of a shape that it broadcasts to.
@@ -164,6 +174,11 @@ impl<'a> ViewMut<'a> {
         Self { view, may_overlap }
     }
 
+    /// Numbers in row-major order.
+    pub(crate) fn shaped<E: Number>(numbers: &'a mut [E], shape: &[usize]) -> Self {
+        ArrayViewMutD::from_shape(shape, numbers).expect("the lengths agree").into()
+    }
+
     /// The length of each axis.
     pub fn shape(&self) -> impl Iterator<Item = usize> {
         self.view.shape()
@@ -194,17 +209,18 @@ impl<'a> ViewMut<'a> {
 
     /// One that takes the low bits of whole numbers, if it has integers of 32 bits.
     pub(crate) fn wrapping(&mut self) -> Option<ViewMut<'_>> {
-        let view = View { dtype: self.view.dtype.seen_as(Kind::Wrapping)?, ..self.view.clone() };
+        let view = View { dtype: self.view.dtype.seen_as(Primitive::Wrapping)?, ..self.view.clone() };
         Some(ViewMut { view, may_overlap: self.may_overlap })
     }
 
-    /// Copies in an array of its own shape and type.
-    pub(crate) fn assign<E: Number>(&mut self, values: &ArrayD<E>) {
-        assert!(self.dtype() == Dtype::of::<E>() && self.shape().eq(values.shape().iter().copied()));
-        for (index, &value) in values.indexed_iter() {
-            let offsets = self.view.axes.iter().zip(index.slice()).map(|(run, &at)| run.stride * at as isize);
+    /// Copies in numbers of its own type, in row-major order.
+    pub(crate) fn assign<E: Number>(&mut self, values: &[E]) {
+        assert!(self.dtype() == Dtype::of::<E>() && values.len() == self.shape().product::<usize>());
+        for (index, &value) in values.iter().enumerate() {
+            let step = |(rest, offset), run: &Run| (rest / run.len, offset + run.stride * (rest % run.len) as isize);
+            let (_, offset) = self.view.axes.iter().rev().fold((index, 0), step);
             // SAFETY: the index is within the shape, and the type is the array's.
-            unsafe { self.view.start.offset(offsets.sum()).cast::<E>().write_unaligned(value) };
+            unsafe { self.view.start.offset(offset).cast::<E>().write_unaligned(value) };
         }
     }
 }

@@ -28,6 +28,7 @@ impl Span {
 
 pub type Region = PerLoop<Span>;
 
+#[inline]
 pub fn volume(region: &[Span]) -> usize {
     region.iter().map(|span| span.len).product()
 }
@@ -39,11 +40,13 @@ pub struct Grid<'a> {
 }
 
 impl Grid<'_> {
+    #[inline]
     fn cuts(&self, axis: usize) -> usize {
         let (len, step) = (self.region[axis].len, self.steps[axis]);
         if step >= len { 1 } else { len.div_ceil(step) }
     }
 
+    #[inline]
     pub fn count(&self) -> usize {
         (0..self.region.len()).map(|axis| self.cuts(axis)).product()
     }
@@ -51,7 +54,8 @@ impl Grid<'_> {
     /// The cell with this number, where the last of the loops in `order` changes fastest.
     #[inline(always)]
     pub fn cell(&self, mut number: usize, order: impl DoubleEndedIterator<Item = usize>) -> Region {
-        let mut cell = Region::from_slice(self.region);
+        let mut cell = Region::new();
+        self.region.iter().for_each(|&span| cell.push(span));
         for axis in order.rev() {
             let (cuts, step) = (self.cuts(axis), self.steps[axis]);
             if cuts > 1 {
@@ -62,6 +66,34 @@ impl Grid<'_> {
         }
         cell
     }
+
+    /// Moves on to the next cell, with the last loop fastest. Gives the loops that it moved in, or all if its shape changed.
+    #[inline(always)]
+    pub fn advance(&self, cell: &mut [Span]) -> Axes {
+        let mut changed = 0;
+        for (axis, (span, whole)) in cell.iter_mut().zip(self.region).enumerate().rev() {
+            let wraps = span.end() == whole.end();
+            let first = if wraps { whole.first } else { span.end() };
+            let next = Span { first, len: self.steps[axis].min(whole.end() - first) };
+            changed |= if next.len == span.len { Axes::from(next != *span) << axis } else { Axes::MAX };
+            *span = next;
+            if !wraps {
+                break;
+            }
+        }
+        changed
+    }
+}
+
+/// In consecutive parts.
+#[inline]
+pub fn ranges(Range { mut start, end }: Range<usize>, longest: usize) -> impl Iterator<Item = Range<usize>> {
+    // Not `step_by`, whose division a short call would feel.
+    std::iter::from_fn(move || {
+        let part = start..end.min(start.saturating_add(longest));
+        start = part.end;
+        (!part.is_empty()).then_some(part)
+    })
 }
 
 /// With only the first index of each other loop.

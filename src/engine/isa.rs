@@ -40,7 +40,7 @@ pub type Unit = Level;
 #[cfg(target_arch = "x86_64")]
 macro_rules! with_vectors {
     ($unit:expr, $real:ty, $vectors:ident => $body:expr) => {{
-        use $crate::run::isa::Unit;
+        use $crate::engine::isa::Unit;
         use $crate::math::Real;
         match $unit {
             Unit::Avx512(avx512) => with_vectors!(@ <$real as Real>::avx512_pair(avx512), $vectors => $body),

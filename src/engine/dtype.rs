@@ -10,7 +10,7 @@ use crate::math::{Precision, Real};
 use crate::program::Type;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum Primitive {
     Bool,
     I8,
     I16,
@@ -30,7 +30,7 @@ pub(super) enum Kind {
 /// A type of number, in either byte order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Dtype {
-    pub(super) kind: Kind,
+    pub(super) kind: Primitive,
     pub(super) is_swapped: bool,
     /// Whether an imaginary part of the same kind follows.
     is_complex: bool,
@@ -39,16 +39,16 @@ pub struct Dtype {
 /// Evaluates `$body` with `$E` as the [`Stored`] type of a dtype.
 macro_rules! with_stored {
     ($dtype:expr, $E:ident => $body:expr) => {{
-        use $crate::array::dtype::{Half, Kind, Swapped, Truth, Wrapping};
+        use $crate::engine::dtype::{Half, Primitive, Swapped, Truth, Wrapping};
         with_stored!(@ $dtype, $E => $body;
             Bool Truth, I8 i8, U8 u8;
             I16 i16, I32 i32, I64 i64, U16 u16, U32 u32, U64 u64, F16 Half, F32 f32, F64 f64, Wrapping Wrapping)
     }};
     (@ $dtype:expr, $E:ident => $body:expr; $($byte:ident $narrow:ty),*; $($kind:ident $wide:ty),*) => {
         match ($dtype.kind, $dtype.is_swapped) {
-            $((Kind::$byte, _) => { type $E = $narrow; $body })*
-            $((Kind::$kind, false) => { type $E = $wide; $body })*
-            $((Kind::$kind, true) => { type $E = Swapped<$wide>; $body })*
+            $((Primitive::$byte, _) => { type $E = $narrow; $body })*
+            $((Primitive::$kind, false) => { type $E = $wide; $body })*
+            $((Primitive::$kind, true) => { type $E = Swapped<$wide>; $body })*
         }
     };
 }
@@ -57,25 +57,25 @@ pub(super) use with_stored;
 impl Dtype {
     /// That of a Rust type.
     pub const fn of<E: Number>() -> Self {
-        Self { kind: E::KIND, is_swapped: false, is_complex: E::IS_COMPLEX }
+        Self { kind: E::PRIMITIVE, is_swapped: false, is_complex: E::IS_COMPLEX }
     }
 
     /// From NumPy's letter for its kind, its size, and whether it is not in this machine's byte order. There is none
     /// for text, dates, objects and long doubles.
     pub fn from_numpy(letter: u8, bytes: usize, is_swapped: bool) -> Option<Self> {
         let kind = match (letter, bytes) {
-            (b'f', 8) | (b'c', 16) => Kind::F64,
-            (b'f', 4) | (b'c', 8) => Kind::F32,
-            (b'f', 2) => Kind::F16,
-            (b'b', 1) => Kind::Bool,
-            (b'i', 1) => Kind::I8,
-            (b'i', 2) => Kind::I16,
-            (b'i', 4) => Kind::I32,
-            (b'i', 8) => Kind::I64,
-            (b'u', 1) => Kind::U8,
-            (b'u', 2) => Kind::U16,
-            (b'u', 4) => Kind::U32,
-            (b'u', 8) => Kind::U64,
+            (b'f', 8) | (b'c', 16) => Primitive::F64,
+            (b'f', 4) | (b'c', 8) => Primitive::F32,
+            (b'f', 2) => Primitive::F16,
+            (b'b', 1) => Primitive::Bool,
+            (b'i', 1) => Primitive::I8,
+            (b'i', 2) => Primitive::I16,
+            (b'i', 4) => Primitive::I32,
+            (b'i', 8) => Primitive::I64,
+            (b'u', 1) => Primitive::U8,
+            (b'u', 2) => Primitive::U16,
+            (b'u', 4) => Primitive::U32,
+            (b'u', 8) => Primitive::U64,
             _ => return None,
         };
         Some(Self { kind, is_swapped, is_complex: letter == b'c' })
@@ -83,7 +83,7 @@ impl Dtype {
 
     /// Whether it is float32 or a pair of them, in either byte order.
     pub fn is_float32(self) -> bool {
-        self.kind == Kind::F32
+        self.kind == Primitive::F32
     }
 
     /// Whether it is a pair of floats.
@@ -103,7 +103,7 @@ impl Dtype {
 
     #[inline]
     pub(crate) fn held(self) -> Type {
-        use Kind::*;
+        use Primitive::*;
         let integer = |bits| Type::Integer { bits, is_signed: matches!(self.kind, I8 | I16 | I32 | I64 | Wrapping) };
         match self.kind {
             F16 | F32 | F64 => {
@@ -121,6 +121,7 @@ impl Dtype {
         }
     }
 
+    #[inline(always)]
     pub(super) fn of_real<T: Real>() -> Self {
         if T::PRECISION == Precision::F32 { Self::of::<f32>() } else { Self::of::<f64>() }
     }
@@ -131,7 +132,7 @@ impl Dtype {
     }
 
     /// Another way to see the same bytes.
-    pub(super) fn seen_as(self, kind: Kind) -> Option<Self> {
+    pub(super) fn seen_as(self, kind: Primitive) -> Option<Self> {
         Some(Self { kind, ..self }).filter(|other| self.is_integer() && other.bytes() == self.bytes())
     }
 
@@ -147,7 +148,7 @@ impl Dtype {
         }
         let rest = |row: &[u8]| {
             let bits = if self.is_swapped { first::<u64>(row).swap_bytes() } else { first(row) };
-            let whole = if self.kind == Kind::I64 { i128::from(bits as i64) } else { bits.into() };
+            let whole = if self.kind == Primitive::I64 { i128::from(bits as i64) } else { bits.into() };
             (whole - whole as f64 as i128) as f64
         };
         to.extend(bytes.chunks(step).map(rest));
@@ -174,7 +175,7 @@ fn first<E: Stored>(bytes: &[u8]) -> E {
 pub trait Number: Typed + Copy + Send + Sync {}
 
 pub(super) trait Typed {
-    const KIND: Kind;
+    const PRIMITIVE: Primitive;
     const IS_COMPLEX: bool = false;
 }
 
@@ -196,7 +197,7 @@ macro_rules! numbers {
         impl Number for $type {}
 
         impl Typed for $type {
-            const KIND: Kind = Kind::$kind;
+            const PRIMITIVE: Primitive = Primitive::$kind;
         }
 
         impl Stored for $type {
@@ -222,14 +223,14 @@ numbers!(I8 i8, I16 i16, I32 i32, I64 i64, U8 u8, U16 u16, U32 u32, U64 u64, F32
 impl<T: Element> Number for Complex<T> {}
 
 impl<T: Element> Typed for Complex<T> {
-    const KIND: Kind = T::KIND;
+    const PRIMITIVE: Primitive = T::PRIMITIVE;
     const IS_COMPLEX: bool = true;
 }
 
 impl Number for bool {}
 
 impl Typed for bool {
-    const KIND: Kind = Kind::Bool;
+    const PRIMITIVE: Primitive = Primitive::Bool;
 }
 
 /// A boolean. NumPy takes any byte but zero for true.

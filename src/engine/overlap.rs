@@ -1,53 +1,33 @@
 //! Outputs that share memory with a call's other arrays. Seeing an overlap where there is none only costs a copy.
 
-#![allow(unsafe_code)]
+use super::nest::{Loop, Nest};
+use super::operand::Operand;
 
-use super::convert;
-use super::nest::{Loop, Nest, Operand, members};
-use super::region::{part_along, volume};
-use crate::error::{ErrorKind, Result};
-use crate::math::Real;
-use crate::run::Isa;
-
-/// How a call deals with outputs that share memory with its other arrays.
 #[derive(Default)]
-pub struct Overlaps<T> {
-    pub is_in_place: bool,
+pub struct Overlaps {
+    /// Whether an output is also an input, or another output.
+    pub is_aliased: bool,
     pub among_outputs: bool,
-    /// What some inputs now point into.
-    copies: Vec<Vec<T>>,
+    /// The inputs that an output could change before they are read.
+    pub endangered: Vec<usize>,
 }
 
-impl<T: Real> Overlaps<T> {
-    /// Replaces by a copy each input that an output could change before it is read.
-    ///
-    /// # Safety
-    /// The inputs have the nest's numbers.
-    pub unsafe fn resolve(nest: &mut Nest, isa: &Isa) -> Result<Self> {
-        let (whole, Nest { loops, inputs, outputs, .. }) = (nest.region(), nest);
+impl Overlaps {
+    pub fn find(Nest { loops, inputs, outputs, .. }: &Nest) -> Self {
         let is_shared = |(index, output): (usize, &Operand)| {
             may_overlap_itself(output, loops) || outputs[..index].iter().any(|other| may_overlap(output, other, loops))
         };
         let among_outputs = outputs.iter().enumerate().any(is_shared);
-        let mut found = Self { is_in_place: among_outputs, among_outputs, copies: Vec::new() };
-        for input in inputs {
+        let mut found = Self { is_aliased: among_outputs, among_outputs, endangered: Vec::new() };
+        for (index, input) in inputs.iter().enumerate() {
             let mut sharing = outputs.iter().filter(|output| may_overlap(input, output, loops)).peekable();
-            if sharing.peek().is_none() {
-                continue;
+            match sharing.peek().is_some() {
+                true if !among_outputs && sharing.all(|output| coincide(input, output)) => found.is_aliased = true,
+                true => found.endangered.push(index),
+                false => {}
             }
-            if !among_outputs && sharing.all(|output| coincide(input, output)) {
-                found.is_in_place = true;
-                continue;
-            }
-            let own = part_along(&whole, input.axes());
-            let too_large = |()| ErrorKind::OutOfMemory { samples: volume(&own), outputs: 1 };
-            let copy =
-                found.copies.push_mut(bytemuck::try_zeroed_vec(volume(&own) + convert::OVERRUN).map_err(too_large)?);
-            // SAFETY: by this function's contract, and the copy has room.
-            unsafe { convert::gather(isa, input, &own, copy.as_mut_ptr()) };
-            *input = Operand::dense(copy.as_mut_ptr(), &own, members(input.axes()));
         }
-        Ok(found)
+        found
     }
 }
 

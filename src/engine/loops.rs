@@ -10,14 +10,14 @@ use super::{Granule, Isa};
 use crate::math::{Float, LaneFunction, Lanes, Op, Real, Vectors, Visitor, functions};
 
 #[derive(Clone, Copy)]
-pub struct Operand<T> {
+pub struct OpArgument<T> {
     pub start: *const T,
     /// Whether it is one float for all samples.
     pub uniform: bool,
 }
 
-pub struct Arguments<T> {
-    pub operands: [Operand<T>; 3],
+pub struct OpArguments<T> {
+    pub operands: [OpArgument<T>; 3],
     pub result: *mut T,
     pub len: usize,
     /// As many floats to fetch into the cache meanwhile. Any address will do.
@@ -25,7 +25,7 @@ pub struct Arguments<T> {
 }
 
 #[derive(Clone, Copy)]
-pub struct Loop<T>(unsafe fn(&Isa, &Arguments<T>));
+pub struct OpLoop<T>(unsafe fn(&Isa, &OpArguments<T>));
 
 /// `Outer(Inner(x, y), z)`, or `Outer(z, Inner(x, y))`. Each op rounds as it would alone.
 struct Pair<Inner, Outer, const INNER_IS_LEFT: bool>(PhantomData<(Inner, Outer)>);
@@ -42,13 +42,13 @@ impl<Inner: LaneFunction, Outer: LaneFunction, const INNER_IS_LEFT: bool> LaneFu
     }
 }
 
-impl<T: Real> Loop<T> {
+impl<T: Real> OpLoop<T> {
     pub fn of(op: Op) -> Self {
         struct Pick<T>(PhantomData<T>);
         impl<T: Real> Visitor for Pick<T> {
-            type Output = Loop<T>;
-            fn visit<F: LaneFunction>(self) -> Loop<T> {
-                Loop::applying::<F>()
+            type Output = OpLoop<T>;
+            fn visit<F: LaneFunction>(self) -> OpLoop<T> {
+                OpLoop::applying::<F>()
             }
         }
         op.visit(Pick(PhantomData))
@@ -58,16 +58,16 @@ impl<T: Real> Loop<T> {
     /// operands, then the outer one's other operand.
     pub fn of_pair(inner: Op, outer: Op, inner_is_left: bool) -> Option<Self> {
         use functions::{Abs, Add, Div, Mul, Sqrt, Sub};
-        fn around<T: Real, Inner: LaneFunction>(outer: Op, inner_is_left: bool) -> Option<Loop<T>> {
+        fn around<T: Real, Inner: LaneFunction>(outer: Op, inner_is_left: bool) -> Option<OpLoop<T>> {
             Some(match (outer, inner_is_left) {
-                (Op::Add, _) => Loop::applying::<Pair<Inner, Add, true>>(),
-                (Op::Mul, _) => Loop::applying::<Pair<Inner, Mul, true>>(),
-                (Op::Sub, true) => Loop::applying::<Pair<Inner, Sub, true>>(),
-                (Op::Sub, false) => Loop::applying::<Pair<Inner, Sub, false>>(),
-                (Op::Div, true) => Loop::applying::<Pair<Inner, Div, true>>(),
-                (Op::Div, false) => Loop::applying::<Pair<Inner, Div, false>>(),
-                (Op::Abs, _) => Loop::applying::<Pair<Inner, Abs, true>>(),
-                (Op::Sqrt, _) => Loop::applying::<Pair<Inner, Sqrt, true>>(),
+                (Op::Add, _) => OpLoop::applying::<Pair<Inner, Add, true>>(),
+                (Op::Mul, _) => OpLoop::applying::<Pair<Inner, Mul, true>>(),
+                (Op::Sub, true) => OpLoop::applying::<Pair<Inner, Sub, true>>(),
+                (Op::Sub, false) => OpLoop::applying::<Pair<Inner, Sub, false>>(),
+                (Op::Div, true) => OpLoop::applying::<Pair<Inner, Div, true>>(),
+                (Op::Div, false) => OpLoop::applying::<Pair<Inner, Div, false>>(),
+                (Op::Abs, _) => OpLoop::applying::<Pair<Inner, Abs, true>>(),
+                (Op::Sqrt, _) => OpLoop::applying::<Pair<Inner, Sqrt, true>>(),
                 _ => return None,
             })
         }
@@ -95,18 +95,18 @@ impl<T: Real> Loop<T> {
     /// `len` is a multiple of the granule. The result, and each operand that the op takes and that is
     /// not uniform, has that many floats. The result may be an operand, but overlaps none in part.
     #[inline]
-    pub unsafe fn run(self, isa: &Isa, arguments: &Arguments<T>) {
+    pub unsafe fn run(self, isa: &Isa, arguments: &OpArguments<T>) {
         // SAFETY: by this function's contract.
         unsafe { self.0(isa, arguments) }
     }
 }
 
 /// # Safety
-/// As for [`Loop::run`].
+/// As for [`OpLoop::run`].
 #[inline(always)]
 unsafe fn apply<T: Real, V: Vectors<Real = T>, F: LaneFunction>(
     lanes: V,
-    &Arguments { ref operands, result, len, upcoming }: &Arguments<T>,
+    &OpArguments { ref operands, result, len, upcoming }: &OpArguments<T>,
 ) {
     let width = V::LEN;
     // A uniform operand is a vector that is read again and again, so that one loop serves all cases.

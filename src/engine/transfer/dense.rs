@@ -8,28 +8,29 @@ use std::arch::x86_64::*;
 use std::hint::black_box;
 use std::marker::PhantomData;
 
-use super::{Column, Rows, steps};
+use super::transpose::steps;
+use crate::engine::Column;
 use crate::math::{Avx512, Real};
 
 /// The 32-bit words of a vector. A float64 moves as two of them.
 const WORDS: usize = 16;
 
-/// None if the matrix is too wide for the registers, or too short.
+/// Says whether it did, as the matrix may be too wide for the registers, or too short.
 ///
 /// # Safety
 /// The matrix is dense and has `count` rows, and each of its columns has one in `to` with room for them.
-pub unsafe fn run<T: Real>(avx512: Avx512, from: Rows<T>, to: &[Column<T>], count: usize) -> Option<usize> {
+pub unsafe fn transpose<T: Real>(avx512: Avx512, from: *const T, to: &[Column<T>], count: usize) -> bool {
     macro_rules! by_width {
         ($($width:literal)*) => {
-            match from.width {
+            match to.len() {
                 // SAFETY: by this function's contract.
-                $($width => avx512.enable(#[inline(always)] || unsafe { Matrix::<T, $width>::sweep(from.leftmost.start, to, count) }),)*
-                _ => return None,
+                $($width => avx512.enable(#[inline(always)] || unsafe { Matrix::<T, $width>::sweep(from, to, count) }),)*
+                _ => return false,
             }
         };
     }
-    by_width!(2 3 4 5 6 7 8 9 10 11 12 13 14 15 16);
-    (count >= T::PER_LINE).then_some(count)
+    by_width!(3 4 5 6 7 8 9 10 11 12 13 14 15 16);
+    count >= T::PER_LINE
 }
 
 /// A loop over up to 16 indices. The compiler would leave a longer one rolled, and its vectors in memory.
@@ -55,7 +56,7 @@ impl<T: Real, const WIDTH: usize> Matrix<T, WIDTH> {
     const BITS: usize = Self::ODD.next_power_of_two().ilog2() as usize;
 
     /// # Safety
-    /// As for [`run`], and AVX-512 is enabled.
+    /// As for [`transpose`], and AVX-512 is enabled.
     #[inline(always)]
     unsafe fn sweep(from: *const T, to: &[Column<T>], count: usize) {
         let to: [_; WIDTH] = std::array::from_fn(|column| to[column].start);

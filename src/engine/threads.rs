@@ -14,10 +14,11 @@ use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::pool;
+use crate::error::Result;
 
 /// The vector instructions, some 40 µs of them, that make waking one more thread worth its cost.
 const WORK_TO_WAKE: usize = 250_000;
@@ -28,7 +29,7 @@ const STILL_AWAKE: Duration = Duration::from_micros(10);
 /// The least work in one part, which is the longest that the caller may have to wait.
 const WORK_PER_PART: usize = 10_000;
 
-type Task<'a> = dyn Fn(Range<usize>) + Sync + 'a;
+type PartTask<'a> = dyn Fn(Range<usize>) + Sync + 'a;
 
 /// A stretch of the samples. It fills a cache line, which only its owner then writes until others come to help.
 #[repr(align(64))]
@@ -41,7 +42,7 @@ struct Home {
 
 /// One call of [`split`], as its threads see it.
 struct Sharing {
-    task: *const Task<'static>,
+    task: *const PartTask<'static>,
     homes: Vec<Home>,
     alignment: usize,
     shortest: usize,
@@ -60,13 +61,35 @@ unsafe impl Sync for Sharing {}
 /// Calls `task` on disjoint parts that cover `0..len` and start on multiples of `alignment`. `work`
 /// estimates its vector instructions. A panic in any part goes on in the caller.
 #[inline]
-pub fn split(len: usize, alignment: usize, work: usize, most_threads: usize, task: &Task) {
+pub fn split(len: usize, alignment: usize, work: usize, most_threads: usize, task: &PartTask) {
     match most_threads.min(work / WORK_TO_SHARE) {
         0 | 1 => task(0..len),
         useful => in_streak(work, |streak| {
             share(len, alignment, work, worth_waking(streak, useful.min(len / alignment)), task)
         }),
     }
+}
+
+#[inline]
+pub fn may_share(work: usize, most_threads: usize) -> bool {
+    most_threads > 1 && work >= 2 * WORK_TO_SHARE
+}
+
+/// As [`split`], for a task that may fail. Gives the first error.
+#[inline(always)]
+pub fn try_split(
+    len: usize,
+    alignment: usize,
+    work: usize,
+    most_threads: usize,
+    task: impl Fn(Range<usize>) -> Result<()> + Sync,
+) -> Result<()> {
+    if !may_share(work, most_threads) {
+        return task(0..len);
+    }
+    let failure = OnceLock::new();
+    split(len, alignment, work, most_threads, &|part| drop(task(part).map_err(|error| failure.set(error))));
+    failure.into_inner().map_or(Ok(()), Err)
 }
 
 /// The threads for this much work, the caller included.
@@ -80,7 +103,6 @@ pub fn worth_waking(work: usize, most: usize) -> usize {
 thread_local!(static HELPERS: Cell<usize> = const { Cell::new(0) });
 
 /// The helpers that finished a part, summed over this thread's calls since it last asked.
-#[allow(dead_code, reason = "only the benchmark asks")]
 pub fn take_helper_count() -> usize {
     HELPERS.take()
 }
@@ -94,13 +116,13 @@ fn in_streak(work: usize, call: impl FnOnce(usize)) {
     LAST.set(Some((Instant::now(), streak)));
 }
 
-fn share(len: usize, alignment: usize, work: usize, threads: usize, task: &Task) {
+fn share(len: usize, alignment: usize, work: usize, threads: usize, task: &PartTask) {
     if threads == 1 {
         return task(0..len);
     }
     // SAFETY: this only erases the lifetime. A helper calls the task only on a part that it has
     // claimed, and this function returns only when all parts are finished.
-    let task = unsafe { std::mem::transmute::<*const Task, *const Task<'static>>(task) };
+    let task = unsafe { std::mem::transmute::<*const PartTask, *const PartTask<'static>>(task) };
     let shortest = (len / (work / WORK_PER_PART)).max(1);
     let edge = |home: usize| len.min((len / threads * home + home.min(len % threads)).next_multiple_of(alignment));
     let homes = (0..threads).map(|home| Home { start: edge(home), next: edge(home).into(), end: edge(home + 1) });

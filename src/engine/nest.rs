@@ -1,20 +1,17 @@
 //! The loops that visit a broadcast shape: their order, and each array's strides along them.
 
-#![allow(unsafe_code)]
-
 use std::cmp::Reverse;
 
 use smallvec::SmallVec;
 
+use super::operand::Operand;
 use super::region::{PerLoop, Span};
-use super::view::{Run, Runs};
-use super::{Dtype, Job, View};
-use crate::backend::Evaluable;
+use super::sum::LEAF;
+use super::{Arrays, Task, View};
 use crate::error::{Error, Result};
 use crate::math::Real;
 use crate::program::Axes;
-use crate::run::reduce::LEAF;
-use crate::scratch::Buffer;
+use crate::scratch::recyclable;
 
 /// The length of each axis.
 pub type Shape = SmallVec<[usize; 4]>;
@@ -101,105 +98,24 @@ impl Loop {
     }
 }
 
-/// An array, as the loops see it.
-#[derive(Clone)]
-pub struct Operand {
-    /// Where the number for the first index of every loop is, or would be.
-    pub start: *mut u8,
-    pub dtype: Dtype,
-    /// In bytes.
-    pub strides: PerLoop<isize>,
-}
-
-// SAFETY: it is only dereferenced in unsafe code, which gives each thread its own part of what is written.
-unsafe impl Sync for Operand {}
-
-impl Operand {
-    pub fn scalar<T: Real>(value: &T, loops: usize) -> Self {
-        let start = std::ptr::from_ref(value).cast_mut().cast();
-        Self { start, dtype: Dtype::of_real::<T>(), strides: PerLoop::from_elem(0, loops) }
-    }
-
-    /// Adjacent numbers for a region, with the loops in this order. It does not vary along any others.
-    pub fn dense<T: Real>(first: *mut T, region: &[Span], order: impl DoubleEndedIterator<Item = usize>) -> Self {
-        let (mut strides, mut start, mut stride) = (PerLoop::from_elem(0, region.len()), first, 1);
-        for axis in order.rev() {
-            strides[axis] = (stride * size_of::<T>()) as isize;
-            start = start.wrapping_sub(region[axis].first.wrapping_mul(stride));
-            stride *= region[axis].len;
-        }
-        Self { start: start.cast(), dtype: Dtype::of_real::<T>(), strides }
-    }
-
-    #[inline]
-    pub fn axes(&self) -> Axes {
-        self.strides.iter().rev().fold(0, |later, &stride| later << 1 | Axes::from(stride != 0))
-    }
-
-    /// The address of a region's first number.
-    #[inline]
-    pub fn at(&self, region: &[Span]) -> *mut u8 {
-        let offsets = region.iter().zip(&self.strides).map(|(span, stride)| stride.wrapping_mul(span.first as isize));
-        offsets.fold(self.start, <*mut u8>::wrapping_offset)
-    }
-
-    /// The bytes from each of a region's numbers to the next, if they are the same throughout.
-    #[inline]
-    pub fn even_stride(&self, region: &[Span]) -> Option<isize> {
-        let mut loops = region.iter().zip(&self.strides).rev().filter(|(span, _)| span.len > 1);
-        let Some((span, &stride)) = loops.next() else { return Some(self.dtype.bytes() as isize) };
-        let follows = |inner: isize, (span, &outer): (&Span, &isize)| {
-            (outer == inner).then(|| outer.wrapping_mul(span.len as isize))
-        };
-        loops.try_fold(stride.wrapping_mul(span.len as isize), follows).map(|_| stride)
-    }
-
-    /// Whether it has the same numbers, in the same order, in both regions.
-    #[inline]
-    pub fn is_same_on(&self, one: &[Span], other: &[Span]) -> bool {
-        let is_same = |((one, other), &stride): ((&Span, &Span), &isize)| {
-            one.len == other.len && (stride == 0 || one.first == other.first)
-        };
-        one.len() == other.len() && one.iter().zip(other).zip(&self.strides).all(is_same)
-    }
-
-    /// Lists how a region's numbers lie in memory, in the fewest runs, from the outermost.
-    #[inline(always)]
-    pub fn list_runs(&self, region: &[Span], runs: &mut Runs) {
-        for (span, &stride) in region.iter().zip(&self.strides).filter(|(span, _)| span.len > 1) {
-            match runs.last_mut() {
-                Some(outer) if outer.stride == stride.wrapping_mul(span.len as isize) => {
-                    *outer = Run { len: outer.len * span.len, stride }
-                }
-                _ => runs.push(Run { len: span.len, stride }),
-            }
-        }
-    }
-}
-
 #[derive(Default)]
 pub struct Nest {
     /// There is at least one, and none has length zero.
     pub loops: PerLoop<Loop>,
-    /// One for each slot.
+    /// The arrays, then the parameters, then the results of each stage.
     pub inputs: Vec<Operand>,
     pub outputs: Vec<Operand>,
     /// Where any of these is true, a reduction leaves the term out.
     pub masks: Vec<Operand>,
 }
-
-impl Buffer for Nest {
-    fn bytes(&self) -> usize {
-        self.inputs.bytes() + self.outputs.bytes() + self.masks.bytes()
-    }
-}
+recyclable!(Nest: inputs, outputs, masks);
 
 /// Each loop, with its axis in the shape.
-pub type Order = PerLoop<(usize, Role)>;
+type Order = PerLoop<(usize, Role)>;
 
 /// The loops of an evaluation follow its output's memory.
 #[inline]
-pub fn order_for_output(output: &View, shape: &[usize], order: &mut Order) {
+fn order_for_output(output: &View, shape: &[usize], order: &mut Order) {
     (0..shape.len()).filter(|&axis| shape[axis] > 1).for_each(|axis| order.push((axis, Role::Kept)));
     if order.len() > 1 {
         order.sort_by_key(|&(axis, _)| Reverse(output.stride(axis, shape.len()).unsigned_abs()));
@@ -207,7 +123,7 @@ pub fn order_for_output(output: &View, shape: &[usize], order: &mut Order) {
 }
 
 /// The loops of a leaf are adjacent and in the order of the shape. The others lie around them as in memory.
-pub fn order_for_reduction(inputs: &[View], shape: &[usize], is_reduced: impl Fn(usize) -> bool, order: &mut Order) {
+fn order_for_reduction(inputs: &[View], shape: &[usize], is_reduced: impl Fn(usize) -> bool, order: &mut Order) {
     let (mut leaf, mut terms) = (Order::new(), 1);
     for axis in (0..shape.len()).rev().filter(|&axis| shape[axis] > 1 && is_reduced(axis)) {
         let room = LEAF / terms;
@@ -235,23 +151,36 @@ pub fn order_for_reduction(inputs: &[View], shape: &[usize], is_reduced: impl Fn
 }
 
 impl Nest {
-    /// Starts again, with the job's arrays along these loops.
+    /// Starts again, with these arrays. Panics unless the inputs broadcast to the shape, and the outputs have the one
+    /// that the task gives. Every later access relies on that.
     #[inline]
-    pub fn reset<T: Evaluable>(&mut self, job: &Job<T>, order: &Order) {
+    pub fn reset(&mut self, &Arrays { shape, inputs, masks, outputs }: &Arrays, task: Task) {
+        let (mut order, outputs) = (Order::new(), outputs.iter().map(|output| &output.view));
+        let is_reduced = |axis| matches!(task, Task::Reduce(_, axes) if axes.contains(&axis));
+        let kept = shape.iter().enumerate().map(|(axis, &len)| if is_reduced(axis) { 1 } else { len });
+        assert!(inputs.iter().chain(masks).all(|view| view.broadcasts_to(shape)));
+        assert!(outputs.clone().all(|output| output.shape().eq(kept.clone())));
+        match (task, outputs.clone().next()) {
+            (Task::Evaluate, Some(output)) => order_for_output(output, shape, &mut order),
+            _ => order_for_reduction(inputs, shape, is_reduced, &mut order),
+        }
         self.loops.clear();
-        order.iter().for_each(|&(axis, role)| self.loops.push(Loop { len: job.shape[axis], role }));
+        order.iter().for_each(|&(axis, role)| self.loops.push(Loop { len: shape[axis], role }));
         if order.is_empty() {
             self.loops.push(Loop { len: 1, role: Role::Kept });
         }
-        let (rank, loops) = (job.shape.len(), self.loops.len());
-        lay_out(&mut self.inputs, job.inputs.iter(), order, rank);
-        lay_out(&mut self.outputs, job.outputs.iter().map(|output| &output.view), order, rank);
-        lay_out(&mut self.masks, job.masks.iter(), order, rank);
-        job.parameters.iter().for_each(|value| self.inputs.push(Operand::scalar(value, loops)));
+        lay_out(&mut self.inputs, inputs.iter(), &order, shape.len());
+        lay_out(&mut self.outputs, outputs, &order, shape.len());
+        lay_out(&mut self.masks, masks.iter(), &order, shape.len());
+        self.merge();
+    }
+
+    pub fn push_scalar<T: Real>(&mut self, value: &T) {
+        self.inputs.push(Operand::scalar(value, self.loops.len()));
     }
 
     /// Makes one loop of any two that every operand steps through as one.
-    pub fn merge(&mut self) {
+    fn merge(&mut self) {
         for inner in (1..self.loops.len()).rev() {
             let (outer, Loop { len, role }) = (inner - 1, self.loops[inner]);
             let is_even = |one: &Operand| one.strides[outer] == one.strides[inner].wrapping_mul(len as isize);

@@ -1,8 +1,8 @@
 //! Reduces a tile's leaves, and then the leaves of each result. The order of the operations depends on the shape alone.
 
+use super::Isa;
+use super::sum::{LANES, Totals, fold_leaf};
 use crate::math::Real;
-use crate::run::Isa;
-use crate::run::reduce::{LANES, Totals, fold_leaf};
 
 /// What is made of the values along some axes. Each is computed in float64.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -47,7 +47,7 @@ macro_rules! with_operation {
 
 /// How a tile's values lie: so many `groups`, each of `terms` rows, each of `width` values that stay apart.
 #[derive(Clone, Copy)]
-pub struct Layout {
+pub struct LeafLayout {
     pub groups: usize,
     pub terms: usize,
     pub width: usize,
@@ -55,7 +55,7 @@ pub struct Layout {
     pub leaf: usize,
 }
 
-impl Layout {
+impl LeafLayout {
     pub fn results(self) -> usize {
         self.groups * self.terms.div_ceil(self.leaf) * self.width
     }
@@ -91,7 +91,7 @@ impl Reduction {
         self,
         isa: &Isa,
         values: &[T],
-        layout: Layout,
+        layout: LeafLayout,
         scratch: &mut [f64],
         results: &mut [f64],
     ) {
@@ -99,7 +99,7 @@ impl Reduction {
         with_operation!(self, combine => isa.vectorized(
             #[inline(always)]
             || match layout {
-                Layout { width: 1, terms, leaf, .. } if terms <= leaf => match terms {
+                LeafLayout { width: 1, terms, leaf, .. } if terms <= leaf => match terms {
                     2 => short_leaves::<T, 2>(values, identity, combine, results),
                     3 => short_leaves::<T, 3>(values, identity, combine, results),
                     4 => short_leaves::<T, 4>(values, identity, combine, results),
@@ -107,7 +107,7 @@ impl Reduction {
                         *result = fold_leaf(leaf, identity, combine);
                     },
                 },
-                Layout { width, terms, leaf, .. } => {
+                LeafLayout { width, terms, leaf, .. } => {
                     let leaves = values.chunks_exact(terms * width).flat_map(|group| group.chunks(leaf * width));
                     for (leaf, results) in leaves.zip(results.chunks_exact_mut(width)) {
                         match results {

@@ -4,12 +4,11 @@
 
 use std::ops::{Add, Mul};
 
-use super::Isa;
 use super::isa::with_vectors;
-use super::reduce::{LANES, across, fold_leaf};
+use super::sum::{LANES, across, fold_leaf};
+use super::{Isa, Results};
 use crate::math::{Precision, Real};
-use crate::run::Results;
-use crate::scratch::{Lines, Recycled, recyclable};
+use crate::scratch::{Lines, Recycled};
 
 trait Lane: Real + Add<Output = Self> + Mul<Output = Self> {}
 impl Lane for f32 {}
@@ -122,16 +121,12 @@ fn add_up<T: Real, const K: usize, const N: usize>(
     totals
 }
 
-#[derive(Default)]
-struct Columns<T>(Lines<T>);
-recyclable!(Columns<T>: 0);
-
 /// In lanes of `Sum`, of which a cache line holds `LANES`. Tiles of rows and columns share their loads.
 #[inline(always)]
 fn multiply<T: Real, Sum: Lane, const LANES: usize>(results: Results<T>, products: &mut [f64]) {
     const TILE: usize = 3;
-    let (count, len, mut buffer) = (results.outputs, results.len.div_ceil(LANES), Recycled::<Columns<Sum>>::take());
-    let columns = buffer.0.floats(count * len * LANES);
+    let (count, len, mut buffer) = (results.outputs, results.len.div_ceil(LANES), Recycled::<Lines<Sum>>::take());
+    let columns = buffer.floats(count * len * LANES);
     for (output, to) in columns.chunks_exact_mut(len * LANES).enumerate() {
         let (to, padding) = to.split_at_mut(results.len);
         to.iter_mut().zip(results.column(output)).for_each(|(to, &value)| *to = Sum::nearest(value.into()));

@@ -1,0 +1,280 @@
+//! Columns of the code's own type: all those of a call, and the part that the code gets at a time.
+
+#![allow(unsafe_code)]
+
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use ndarray::{ArrayView1, ArrayViewMut1};
+
+use super::region::{Span, ranges};
+use super::sink::{Leaves, Results, Sink};
+use super::slots::{Scratch, Slots};
+use super::sum::{Cells, LEAF};
+use super::sweep::{self, Controls, Sweep, Uniforms};
+use super::tiling::Tiling;
+use super::{Column, Executable, Granule, Interface, View, ViewMut, threads};
+use crate::error::Result;
+use crate::math::Real;
+use crate::scratch::{Recycled, recyclable};
+
+/// About so many of the leaves' terms may wait to be taken in order.
+const MOST_WAITING: usize = 1 << 17;
+
+#[derive(Default)]
+pub struct Lists<T> {
+    pub inputs: Vec<Column<T>>,
+    pub outputs: Vec<Column<T>>,
+    pub uniforms: Vec<T>,
+    len: usize,
+    is_contiguous: bool,
+}
+recyclable!(Lists<T>: inputs, outputs, uniforms);
+
+/// Columns of one length, borrowed for `'a`: the inputs shared, the outputs exclusively.
+pub struct Batch<'a, T: Real> {
+    /// All is behind this one pointer, as moving a larger value would be much of a small call's time.
+    lists: Recycled<Lists<T>>,
+    borrows: PhantomData<&'a mut [T]>,
+}
+
+impl<'a, T: Real> Batch<'a, T> {
+    #[inline]
+    pub fn new(len: usize) -> Self {
+        let mut lists = Recycled::<Lists<T>>::take();
+        lists.inputs.clear();
+        lists.outputs.clear();
+        lists.uniforms.clear();
+        (lists.len, lists.is_contiguous) = (len, true);
+        Self { lists, borrows: PhantomData }
+    }
+
+    /// The same call, if each array is a contiguous column of this shape that overlaps no other.
+    #[inline]
+    pub fn of_views(shape: &[usize], inputs: &'a [View], outputs: &'a [ViewMut]) -> Option<Self> {
+        let is_column = |view: &View| !shape.is_empty() && view.is_dense::<T>(shape);
+        if !inputs.iter().all(is_column) || outputs.iter().any(|own| own.may_overlap || !is_column(&own.view)) {
+            return None;
+        }
+        let (mut batch, column) =
+            (Self::new(shape.iter().product()), |view: &View| Column::contiguous(view.start.cast()));
+        batch.lists.inputs.extend(inputs.iter().map(column));
+        batch.lists.outputs.extend(outputs.iter().map(|output| column(&output.view)));
+        Some(batch)
+    }
+
+    pub fn len(&self) -> usize {
+        self.lists.len
+    }
+
+    #[inline]
+    pub fn push_input(&mut self, view: ArrayView1<'a, T>) {
+        assert_eq!(view.len(), self.len());
+        self.lists.is_contiguous &= view.strides()[0] == 1;
+        self.lists.inputs.push(Column { start: view.as_ptr().cast_mut(), stride: view.strides()[0] });
+    }
+
+    #[inline]
+    pub fn push_output(&mut self, mut view: ArrayViewMut1<'a, T>) {
+        assert_eq!(view.len(), self.len());
+        self.lists.is_contiguous &= view.strides()[0] == 1;
+        self.lists.outputs.push(Column { start: view.as_mut_ptr(), stride: view.strides()[0] });
+    }
+
+    pub fn uniforms(&mut self) -> &mut Vec<T> {
+        &mut self.lists.uniforms
+    }
+
+    /// All of it.
+    #[inline(always)]
+    pub fn tile(&self) -> Tile<'_, T> {
+        // SAFETY: the columns are borrowed and have this length, and a batch is not `Sync`.
+        let tile = unsafe { Tile::new(&self.lists.inputs, &self.lists.outputs, &self.lists.uniforms, self.len()) };
+        Tile { is_contiguous: self.lists.is_contiguous, ..tile }
+    }
+
+    /// Fills the outputs.
+    #[inline(always)]
+    pub fn run(&self, executable: &dyn Executable<T>, controls: Controls) -> Result<()> {
+        let (code, len) = (executable.for_call(self.len(), controls.threads), self.len());
+        let interface = code.interface();
+        if (1..interface.granule().samples()).contains(&len) {
+            let (tile, padding) = (self.tile(), T::nearest(1.0));
+            let fill = |input, slot: &mut [T]| {
+                slot.fill(padding);
+                (0..len).for_each(|sample| slot[sample] = tile.read(input, sample));
+            };
+            let drain = |output, slot: &[T]| tile.write_slice(output, &slot[..len]);
+            return sweep::run_granule(code, tile.inputs.len(), tile.uniforms, fill, drain);
+        }
+        if !(self.lists.is_contiguous || interface.takes_strides()) || controls.should_stop.is_some() || len == 0 {
+            return self.sweep(
+                code,
+                &Sink::Store { outputs: &self.lists.outputs, is_aliased: false },
+                0..len,
+                controls,
+            );
+        }
+        // Parts of whole granules share no cache line. The last one takes the rest, so that its tail stays within it.
+        let (whole, work, shared) = (Granule::LARGEST.round_down(len), interface.work::<T>(len), &Shared(self));
+        threads::try_split(
+            whole,
+            Granule::LARGEST.samples(),
+            work,
+            controls.threads,
+            #[inline(always)]
+            move |part| {
+                let samples = part.start..if part.end == whole { len } else { part.end };
+                sweep::run_with_tail(code, interface, &mut Tile { samples, ..shared.0.tile() })
+            },
+        )
+    }
+
+    /// Brings each leaf of results down to a few terms, with no array of them. `absorb` gets those in order.
+    pub fn reduce(
+        &self,
+        executable: &dyn Executable<T>,
+        leaves: Leaves<T>,
+        controls: Controls,
+        absorb: &mut dyn FnMut(&[f64]),
+    ) -> Result<()> {
+        let (code, len) = (executable.for_call(self.len(), controls.threads), self.len());
+        let interface = code.interface();
+        let is_short = len <= LEAF
+            || (len * interface.outputs <= 4 * LEAF && !threads::may_share(code.work(len), controls.threads));
+        if is_short && self.lists.is_contiguous && len >= interface.granule().samples() {
+            // One tile on one thread needs no plan, and no leaf has to wait.
+            controls.check()?;
+            let scratch = &mut *Recycled::<Scratch<T>>::take();
+            let slots = Slots::new(scratch, interface, self.lists.inputs.len(), len);
+            sweep::run_with_tail(code, interface, &mut Tile { outputs: &scratch.lists.outputs, ..self.tile() })?;
+            // SAFETY: the outputs' slots are adjacent, and nothing writes them meanwhile.
+            let floats = unsafe { std::slice::from_raw_parts(slots.output(0), interface.outputs * slots.pitch) };
+            let results = Results { floats, pitch: slots.pitch, outputs: interface.outputs, len };
+            leaves.each(0, results, &mut scratch.leaves, |_, terms| absorb(terms));
+            return Ok(());
+        }
+        ranges(0..self.len(), (MOST_WAITING >> leaves.width.ilog2()).max(1) * LEAF).try_for_each(|round| {
+            let cells = Cells::take(round.len().div_ceil(LEAF) * leaves.width);
+            self.sweep(code, &Sink::Leaves { leaves, first: round.start, cells: &cells }, round, controls)?;
+            cells.rows(leaves.width, &mut *absorb);
+            Ok(())
+        })
+    }
+
+    /// Evaluates code that has one output into `values`, from sample `first` on. They are whole granules.
+    pub fn run_into(&self, executable: &dyn Executable<T>, first: usize, values: &mut [T]) -> Result<()> {
+        let (outputs, end) = ([Column::contiguous(values.as_mut_ptr().wrapping_sub(first))], first + values.len());
+        executable.for_call(values.len(), 1).run(&Tile {
+            outputs: &outputs,
+            reach: end,
+            ..self.tile().part(first..end)
+        })
+    }
+
+    #[inline(never)]
+    fn sweep(
+        &self,
+        code: &dyn Executable<T>,
+        sink: &Sink<T, Column<T>>,
+        part: Range<usize>,
+        controls: Controls,
+    ) -> Result<()> {
+        if part.is_empty() {
+            return Ok(());
+        }
+        let (inputs, uniforms) = (&self.lists.inputs[..], Uniforms::Values(&self.lists.uniforms));
+        let region = &[Span { first: part.start, len: part.len() }];
+        let tiling = &mut Tiling::default();
+        tiling.plan(code.interface(), inputs, sink, region);
+        // SAFETY: these are the batch's columns, and its callers here keep within its length.
+        unsafe { Sweep { code, inputs, uniforms, sink, region, tiling, controls }.run() }
+    }
+}
+
+/// Some samples of some columns. While it lives, the inputs that its code names can be read, and nothing else uses
+/// those samples of the outputs.
+#[derive(Clone)]
+pub struct Tile<'a, T> {
+    inputs: &'a [Column<T>],
+    outputs: &'a [Column<T>],
+    pub(super) samples: Range<usize>,
+    is_contiguous: bool,
+    /// The values that are the same for every sample: the parameters, then the hoisted results.
+    pub uniforms: &'a [T],
+    /// The length of the columns that it is a part of, which says whether they come from the cache.
+    pub reach: usize,
+    /// How many floats past each input's sample to prefetch, if not just the samples that follow.
+    pub ahead: Option<isize>,
+}
+
+struct Shared<'a, T: Real>(&'a Batch<'a, T>);
+
+// SAFETY: `Batch::run` gives each thread its own part.
+unsafe impl<T: Real> Sync for Shared<'_, T> {}
+
+impl<'a, T: Real> Tile<'a, T> {
+    /// # Safety
+    /// The columns keep the type's promise for `len` samples, and are contiguous if vector code gets them.
+    pub unsafe fn new(inputs: &'a [Column<T>], outputs: &'a [Column<T>], uniforms: &'a [T], len: usize) -> Self {
+        Self { inputs, outputs, samples: 0..len, is_contiguous: true, uniforms, reach: len, ahead: None }
+    }
+
+    pub fn part(&self, samples: Range<usize>) -> Self {
+        assert!(self.samples.start <= samples.start && samples.start <= samples.end && samples.end <= self.samples.end);
+        Self { samples, ..*self }
+    }
+
+    pub fn samples(&self) -> Range<usize> {
+        self.samples.clone()
+    }
+
+    pub fn inputs(&self) -> &'a [Column<T>] {
+        self.inputs
+    }
+
+    pub fn outputs(&self) -> &'a [Column<T>] {
+        self.outputs
+    }
+
+    /// Panics unless it is whole granules of contiguous columns, and has all that the code names.
+    #[inline(always)]
+    pub fn check_for_vectors(&self, interface: &Interface) {
+        assert!(self.is_contiguous && interface.granule().round_down(self.samples.len()) == self.samples.len());
+        assert!(interface.inputs.last().is_none_or(|&last| last < self.inputs.len()));
+        assert!(interface.outputs == self.outputs.len() && interface.uniforms <= self.uniforms.len());
+    }
+
+    #[inline(always)]
+    pub fn read(&self, input: usize, sample: usize) -> T {
+        assert!(self.samples.contains(&sample));
+        // SAFETY: the column has these samples.
+        unsafe { self.inputs[input].sample(sample).read() }
+    }
+
+    #[inline(always)]
+    pub fn write(&self, output: usize, sample: usize, value: T) {
+        assert!(self.samples.contains(&sample));
+        // SAFETY: these samples are the tile's to write, and it is not `Sync`.
+        unsafe { self.outputs[output].sample(sample).write(value) }
+    }
+
+    /// An input, if it lies in order in memory.
+    pub fn input_slice(&self, input: usize) -> Option<&[T]> {
+        let (column, samples) = (self.inputs[input], &self.samples);
+        // SAFETY: the column has these samples, and they are adjacent.
+        (column.stride == 1).then(|| unsafe { std::slice::from_raw_parts(column.sample(samples.start), samples.len()) })
+    }
+
+    /// Writes all of an output.
+    pub fn write_slice(&self, output: usize, values: &[T]) {
+        let column = self.outputs[output];
+        assert_eq!(values.len(), self.samples.len());
+        if column.stride == 1 {
+            // SAFETY: as in `write`. Nothing else uses these samples, so `values` cannot overlap them.
+            unsafe { column.sample(self.samples.start).copy_from_nonoverlapping(values.as_ptr(), values.len()) }
+        } else {
+            values.iter().zip(self.samples()).for_each(|(&value, sample)| self.write(output, sample, value));
+        }
+    }
+}

@@ -1,0 +1,288 @@
+//! The tile loop: fill the inputs' slots, run the code, and drain the outputs' slots.
+//!
+//! Running the code is pure, so it may repeat samples and compute padding. Draining happens once for each sample.
+
+#![allow(unsafe_code)]
+
+use std::ops::Range;
+use std::slice;
+
+use super::loops::prefetch;
+use super::operand::Strided;
+use super::region::{Grid, Region, Span, volume};
+use super::routes::{Group, Route, Router};
+use super::sink::{Results, Sink};
+use super::slots::{Scratch, Slots};
+use super::sum::LEAF;
+use super::tiling::{FEWEST_SAMPLES, Tiling};
+use super::transfer::{self, RowMajor};
+use super::{Column, Executable, Granule, Interface, Tile, threads};
+use crate::error::{ErrorKind, Result};
+use crate::math::Real;
+use crate::program::Axes;
+use crate::scratch::Recycled;
+
+/// What the caller chooses for a call.
+#[derive(Clone, Copy)]
+pub struct Controls<'a> {
+    pub threads: usize,
+    /// Is asked before each tile.
+    pub should_stop: Option<&'a (dyn Fn() -> bool + Sync)>,
+}
+
+impl Controls<'_> {
+    pub fn threads(threads: usize) -> Self {
+        Self { threads, should_stop: None }
+    }
+
+    #[inline]
+    pub(super) fn check(&self) -> Result<()> {
+        if self.should_stop.is_some_and(|ask| ask()) { Err(ErrorKind::Interrupted.into()) } else { Ok(()) }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Uniforms<'a, T> {
+    Values(&'a [T]),
+    /// These inputs, which do not vary within a tile.
+    Inputs(&'a [usize]),
+}
+
+/// One piece of code, over a region of a nest.
+pub struct Sweep<'a, T, A> {
+    pub code: &'a dyn Executable<T>,
+    pub inputs: &'a [A],
+    pub uniforms: Uniforms<'a, T>,
+    pub sink: &'a Sink<'a, T, A>,
+    /// It is not empty, and cuts no leaf.
+    pub region: &'a [Span],
+    pub tiling: &'a Tiling,
+    pub controls: Controls<'a>,
+}
+
+// SAFETY: the operands are only dereferenced in `run_tiles`, where each thread has its own tiles.
+unsafe impl<T: Sync, A> Sync for Sweep<'_, T, A> {}
+
+impl<T: Real, A: Strided> Sweep<'_, T, A> {
+    /// # Safety
+    /// The inputs and any masks have the region's numbers, and the tiling is the region's. Those of the sink's outputs
+    /// are the caller's to write, and overlap others only as the sink allows for, or on one thread.
+    #[inline(always)]
+    pub unsafe fn run(&self) -> Result<()> {
+        let (&Tiling { line, overhead, .. }, threads) = (self.tiling, self.controls.threads);
+        let work = match self.code.work(volume(self.region)) {
+            0 => 0,
+            work => work.saturating_add(overhead),
+        };
+        let grid = Grid { region: self.region, steps: &self.tiling.steps };
+        let Some(axis) = line.filter(|_| threads::may_share(work, threads)) else {
+            // SAFETY: by this function's contract, and the tiles are disjoint.
+            return threads::try_split(grid.count(), 1, work, threads, |tiles| unsafe { self.run_tiles(&grid, tiles) });
+        };
+        // Threads share a line by its samples, as even one tile may be much work.
+        let alignment = Some(self.sink.unit(axis)).filter(|&unit| unit > 1).unwrap_or(Granule::LARGEST.samples());
+        threads::try_split(self.region[axis].len, alignment, work, threads, |samples| {
+            let mut part = Region::from_slice(self.region);
+            part[axis] = Span { first: part[axis].first + samples.start, len: samples.len() };
+            let grid = Grid { region: &part, ..grid };
+            // SAFETY: by this function's contract, and the parts are disjoint.
+            unsafe { self.run_tiles(&grid, 0..grid.count()) }
+        })
+    }
+
+    /// # Safety
+    /// As for [`Self::run`], on these tiles.
+    #[inline(never)]
+    unsafe fn run_tiles(&self, grid: &Grid, tiles: Range<usize>) -> Result<()> {
+        let loops = if A::HAS_ONE_LOOP { 1 } else { grid.region.len() };
+        let grid = &Grid { region: &grid.region[..loops], steps: &grid.steps[..loops] };
+        let (interface, scratch) = (self.code.interface(), &mut *Recycled::<Scratch<T>>::take());
+        let (router, granule, used) = (Router { interface, grid }, interface.granule(), interface.inputs.len());
+        let read_in_place = router.plan_inputs::<T>(self.inputs, &mut scratch.input_groups);
+        let written_in_place = router.plan_outputs(self.sink, &mut scratch.output_groups);
+        let is_staged = read_in_place + written_in_place < used + interface.outputs;
+        let longest = granule.round_up(if is_staged { grid.steps.iter().product() } else { 1 });
+        // Where the inputs are copied anyway, padding a short tile costs less than a second run for its tail.
+        let padded_below = if read_in_place == 0 && used > 0 { FEWEST_SAMPLES } else { granule.samples() };
+        let reach = if read_in_place == 0 { 0 } else { self.region[loops - 1].end() };
+        let slots = Slots::new(scratch, interface, self.inputs.len(), longest);
+
+        let (mut spans, mut changed) = (grid.cell(tiles.start, 0..loops), Axes::MAX);
+        let (spans, canary) = (&mut spans[..loops], T::nearest(-7.25));
+        // SAFETY: each tile lies in the region, and each slot holds one with its padding and its overrun. The routes
+        // hold for every tile of the grid.
+        unsafe {
+            slots.gaps().for_each(|gap| gap.write(canary));
+            for following in (0..tiles.len()).rev() {
+                self.controls.check()?;
+                let len = volume(spans);
+                let padded = if len < padded_below { granule.round_up(len) } else { len };
+                let visit = Visit { sweep: self, interface, slots, spans, len, padded };
+                visit.fill(changed, scratch);
+                let uniforms = match self.uniforms {
+                    Uniforms::Values(values) => values,
+                    Uniforms::Inputs(_) => &scratch.lists.uniforms,
+                };
+                let mut tile = Tile::new(&scratch.lists.inputs, &scratch.lists.outputs, uniforms, padded);
+                (tile.reach, tile.ahead) =
+                    (reach, if following > 0 { visit.next_rows(&scratch.input_groups) } else { None });
+                run_with_tail(self.code, interface, &mut tile)?;
+                visit.drain(scratch);
+                debug_assert!(slots.gaps().all(|gap| gap.read() == canary), "a slot was overrun");
+                changed = grid.advance(spans);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The tile loop's visit to one tile. Its unsafe methods have the contract of [`Sweep::run`], on this tile.
+struct Visit<'a, T, A> {
+    sweep: &'a Sweep<'a, T, A>,
+    interface: &'a Interface,
+    slots: Slots<T>,
+    spans: &'a [Span],
+    len: usize,
+    /// The samples that the code computes. If they are more, every column is in its slot.
+    padded: usize,
+}
+
+impl<T: Real, A: Strided> Visit<'_, T, A> {
+    /// Points the lists at the tile. It differs from the last one in the loops that have `changed`.
+    #[inline(always)]
+    unsafe fn fill(&self, changed: Axes, Scratch { lists, input_groups, output_groups, .. }: &mut Scratch<T>) {
+        let &Self { sweep, interface: &Interface { isa, ref inputs, .. }, slots, spans, len, padded } = self;
+        // SAFETY: by the type's contract.
+        unsafe {
+            for Group { operands, used, route } in input_groups.iter() {
+                let (input, to) = (&sweep.inputs[operands.start], &mut lists.inputs[operands.clone()]);
+                let (start, slot) = (input.at(spans).cast::<T>(), slots.input(used.start));
+                match *route {
+                    Route::InPlace(stride) if padded == len => to[0] = Column { start, stride },
+                    Route::InPlace(_) => {
+                        slot.copy_from_nonoverlapping(start, len);
+                        to[0].start = slot;
+                    }
+                    // The slot still has the same numbers.
+                    Route::Alone if changed != Axes::MAX && changed & input.axes() == 0 => {}
+                    Route::Alone => transfer::gather(isa, input, spans, slot),
+                    Route::Pair => transfer::split_pair(isa, input, spans, [to[0].start, to[1].start]),
+                    Route::Rows(stride) => {
+                        let rows = RowMajor { leftmost: Column { start, stride }, first: operands.start, count: len };
+                        rows.transpose(isa, &inputs[used.clone()], to);
+                    }
+                }
+            }
+            for used in (0..inputs.len()).filter(|_| padded > len) {
+                // Not what an earlier call left, which might take a slow path.
+                transfer::repeat(T::nearest(1.0), slots.input(used).add(len), padded - len);
+            }
+            if let Uniforms::Inputs(read) = sweep.uniforms {
+                lists.uniforms.clear();
+                lists.uniforms.extend(read.iter().map(|&input| transfer::read::<T>(&sweep.inputs[input], spans)));
+            }
+        }
+        for &Group { operands: Range { start: output, .. }, route, .. } in output_groups.iter() {
+            if let (Route::InPlace(stride), Sink::Store { outputs, .. }) = (route, sweep.sink) {
+                let start = if padded == len { outputs[output].at(spans).cast() } else { slots.output(output) };
+                lists.outputs[output] = Column { start, stride };
+            }
+        }
+    }
+
+    /// If the inputs are one dense matrix: how far its next rows are from the first slot, in floats. Prefetching that
+    /// far from each input's slot covers those rows, or as large a share of them as the columns in use.
+    #[inline(always)]
+    fn next_rows(&self, groups: &[Group]) -> Option<isize> {
+        let [Group { operands, route, .. }] = groups else { return None };
+        let first = &self.sweep.inputs[operands.start];
+        (*route == Route::Pair || *route == Route::Rows(operands.len() as isize)).then(|| {
+            let next = first.at(self.spans).wrapping_add(self.len * operands.len() * first.dtype().bytes());
+            // The code would skip those that fall between two slots.
+            (1..operands.len())
+                .for_each(|k| prefetch(next.cast::<T>().wrapping_add(k * self.slots.pitch - T::PER_LINE)));
+            next.addr().wrapping_sub(self.slots.input(0).addr()) as isize / size_of::<T>() as isize
+        })
+    }
+
+    /// Hands the results that are in slots to the sink.
+    #[inline(always)]
+    unsafe fn drain(&self, Scratch { output_groups, leaves: memory, .. }: &mut Scratch<T>) {
+        let &Self { interface: &Interface { isa, outputs: count, .. }, slots, spans, len, padded, .. } = self;
+        // SAFETY: by the type's contract.
+        unsafe {
+            match *self.sweep.sink {
+                Sink::Store { outputs, .. } => {
+                    for &Group { operands: Range { start: index, .. }, route, .. } in output_groups.iter() {
+                        let (output, slot) = (&outputs[index], slots.output(index));
+                        match route {
+                            Route::InPlace(_) if padded == len => {}
+                            Route::InPlace(_) => slot.copy_to_nonoverlapping(output.at(spans).cast(), len),
+                            Route::Pair => transfer::merge_pair(isa, [slot, slots.output(index + 1)], output, spans),
+                            Route::Alone | Route::Rows(_) => transfer::scatter(isa, slot, output, spans),
+                        }
+                    }
+                }
+                Sink::Fold(fold) => {
+                    let (mut leaves, values) = (Region::new(), |slot| slice::from_raw_parts_mut(slot, len));
+                    let layout = fold.leaves_of(spans, &mut leaves);
+                    for mask in fold.masks {
+                        transfer::gather(isa, mask, spans, slots.spare());
+                        (0..count).for_each(|index| fold.mask(values(slots.output(index)), values(slots.spare())));
+                    }
+                    for index in 0..count {
+                        let results = fold.reduce(isa, values(slots.output(index)), layout, memory);
+                        transfer::scatter(isa, results.as_ptr(), &fold.outputs[index], &leaves);
+                    }
+                }
+                Sink::Leaves { leaves, first, cells } => {
+                    let floats = slice::from_raw_parts(slots.output(0), count * slots.pitch);
+                    let keep = |sample, terms: &[f64]| cells.set((sample - first) / LEAF * leaves.width, terms);
+                    leaves.each(
+                        spans[0].first,
+                        Results { floats, pitch: slots.pitch, outputs: count, len },
+                        memory,
+                        keep,
+                    );
+                }
+            }
+        }
+    }
+}
+
+/// Runs a tile of at least one granule. The granule for its tail overlaps the others, and stores the same values again.
+#[inline(always)]
+pub fn run_with_tail<T: Real>(code: &dyn Executable<T>, interface: &Interface, tile: &mut Tile<T>) -> Result<()> {
+    let (Range { start, end }, granule) = (tile.samples(), interface.granule());
+    assert!(end - start >= granule.samples());
+    tile.samples.end = start + granule.round_down(end - start);
+    code.run(tile)?;
+    if tile.samples.end < end {
+        tile.samples = end - granule.samples()..end;
+        code.run(tile)?;
+    }
+    Ok(())
+}
+
+/// Runs one granule of so many inputs, for a call that is shorter. The closures take an input or an output, and its slot.
+#[inline(always)]
+pub fn run_granule<T: Real>(
+    code: &(impl Executable<T> + ?Sized),
+    inputs: usize,
+    uniforms: &[T],
+    fill: impl Fn(usize, &mut [T]),
+    mut drain: impl FnMut(usize, &[T]),
+) -> Result<()> {
+    let (interface, scratch) = (code.interface(), &mut *Recycled::<Scratch<T>>::take());
+    let len = interface.granule().samples();
+    let (slots, lists) = (Slots::new(scratch, interface, inputs, len), &scratch.lists);
+    // SAFETY: each column is a slot, which holds a granule.
+    unsafe {
+        for (used, &input) in interface.inputs.iter().enumerate() {
+            fill(input, slice::from_raw_parts_mut(slots.input(used), len));
+        }
+        code.run(&Tile::new(&lists.inputs, &lists.outputs, uniforms, len))?;
+        (0..interface.outputs).for_each(|output| drain(output, slice::from_raw_parts(slots.output(output), len)));
+    }
+    Ok(())
+}
