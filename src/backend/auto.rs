@@ -9,6 +9,7 @@ use super::interpreter::Interpreted;
 use super::{Backend, Code, Compiler, Engine, Evaluable, Options, direct};
 use crate::engine::{Executable, Interface, Isa, Tile, threads};
 use crate::error::Result;
+use crate::math::Precision;
 use crate::program::{Graph, Program};
 
 /// A backend to move to, and what compiling for it takes, in nanoseconds.
@@ -44,6 +45,17 @@ const MOST_INTERPRETED: f64 = 40.0;
 
 fn tiers(isa: &Isa) -> impl Iterator<Item = &'static Tier> {
     TIERS.iter().filter(|tier| (tier.suits)(isa))
+}
+
+/// The JIT that pays from the first of so many calls of a formula with its gradient, or else `auto`. A caller that knows
+/// its calls ahead so saves those that `auto` would make before it compiles.
+pub(crate) fn for_calls(calls: usize, samples: usize, precision: Precision, isa: &Isa) -> Backend {
+    const TYPICAL_OPS: f64 = 100.0;
+    const TYPICAL_COST: f64 = 250.0;
+    let saved =
+        calls as f64 * TYPICAL_OPS * (SAVED_PER_CALL + SAVED_PER_VECTOR * (samples / isa.lanes(precision)) as f64);
+    let best = tiers(isa).next().filter(|tier| saved >= tier.fixed + tier.per_cost * TYPICAL_COST);
+    best.map_or(Backend::Auto, |tier| tier.backend)
 }
 
 pub struct Auto;
@@ -194,7 +206,7 @@ mod tests {
     fn the_forecast_names_the_call_that_compiles() {
         let builder = Kernel::builder().formula(FORMULA).threads(1);
         for samples in [100, 10_000, 1_000_000].into_iter().filter(|_| has_jit()) {
-            let program = builder.lower(crate::math::Precision::F32).unwrap().code.program;
+            let program = builder.lower(Precision::F32).unwrap().code.program;
             let (_, foreseen) = forecast::<f32>(program, Isa::chosen().unwrap(), samples, 1);
             let (kernel, x) = (builder.build().unwrap(), vec![0.5; samples]);
             assert_eq!((1..).find(|_| kernel.eval([&x]).is_ok() && is_compiled(&kernel)), Some(foreseen));

@@ -12,7 +12,7 @@ use super::levenberg::descend;
 use super::parameters::literals;
 use super::problem::{Method, Point, Problem};
 use super::rules::Damping;
-use crate::backend::{Backend, Code, Compiler, Options};
+use crate::backend::{Backend, Code, Compiler, Options, auto};
 use crate::error::{Error, ErrorKind, Result};
 use crate::kernel::Element;
 use crate::limits;
@@ -136,11 +136,14 @@ impl<T: Element> Population<T> {
         let threads =
             if members.len() < 4 * threads::worth_waking(usize::MAX, workshop.threads) { workshop.threads } else { 1 };
         let weight = data.total_weight();
+        // Some fits end early, so only half of the passes are counted on.
+        let backend = auto::for_calls(steps.div_ceil(2), data.rows(), T::PRECISION, workshop.options.isa);
         let refit = |member: &Member<T>| -> Result<_> {
             data.check_interrupt()?;
             let (formula, parameters, values) = literals(&member.formula, |name| data.has(name));
             let attempt = |is_guarded| -> Result<_> {
-                let problem = Problem::new(&formula, &parameters, &[], data, Method::Rough { is_guarded }, threads)?;
+                let problem =
+                    Problem::new(&formula, &parameters, &[], data, Method::Rough { is_guarded, backend }, threads)?;
                 let (start, bounds) = (problem.at(&values, f64::INFINITY)?, Bounds(vec![UNBOUNDED; values.len()]));
                 let needs_guards =
                     |point: &Point| point.cost.is_finite() && (problem.lacks_derivatives() || !point.is_finite());

@@ -6,6 +6,7 @@ use super::cholesky::{Symmetric, dot};
 use super::curvature::Curvature;
 use super::losses::Weighing;
 use super::{Dataset, FitLoss, cache, qr, rules};
+use crate::backend::Backend;
 use crate::error::{Error, ErrorKind, Result};
 use crate::function::Function;
 use crate::kernel::{Element, Kernel};
@@ -24,7 +25,7 @@ const ROOT_WEIGHT: &str = "\0weight";
 pub enum Method {
     /// `JᵀJ` in the data's precision. A few damped steps need no more. A gradient without its guards is much less work, and
     /// is the same wherever it is finite.
-    Rough { is_guarded: bool },
+    Rough { is_guarded: bool, backend: Backend },
     /// `JᵀJ` in float64 where that is safe, and else a QR.
     Careful(Weighing),
 }
@@ -94,7 +95,11 @@ impl<'a, T: Element> Problem<'a, T> {
             builder.gradient(free).threads(threads)
         };
         let kernel: Kernel<T> = match method {
-            Method::Rough { is_guarded } => builder().guarded(is_guarded).build_as()?,
+            Method::Rough { is_guarded, backend } => {
+                let builder = builder().guarded(is_guarded);
+                // A JIT may be unavailable or refuse the formula, which `auto` never does.
+                builder.clone().backend(backend).build_as().or_else(|_| builder.build_as())?
+            }
             Method::Careful(_) => {
                 let names = variables.iter().copied().chain(parameters.clone().map(String::as_str));
                 cache::compiled(&residual, names, [variables.len(), free.len(), threads], || builder().build_as())?
