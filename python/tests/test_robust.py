@@ -71,6 +71,11 @@ def test_an_outlier_adds_no_more_to_the_errors_than_it_pulls():
     assert (high - low) / 2 == pytest.approx(stats.t.ppf(0.975, 97) * far.errors["c"], 0.1)
 
 
+def test_many_curves_may_have_every_parameter_fixed():
+    fits = eb.fit("a*x", {"x": X}, np.array([X, X + 3]), fixed={"a": 1}, loss="huber", f_scale=1, axis=1)
+    assert fits.chi2 == pytest.approx([0, 500])
+
+
 @pytest.mark.parametrize("loss", LOSSES)
 def test_exact_data_with_an_outlier_are_met_exactly(loss):
     target = 2 * X + 1 + 50 * (np.arange(100) == 7)

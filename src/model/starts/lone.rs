@@ -9,9 +9,9 @@ use crate::model::rules::Merit;
 use crate::model::swarm::{Code, Swarm};
 use crate::model::{Dataset, Fit, robust};
 
-/// The work that an attempt from the default start may take, unless that is fewer steps than these.
-const FIRST_WORK: usize = 50_000_000;
-const FEWEST_FIRST_STEPS: usize = 100;
+/// The work that each attempt of a searched fit may take, unless that is fewer steps than these.
+const ATTEMPT_WORK: usize = 50_000_000;
+const FEWEST_STEPS: usize = 150;
 const MOST_ROWS_AT_FIRST: usize = 8_192;
 
 impl Model {
@@ -21,7 +21,7 @@ impl Model {
 
     /// Like terms are ordered by these separations, or else by the fit's own.
     pub(in crate::model) fn fit_ordered<T: Element>(
-        self,
+        mut self,
         data: &Dataset<T>,
         order: Option<&Separations>,
     ) -> Result<Fit> {
@@ -30,6 +30,8 @@ impl Model {
         }
         let code = Code::new(&self, data)?;
         let Some(searcher) = Searcher::new(&self, &code)? else { return self.fit_from_start(data) };
+        self.choices.most_steps =
+            self.choices.most_steps.min((ATTEMPT_WORK / code.cost / data.rows()).max(FEWEST_STEPS));
         let samples = Samples {
             variables: code
                 .variables
@@ -124,9 +126,7 @@ impl<T: Element> Lone<'_, T> {
 
     /// From the default start.
     fn first_try(&self) -> Result<Fit> {
-        let (mut model, steps) = (self.model.clone(), FIRST_WORK / self.swarm.code.cost / self.data.rows());
-        model.choices.most_steps = model.choices.most_steps.min(steps.max(FEWEST_FIRST_STEPS));
-        model.fit_from_start(self.data)
+        self.model.clone().fit_from_start(self.data)
     }
 
     /// A robust fit is judged by its capped cost, at its own scale.

@@ -164,8 +164,8 @@ impl Searcher {
                 none => none.insert(draws.leads(samples.targets, |sampling| sampling.most_cycles(is_thorough))?),
             };
             if of_residuals.is_none() && !residuals.is_empty() && drawn > 1 {
-                let most_cycles =
-                    |sampling: &Sampling| if doubt == Doubt::None { 0 } else { sampling.most_cycles(is_thorough) };
+                let lacks_wave = doubt != Doubt::None && self.roles.waves.frequencies.len() > 1;
+                let most_cycles = |sampling: &Sampling| if lacks_wave { sampling.most_cycles(is_thorough) } else { 0 };
                 of_residuals = Some(draws.leads(&residuals, most_cycles)?);
             }
             let parent = best.as_ref().map(|best| &best.values[..]).zip(of_residuals.as_ref());

@@ -205,7 +205,7 @@ impl<'a> Evaluator<'a> {
                 point.cost[lane] += term.cost * outside;
                 point.squares[lane] += term.miss * term.miss * outside;
             }
-            for derivative in derivatives[place..].iter_mut().step_by(self.tile) {
+            for derivative in derivatives.iter_mut().skip(place).step_by(self.tile) {
                 *derivative = Row::from(|lane| derivative[lane] * factor[lane]);
             }
         }

@@ -13,6 +13,8 @@ use crate::model::swarm::{Column, Slab, Tasks};
 
 /// The curves that get a full search.
 const SEARCHED: usize = 5;
+/// In standard errors, how far apart two guesses may be and still count as one.
+const ALIKE: f64 = 4.0;
 
 impl Worker<'_> {
     /// Searches on a few of so many curves, spread evenly.
@@ -40,6 +42,14 @@ impl Worker<'_> {
                     searcher.measure(&mut trials, &mut fit, &mut guesses.separations)?;
                     searcher.twins.tidy(&searcher.roles, &mut trials, &guesses.separations, &mut fit)?;
                     let [Candidate { values, .. }] = fit;
+                    // Each guess costs every curve a pass, so one that hardly differs from an earlier one is left out.
+                    let (errors, unsolved) = (trials.errors(0, &values)?, searcher.roles.drawn());
+                    let is_near = |guess: &Vec<f64>| {
+                        unsolved.into_iter().all(|index| {
+                            errors.get(index).is_some_and(|error| (guess[index] - values[index]).abs() < ALIKE * error)
+                        })
+                    };
+                    let is_new = !(found.is_sound && guesses.starts.iter().any(is_near));
                     if job.suits_swarm {
                         self.starts.copy_from_slice(&values);
                         let (cost, pattern) = self.appraisal()?;
@@ -47,7 +57,7 @@ impl Worker<'_> {
                         misfits.push(cost / self.slab.roughness(0));
                         patterns.push(pattern.significance);
                     }
-                    guesses.starts.push(values);
+                    guesses.starts.extend(is_new.then_some(values));
                 }
                 break;
             }
