@@ -22,11 +22,14 @@ use crate::math::Real;
 use crate::program::Axes;
 use crate::scratch::Recycled;
 
+/// In instructions for one lane. Asking whether to stop may read a clock, which a cheap tile would feel.
+const WORK_BETWEEN_ASKS: usize = 1 << 18;
+
 /// What the caller chooses for a call.
 #[derive(Clone, Copy)]
 pub struct Controls<'a> {
     pub threads: usize,
-    /// Is asked before each tile.
+    /// Is asked before the first tile, and then after every so much work.
     pub should_stop: Option<&'a (dyn Fn() -> bool + Sync)>,
 }
 
@@ -108,14 +111,18 @@ impl<T: Real, A: Strided> Sweep<'_, T, A> {
         let slots = Slots::new(scratch, interface, self.inputs.len(), longest);
 
         let (mut spans, mut changed) = (grid.cell(tiles.start, 0..loops), Axes::MAX);
-        let (spans, canary) = (&mut spans[..loops], T::nearest(-7.25));
+        let (spans, canary, mut unasked) = (&mut spans[..loops], T::nearest(-7.25), WORK_BETWEEN_ASKS);
         // SAFETY: each tile lies in the region, and each slot holds one with its padding and its overrun. The routes
         // hold for every tile of the grid.
         unsafe {
             slots.gaps().for_each(|gap| gap.write(canary));
             for following in (0..tiles.len()).rev() {
-                self.controls.check()?;
                 let len = volume(spans);
+                if unasked >= WORK_BETWEEN_ASKS {
+                    unasked = 0;
+                    self.controls.check()?;
+                }
+                unasked += len * interface.cost;
                 let padded = if len < padded_below { granule.round_up(len) } else { len };
                 let visit = Visit { sweep: self, interface, slots, spans, len, padded };
                 visit.fill(changed, scratch);
