@@ -2,6 +2,30 @@
 
 use exprbench::{Element, Kernel};
 
+/// The worst errors in float64 and float32 that `docs/accuracy.md` gives, for the formulas that start so. The first
+/// match counts.
+const DOCUMENTED: [(&[&str], f64, Option<f64>); 17] = [
+    (&["gamma(", "factorial(", "polygamma("], 1e-15, Some(5e-7)),
+    (&["gammaln("], 6e-16, Some(2e-7)),
+    (&["digamma("], 6e-16, Some(3e-7)),
+    (&["erfinv(", "ndtri(", "erfcx(", "log_ndtr("], 9e-16, Some(3e-7)),
+    (&["j0(", "j1("], 3e-15, Some(2e-6)),
+    (&["besseli(0", "besseli(1", "i0e(", "i1e("], 1e-15, Some(5e-7)),
+    (&["re(wofz(", "im(wofz("], 4e-14, Some(2e-6)),
+    (&["abs(wofz("], 1e-13, Some(6e-6)),
+    (&["beta(", "betaln(", "gammainc(", "gammaincc(", "airy"], 9e-16, None),
+    (&["binomial("], 3e-15, None),
+    (&["betainc("], 6e-16, None),
+    (&["ellip"], 4e-16, None),
+    (&["exp1(", "spherical_"], 1e-15, None),
+    (&["expi("], 2e-15, None),
+    (&["LambertW(x)"], 9e-16, None),
+    (&["LambertW(x, -1)"], 8e-16, None),
+    (&["bessel"], 2e-15, None),
+];
+/// A call gives float32 the float64 result, rounded.
+const ROUNDED_ONCE: f64 = 6e-8;
+
 /// A row of the file.
 struct Known {
     point: [f64; 2],
@@ -37,8 +61,11 @@ fn each_is_within_its_documented_error() {
         let narrow = worst(known.iter().filter(is_single).map(|one| {
             ((f64::from(evaluate(formula, one.point.map(|x| x as f32))) - one.value) / one.size, one.point)
         }));
-        let slack = if formula.contains("wofz") { [100.0, 4.0] } else { [1.0; 2] };
-        if !(wide.0 <= slack[0] * 1e-14 && narrow.0 <= slack[1] * 5e-6) {
+        let is_own = |(starts, ..): &&(&[&str], _, _)| starts.iter().any(|start| formula.starts_with(start));
+        let &(_, in_float64, in_float32) = DOCUMENTED.iter().find(is_own).expect("every function is documented");
+        // The manual gives one digit.
+        let shown = |error: f64| format!("{error:.0e}").parse::<f64>().unwrap();
+        if !(shown(wide.0) <= in_float64 && shown(narrow.0) <= in_float32.unwrap_or(ROUNDED_ONCE)) {
             failures.push((formula, wide, narrow));
         }
         println!("| `{formula}` | {:.0e} | {:.0e} |", wide.0, narrow.0);
