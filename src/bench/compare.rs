@@ -71,8 +71,8 @@ impl<'a> Change<'a> {
         };
         let of_setup = |(_, sizes): (_, Vec<(&'a Cell, &'a Cell)>)| {
             let (old, new): (Vec<_>, Vec<_>) = sizes.into_iter().unzip();
-            let ratio = Ratio::of_setups(&new, &old)?;
             let [old, new] = [old, new].map(Cell::with_middle_setup);
+            let ratio = Ratio::of_setups(new?, old?)?;
             Some(Self { pair: Pair { old, new }, measure: Measure::Setup, ratio: Some(ratio) })
         };
         let timed = |side: Option<&'a Cell>| side.filter(|cell| cell.timing().is_some());

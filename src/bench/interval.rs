@@ -14,6 +14,8 @@ const TAIL: f64 = 0.5 - CONFIDENCE_PERCENT / 200.0;
 const FEWEST: usize = 3;
 /// Where there are too few times to say better, they are taken to be good to a factor of two.
 const UNKNOWN_MARGIN: f64 = LN_2;
+/// A factor of 1.2.
+const WIDEST_GAP: f64 = 0.182;
 /// A larger sample is given the quantiles of this size, which are a little wider than its own.
 const LARGEST_TABULATED: usize = 64;
 
@@ -41,6 +43,16 @@ impl Interval {
         };
         let (low, high) = (lowest.max(estimate - margin), highest.min(estimate + margin));
         Some(Self { low, estimate, high }.with_estimate(estimate))
+    }
+
+    /// For the undisturbed value, where a disturbance can only add. It is at most the least of the sample, and may be
+    /// lower by the gap to the next. A wide gap shows that the next was disturbed, so only a part of it counts.
+    pub fn of_least(values: impl IntoIterator<Item = f64>) -> Option<Self> {
+        let mut sorted = Vec::from_iter(values);
+        sorted.sort_by(f64::total_cmp);
+        let least = *sorted.first()?;
+        let margin = if sorted.len() < FEWEST { UNKNOWN_MARGIN } else { (sorted[1] - least).min(WIDEST_GAP) };
+        Some(Self { low: least - margin, estimate: least, high: least })
     }
 
     /// For a sample of which only a centre, a spread and the count are known.

@@ -39,8 +39,7 @@ impl Ratio {
         Some(Self(Interval::sum([call_time(over)?, -call_time(under)?])))
     }
 
-    /// Of two setup times, each given as the cells that repeated it.
-    pub fn of_setups(over: &[&Cell], under: &[&Cell]) -> Option<Self> {
+    pub fn of_setups(over: &Cell, under: &Cell) -> Option<Self> {
         Some(Self(Interval::sum([setup_time(over)?, -setup_time(under)?])))
     }
 
@@ -107,13 +106,9 @@ fn call_time(cell: &Cell) -> Option<Interval> {
 }
 
 /// The logarithm of a setup time. Where a record lacks the repeats, it is taken to be as uncertain as the calls.
-fn setup_time(cells: &[&Cell]) -> Option<Interval> {
-    let middle = Cell::with_middle_setup(cells.iter().copied())?;
-    let repeats = cells.iter().flat_map(|cell| cell.setup_repeats());
-    Some(match Interval::of_sample(repeats.map(|time| time.ln())) {
-        Some(of_repeats) => of_repeats.with_estimate(middle.setup_s?.ln()),
-        None => call_time(middle)?.moved_to(middle.setup_s?.ln()),
-    })
+fn setup_time(cell: &Cell) -> Option<Interval> {
+    let of_repeats = Interval::of_least(cell.setup_repeats().iter().map(|time| time.ln()));
+    of_repeats.or_else(|| Some(call_time(cell)?.moved_to(cell.setup_s?.ln())))
 }
 
 /// The item with the least time among those that no other is shown to beat.

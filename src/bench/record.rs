@@ -190,7 +190,7 @@ pub struct Cell {
     pub adapter: Option<String>,
     pub setup_s: Option<f64>,
     pub setup: Option<Phases>,
-    /// The setup time in each round that repeated it. `setup_s` is the middle one.
+    /// The setup time in each round that repeated it. `setup_s` is the least.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub setups_s: Vec<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -127,9 +127,11 @@ impl SetupTimes {
         }
     }
 
+    /// The best round counts. A setup is scalar code, which a neighbour on the same core can slow by two thirds for
+    /// most of a cell's rounds.
     pub fn record(&self, cell: &mut Cell) {
-        let middle = SetupTime::middle(self.rounds.clone());
-        (cell.setup_s, cell.setup) = (middle.map(|time| time.total_s), middle.and_then(|time| time.phases));
+        let best = self.rounds.iter().min_by(|a, b| a.total_s.total_cmp(&b.total_s));
+        (cell.setup_s, cell.setup) = (best.map(|time| time.total_s), best.and_then(|time| time.phases));
         cell.setups_s = self.rounds.iter().map(|time| time.total_s).collect();
     }
 }

@@ -243,11 +243,8 @@ impl<'a> Series<'a> {
     }
 
     fn setup_ratio_to(&self, other: &Series<'a>) -> Option<Ratio> {
-        let repeats = |series: &Series<'a>, equation| {
-            Vec::from_iter(series.timed.values().filter_map(|cells| cells.get(equation).copied()))
-        };
-        let ratio = |equation| Ratio::of_setups(&repeats(self, equation), &repeats(other, equation));
-        Ratio::geometric_mean(self.setups.keys().filter_map(ratio))
+        let ratio = |(equation, own): (_, &&Cell)| Ratio::of_setups(own, other.setups.get(equation)?);
+        Ratio::geometric_mean(self.setups.iter().filter_map(ratio))
     }
 
     fn beside<'b>(&self, other: &Series<'b>, samples: usize) -> impl Iterator<Item = (&'a Cell, &'b Cell)> {

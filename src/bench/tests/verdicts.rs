@@ -78,12 +78,14 @@ fn one_slow_batch_among_few_does_not_turn_a_slowdown_into_noise() {
 fn the_gate_holds_setups_to_the_limit_by_their_own_repeats() {
     let with_setups = |repeats_us: [f64; 5]| {
         let setups_s = repeats_us.map(|time| time / 1e6).to_vec();
-        vec![Cell { setup_s: Some(setups_s[2]), setups_s, ..timed("a", &STEADY) }]
+        vec![Cell { setup_s: Some(setups_s[0]), setups_s, ..timed("a", &STEADY) }]
     };
     let gate = |new| objections(with_setups([19.8, 19.9, 20.0, 20.1, 90.0]), with_setups(new), 50.0);
     assert_eq!(gate([21.8, 21.9, 22.0, 22.1, 22.2]), []);
     assert_eq!(gate([39.8, 39.9, 40.0, 40.1, 40.2]), [(Measure::Setup, Objection::Regressed)]);
-    assert_eq!(gate([10.0, 15.0, 20.0, 40.0, 60.0]), [(Measure::Setup, Objection::TooNoisy)]);
+    assert_eq!(gate([20.0, 35.0, 35.0, 36.0, 60.0]), []);
+    let unsure = with_setups([16.0, 30.0, 30.0, 31.0, 32.0]);
+    assert_eq!(objections(unsure, with_setups([22.0; 5]), 50.0), [(Measure::Setup, Objection::TooNoisy)]);
 }
 
 #[test]
