@@ -359,3 +359,13 @@ fn random_text_gives_columns_or_an_error() {
     let tables = Vec::from_iter((0..5000).filter_map(read));
     assert!(tables.len() > 100 && tables.iter().all(|columns| columns[0].len() == columns[1].len()));
 }
+
+#[test]
+fn among_names_a_last_row_that_fits_the_arithmetic_is_neither_dropped_nor_counted() {
+    let desk = Desk::new();
+    let sum = |rows: &str| desk.write("t.csv", format!("name,x\n{rows}")).run("eval x --reduce sum --input t.csv", &[]);
+    for doubtful in ["Ann,12\nBob,18\nCy,30\n", "Ann,80\nBob,90\nCy,70\nDi,84\nAverage,81\n"] {
+        sum(doubtful).refused("may be data or a summary");
+    }
+    assert_eq!(sum("Ann,12\nBob,18\nCy,30\nDi,7\nEd,41\n").fine().rows(), [["108"]]);
+}

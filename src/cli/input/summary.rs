@@ -9,6 +9,8 @@ use crate::cli::files::rows::Row;
 
 /// Arithmetic that an ordinary row would match less often than this is no accident.
 const UNLIKELY: f64 = 0.02;
+/// A last row is refused if an ordinary one would match less often than this.
+const DOUBTFUL: f64 = 0.25;
 /// So many rows may follow a summary and belong to it, as a count or a standard deviation does.
 const MOST_STATISTICS: u64 = 4;
 /// In so many rows the unused columns count too, as one column of a short table says little.
@@ -52,13 +54,14 @@ impl Tally {
         let rounding = Some(last_place(value)).filter(|&place| place < 1.0).unwrap_or((value.abs() / 200.0).min(1.0));
         let (mean, spread) = (self.sum / self.count, (self.most - self.least).max(step));
         let is_match = is_near(self.sum, rounding * self.count.sqrt()) || is_near(mean, rounding * 0.75);
-        let outside = (value - value.clamp(self.least, self.most)).abs();
+        let by_accident = step / spread * 0.01_f64.powf((value - value.clamp(self.least, self.most)).abs() / spread);
         // The 3 after 1 and 2 is their sum, but it is also how an index goes on.
         match is_near(self.most + (self.most - self.least) / (self.count - 1.0), 0.0) {
             _ if self.least == self.most && is_near(self.most, 0.0) => Some(1.0),
             is_next if !is_match || (is_next && is_first) => None,
             is_next if value == 0.0 || (is_next && label != Label::Odd) => Some(0.9),
-            _ => Some(step / spread * 0.01_f64.powf(outside / spread)),
+            _ if self.count == 2.0 && label == Label::New => Some(by_accident.max(UNLIKELY)),
+            _ => Some(by_accident),
         }
     }
 }
@@ -171,8 +174,9 @@ impl Summaries {
     pub fn finish(&mut self) -> Result<()> {
         let Some(Suspect { line, text, label, chance, above }) = self.suspect.take() else { return Ok(()) };
         let hint = format!("hint: pass --rows ..{} to end above it, or give --rows the last line to keep it", line - 1);
-        let is_likely = label == Label::New && chance < UNLIKELY && above.iter().any(|tally| tally.count > 2.0);
-        let is_data = !(is_likely || (label == Label::Odd && chance < 1.0));
+        let is_last = above.iter().zip(&self.tallies).all(|(then, now)| now.count <= then.count + 1.0);
+        let limit = if label == Label::Odd { 1.0 } else { [UNLIKELY, DOUBTFUL][usize::from(is_last)] };
+        let is_data = label == Label::Usual || chance >= limit;
         ensure!(is_data, "row {line}, `{text}`, may be data or a summary of the rows above\n{hint}");
         console::warn(format!("row {line}, `{text}`, was counted as data, but may be a summary\n{hint}"));
         Ok(())
