@@ -78,4 +78,3 @@ pub use model::{
 pub use ndarray;
 pub use num_complex;
 pub use syntax::{Dialect, Formula, IntoFormula, Lifted, Operator, Symbol};
-use {engine as array, engine as run};

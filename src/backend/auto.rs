@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::blockwise::Passes;
 use super::interpreter::Interpreted;
-use super::{Backend, Code, Compiler, Engine, Evaluable, Options, direct};
+use super::{Backend, Code, Compiler, Evaluable, Options, Provider, direct};
 use crate::engine::{Executable, Interface, Isa, Tile, threads};
 use crate::error::Result;
 use crate::math::Precision;
@@ -60,9 +60,9 @@ pub(crate) fn for_calls(calls: usize, samples: usize, precision: Precision, isa:
 
 pub struct Auto;
 
-impl Engine for Auto {
+impl Provider for Auto {
     fn start(&self, options: &Options) -> Result<String> {
-        let is_available = |tier: &&Tier| tier.backend.engine().and_then(|engine| engine.start(options)).is_ok();
+        let is_available = |tier: &&Tier| tier.backend.provider().and_then(|provider| provider.start(options)).is_ok();
         Ok(match tiers(options.isa).find(is_available) {
             Some(tier) => format!("ndarray, then {} once that pays", tier.backend),
             None => "ndarray, as no JIT here would be faster".into(),

@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code)]
 
-use super::{Code, Compiler, Engine, Options};
+use super::{Code, Compiler, Options, Provider};
 use crate::codegen::places::{self, Place, Placed, Work};
 use crate::engine::{Executable, Intake, Interface, Isa, OpArgument, OpArguments, OpLoop, Tile, is_uncached};
 use crate::error::Result;
@@ -22,7 +22,7 @@ const STREAMED_BYTES: usize = 10 << 10;
 
 pub struct Blockwise;
 
-impl Engine for Blockwise {
+impl Provider for Blockwise {
     fn start(&self, options: &Options) -> Result<String> {
         Ok(format!("SIMD, {}-bit vectors", options.isa.vector_bytes * 8))
     }

@@ -15,7 +15,7 @@ use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{Module, default_libcall_names};
 
-use super::{Backend, Code, Compiler, Engine, Options};
+use super::{Backend, Code, Compiler, Options, Provider};
 use crate::codegen::body::Bodies;
 use crate::codegen::jit::{self, EXCHANGE_BYTES, Entry, Frame};
 use crate::engine::{Executable, Isa};
@@ -29,7 +29,7 @@ const VECTOR_BYTES: usize = 16;
 
 pub struct Cranelift;
 
-impl Engine for Cranelift {
+impl Provider for Cranelift {
     fn start(&self, options: &Options) -> Result<String> {
         target(options.isa)?;
         Ok(format!("Cranelift {}, 128-bit vectors", cranelift_codegen::VERSION))

@@ -2,7 +2,7 @@
 
 use fearless_simd::Simd;
 
-use super::{Code, Compiler, Engine, Options};
+use super::{Code, Compiler, Options, Provider};
 use crate::engine::isa::with_level;
 use crate::engine::{Executable, Intake, Interface, Isa, Tile};
 use crate::error::Result;
@@ -12,7 +12,7 @@ use crate::scratch::{Recycled, recyclable};
 
 pub struct Interpreter;
 
-impl Engine for Interpreter {
+impl Provider for Interpreter {
     fn start(&self, _: &Options) -> Result<String> {
         Ok("scalar, one thread".into())
     }

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use meval::{Context, ContextProvider, Expr};
 
-use super::{Backend, Code, Compiler, Engine, Options};
+use super::{Backend, Code, Compiler, Options, Provider};
 use crate::engine::{Executable, Intake, Interface, Tile};
 use crate::error::{Error, ErrorKind, Result};
 use crate::function::Function;
@@ -16,7 +16,7 @@ const LONGEST_TEXT: usize = 1 << 20;
 
 pub struct Meval;
 
-impl Engine for Meval {
+impl Provider for Meval {
     fn start(&self, _: &Options) -> Result<String> {
         Ok("meval 0.2, float64, one thread".into())
     }

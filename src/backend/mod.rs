@@ -48,11 +48,11 @@ pub enum Backend {
     Direct,
 }
 
-/// All that sets a backend apart, besides its engine's code.
+/// All that sets a backend apart, besides its provider's code.
 struct Descriptor {
     name: &'static str,
     kind: Kind,
-    engine: Result<&'static dyn Engine, &'static str>,
+    provider: Result<&'static dyn Provider, &'static str>,
 }
 
 /// How a backend computes, which decides how it is measured and tested.
@@ -88,13 +88,13 @@ impl Backend {
     ];
 
     fn descriptor(self) -> Descriptor {
-        /// The engine, or the feature that this build lacks for it.
+        /// The provider, or the feature that this build lacks for it.
         macro_rules! with_feature {
-            ($feature:literal, $engine:path) => {
-                cfg_select! { feature = $feature => { Ok(&$engine) } _ => { Err($feature) } }
+            ($feature:literal, $provider:path) => {
+                cfg_select! { feature = $feature => { Ok(&$provider) } _ => { Err($feature) } }
             };
         }
-        let describe = |name, kind, engine| Descriptor { name, kind, engine };
+        let describe = |name, kind, provider| Descriptor { name, kind, provider };
         match self {
             Self::Auto => describe("auto", Kind::Vector, Ok(&auto::Auto)),
             Self::Interpreter => describe("interpreter", Kind::Scalar, Ok(&interpreter::Interpreter)),
@@ -119,13 +119,13 @@ impl Backend {
     /// Pays the backend's one-time costs, such as loading LLVM, or says why it cannot run here.
     /// Building a kernel does this too.
     pub fn start(self) -> Result<()> {
-        self.engine()?.start(&Options::new(None)?).map(drop)
+        self.provider()?.start(&Options::new(None)?).map(drop)
     }
 
-    pub(crate) fn engine(self) -> Result<&'static dyn Engine> {
+    pub(crate) fn provider(self) -> Result<&'static dyn Provider> {
         let left_out =
             |feature| self.unavailable("this build leaves it out", format!("enable the `{feature}` feature"));
-        self.descriptor().engine.map_err(left_out)
+        self.descriptor().provider.map_err(left_out)
     }
 
     pub(crate) fn unavailable(self, cause: impl ToString, remedy: impl Into<String>) -> Error {
@@ -176,7 +176,7 @@ impl<'a> Options<'a> {
     }
 }
 
-pub trait Engine: Compiler<f32> + Compiler<f64> {
+pub trait Provider: Compiler<f32> + Compiler<f64> {
     /// Pays the costs that a process pays once, and describes what will do the work.
     fn start(&self, options: &Options) -> Result<String>;
 }
@@ -205,7 +205,7 @@ macro_rules! evaluable {
 }
 
 evaluable! {
-    fn compiler(backend: Backend) -> Result<&'static dyn Compiler<Self>> = Ok(backend.engine()?);
+    fn compiler(backend: Backend) -> Result<&'static dyn Compiler<Self>> = Ok(backend.provider()?);
     fn prologue(program: &Program, isa: &'static Isa) -> Box<dyn Prologue<Self>> =
         Box::new(interpreter::Interpreted::new(program, isa));
     fn adder(isa: &Isa) -> &dyn Adder<Self> = isa;

@@ -64,7 +64,7 @@ impl Contender {
     /// Says what will do the work, or why nothing can.
     pub fn describe(self, adapter: Option<&str>) -> Result<String> {
         match self.backend() {
-            Some(backend) => backend.engine()?.start(&Options::new(adapter)?),
+            Some(backend) => backend.provider()?.start(&Options::new(adapter)?),
             None if self == Self::C => Ok(Compiler::system()?.to_string()),
             None => Ok("reads the inputs and writes the outputs".into()),
         }

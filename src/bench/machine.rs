@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
 
 use crate::Result;
-use crate::run::Isa;
+use crate::engine::Isa;
 
 /// As far as the manifest fixes them. A test holds them to the lock file.
 pub(super) const LIBRARIES: [(&str, &str); 7] = [

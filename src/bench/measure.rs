@@ -16,9 +16,9 @@ use super::summary::grouped;
 use super::timer::{OVERHEAD_SAMPLES, SLOW_CALL_NS, Timer};
 use crate::KernelBuilder;
 use crate::backend::{Kind, Options, auto};
+use crate::engine::threads;
 use crate::math::Precision;
 use crate::matrix::Matrix;
-use crate::run::threads;
 
 /// Before each round: a CPU takes this long to settle after a change of vector width.
 const WARM_UP_NS: u64 = 1_000_000;

@@ -4,8 +4,8 @@ use anyhow::Result;
 
 use super::{Outcome, console};
 use crate::bench::contender::Contender;
+use crate::engine::Isa;
 use crate::report::{Block, Table};
-use crate::run::Isa;
 
 pub fn run() -> Result<Outcome> {
     Isa::chosen()?;

@@ -53,6 +53,5 @@ pub use pool::set_max_threads;
 pub use region::{ranges, slabs};
 pub use sink::{Leaves, Results};
 pub use stages::{Compilable, Variants};
-pub use sum as reduce;
 pub use sweep::Controls;
 pub use view::{View, ViewMut};

@@ -10,11 +10,10 @@ use rustc_hash::FxHashMap;
 
 use super::Weights;
 use super::rows::Rows;
-use crate::array::View;
+use crate::engine::{Adder, Isa, Line, View, Weighted};
 use crate::error::{Error, ErrorKind, Result};
 use crate::function::Function;
 use crate::kernel::{Element, Inputs, Table, check_length};
-use crate::run::{Adder, Isa, Line, Weighted};
 use crate::syntax::{Formula, names};
 
 /// The column that is 1 in the rows of a complex target's imaginary parts. No such name can be typed.

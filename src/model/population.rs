@@ -13,11 +13,11 @@ use super::parameters::literals;
 use super::problem::{Method, Point, Problem};
 use super::rules::Damping;
 use crate::backend::{Backend, Code, Compiler, Options, auto};
+use crate::engine::{Executable, threads};
 use crate::error::{Error, ErrorKind, Result};
 use crate::kernel::Element;
 use crate::limits;
 use crate::program::{Kind, Type, Typer};
-use crate::run::{Executable, threads};
 use crate::syntax::{Formula, IntoFormula, names};
 
 /// A larger population is never compiled to machine code, which takes whole pages for each formula.

@@ -7,13 +7,13 @@ use super::curvature::Curvature;
 use super::losses::Weighing;
 use super::{Dataset, FitLoss, cache, qr, rules};
 use crate::backend::Backend;
+use crate::engine::sum::{LEAF, Terms, Totals};
+use crate::engine::{Isa, Line, Results};
 use crate::error::{Error, ErrorKind, Result};
 use crate::function::Function;
 use crate::kernel::{Element, Kernel};
 use crate::limits;
 use crate::math::{Precision, Shortest};
-use crate::run::reduce::{LEAF, Terms, Totals};
-use crate::run::{Isa, Line, Results};
 use crate::scratch::{Lines, Recycled, recyclable};
 use crate::syntax::{Formula, names};
 

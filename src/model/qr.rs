@@ -30,7 +30,7 @@ fn dot(a: &[f64], b: &[f64]) -> f64 {
             lanes[lane] += a[lane] * b[lane];
         }
     }
-    crate::run::reduce::across(lanes, |a, b| a + b) + super::cholesky::dot(a_rest, b_rest)
+    crate::engine::sum::across(lanes, |a, b| a + b) + super::cholesky::dot(a_rest, b_rest)
 }
 
 /// Makes `total` the triangle of both matrices, one above the other, by Givens' rotations.

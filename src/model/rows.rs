@@ -2,7 +2,7 @@
 
 use ndarray::Axis;
 
-use crate::array::{View, ViewMut};
+use crate::engine::{View, ViewMut};
 use crate::error::{Error, ErrorKind, Result};
 use crate::kernel::Element;
 use crate::matrix::Matrix;
@@ -133,7 +133,7 @@ impl<T: Element> Rows<T> {
                 "`{name}` has the shape {shape:?}, which does not broadcast to the target's, {own:?}"
             )));
         }
-        let shape = &*crate::array::broadcast(views.iter())?;
+        let shape = &*crate::engine::broadcast(views.iter())?;
         Self::new(shape.into(), names.len(), views.len() > names.len() + 1, |mut columns| {
             T::copy(&views, &Vec::from_iter(columns.iter_mut().map(|to| ViewMut::shaped(to, shape))), usize::MAX)?;
             columns.pop().filter(|_| is_sigma).map_or(Ok(()), weigh_by_sigma)

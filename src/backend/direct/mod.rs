@@ -28,7 +28,7 @@ use frame::Convention;
 use memory::Pages;
 use plan::Plan;
 
-use super::{Backend, Code, Compiler, Engine, Options};
+use super::{Backend, Code, Compiler, Options, Provider};
 use crate::codegen::calls::Calls;
 use crate::codegen::jit::{self, Entry, Loops, Part, SavedSlots};
 use crate::codegen::segments::Segments;
@@ -42,7 +42,7 @@ const SEGMENT_COST: usize = 1_500;
 
 pub struct Direct;
 
-impl Engine for Direct {
+impl Provider for Direct {
     fn start(&self, options: &Options) -> Result<String> {
         Target::new(options.isa, Precision::F32)?;
         pages(&[])?;

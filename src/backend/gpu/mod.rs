@@ -23,7 +23,7 @@ use device::Device;
 pub use resident::{DeviceResults, Uploaded};
 use transfer::Wanted;
 
-use super::{Code, Compiler, Engine, Options};
+use super::{Code, Compiler, Options, Provider};
 use crate::engine::sum::Totals;
 use crate::engine::{Executable, Intake, Interface, Isa, Tile};
 use crate::error::Result;
@@ -37,7 +37,7 @@ const FLOAT_BYTES: usize = size_of::<f32>();
 
 pub struct Wgpu;
 
-impl Engine for Wgpu {
+impl Provider for Wgpu {
     fn start(&self, options: &Options) -> Result<String> {
         Ok(Device::shared(options.adapter)?.adapter.to_string())
     }

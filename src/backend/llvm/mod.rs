@@ -12,7 +12,7 @@ use inkwell::context::Context;
 use inkwell::module::Module;
 use inkwell::targets::{CodeModel, FileType, RelocMode, Target, TargetMachine};
 
-use super::{Backend, Code, Compiler, Engine, Options};
+use super::{Backend, Code, Compiler, Options, Provider};
 use crate::codegen::body::Bodies;
 use crate::codegen::jit;
 use crate::engine::{Executable, Isa};
@@ -21,7 +21,7 @@ use crate::math::Real;
 
 pub struct Llvm;
 
-impl Engine for Llvm {
+impl Provider for Llvm {
     fn start(&self, options: &Options) -> Result<String> {
         Ok(format!("LLVM {}, {}", library::load()?.version, options.isa.describe()))
     }

@@ -1,6 +1,6 @@
 //! What stands in for the `llvm` backend on Windows, where inkwell cannot be linked without a whole LLVM.
 
-use super::{Backend, Code, Compiler, Engine, Executable, Options};
+use super::{Backend, Code, Compiler, Executable, Options, Provider};
 use crate::error::{Error, Result};
 use crate::math::Real;
 
@@ -13,7 +13,7 @@ fn unavailable() -> Error {
     )
 }
 
-impl Engine for Llvm {
+impl Provider for Llvm {
     fn start(&self, _: &Options) -> Result<String> {
         Err(unavailable())
     }

@@ -14,8 +14,8 @@ use tempfile::TempDir;
 use super::Matrices;
 use super::source::ENTRY;
 use crate::bench::contender::Contender;
+use crate::engine::Isa;
 use crate::error::{Error, ErrorKind, Result};
-use crate::run::Isa;
 
 /// Of each group, the first that the compiler takes is used.
 const OPTIONAL_FLAGS: [&[&str]; 4] = [

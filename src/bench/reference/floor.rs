@@ -6,9 +6,9 @@ use std::slice;
 use super::{Matrices, Shape};
 use crate::bench::plan::Layout;
 use crate::codegen::jit::AHEAD_BYTES;
+use crate::engine::isa::with_vectors;
+use crate::engine::{Isa, is_uncached, prefetch};
 use crate::math::{Real, Vectors};
-use crate::run::isa::with_vectors;
-use crate::run::{Isa, is_uncached, prefetch};
 
 /// So many columns each get a load instruction of their own, as the CPU learns a stride for each instruction.
 const UNROLLED: usize = 12;

@@ -15,9 +15,9 @@ use ndarray::{ArrayView2, ArrayViewMut2};
 use super::plan::{Comparison, Layout};
 use super::subject::{Result, Subject};
 use crate::Element;
+use crate::engine::{Granule, Isa, threads};
 use crate::math::Precision;
 use crate::program::Graph;
-use crate::run::{Granule, Isa, threads};
 
 /// How a call on all of a comparison's samples is shared.
 #[derive(Clone, Copy)]

@@ -9,10 +9,10 @@ use crate::bench::record::{Record, Status};
 use crate::bench::reference::{Compiler, Reference, Threads};
 use crate::bench::subject::Subject;
 use crate::bench::summary::Section;
+use crate::engine::Isa;
 use crate::function::{Function, Meaning};
 use crate::math::Precision;
 use crate::matrix::Matrix;
-use crate::run::Isa;
 use crate::tests::support::usable;
 
 fn has_compiler() -> bool {

@@ -22,10 +22,10 @@ use super::input::{Block, Layout, Source, other_format};
 use super::interrupts::{self, Response};
 use super::{Outcome, console};
 use crate::backend::{Kind, Options};
+use crate::engine::sum::{LEAF, Totals};
 use crate::kernel::{Blueprint, zeros};
 use crate::math::Precision;
 use crate::report::units;
-use crate::run::reduce::{LEAF, Totals};
 use crate::{Backend, Element, Kernel, SavedKernel};
 
 /// The inputs and outputs held at a time.
@@ -152,7 +152,7 @@ fn build<T: Element>(blueprint: &Blueprint, arguments: &Arguments) -> Result<Ker
     let options = Options::new(arguments.adapter.as_deref())?;
     let kernel = blueprint.compile(blueprint.lower(T::PRECISION)?, &options)?;
     if is_gpu {
-        console::note(format!("on {}", arguments.backend.engine()?.start(&options)?));
+        console::note(format!("on {}", arguments.backend.provider()?.start(&options)?));
     }
     Ok(kernel)
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::array::View;
+use crate::engine::View;
 use crate::error::{Error, Result};
 use crate::model::Weights;
 use crate::model::dataset::Parts;

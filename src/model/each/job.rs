@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::fits::SUMMARY;
 use super::{Curves, Setting};
-use crate::array::{View, ViewMut};
 use crate::backend::Evaluable;
+use crate::engine::{View, ViewMut};
 use crate::error::{Error, ErrorKind, Result};
 use crate::kernel::Kernel;
 use crate::model::bounds::{UNBOUNDED, default_start};

@@ -18,9 +18,8 @@ use ndarray::ArrayD;
 use worker::Worker;
 
 use super::Fitter;
-use crate::array;
+use crate::engine::{self, threads};
 use crate::error::{ErrorKind, Result};
-use crate::run::threads;
 
 /// The samples in a slab. Its last few fits leave lanes idle, so it should have many curves.
 const SLAB_SAMPLES: usize = 1 << 18;
@@ -50,7 +49,7 @@ impl Fitter {
 
         let most = (SLAB_SAMPLES / curves.samples()).min(MOST_IN_A_SLAB).min(count.div_ceil(8).max(64)).max(1);
         let mut rest = &mut numbers[..];
-        let slabs = Vec::from_iter(array::slabs(&curves.shape, most).map(|part| {
+        let slabs = Vec::from_iter(engine::slabs(&curves.shape, most).map(|part| {
             let len = part.iter().map(|range| range.len()).product::<usize>() * width;
             (part, Mutex::new(rest.split_off_mut(..len).expect("the slabs cover the map")))
         }));

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::backend::{self, Backend, Evaluable, Options};
+use crate::engine::{Executable, Isa};
 use crate::error::Result;
 use crate::function::Function;
 use crate::kernel::{Element, Kernel};
@@ -12,7 +13,6 @@ use crate::model::parameters::Model;
 use crate::model::problem::{TARGET, complex_model};
 use crate::model::{Dataset, FitLoss, cache};
 use crate::program::{Axes, Graph, Read};
-use crate::run::{Executable, Isa};
 use crate::syntax::Formula;
 
 const BY_CURVE: Axes = 0b01;

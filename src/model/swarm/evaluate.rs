@@ -6,12 +6,12 @@ use super::algebra::Point;
 use super::code::{Code, Stage, Stages};
 use super::row::{LANES, Lanes, Row};
 use super::slab::Slab;
+use crate::engine::isa::with_vectors;
+use crate::engine::{Batch, Controls};
 use crate::error::Result;
 use crate::math::Vectors;
 use crate::model::FitLoss;
 use crate::model::losses::Weighing;
-use crate::run::isa::with_vectors;
-use crate::run::{Batch, Controls};
 
 /// The rows that all of a tile's columns may have together, and still fit the first-level cache.
 const TILE_ROWS: usize = 240;
