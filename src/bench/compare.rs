@@ -4,6 +4,7 @@ use super::plan::Key;
 use super::ratio::Ratio;
 use super::record::{Cell, Record};
 use super::summary::grouped;
+use super::yardstick;
 
 /// A cell in the old record and in the new. At least one side is present.
 #[derive(Clone, Copy)]
@@ -23,6 +24,8 @@ pub struct Change<'a> {
     /// For a setup, each side is the cell that stands for all the sizes.
     pub pair: Pair<'a>,
     pub measure: Measure,
+    /// What the new time is multiplied by, to allow for a change in the speed of the machine.
+    pub correction: f64,
     /// The new time over the old, if both count.
     pub ratio: Option<Ratio>,
 }
@@ -67,13 +70,14 @@ impl<'a> Change<'a> {
         let pairs = pairs(old, new);
         let of_calls = |&pair: &Pair<'a>| {
             let ratio = pair.new.zip(pair.old).and_then(|(new, old)| Ratio::across(new, old));
-            Self { pair, measure: Measure::Calls, ratio }
+            Self { pair, measure: Measure::Calls, correction: 1.0, ratio }
         };
         let of_setup = |(_, sizes): (_, Vec<(&'a Cell, &'a Cell)>)| {
             let (old, new): (Vec<_>, Vec<_>) = sizes.into_iter().unzip();
             let [old, new] = [old, new].map(Cell::with_middle_setup);
-            let ratio = Ratio::of_setups(new?, old?)?;
-            Some(Self { pair: Pair { old, new }, measure: Measure::Setup, ratio: Some(ratio) })
+            let correction = yardstick::correction(old?, new?);
+            let ratio = Ratio::of_setups(new?, old?)?.times(correction);
+            Some(Self { pair: Pair { old, new }, measure: Measure::Setup, correction, ratio: Some(ratio) })
         };
         let timed = |side: Option<&'a Cell>| side.filter(|cell| cell.timing().is_some());
         let both = pairs.iter().filter_map(|pair| timed(pair.old).zip(timed(pair.new)));

@@ -25,3 +25,4 @@ pub mod summary;
 #[cfg(test)]
 pub mod tests;
 mod timer;
+mod yardstick;

@@ -56,6 +56,10 @@ impl Ratio {
         Self(Interval::sum([of_setups.0.scaled(share(0)), self.0.scaled(share(1))]).moved_to((over / under).ln()))
     }
 
+    pub fn times(self, factor: f64) -> Self {
+        Self(self.0.moved_to(self.0.estimate + factor.ln()))
+    }
+
     pub fn value(self) -> f64 {
         self.0.estimate.exp()
     }

@@ -193,6 +193,9 @@ pub struct Cell {
     /// The setup time in each round that repeated it. `setup_s` is the least.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub setups_s: Vec<f64>,
+    /// The least time of a fixed piece of work, which ran after each of those setups.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub yardstick_s: Option<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub loading: Option<Loading>,
     pub statistics: Option<Statistics>,
@@ -240,6 +243,7 @@ impl Cell {
             setup_s: None,
             setup: None,
             setups_s: Vec::new(),
+            yardstick_s: None,
             loading: None,
             statistics: None,
             max_error: None,

@@ -10,6 +10,7 @@ use super::plan::{Comparison, Settings, USUAL_BUDGET_S};
 use super::record::{Cell, Loading, Phases};
 use super::reference::{Reference, Threads};
 use super::subject::{Failure, Result, Subject};
+use super::yardstick;
 use crate::backend::Options;
 use crate::kernel::Blueprint;
 use crate::{Backend, Element, Kernel, SavedKernel};
@@ -99,13 +100,15 @@ impl SetupTime {
 /// One cell's setup time in each round. They are spread over the rounds, so that one busy moment cannot slow them all.
 pub struct SetupTimes {
     rounds: Vec<SetupTime>,
+    yardsticks_s: Vec<f64>,
     budget_left_ns: u64,
 }
 
 impl SetupTimes {
     pub fn new(settings: &Settings) -> Self {
         let budget_s = if settings.budget_s > 0.0 { settings.budget_s } else { USUAL_BUDGET_S };
-        Self { rounds: Vec::new(), budget_left_ns: (BUDGETS * budget_s / settings.sizes.len() as f64 * 1e9) as u64 }
+        let budget_left_ns = (BUDGETS * budget_s / settings.sizes.len() as f64 * 1e9) as u64;
+        Self { rounds: Vec::new(), yardsticks_s: Vec::new(), budget_left_ns }
     }
 
     pub fn is_due_another(&self) -> bool {
@@ -121,17 +124,18 @@ impl SetupTimes {
             let spent_ns = setup.harness.now() - start;
             if time.is_none() || repeats.len() == REPEATS || spent_ns >= REPEATS_NS {
                 self.rounds.extend(SetupTime::middle(repeats));
+                self.yardsticks_s.extend(time.map(|_| yardstick::time(setup.harness)));
                 self.budget_left_ns = self.budget_left_ns.saturating_sub(spent_ns);
                 return Ok(prepared);
             }
         }
     }
 
-    /// The best round counts. A setup is scalar code, which a neighbour on the same core can slow by two thirds for
-    /// most of a cell's rounds.
+    /// The best round counts. A busy neighbour can slow most of them.
     pub fn record(&self, cell: &mut Cell) {
         let best = self.rounds.iter().min_by(|a, b| a.total_s.total_cmp(&b.total_s));
         (cell.setup_s, cell.setup) = (best.map(|time| time.total_s), best.and_then(|time| time.phases));
+        cell.yardstick_s = self.yardsticks_s.iter().copied().reduce(f64::min);
         cell.setups_s = self.rounds.iter().map(|time| time.total_s).collect();
     }
 }

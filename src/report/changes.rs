@@ -25,8 +25,16 @@ pub fn blocks(old: &Record, new: &Record, changes: &[Change]) -> Vec<Block> {
     blocks.push(Block::Table(by_backend(changes)));
     blocks.extend(tables("No change shown", &rest, has_sweep));
     blocks.extend(circumstances(old, new));
+    blocks.extend(corrections(changes));
     blocks.push(answer::meaning_of_ratios());
     blocks
+}
+
+fn corrections(changes: &[Change]) -> Option<Block> {
+    let factors = || changes.iter().map(|change| change.correction).filter(|&factor| factor != 1.0);
+    let [least, most] = [factors().reduce(f64::min)?, factors().reduce(f64::max)?].map(units::three_digits);
+    let reason = "as a fixed task shows that the machine's speed changed";
+    Some(Block::Text(format!("The new setup times are scaled by {least} to {most}, {reason}.")))
 }
 
 fn varies_threads(changes: &[&Change]) -> bool {
@@ -47,7 +55,7 @@ fn tables(title: &str, changes: &[&Change], has_sweep: bool) -> Vec<Block> {
     kinds.into_iter().map(table).collect()
 }
 
-fn row(&Change { pair, measure, ratio }: &Change, has_sweep: bool) -> Vec<String> {
+fn row(&Change { pair, measure, correction, ratio }: &Change, has_sweep: bool) -> Vec<String> {
     let cell = pair.either();
     let backend = match has_sweep {
         true => format!("{} ×{}", cell.backend_label(), cell.key.threads),
@@ -60,10 +68,12 @@ fn row(&Change { pair, measure, ratio }: &Change, has_sweep: bool) -> Vec<String
         (None, None, _) => "added".into(),
         (None, ..) => "not timed".into(),
     };
-    let time = |side: Option<&Cell>| {
-        side.map_or("N/A".into(), |cell| measure.of(cell).map_or(cell.status.name().into(), units::time))
+    let time = |side: Option<&Cell>, factor: f64| {
+        side.map_or("N/A".into(), |cell| {
+            measure.of(cell).map_or(cell.status.name().into(), |time| units::time(factor * time))
+        })
     };
-    vec![cell.key.equation.clone(), backend, what, verdict, time(pair.old), time(pair.new)]
+    vec![cell.key.equation.clone(), backend, what, verdict, time(pair.old, 1.0), time(pair.new, correction)]
 }
 
 fn direction(ratio: Ratio) -> String {

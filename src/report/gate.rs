@@ -47,7 +47,7 @@ pub fn failures(changes: &[Change], percent: f64, new: &Record) -> Vec<Failure> 
     kinds.into_iter().map(failure).collect()
 }
 
-fn describe(Change { pair, measure, ratio }: &Change) -> String {
+fn describe(Change { pair, measure, ratio, .. }: &Change) -> String {
     let key @ Key { equation, backend, .. } = &pair.either().key;
     let cell = match measure {
         Measure::Calls => key.to_string(),

@@ -89,6 +89,16 @@ fn the_gate_holds_setups_to_the_limit_by_their_own_repeats() {
 }
 
 #[test]
+fn a_setup_is_judged_at_equal_speeds_of_the_machine() {
+    let cell = |setup_s, yardstick_s| {
+        let (setups_s, yardstick_s) = (vec![setup_s; 5], Some(yardstick_s));
+        vec![Cell { setup_s: Some(setup_s), setups_s, yardstick_s, ..timed("a", &STEADY) }]
+    };
+    let passes = |setup_s, yardstick_s| objections(cell(1.0, 1.0), cell(setup_s, yardstick_s), 50.0).is_empty();
+    assert_eq!([passes(1.7, 1.7), passes(1.7, 1.0), passes(1.0, 0.6), passes(9.0, 9.0)], [true, false, false, false]);
+}
+
+#[test]
 fn the_gate_fails_a_cell_that_is_lost_or_wrong() {
     let (right, other) = (timed("a", &STEADY), timed("b", &STEADY));
     let with = |status| Cell { status, ..right.clone() };

@@ -135,6 +135,7 @@ pub fn parse(text: String) -> Result<Record> {
                 .chain(cell.setup_s)
                 .chain(cell.rounds_s.iter().chain(&cell.setups_s).copied())
                 .chain(cell.floor_s)
+                .chain(cell.yardstick_s)
                 .all(is_time)
         };
         let is_timed = cell.status != Status::Ok || cell.statistics.as_ref().is_some_and(is_sound);
