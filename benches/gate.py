@@ -57,7 +57,7 @@ def main() -> None:
     parser.add_argument("--pairs", type=int, default=20, help="for each figure")
     parser.add_argument("--keep", type=Path, help="a folder for the records")
     options, flags = parser.parse_known_args()
-    command, count = options.command, options.pairs
+    command, count = str(options.command), int(options.pairs)
     with tempfile.TemporaryDirectory() as scratch:
 
         def pairs(name: str, slowdown: int) -> list[list[Path]]:

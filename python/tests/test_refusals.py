@@ -118,7 +118,7 @@ def test_lambdify_leaves_an_object_its_own_arithmetic_or_refuses_it():
         ({"fixed": {"a": 2 * UNITS.percent}}, "`fixed['a']`, of the type pint.Quantity"),
         ({"fixed": {"a": V}}, "`fixed['a']`, an array of the shape (3,)"),
         ({"bounds": {"a": (0, "inf")}}, "`bounds['a']`, of the type str"),
-        ({"f_scale": None}, "`f_scale`, of the type NoneType"),
+        ({"f_scale": "1"}, "`f_scale`, of the type str"),
         ({"weights": Wrapper()}, "`weights`, of the type"),
     ],
 )
