@@ -33,7 +33,16 @@ impl Floor {
     pub unsafe fn run(&self, matrices: &Matrices, samples: Range<usize>) {
         let words = self.words(samples.start)..self.words(samples.end);
         // SAFETY: by this function's contract.
-        with_vectors!(self.isa.unit, f32, vectors => unsafe { self.sweep(vectors, matrices, words) })
+        with_vectors!(self.isa.unit, f32, vectors => unsafe {
+            // With few columns, looping over them would cost more than moving them, so their counts are constants.
+            match (&self.read[..], self.shape.outputs) {
+                (&[a], 1) => self.sweep(vectors, &[a], 1, matrices, words),
+                (&[a, b], 1) => self.sweep(vectors, &[a, b], 1, matrices, words),
+                (&[a, b, c], 1) => self.sweep(vectors, &[a, b, c], 1, matrices, words),
+                (&[a, b, c, d], 1) => self.sweep(vectors, &[a, b, c, d], 1, matrices, words),
+                (read, written) => self.sweep(vectors, read, written, matrices, words),
+            }
+        })
     }
 
     fn words(&self, floats: usize) -> usize {
@@ -41,9 +50,16 @@ impl Floor {
     }
 
     /// # Safety
-    /// As for `run`, with these words of each column.
+    /// As for `run`, with these words of each column. `read` and `written` are its own inputs and count of outputs.
     #[inline(always)]
-    unsafe fn sweep<V: Vectors<Real = f32>>(&self, lanes: V, matrices: &Matrices, words: Range<usize>) {
+    unsafe fn sweep<V: Vectors<Real = f32>>(
+        &self,
+        lanes: V,
+        read: &[usize],
+        written: usize,
+        matrices: &Matrices,
+        words: Range<usize>,
+    ) {
         let (inputs, outputs) = (matrices.inputs.cast::<f32>(), matrices.outputs.cast::<f32>());
         let (output_pitch, step) = (self.words(matrices.output_pitch), V::LEN.min(words.len()));
         let (pace, input_pitch) = match self.shape.layout {
@@ -54,10 +70,10 @@ impl Floor {
             for word in 0..step {
                 // SAFETY: by this function's contract.
                 unsafe {
-                    let read =
+                    let bits =
                         |&input: &usize| inputs.add(words.start * pace + input * input_pitch + word).read().to_bits();
-                    let mixed = f32::from_bits(self.read.iter().map(read).fold(0, |all, one| all ^ one));
-                    (0..self.shape.outputs)
+                    let mixed = f32::from_bits(read.iter().map(bits).fold(0, |all, one| all ^ one));
+                    (0..written)
                         .for_each(|output| outputs.add(output * output_pitch + words.start + word).write(mixed));
                 }
             }
@@ -67,7 +83,7 @@ impl Floor {
         // The last step overlaps the one before it.
         for first in words.clone().step_by(V::LEN).map(|first| first.min(words.end - V::LEN)) {
             let mut mixed = lanes.int(0);
-            for group in self.read.chunks(UNROLLED) {
+            for group in read.chunks(UNROLLED) {
                 for place in 0..UNROLLED {
                     let Some(&input) = group.get(place) else { break };
                     // SAFETY: by this function's contract.
@@ -78,7 +94,7 @@ impl Floor {
                     }
                 }
             }
-            for output in 0..self.shape.outputs {
+            for output in 0..written {
                 // SAFETY: likewise.
                 let run = unsafe { slice::from_raw_parts_mut(outputs.add(output * output_pitch + first), V::LEN) };
                 lanes.store(lanes.as_float(mixed), run);

@@ -86,18 +86,16 @@ fn a_compiler_that_links_with_fast_math_leaves_subnormals_alone() {
 
 #[test]
 fn the_floor_reads_every_input_and_writes_every_output() {
-    for (layout, samples) in [Layout::Columns, Layout::Rows]
-        .into_iter()
-        .flat_map(|layout| [5, 256, 100_003].map(|samples| (layout, samples)))
-    {
-        let settings =
-            Settings { layouts: vec![layout], modes: vec![Mode::Gradient], sizes: vec![samples], ..settings() };
+    let kinds = [Layout::Columns, Layout::Rows].map(|layout| [(layout, Mode::Value, 1), (layout, Mode::Gradient, 3)]);
+    let cases = kinds.concat().into_iter().flat_map(|kind| [5, 256, 100_003].map(|samples| (kind, samples)));
+    for ((layout, mode, written), samples) in cases {
+        let settings = Settings { layouts: vec![layout], modes: vec![mode], sizes: vec![samples], ..settings() };
         let equations = [equation("f", "x*y")];
         let threads = Threads { most: 2, work: samples * 100 };
         let mut floor = Reference::floor(vec![0, 1], &settings.plan(&equations)[0], Isa::chosen().unwrap(), threads);
         let mut inputs = Matrix::<f32>::zeros(samples, 2, layout == Layout::Rows).unwrap();
         for place in [[0, 0], [samples / 2, 1], [samples - 1, 0], [samples - 1, 1]] {
-            let mut outputs = Matrix::<f32>::zeros(samples, 3, false).unwrap();
+            let mut outputs = Matrix::<f32>::zeros(samples, written, false).unwrap();
             outputs.view_mut().fill(9.0);
             inputs.view_mut().fill(0.0);
             inputs.view_mut()[place] = 1.0;
