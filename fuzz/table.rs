@@ -4,7 +4,7 @@
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     for has_names in [true, false] {
-        if let Ok(columns) = exprbench::cli::hosted::read_table(bytes.into(), has_names) {
+        if let Ok(columns) = exprbench::cli::read_table(bytes.into(), has_names) {
             assert_eq!(columns[0].len(), columns[1].len());
         }
     }

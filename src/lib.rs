@@ -15,13 +15,19 @@
 
 mod backend;
 #[cfg(feature = "cli")]
-mod bench;
+#[doc(hidden)]
+pub mod bench;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
 mod codegen;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod destination;
 mod engine;
 mod error;
+#[cfg(feature = "cli")]
+mod formulas;
 mod function;
 mod kernel;
 mod limits;
@@ -34,7 +40,8 @@ mod model;
 mod program;
 mod recent;
 #[cfg(feature = "cli")]
-mod report;
+#[doc(hidden)]
+pub mod report;
 mod scratch;
 mod syntax;
 #[cfg(test)]
@@ -78,3 +85,8 @@ pub use model::{
 pub use ndarray;
 pub use num_complex;
 pub use syntax::{Dialect, Formula, IntoFormula, Lifted, Operator, Symbol};
+#[doc(hidden)]
+pub use syntax::{
+    lines::has_names,
+    names::{CONSTANTS, in_natural_order},
+};

@@ -3,7 +3,8 @@
 use std::cell::RefCell;
 
 use exprbench::Backend;
-use exprbench::cli::hosted::{self, Evaluator, Guest, Host, Request, Task, Values};
+use exprbench::bench::guest::{Evaluator, Guest};
+use exprbench::bench::host::{self, Host, Request, Task, Values};
 use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::exceptions::{PyException, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
@@ -54,7 +55,7 @@ pub fn benchmark(options: Options, host: Bound<PyAny>) -> PyResult<String> {
         command: "exprbench.compare, from Python".into(),
         label: options.label,
     };
-    let record = hosted::benchmark(&request, &host);
+    let record = host::benchmark(&request, &host);
     if let Some(exception) = host.exception.take() {
         return Err(exception);
     }

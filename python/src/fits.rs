@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use exprbench::cli::hosted;
+use exprbench::report::{picture, views};
 use exprbench::{Dataset, Estimate, Fit, Fitter};
 use numpy::{IntoPyArray, PyArray2, PyArrayDyn, ToPyArray};
 use pyo3::exceptions::PyValueError;
@@ -28,7 +28,8 @@ pub struct Options {
 
 impl Options {
     pub fn fitter(self, text: &str) -> PyResult<Fitter> {
-        Ok(hosted::in_context(Fitter::from_equations(text), self.unused_columns, self.symbols)
+        Ok(Fitter::from_equations(text)
+            .in_context(self.unused_columns, self.symbols)
             .start(self.start)
             .fixed(self.fixed)
             .bounds(self.bounds.into_iter().map(|(name, [low, high])| (name, RangeInclusive::new(low, high))))
@@ -55,7 +56,7 @@ impl Fitted {
     /// Those of the columns that the text reads.
     #[staticmethod]
     fn columns(text: &str, columns: Vec<String>) -> PyResult<Vec<String>> {
-        hosted::columns_of(&Fitter::from_equations(text), columns).map_err(raised)
+        Fitter::from_equations(text).columns_among(columns).map_err(raised)
     }
 
     #[staticmethod]
@@ -113,11 +114,11 @@ impl Fitted {
 
     /// The report as text, and as HTML.
     fn views(&self) -> (String, String) {
-        hosted::fit_views(&self.fit)
+        views::of_fit(&self.fit)
     }
 
     fn picture(&self, py: Python, target: &str, has_sigma: bool) -> PyResult<String> {
-        py.detach(|| hosted::fit_picture(&self.fit, &self.data, target, has_sigma))
+        py.detach(|| picture::draw(&self.fit, &self.data, target, has_sigma))
             .map_err(|error| PyValueError::new_err(format!("{error:#}")))
     }
 }

@@ -23,7 +23,6 @@ mod _core {
     use std::io;
     use std::path::PathBuf;
 
-    use exprbench::cli::hosted;
     use exprbench::migrate::{self, Language};
     use pyo3::exceptions::PyValueError;
     use pyo3::prelude::*;
@@ -68,8 +67,8 @@ mod _core {
     }
 
     #[pyfunction]
-    fn views(record: String) -> PyResult<(String, String)> {
-        hosted::views(record).map_err(|error| PyValueError::new_err(format!("{error:#}")))
+    fn views(record: &str) -> PyResult<(String, String)> {
+        exprbench::report::views::of_record(record).map_err(|error| PyValueError::new_err(format!("{error:#}")))
     }
 
     #[pymodule_export]
@@ -77,22 +76,25 @@ mod _core {
 
     #[pyfunction]
     fn write(py: Python, path: PathBuf, content: &[u8]) -> io::Result<()> {
-        py.detach(|| hosted::write(&path, content))
+        let path = std::path::absolute(path)?;
+        py.detach(|| exprbench::destination::write(&path, content)).map_err(|error| {
+            io::Error::new(error.downcast_ref().map_or(io::ErrorKind::Other, io::Error::kind), format!("{error:#}"))
+        })
     }
 
     #[pyfunction]
     fn in_natural_order(names: Vec<String>) -> Vec<String> {
-        hosted::in_natural_order(&names)
+        exprbench::in_natural_order(names.iter().map(String::as_str)).into_iter().map(String::from).collect()
     }
 
     #[pyfunction]
     fn constants() -> Vec<&'static str> {
-        hosted::constants()
+        exprbench::CONSTANTS.map(|(name, _)| name).into()
     }
 
     #[pyfunction]
     fn has_names(text: &str) -> bool {
-        hosted::has_names(text)
+        exprbench::has_names(text)
     }
 
     #[pyfunction]
@@ -101,7 +103,7 @@ mod _core {
     }
 
     #[pyfunction]
-    fn tree(text: &str) -> PyResult<Vec<hosted::Part>> {
-        Ok(hosted::tree(&text.parse().map_err(raised)?))
+    fn tree<'py>(py: Python<'py>, text: &str) -> PyResult<Bound<'py, PyAny>> {
+        text.parse::<exprbench::Formula>().map_err(raised)?.outline().into_pyobject(py)
     }
 }

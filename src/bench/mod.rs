@@ -1,28 +1,31 @@
 //! Measuring: what to run, on which data, whether it was right, and how long it took. Prints nothing.
 
-pub mod bottleneck;
-pub mod compare;
-pub mod contender;
-pub mod deviation;
-pub mod equation;
+pub(crate) mod bottleneck;
+pub(crate) mod compare;
+pub(crate) mod contender;
+pub(crate) mod deviation;
+pub(crate) mod equation;
 pub mod guest;
-pub mod interval;
+pub mod host;
+pub(crate) mod interval;
 mod judge;
-pub mod machine;
-pub mod measure;
-pub mod merge;
-pub mod plan;
-pub mod race;
-pub mod ratio;
-pub mod record;
+pub(crate) mod machine;
+pub(crate) mod measure;
+pub(crate) mod merge;
+pub(crate) mod plan;
+pub(crate) mod race;
+pub(crate) mod ranges;
+pub(crate) mod ratio;
+pub(crate) mod record;
 mod reference;
-pub mod rounds;
+pub(crate) mod rounds;
 mod samples;
 mod setup;
-pub mod statistics;
+pub(crate) mod statistics;
 mod subject;
-pub mod summary;
+pub(crate) mod summary;
+pub(crate) mod surroundings;
 #[cfg(test)]
-pub mod tests;
+pub(crate) mod tests;
 mod timer;
 mod yardstick;

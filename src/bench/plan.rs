@@ -7,8 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::contender::Contender;
 use super::equation::Equation;
+use super::machine;
 use crate::KernelBuilder;
 use crate::math::Precision;
+use crate::report::units;
 
 /// How long a cell is timed unless the user says otherwise.
 pub const USUAL_BUDGET_S: f64 = 0.03;
@@ -222,4 +224,15 @@ impl Settings {
             ("race", self.race.to_string()),
         ]
     }
+}
+
+/// Refuses a plan whose largest samples would not fit.
+pub fn check_memory(plan: &[Comparison]) -> anyhow::Result<()> {
+    let free = machine::free_memory();
+    if let Some(large) = plan.iter().find(|comparison| comparison.bytes() > free) {
+        let (samples, name) = (units::grouped(large.samples), &large.equation.name);
+        let (needed, free) = (units::bytes(large.bytes()), units::bytes(free));
+        anyhow::bail!("{samples} samples of `{name}` need {needed} of memory, but {free} is free");
+    }
+    Ok(())
 }

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::deviation::Deviation;
@@ -67,6 +68,33 @@ impl Record {
             equations: equations.into(),
             ..Self::of_cells(Vec::new())
         })
+    }
+
+    /// Reads a record of this release or of an earlier one.
+    pub fn from_json(text: &str) -> anyhow::Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format_version: u32,
+        }
+        let version = serde_json::from_str::<Versioned>(text).context("it is not an exprbench record")?.format_version;
+        ensure!(version <= FORMAT_VERSION, "it has format version {version}, which needs a newer exprbench");
+        let mut record = serde_json::from_str(text).context("it is not a whole exprbench record")?;
+        crate::migrate::record(&mut record);
+        record.checked()
+    }
+
+    /// Refuses times that no run could have given, as the reports take their logarithms.
+    pub fn checked(self) -> anyhow::Result<Self> {
+        for cell in &self.cells {
+            let is_sound = |all: &Statistics| {
+                let single = [all.median_s, all.min_s, all.p95_s].map(Some);
+                let single = single.iter().chain([&cell.setup_s, &cell.floor_s, &cell.yardstick_s]).flatten();
+                single.chain(&cell.rounds_s).chain(&cell.setups_s).all(|&time| time.is_finite() && time > 0.0)
+            };
+            let is_timed = cell.status != Status::Ok || cell.statistics.as_ref().is_some_and(is_sound);
+            ensure!(cell.key.samples > 0 && is_timed, "the cell {} lacks samples or positive times", cell.key);
+        }
+        Ok(self)
     }
 
     pub fn has_faults(&self) -> bool {

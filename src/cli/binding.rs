@@ -4,14 +4,13 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use anyhow::{Result, anyhow, bail, ensure};
 
-use crate::cli::files::formulas::{Entry, Formulas};
 use crate::cli::flags::Number;
 use crate::cli::input::Origin;
 use crate::cli::{console, flags};
+use crate::formulas::Formulas;
+pub use crate::formulas::{Names, wanted};
 use crate::syntax::names;
 use crate::{Formula, SavedKernel};
-
-pub type Names<'a> = HashSet<&'a str>;
 
 pub fn set(names: &[String]) -> Names<'_> {
     names.iter().map(String::as_str).collect()
@@ -27,12 +26,6 @@ pub fn report_hidden_columns(columns: &Names, scalars: &[String], formulas: &For
             console::warn(format!("in later formulas, `{name}` is the formula of that name and not the column"));
         }
     }
-}
-
-/// The free names of these entries that no scalar accounts for, in natural order.
-pub fn wanted<'a>(entries: impl Iterator<Item = &'a Entry>, scalars: &Names) -> Vec<&'a str> {
-    let free = entries.flat_map(|entry| &entry.free).map(String::as_str);
-    names::in_natural_order(free.filter(|name| names::find(name, |name| scalars.get(name)).is_none()))
 }
 
 pub fn check_scalars(scalars: &[String], formulas: &Formulas) -> Result<()> {

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::Args;
 
-use super::files::{self, destination, records};
+use super::files::{self, records};
 use super::{Outcome, console, flags};
 use crate::bench::compare::Change;
 use crate::bench::merge::abridged;
+use crate::destination;
 use crate::report::gate::{self, Failure};
 use crate::report::{Block, changes, markdown};
 

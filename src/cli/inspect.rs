@@ -9,10 +9,10 @@ use clap::{ArgGroup, Args, ValueEnum};
 
 use super::files::formulas::{Formulas, Reading};
 use super::files::kernels;
-use super::run::BUILT_IN;
 use super::{Outcome, console};
 use crate::backend::{Code, Options};
 use crate::bench::plan::Mode;
+use crate::formulas::BUILT_IN;
 use crate::kernel::format::Text;
 use crate::math::Precision;
 use crate::program::Program;

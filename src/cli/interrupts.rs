@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::Outcome;
-use super::files::destination;
+use crate::destination;
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 

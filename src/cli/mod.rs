@@ -7,7 +7,6 @@ mod console;
 mod eval;
 mod files;
 mod flags;
-pub mod hosted;
 mod input;
 mod inspect;
 mod interrupts;
@@ -23,6 +22,7 @@ use std::process::ExitCode;
 use clap::error::{ContextKind, ContextValue};
 use clap::{Parser, Subcommand};
 
+pub use self::input::read_table;
 use crate::ErrorKind;
 use crate::report::inert;
 

@@ -6,8 +6,9 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 
 use super::files::formulas::{Formulas, Reading};
-use super::files::{destination, kernels};
+use super::files::kernels;
 use super::{Outcome, binding, flags};
+use crate::destination;
 use crate::math::Precision;
 use crate::syntax::names;
 

@@ -64,6 +64,20 @@ impl Fitter {
         Self::of(formula.to_formula().map(|formula| vec![(None, formula)]))
     }
 
+    /// With the table's other columns, and the names that are known to be no constants.
+    #[doc(hidden)]
+    pub fn in_context(self, unused_columns: Vec<String>, symbols: Vec<String>) -> Self {
+        Self { unused_columns, symbols, ..self }
+    }
+
+    /// Those of a table's columns that the fit reads.
+    #[doc(hidden)]
+    pub fn columns_among(&self, mut columns: Vec<String>) -> Result<Vec<String>> {
+        let formulas = self.formulas.as_ref().map_err(Clone::clone)?;
+        columns.retain(|column| formulas.iter().any(|(_, formula)| formula.uses(column)));
+        Ok(columns)
+    }
+
     /// Fits the last formula of an equation file that depends on the data. The others define functions, tie
     /// parameters, or are quantities to be [derived](Fit::derived).
     ///

@@ -1,32 +1,33 @@
 //! Records and fits as people see them. The content is built once, as blocks; each medium then escapes and draws it.
 
 mod answer;
-pub mod changes;
+pub(crate) mod changes;
 mod charts;
 mod distribution;
-pub mod fits;
-pub mod gate;
-pub mod html;
+pub(crate) mod fits;
+pub(crate) mod gate;
+pub(crate) mod html;
 mod loading;
-pub mod markdown;
+pub(crate) mod markdown;
 pub mod picture;
 mod race;
-pub mod results;
-pub mod terminal;
+pub(crate) mod results;
+pub(crate) mod terminal;
 #[cfg(test)]
 mod tests;
-pub mod units;
+pub(crate) mod units;
+pub mod views;
 mod why;
 
 /// All text in a block is plain.
-pub enum Block {
+pub(crate) enum Block {
     Heading(String),
     Formula(String),
     Text(String),
     Table(Table),
 }
 
-pub struct Table {
+pub(crate) struct Table {
     pub title: String,
     pub header: Vec<String>,
     /// A row may be shorter than the header.
@@ -56,6 +57,6 @@ impl Table {
 }
 
 /// Users' text on one line, with nothing that a terminal would obey.
-pub fn inert(text: &str) -> String {
+pub(crate) fn inert(text: &str) -> String {
     text.replace(char::is_control, " ")
 }

@@ -13,6 +13,7 @@ pub mod lines;
 mod literals;
 pub mod names;
 mod operator;
+mod outline;
 mod parser;
 mod postfix;
 mod printer;

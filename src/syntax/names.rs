@@ -8,6 +8,7 @@ use crate::error::{Error, ErrorKind};
 use crate::function::Function;
 
 const KEYWORDS: [&str; 3] = ["and", "or", "not"];
+/// The names that a text takes for constants, unless they are declared.
 pub const CONSTANTS: [(&str, f64); 9] = [
     ("pi", PI),
     ("π", PI),

@@ -354,7 +354,7 @@ fn random_text_gives_columns_or_an_error() {
         let part = |index| parts[crate::support::random_bits(seed << 8 | index) as usize % parts.len()];
         let text =
             ["", "x,y\n", "x y\n1 2\n"][seed as usize % 3].to_owned() + &String::from_iter((0..seed % 40).map(part));
-        exprbench::cli::hosted::read_table(text.into(), !seed.is_multiple_of(4)).ok()
+        exprbench::cli::read_table(text.into(), !seed.is_multiple_of(4)).ok()
     };
     let tables = Vec::from_iter((0..5000).filter_map(read));
     assert!(tables.len() > 100 && tables.iter().all(|columns| columns[0].len() == columns[1].len()));

@@ -16,7 +16,7 @@ use self::inputs::{Bound, Inputs};
 use self::output::{Sink, Stored};
 use self::plan::Plan;
 use super::files::formulas::Reading;
-use super::files::{self, destination, kernels};
+use super::files::{self, kernels};
 use super::flags::{self, Number};
 use super::input::{Block, Layout, Source, other_format};
 use super::interrupts::{self, Response};
@@ -26,7 +26,7 @@ use crate::engine::sum::{LEAF, Totals};
 use crate::kernel::{Blueprint, zeros};
 use crate::math::Precision;
 use crate::report::units;
-use crate::{Backend, Element, Kernel, SavedKernel};
+use crate::{Backend, Element, Kernel, SavedKernel, destination};
 
 /// The inputs and outputs held at a time.
 const BLOCK_FLOATS: usize = 1 << 17;

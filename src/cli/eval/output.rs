@@ -10,9 +10,9 @@ use ndarray::{ArrayView1, ArrayView2, ArrayViewMut2};
 use npyz::{AutoSerialize, WriterBuilder};
 use num_complex::Complex;
 
-use crate::cli::files::destination::Destination;
 use crate::cli::files::{self, sheet};
 use crate::cli::input;
+use crate::destination::Destination;
 use crate::math::Shortest;
 use crate::program::Kind;
 use crate::{Element, Kernel};

@@ -4,9 +4,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::destination;
 use crate::math::Precision;
-use crate::{KernelBuilder, SavedKernel};
+use crate::{KernelBuilder, SavedKernel, destination};
 
 pub fn read(path: &Path) -> Result<SavedKernel> {
     let saved = super::open(path)

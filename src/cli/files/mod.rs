@@ -1,6 +1,5 @@
 //! Reading and writing users' files.
 
-pub mod destination;
 pub mod formulas;
 pub mod kernels;
 pub mod records;
@@ -13,20 +12,13 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow, ensure};
 
-pub const STANDARD_STREAM: &str = "-";
+pub use crate::destination::{STANDARD_STREAM, folder, is_standard_stream};
+
 /// Of a file that is read whole: formulas, a record or a kernel.
 const MOST_BYTES: u64 = 256 << 20;
 
-pub fn is_standard_stream(path: &Path) -> bool {
-    path == Path::new(STANDARD_STREAM)
-}
-
 pub fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
-}
-
-pub fn folder(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 /// For an error message about a file being read.

@@ -5,13 +5,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use serde::Deserialize;
 
-use super::destination::{self, Destination};
 use super::sheet::{self, Sheet};
 use crate::bench::plan::{Key, Layout, Mode};
-use crate::bench::record::{Cell, FORMAT_VERSION, Record, Status};
+use crate::bench::record::{Cell, Record};
 use crate::bench::statistics::Statistics;
+use crate::destination::{self, Destination};
 use crate::math::Precision;
 use crate::report::{html, markdown, results};
 
@@ -122,38 +121,9 @@ fn csv(record: &Record, path: &Path) -> Result<String> {
 }
 
 pub fn read(path: &Path) -> Result<Record> {
+    let is_json = |text: &str| text.trim_start().starts_with(['{', '[']);
+    let parse = |text: String| if is_json(&text) { Record::from_json(&text) } else { from_csv(text) };
     super::read_text(path).and_then(parse).with_context(|| super::describe(path))
-}
-
-pub fn parse(text: String) -> Result<Record> {
-    let record = if text.trim_start().starts_with(['{', '[']) { from_json(&text)? } else { from_csv(text)? };
-    for cell in &record.cells {
-        let is_time = |time: f64| time.is_finite() && time > 0.0;
-        let is_sound = |all: &Statistics| {
-            [all.median_s, all.min_s, all.p95_s]
-                .into_iter()
-                .chain(cell.setup_s)
-                .chain(cell.rounds_s.iter().chain(&cell.setups_s).copied())
-                .chain(cell.floor_s)
-                .chain(cell.yardstick_s)
-                .all(is_time)
-        };
-        let is_timed = cell.status != Status::Ok || cell.statistics.as_ref().is_some_and(is_sound);
-        ensure!(cell.key.samples > 0 && is_timed, "the cell {} lacks samples or positive times", cell.key);
-    }
-    Ok(record)
-}
-
-fn from_json(text: &str) -> Result<Record> {
-    #[derive(Deserialize)]
-    struct Versioned {
-        format_version: u32,
-    }
-    let Versioned { format_version } = serde_json::from_str(text).context("it is not an exprbench record")?;
-    ensure!(format_version <= FORMAT_VERSION, "it has format version {format_version}, which needs a newer exprbench");
-    let mut record = serde_json::from_str(text).context("it is not a whole exprbench record")?;
-    crate::migrate::record(&mut record);
-    Ok(record)
 }
 
 fn from_csv(text: String) -> Result<Record> {
@@ -170,7 +140,7 @@ fn from_csv(text: String) -> Result<Record> {
         cells.push(Cell { adapter: adapter.map(String::from), ..row.cell()? });
     }
     ensure!(!cells.is_empty(), "it holds no results");
-    Ok(Record::of_cells(cells))
+    Record::of_cells(cells).checked()
 }
 
 struct Row<'a> {

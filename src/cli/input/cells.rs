@@ -138,12 +138,6 @@ pub fn complex(text: &str) -> Option<Complex64> {
     bare.parse().ok().filter(|_| has_value)
 }
 
-/// What float64 takes off a whole number of up to 64 bits, if it is one that is too large to be sure of.
-pub fn rest_of_whole(digits: &str) -> Option<f64> {
-    let whole: i128 = digits.parse().ok().filter(|whole: &i128| (1 << 53..=1 << 64).contains(&whole.unsigned_abs()))?;
-    Some((whole - whole as f64 as i128) as f64)
-}
-
 /// Since 1970 for a date that starts with its year, and since midnight for `HH:MM:SS`.
 fn seconds(text: &str) -> Option<(f64, Kind)> {
     let digits = text.bytes().take_while(u8::is_ascii_digit).count();

@@ -5,6 +5,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::Layout;
 use super::block::{LARGE, Rest};
 use super::cells::{self, Cell, Kind, Marks, other_mark};
+use crate::formulas::values::rest_of_whole;
 use crate::math::Real;
 use crate::program::Type;
 
@@ -66,7 +67,7 @@ impl Column {
                 let value =
                     direct.or_else(|| cells::value(text, decimal, &mut self.scratch)).context("it is not a number")?;
                 if value.into().abs() >= LARGE {
-                    rest = cells::rest_of_whole(&self.scratch).map(|rest| (Type::Split, rest));
+                    rest = rest_of_whole(&self.scratch).map(|rest| (Type::Split, rest));
                 }
                 (value, Kind::Number)
             }

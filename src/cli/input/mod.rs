@@ -24,7 +24,6 @@ use ndarray::{aview1, s};
 use num_complex::Complex;
 
 pub use self::block::{Block, LARGE};
-pub use self::cells::rest_of_whole;
 pub use self::layout::Layout;
 use super::{files, flags};
 use crate::syntax::names;
@@ -142,7 +141,7 @@ pub fn open<T: Element>(path: &Path, layout: &Layout, wanted: &Wanted, unnamed: 
 }
 
 /// `file` is the same again, if it can be read in any order.
-pub fn from_stream<T: Element>(
+fn from_stream<T: Element>(
     stream: Box<dyn Read>,
     mut file: Option<File>,
     path: &Path,
@@ -260,4 +259,13 @@ pub fn read_columns<T: Element>(
         Numbers::Complex(_) => bail!("`{name}` is complex; give its parts as two columns, and write `complex(re, im)`"),
     };
     read_numbers(source, chosen, None, most_rows)?.0.into_iter().zip(chosen).map(real).collect()
+}
+
+/// The columns `x` and `y` of an input with these bytes, for the fuzzer.
+pub fn read_table(bytes: Vec<u8>, has_names: bool) -> Result<Vec<Vec<f64>>> {
+    let layout = Layout { vars: if has_names { Vec::new() } else { vec!["x,y".into()] }, ..Layout::default() };
+    let (stream, wanted) = (Box::new(Cursor::new(bytes)), Wanted::new(&["x", "y"], &[]));
+    let mut source = from_stream(stream, None, Path::new("-"), &layout, &wanted, Unnamed::Wanted)?;
+    let chosen = super::binding::variables(&["x", "y"], source.names(), source.origin())?;
+    read_columns(&mut *source, &chosen, 1 << 20)
 }

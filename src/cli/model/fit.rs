@@ -8,8 +8,9 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 
 use super::{Candidate, Job, formula_cell};
-use crate::cli::files::{destination, kernels, sheet};
+use crate::cli::files::{kernels, sheet};
 use crate::cli::{Outcome, console, flags};
+use crate::destination;
 use crate::math::{Precision, Shortest};
 use crate::report::{Block, fits, html, picture};
 use crate::{Dataset, Element, Fit, FitLoss, Fitter, Formula};

@@ -11,9 +11,9 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::Args;
 
-use super::files::destination;
 use super::files::formulas::{Formulas, Reading};
 use super::{console, files, input};
+use crate::destination;
 use crate::math::Precision;
 use crate::report::{Block, units};
 use crate::syntax::names;

@@ -3,8 +3,6 @@
 mod arguments;
 mod data;
 mod equations;
-pub mod hosted;
-mod ranges;
 mod saved;
 
 use std::collections::HashSet;
@@ -13,7 +11,6 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 pub use arguments::Arguments;
-pub use equations::BUILT_IN;
 
 use super::files::kernels;
 use super::files::records;
@@ -22,9 +19,8 @@ use super::{Outcome, console};
 use crate::SavedKernel;
 use crate::bench::contender::Contender;
 use crate::bench::equation::Equation;
-use crate::bench::machine;
 use crate::bench::measure::{self, Real};
-use crate::bench::plan::{Comparison, Settings};
+use crate::bench::plan::{Comparison, Settings, check_memory};
 use crate::bench::record::{Invocation, Record, Startup, Unavailable};
 use crate::report::inert;
 use crate::report::{results, units};
@@ -103,16 +99,6 @@ fn check_plan(settings: &Settings, equations: &[Equation]) -> Result<()> {
     let whole = Settings { shard: None, ..settings.clone() }.plan(equations);
     ensure!(!whole.is_empty(), "nothing to run: meval has no gradient mode, and wgpu-resident no rows layout");
     check_memory(&whole)
-}
-
-fn check_memory(plan: &[Comparison]) -> Result<()> {
-    let free = machine::free_memory();
-    if let Some(large) = plan.iter().find(|comparison| comparison.bytes() > free) {
-        let (samples, name) = (units::grouped(large.samples), &large.equation.name);
-        let (needed, free) = (units::bytes(large.bytes()), units::bytes(free));
-        bail!("{samples} samples of `{name}` need {needed} of memory, but {free} is free");
-    }
-    Ok(())
 }
 
 /// Pays the one-time costs, and takes the unavailable backends out of the settings.

@@ -2,11 +2,11 @@
 
 use anyhow::{Context, Result};
 
-use super::data::Data;
-use super::ranges::Ranges;
-use super::{Arguments, equations};
+use super::Arguments;
 use crate::SavedKernel;
 use crate::bench::equation::{Definition, Equation, Parameter};
+use crate::bench::ranges::Ranges;
+use crate::bench::surroundings::{self, Data};
 use crate::cli::flags::{self, Number};
 use crate::cli::{binding, files};
 use crate::kernel::format::Text;
@@ -45,7 +45,7 @@ pub fn equation(saved: &SavedKernel, arguments: &Arguments) -> Result<Equation> 
         complex_formulas: 0,
     };
     ranges.check_names(std::slice::from_ref(&equation))?;
-    equations::check(&mut equation, &arguments.precision)?;
+    surroundings::check(&mut equation, &arguments.precision)?;
     Ok(equation)
 }
 

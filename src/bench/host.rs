@@ -1,22 +1,20 @@
-//! The main job, for a host that brings its own data and evaluators.
+//! The benchmark, for a host that brings its own data and evaluators.
 
 use std::collections::HashMap;
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::data::Data;
-use super::equations::{self, BUILT_IN, Surroundings};
+use super::contender::Contender;
+use super::equation::{Equation, Variable};
+use super::guest::Guest;
+use super::measure::{Real, measure};
+use super::plan::{Comparison, Layout, Mode, Settings, check_memory};
 use super::ranges::Ranges;
+use super::record::{Invocation, Record, Unavailable};
+use super::surroundings::{self, Data, Surroundings};
 use crate::Element;
-use crate::bench::contender::Contender;
-use crate::bench::equation::{Equation, Variable};
-use crate::bench::guest::Guest;
-use crate::bench::measure::{Real, measure};
-use crate::bench::plan::{Comparison, Layout, Mode, Settings};
-use crate::bench::record::{Invocation, Record, Unavailable};
-use crate::cli::binding;
-use crate::cli::files::formulas::Formulas;
+use crate::formulas::{self, BUILT_IN, Formulas, Names};
 use crate::math::Precision;
 use crate::matrix::Matrix;
 use crate::syntax::names;
@@ -114,7 +112,7 @@ pub fn benchmark(request: &Request, host: &dyn Host) -> Result<String> {
     };
     let plan = equations.iter().flat_map(|equation| request.sizes.iter().map(|&size| comparison(equation, size)));
     let plan = Vec::from_iter(plan);
-    super::check_memory(&plan)?;
+    check_memory(&plan)?;
 
     let harness = Real(Instant::now(), || host.should_stop());
     let run = |comparison: &Comparison, settings: &Settings| -> Result<_> {
@@ -141,7 +139,7 @@ fn read_equations(request: &Request, host: &dyn Host, precision: Precision) -> R
     ensure!(!formulas.entries.is_empty(), "there is no formula to time");
     let (mut scalars, mut columns) = (Vec::new(), HashMap::new());
     if let Some(present) = &request.columns {
-        for name in binding::wanted(formulas.entries.iter(), &binding::Names::new()) {
+        for name in formulas::wanted(formulas.entries.iter(), &Names::new()) {
             match names::find(name, |name| present.iter().find(|column| *column == name)) {
                 Some(column) => {
                     match host.values(column).with_context(|| format!("cannot read the column `{column}`"))? {
@@ -160,11 +158,11 @@ fn read_equations(request: &Request, host: &dyn Host, precision: Precision) -> R
         flagged: &Ranges::usual_for(&request.symbols),
         scalars: &scalars,
         data: request.columns.as_ref().map(|_| Data { file: "your data".into(), columns }),
-        dialect: None,
+        is_gplearn: false,
     };
     let checked = |index| {
         let mut equation = surroundings.equation(&[index]);
-        equations::check(&mut equation, &[precision]).with_context(|| format!("in `{}`", equation.name))?;
+        surroundings::check(&mut equation, &[precision]).with_context(|| format!("in `{}`", equation.name))?;
         Ok(equation)
     };
     (0..formulas.entries.len()).map(checked).collect()

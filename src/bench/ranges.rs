@@ -5,9 +5,9 @@ use std::ops::RangeInclusive;
 
 use anyhow::{Result, bail};
 
-use crate::bench::equation::{Equation, Variable};
-use crate::cli::flags;
-use crate::syntax::names;
+use super::equation::{Equation, Variable};
+use crate::formulas::values;
+use crate::syntax::{lines, names};
 
 const USUAL: RangeInclusive<f64> = 0.0..=1.0;
 
@@ -20,10 +20,10 @@ pub struct Ranges {
 impl Ranges {
     pub fn parse(texts: &[String]) -> Result<Self> {
         let mut ranges = Self::default();
-        for text in texts.iter().flat_map(|text| flags::list(text)) {
-            match flags::assignment(text) {
-                Some((name, range)) => drop(ranges.named.insert(flags::name(name)?, flags::range(range)?)),
-                None => ranges.others = Some(flags::range(text)?),
+        for text in texts.iter().flat_map(|text| lines::list(text)) {
+            match lines::assignment(text) {
+                Some((name, range)) => drop(ranges.named.insert(values::name(name)?, values::range(range)?)),
+                None => ranges.others = Some(values::range(text)?),
             }
         }
         Ok(ranges)

@@ -9,7 +9,15 @@ use anyhow::{Context, Result, bail, ensure};
 use same_file::Handle;
 use tempfile::TempPath;
 
-use super::{folder, is_standard_stream};
+pub const STANDARD_STREAM: &str = "-";
+
+pub fn is_standard_stream(path: &Path) -> bool {
+    path == Path::new(STANDARD_STREAM)
+}
+
+pub fn folder(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
 
 /// The drafts that may still exist. A draft is made only under this lock.
 fn drafts() -> MutexGuard<'static, Vec<PathBuf>> {
