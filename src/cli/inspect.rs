@@ -38,7 +38,7 @@ pub struct Arguments {
     kernel: Option<PathBuf>,
     /// What to show
     #[arg(long, value_enum, default_value = "program")]
-    emit: Stage,
+    emit: Listing,
     /// What to compute
     #[arg(long, value_enum, default_value = "value")]
     mode: Mode,
@@ -50,7 +50,7 @@ pub struct Arguments {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Stage {
+enum Listing {
     /// The parsed nodes
     Ast,
     /// The ops after every rewrite, with their counts
@@ -127,25 +127,25 @@ fn saved(kernel: &SavedKernel, precision: Option<Precision>) -> Result<Subject> 
     })
 }
 
-fn listing(Subject { formulas, inputs, code }: &Subject, stage: Stage) -> Result<String> {
+fn listing(Subject { formulas, inputs, code }: &Subject, form: Listing) -> Result<String> {
     let options = Options::new(None)?;
     let left_out = |backend: Backend| backend.start().map(|()| String::new());
     #[allow(unreachable_patterns, reason = "the last three are reached when a feature is off")]
-    Ok(match stage {
-        Stage::Ast => asts(formulas)?,
-        Stage::Program => program(&code.program, inputs)?,
-        Stage::Direct => crate::backend::direct::listing::text(code, &options)?,
+    Ok(match form {
+        Listing::Ast => asts(formulas)?,
+        Listing::Program => program(&code.program, inputs)?,
+        Listing::Direct => crate::backend::direct::listing::text(code, &options)?,
         #[cfg(feature = "cranelift")]
-        Stage::Clif => crate::backend::cranelift::clif(code, &options)?,
+        Listing::Clif => crate::backend::cranelift::clif(code, &options)?,
         #[cfg(all(feature = "llvm", not(windows)))]
-        Stage::Llvm => crate::backend::llvm::ir(code, &options)?,
+        Listing::Llvm => crate::backend::llvm::ir(code, &options)?,
         #[cfg(all(feature = "llvm", not(windows)))]
-        Stage::Asm => crate::backend::llvm::assembly(code, &options)?,
+        Listing::Asm => crate::backend::llvm::assembly(code, &options)?,
         #[cfg(feature = "gpu")]
-        Stage::Wgsl => crate::backend::gpu::wgsl::source(&code.program)?.text,
-        Stage::Clif => left_out(Backend::Cranelift)?,
-        Stage::Llvm | Stage::Asm => left_out(Backend::Llvm)?,
-        Stage::Wgsl => left_out(Backend::Wgpu)?,
+        Listing::Wgsl => crate::backend::gpu::wgsl::source(&code.program)?.text,
+        Listing::Clif => left_out(Backend::Cranelift)?,
+        Listing::Llvm | Listing::Asm => left_out(Backend::Llvm)?,
+        Listing::Wgsl => left_out(Backend::Wgpu)?,
     })
 }
 

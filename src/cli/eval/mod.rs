@@ -13,7 +13,7 @@ use ndarray::{Array2, s};
 
 use self::census::Census;
 use self::inputs::{Bound, Inputs};
-use self::output::{Sink, Stored};
+use self::output::{Stored, Writer};
 use self::plan::Plan;
 use super::files::formulas::Reading;
 use super::files::{self, kernels};
@@ -158,8 +158,8 @@ fn build<T: Element>(blueprint: &Blueprint, arguments: &Arguments) -> Result<Ker
 }
 
 enum Destination<T> {
-    Rows(Sink<T>),
-    Totals(Sink<f64>),
+    Rows(Writer<T>),
+    Totals(Writer<f64>),
 }
 
 fn over_file<T: Stored>(
@@ -185,8 +185,8 @@ fn over_file<T: Stored>(
     let (path, width) = (arguments.output.as_deref(), first.outputs().len());
     let (mut census, mut totals, mut outputs) = (Census::new(first.outputs()), Totals::new(width), zeros(rows, width)?);
     let mut destination = match arguments.reduce {
-        Some(_) => Destination::Totals(Sink::create(path, &[], &first, Some(1))?),
-        None => Destination::Rows(Sink::create(path, &arguments.keep, &first, source.rows())?),
+        Some(_) => Destination::Totals(Writer::create(path, &[], &first, Some(1))?),
+        None => Destination::Rows(Writer::create(path, &arguments.keep, &first, source.rows())?),
     };
     loop {
         let Bound { kernel: typed, parameters, columns } = inputs.bind(&block, count)?;
@@ -197,7 +197,7 @@ fn over_file<T: Stored>(
         call.eval_into(&columns, &mut results)?;
         census.observe(results.view());
         match &mut destination {
-            Destination::Rows(sink) => progress.suspend(|| sink.write(&block.texts, results.view()))?,
+            Destination::Rows(writer) => progress.suspend(|| writer.write(&block.texts, results.view()))?,
             Destination::Totals(_) if columns.is_empty() => {
                 _ = call.add_to(block.values.slice(s![..count, ..]), &mut totals)?
             }
@@ -214,14 +214,14 @@ fn over_file<T: Stored>(
     progress.suspend(|| source.report());
     progress.finish_and_clear();
     match destination {
-        Destination::Rows(sink) => sink.finish()?,
-        Destination::Totals(mut sink) => {
+        Destination::Rows(writer) => writer.finish()?,
+        Destination::Totals(mut writer) => {
             let divisor = if let Some(Reduce::Mean) = arguments.reduce { done as f64 } else { 1.0 };
-            sink.write(
+            writer.write(
                 &[],
                 Array2::from_shape_vec((1, width), totals.values().map(|sum| sum / divisor).collect())?.view(),
             )?;
-            sink.finish()?;
+            writer.finish()?;
         }
     }
     Ok(census)
@@ -233,9 +233,9 @@ fn point<T: Stored>(kernel: &Kernel<T>, scalars: &[Number], output: Option<&Path
     let (values, mut census) = (kernel.with_parameters(&parameters).eval_all(&columns)?, Census::new(kernel.outputs()));
     census.observe(values.view());
     if output.is_some() {
-        let mut sink = Sink::create(output, &[], &kernel, Some(1))?;
-        sink.write(&[], values.view())?;
-        sink.finish()?;
+        let mut writer = Writer::create(output, &[], &kernel, Some(1))?;
+        writer.write(&[], values.view())?;
+        writer.finish()?;
     } else {
         console::print(
             output::cells(values.row(0), kernel.kinds()).map(|cell| format!("{cell}\n")).collect::<String>(),

@@ -53,7 +53,7 @@ pub fn cells<T: Element>(outputs: ArrayView1<T>, kinds: &[Kind]) -> impl Iterato
         .map_while(move |&kind| Some(Cell(outputs.next()?, if kind == Kind::Complex { outputs.next() } else { None })))
 }
 
-pub struct Sink<T> {
+pub struct Writer<T> {
     /// It waits for the first rows, so that an early error leaves standard output empty.
     header: Vec<u8>,
     by_rows: Vec<T>,
@@ -69,7 +69,7 @@ enum Format {
     Npy { spool: Option<File>, shape: [u64; 2] },
 }
 
-impl<T: Stored> Sink<T> {
+impl<T: Stored> Writer<T> {
     /// `kept` names the columns of text.
     pub fn create(
         path: Option<&Path>,

@@ -15,7 +15,7 @@ const HINT: &str = "hint: pass --decimal . or --decimal ,";
 type Witness = (String, u64);
 
 #[derive(Clone, Default)]
-pub struct Column {
+pub struct ColumnReader {
     kind: Option<(Kind, Witness)>,
     /// The decimal mark, once a cell has proved it.
     decimal: Option<(char, Witness)>,
@@ -28,7 +28,7 @@ pub struct Column {
     scratch: String,
 }
 
-impl Column {
+impl ColumnReader {
     fn decimal(&self) -> Option<char> {
         self.decimal.as_ref().map(|(mark, _)| *mark)
     }
@@ -102,7 +102,7 @@ impl Column {
 }
 
 /// At the end, the rest of the file must settle each mark that a chosen column has not settled itself.
-pub fn check_marks(all: &[Column], chosen: &[usize], delimiter: u8) -> Result<()> {
+pub fn check_marks(all: &[ColumnReader], chosen: &[usize], delimiter: u8) -> Result<()> {
     let (chosen, usual) = (chosen.iter().map(|&at| &all[at]), if delimiter == b';' { ',' } else { '.' });
     for (mark, (text, row)) in chosen.clone().filter(|column| column.decimal.is_none()).flat_map(|it| &it.doubt) {
         let is_backed = *mark == usual || chosen.clone().any(|column| column.decimal() == Some(*mark));

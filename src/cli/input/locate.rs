@@ -6,7 +6,7 @@ use std::iter::repeat;
 use anyhow::{Result, bail, ensure};
 
 use super::cells::is_flag;
-use super::column::Column;
+use super::column::ColumnReader;
 use super::header::{Header, is_prose};
 use super::records::{Content, Reading, Record};
 use super::skipped::{NEAR, Skipped};
@@ -29,7 +29,7 @@ pub struct Table {
     /// The lines above the data, unless `--rows` has left them out.
     pub skipped: Skipped,
     /// With the decimal marks that the first rows show.
-    pub columns: Vec<Column>,
+    pub columns: Vec<ColumnReader>,
 }
 
 /// What the user has said of a file.
@@ -189,7 +189,7 @@ impl Finder<'_> {
     fn table(&self, reading: &Reading, header: Option<Header>, first_line: u64) -> Result<Table> {
         let (own, count) = (header.as_ref().map_or(self.names, |header| &header.names), self.names.len());
         ensure!(count <= own.len(), "its column count is {}, but --vars names {count}", own.len());
-        let (names, mut columns) = ([self.names, &own[count..]].concat(), vec![Column::default(); own.len()]);
+        let (names, mut columns) = ([self.names, &own[count..]].concat(), vec![ColumnReader::default(); own.len()]);
         let (header_line, mut skipped) = (header.as_ref().map_or(0, |header| header.line), Skipped::default());
         let first_line = self.layout.first_row().unwrap_or(first_line).max(header_line + 1);
         if self.layout.first_row().is_none() {

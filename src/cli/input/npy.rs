@@ -21,8 +21,8 @@ pub struct NpySource {
     storage: Storage,
     names: Vec<String>,
     /// For each name, with the reason if it cannot be read.
-    columns: Vec<Result<Column, String>>,
-    chosen: Vec<Column>,
+    columns: Vec<Result<Location, String>>,
+    chosen: Vec<Location>,
     rows: u64,
     next_row: u64,
 }
@@ -37,7 +37,7 @@ enum Storage {
 }
 
 #[derive(Clone, Copy)]
-struct Column {
+struct Location {
     run: Run,
     /// In bytes, from the start of a row.
     offset: usize,
@@ -56,7 +56,7 @@ struct Run {
 }
 
 /// With its own name, if it has one, and with the reason if it cannot be read.
-type Found = (Option<String>, Result<Column, String>);
+type Found = (Option<String>, Result<Location, String>);
 
 fn columns_of(header: &Header, array: usize) -> Result<Vec<Found>> {
     let Header { shape, fields, is_fortran } = header;
@@ -78,7 +78,8 @@ fn columns_of(header: &Header, array: usize) -> Result<Vec<Found>> {
         };
         for Field { name, bytes, dtype, tick } in fields {
             let run = Run { array, start, row_bytes };
-            columns.push((name.clone(), dtype.clone().map(|scalar| Column { run, offset, scalar, tick: *tick, rows })));
+            columns
+                .push((name.clone(), dtype.clone().map(|scalar| Location { run, offset, scalar, tick: *tick, rows })));
             offset += bytes.unwrap_or(0);
         }
     }
@@ -228,7 +229,7 @@ impl<T: Element> Source<T> for NpySource {
         let round = |to: &mut T, from: &f64| *to = T::nearest(*from);
         let (mut fetched, mut values) = (BTreeMap::new(), Vec::with_capacity(count));
         for position in (0..self.chosen.len()).filter(|_| count > 0) {
-            let Column { run, offset, scalar, tick, rows } = self.chosen[position];
+            let Location { run, offset, scalar, tick, rows } = self.chosen[position];
             let bytes = match fetched.entry(run) {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(place) if rows.is_none() => place.insert(self.fetch(run, 0, 1)?.repeat(count)),
