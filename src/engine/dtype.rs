@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use bytemuck::{Pod, Zeroable};
+use bytemuck::{Pod, Zeroable, cast};
 use num_complex::Complex;
 
 use crate::kernel::Element;
@@ -34,6 +34,8 @@ pub struct Dtype {
     pub(super) is_swapped: bool,
     /// Whether an imaginary part of the same kind follows.
     is_complex: bool,
+    /// Whether a lane holds the integer's own bits, and not its value as a float.
+    pub(super) is_raw: bool,
 }
 
 /// Evaluates `$body` with `$E` as the [`Stored`] type of a dtype.
@@ -54,10 +56,31 @@ macro_rules! with_stored {
 }
 pub(super) use with_stored;
 
+/// The same for a transfer to or from lanes, which may take an integer as it is.
+macro_rules! with_transferred {
+    ($dtype:expr, $E:ident => $body:expr) => {{
+        use $crate::engine::dtype::{Primitive, Raw, Swapped, with_stored};
+        match $dtype {
+            dtype if dtype.is_raw => with_transferred!(@ dtype, $E => $body;
+                I8 i8, U8 u8; I16 i16, U16 u16, I32 i32, U32 u32, I64 | U64 i64),
+            dtype => with_stored!(dtype, $E => $body),
+        }
+    }};
+    (@ $dtype:expr, $E:ident => $body:expr; $($byte:ident $narrow:ty),*; $($($kind:ident)|+ $wide:ty),*) => {
+        match ($dtype.kind, $dtype.is_swapped) {
+            $((Primitive::$byte, _) => { type $E = Raw<$narrow>; $body })*
+            $(($(Primitive::$kind)|+, false) => { type $E = Raw<$wide>; $body })*
+            $(($(Primitive::$kind)|+, true) => { type $E = Swapped<Raw<$wide>>; $body })*
+            _ => unreachable!("only integers are raw"),
+        }
+    };
+}
+pub(super) use with_transferred;
+
 impl Dtype {
     /// That of a Rust type.
     pub const fn of<E: Number>() -> Self {
-        Self { kind: E::PRIMITIVE, is_swapped: false, is_complex: E::IS_COMPLEX }
+        Self { kind: E::PRIMITIVE, is_swapped: false, is_complex: E::IS_COMPLEX, is_raw: false }
     }
 
     /// From NumPy's letter for its kind, its size, and whether it is not in this machine's byte order. There is none
@@ -78,7 +101,7 @@ impl Dtype {
             (b'u', 8) => Primitive::U64,
             _ => return None,
         };
-        Some(Self { kind, is_swapped, is_complex: letter == b'c' })
+        Some(Self { kind, is_swapped, is_complex: letter == b'c', is_raw: false })
     }
 
     /// Whether it is float32 or a pair of them, in either byte order.
@@ -97,8 +120,9 @@ impl Dtype {
     }
 
     /// The size of one number.
+    #[inline]
     pub fn bytes(self) -> usize {
-        with_stored!(self, E => size_of::<E>()) << usize::from(self.is_complex)
+        with_stored!(Self { is_swapped: false, ..self }, E => size_of::<E>()) << usize::from(self.is_complex)
     }
 
     #[inline]
@@ -124,6 +148,18 @@ impl Dtype {
     #[inline(always)]
     pub(super) fn of_real<T: Real>() -> Self {
         if T::PRECISION == Precision::F32 { Self::of::<f32>() } else { Self::of::<f64>() }
+    }
+
+    /// Whether lanes of this type hold its numbers with the bits that they have in memory.
+    #[inline(always)]
+    pub(super) fn is_lane_of<T: Real>(self) -> bool {
+        self == Self::of_real::<T>() || (self.is_raw && !self.is_swapped && self.bytes() == size_of::<T>())
+    }
+
+    /// The same integers, for lanes that hold their bits. A load extends those by the type's sign, and a store keeps
+    /// the low ones.
+    pub(super) fn raw(self) -> Option<Self> {
+        self.is_integer().then_some(Self { is_raw: true, ..self })
     }
 
     /// That of each part of a complex number.
@@ -180,15 +216,26 @@ pub(super) trait Typed {
 }
 
 /// A number as it lies in memory. Any bits are valid.
-pub(super) trait Stored: Pod + Display {
+pub(super) trait Stored: Pod {
     fn to_f64(self) -> f64;
     /// It is rounded once, which going by way of float64 would not always give.
     fn to_f32(self) -> f32;
     fn from_f64(value: f64) -> Self;
 
     #[inline(always)]
+    fn from_f32(value: f32) -> Self {
+        Self::from_f64(value.into())
+    }
+
+    /// A float32 lane is never widened on the way, which would change an integer whose bits are those of a NaN.
+    #[inline(always)]
     fn to<T: Real>(self) -> T {
-        T::nearest(if T::PRECISION == Precision::F32 { self.to_f32().into() } else { self.to_f64() })
+        if T::PRECISION == Precision::F32 { cast(self.to_f32()) } else { cast(self.to_f64()) }
+    }
+
+    #[inline(always)]
+    fn from_lane<T: Real>(lane: T) -> Self {
+        if T::PRECISION == Precision::F32 { Self::from_f32(cast(lane)) } else { Self::from_f64(cast(lane)) }
     }
 }
 
@@ -213,6 +260,11 @@ macro_rules! numbers {
 
             #[inline(always)]
             fn from_f64(value: f64) -> Self {
+                value as Self
+            }
+
+            #[inline(always)]
+            fn from_f32(value: f32) -> Self {
                 value as Self
             }
         }
@@ -303,6 +355,38 @@ impl Stored for Wrapping {
     }
 }
 
+/// An integer whose bits a lane holds.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(transparent)]
+pub(super) struct Raw<E>(E);
+
+macro_rules! raw_integers {
+    ($($type:ty),*) => {$(
+        impl Stored for Raw<$type> {
+            #[inline(always)]
+            fn to_f64(self) -> f64 {
+                f64::from_bits(self.0 as _)
+            }
+
+            #[inline(always)]
+            fn to_f32(self) -> f32 {
+                f32::from_bits(self.0 as _)
+            }
+
+            #[inline(always)]
+            fn from_f64(lane: f64) -> Self {
+                Self(lane.to_bits() as _)
+            }
+
+            #[inline(always)]
+            fn from_f32(lane: f32) -> Self {
+                Self(lane.to_bits().cast_signed() as _)
+            }
+        }
+    )*};
+}
+raw_integers!(i8, u8, i16, u16, i32, u32, i64);
+
 /// A number in the other byte order.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(transparent)]
@@ -329,6 +413,11 @@ impl<E: Stored> Stored for Swapped<E> {
     fn from_f64(value: f64) -> Self {
         Self(swapped(E::from_f64(value)))
     }
+
+    #[inline(always)]
+    fn from_f32(value: f32) -> Self {
+        Self(swapped(E::from_f32(value)))
+    }
 }
 
 impl Display for Truth {
@@ -349,7 +438,7 @@ impl Display for Half {
     }
 }
 
-impl<E: Stored> Display for Swapped<E> {
+impl<E: Stored + Display> Display for Swapped<E> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         swapped(self.0).fmt(f)
     }

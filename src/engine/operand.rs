@@ -121,12 +121,12 @@ pub trait Strided {
         Some(stride)
     }
 
-    /// Whether its numbers are of this type, and aligned.
+    /// Whether its numbers are lanes of this type as they lie, and aligned.
     #[inline(always)]
     fn is_of<T: Real>(&self) -> bool {
         let (start, dtype, strides) = self.parts();
         let offsets = strides.borrow().iter().fold(start.addr(), |all, &stride| all | stride as usize);
-        dtype == Dtype::of_real::<T>() && offsets % size_of::<T>() == 0
+        dtype.is_lane_of::<T>() && offsets % size_of::<T>() == 0
     }
 
     /// An even stride as a count of floats, if the code can use such a column in place.

@@ -89,8 +89,9 @@ impl Router<'_> {
         if let Some(stride) = operand.in_place::<T>(stride, self.interface) {
             return Some((index..index + 1, Route::InPlace(stride)));
         }
-        let bytes = [(Dtype::of::<f32>(), size_of::<f32>()), (Dtype::of::<f64>(), size_of::<f64>())];
-        let bytes = bytes.into_iter().find(|&(dtype, _)| dtype == operand.dtype())?.1;
+        let dtype = operand.dtype();
+        let is_float = dtype == Dtype::of::<f32>() || dtype == Dtype::of::<f64>();
+        let bytes = (is_float || dtype.is_lane_of::<T>()).then(|| dtype.bytes())?;
         let follows = |next: usize| operands[next].follows(&operands[next - 1], bytes);
         let (mut columns, fits) = (index..index + 1, |width: usize| width * bytes <= stride.unsigned_abs());
         while columns.start > free && fits(columns.len() + 1) && follows(columns.start) {

@@ -76,7 +76,8 @@ impl View<'_> {
         let follows = |inner: isize, (run, &len): (&Run, &usize)| {
             (run.len == len && (len == 1 || run.stride == inner)).then(|| inner.wrapping_mul(len as isize))
         };
-        (self.dtype, self.axes.len()) == (Dtype::of_real::<T>(), shape.len())
+        self.dtype.is_lane_of::<T>()
+            && self.axes.len() == shape.len()
             && self.start.cast::<T>().is_aligned()
             && self.axes.iter().zip(shape).rev().try_fold(size_of::<T>() as isize, follows).is_some()
     }
@@ -104,9 +105,14 @@ impl View<'_> {
         view
     }
 
+    /// For code whose lanes hold the bits of its integers, and not their values as floats. None if it has no integers.
+    pub(crate) fn raw(&self) -> Option<Self> {
+        Some(Self { dtype: self.dtype.raw()?, ..self.clone() })
+    }
+
     /// As the floats that have the same bits, if it has integers of 64 bits.
     pub(crate) fn bits(&self) -> Option<Self> {
-        Some(Self { dtype: self.dtype.seen_as(Primitive::F64)?, ..self.clone() })
+        self.raw().filter(|raw| raw.dtype.bytes() == 8)
     }
 
     /// With these axes, in this order. One that it lacks has length 1.
@@ -202,9 +208,14 @@ impl<'a> ViewMut<'a> {
         Some(self.view.parts()?.map(|view| ViewMut { view, may_overlap: self.may_overlap }))
     }
 
+    /// As [`View::raw`].
+    pub(crate) fn raw(&mut self) -> Option<ViewMut<'_>> {
+        Some(ViewMut { view: self.view.raw()?, may_overlap: self.may_overlap })
+    }
+
     /// As [`View::bits`].
     pub(crate) fn bits(&mut self) -> Option<ViewMut<'_>> {
-        Some(ViewMut { view: self.view.bits()?, may_overlap: self.may_overlap })
+        self.raw().filter(|raw| raw.dtype().bytes() == 8)
     }
 
     /// One that takes the low bits of whole numbers, if it has integers of 32 bits.

@@ -1,7 +1,7 @@
 //! Moves a tile between an array of any type and layout, and adjacent floats.
 
 use crate::engine::Isa;
-use crate::engine::dtype::{Stored, with_stored};
+use crate::engine::dtype::{Stored, with_transferred};
 use crate::engine::operand::Strided;
 use crate::engine::region::{Span, volume};
 use crate::engine::view::{Run, Runs};
@@ -63,7 +63,7 @@ impl Run {
 #[inline]
 pub unsafe fn read<T: Real>(from: &impl Strided, tile: &[Span]) -> T {
     // SAFETY: by this function's contract.
-    with_stored!(from.dtype(), E => unsafe { from.at(tile).cast::<E>().read_unaligned().to() })
+    with_transferred!(from.dtype(), E => unsafe { from.at(tile).cast::<E>().read_unaligned().to() })
 }
 
 /// # Safety
@@ -83,7 +83,7 @@ pub unsafe fn gather<T: Real, A: Strided>(isa: &Isa, from: &A, tile: &[Span], to
         // SAFETY: by this function's contract.
         return (0..run.len).for_each(|at| unsafe { to.add(at).write(run.at(start, at).cast::<T>().read()) });
     }
-    let convert: unsafe fn(&Isa, *mut u8, Plane, *mut T) = with_stored!(from.dtype(), E => gather_plane::<E, T>);
+    let convert: unsafe fn(&Isa, *mut u8, Plane, *mut T) = with_transferred!(from.dtype(), E => gather_plane::<E, T>);
     // SAFETY: by this function's contract. The planes come in order, so each overwrites what the last overran.
     let visit = |start, plane, position| unsafe { convert(isa, start, plane, to.add(position)) };
     planes_of(from, tile, &visit);
@@ -93,7 +93,7 @@ pub unsafe fn gather<T: Real, A: Strided>(isa: &Isa, from: &A, tile: &[Span], to
 /// The tile's numbers of the operand are the caller's to write. `from` has as many floats, and overlaps none of them.
 #[inline]
 pub unsafe fn scatter<T: Real>(isa: &Isa, from: *const T, to: &impl Strided, tile: &[Span]) {
-    let convert: unsafe fn(&Isa, *const T, *mut u8, Plane) = with_stored!(to.dtype(), E => scatter_plane::<E, T>);
+    let convert: unsafe fn(&Isa, *const T, *mut u8, Plane) = with_transferred!(to.dtype(), E => scatter_plane::<E, T>);
     // SAFETY: by this function's contract.
     let visit = |start, plane, position| unsafe { convert(isa, from.add(position), start, plane) };
     planes_of(to, tile, &visit);
@@ -146,7 +146,7 @@ unsafe fn scatter_plane<E: Stored, T: Real>(isa: &Isa, from: *const T, start: *m
     let each_row = (0..rows.len).map(move |index| (from.wrapping_add(index * row.len), rows.at(start, index)));
     // SAFETY: every index is within the plane.
     unsafe {
-        let write = |from: *const T, to: *mut u8| to.cast::<E>().write_unaligned(E::from_f64(from.read().into()));
+        let write = |from: *const T, to: *mut u8| to.cast::<E>().write_unaligned(E::from_lane(from.read()));
         if row.stride == size_of::<E>() as isize {
             isa.widest(
                 #[inline(always)]
@@ -181,7 +181,7 @@ pub unsafe fn split_pair<T: Real>(isa: &Isa, first: &impl Strided, tile: &[Span]
     let (from, len) = (first.at(tile), volume(tile));
     // SAFETY: by this function's contract.
     unsafe {
-        if first.dtype().is_float32() {
+        if first.dtype().bytes() == size_of::<f32>() {
             of::<f32, T>(isa, from.cast(), len, columns)
         } else {
             of::<f64, T>(isa, from.cast(), len, columns)
@@ -195,8 +195,7 @@ pub unsafe fn merge_pair<T: Real>(isa: &Isa, columns: [*mut T; 2], first: &impl 
     unsafe fn of<E: Stored, T: Real>(isa: &Isa, [even, odd]: [*mut T; 2], to: *mut [E; 2], len: usize) {
         // SAFETY: by the outer function's contract.
         let step = move |at| unsafe {
-            to.add(at)
-                .write_unaligned([E::from_f64(even.add(at).read().into()), E::from_f64(odd.add(at).read().into())])
+            to.add(at).write_unaligned([E::from_lane(even.add(at).read()), E::from_lane(odd.add(at).read())])
         };
         isa.widest(
             #[inline(always)]
@@ -206,7 +205,7 @@ pub unsafe fn merge_pair<T: Real>(isa: &Isa, columns: [*mut T; 2], first: &impl 
     let (to, len) = (first.at(tile), volume(tile));
     // SAFETY: by this function's contract.
     unsafe {
-        if first.dtype().is_float32() {
+        if first.dtype().bytes() == size_of::<f32>() {
             of::<f32, T>(isa, columns, to.cast(), len)
         } else {
             of::<f64, T>(isa, columns, to.cast(), len)
