@@ -69,6 +69,12 @@ pub mod gpu {}
 #[doc = include_str!("../docs/fits.md")]
 pub mod fits {}
 
+/// A computation as a list of typed nodes, for a front end that has type rules of its own. See [`NodeList`](nodes::NodeList).
+pub mod nodes {
+    pub use crate::kernel::AnyKernel;
+    pub use crate::program::nodes::{Constant, Node, NodeId, NodeList, Op, Type};
+}
+
 pub use backend::Backend;
 pub use engine::{Dtype, Number, Reduction, View, ViewMut, set_max_threads};
 pub use error::{Error, ErrorKind, Result};

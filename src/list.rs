@@ -51,6 +51,7 @@ impl<T> fmt::Debug for Id<T> {
 }
 
 /// A list that holds each distinct item once.
+#[derive(Clone, Debug)]
 pub struct SharedList<T> {
     items: Vec<T>,
     /// Found by the hash of the item.

@@ -244,6 +244,18 @@ impl Emitter<'_> {
         self.builder.ins().vconst(kind, constant)
     }
 
+    /// Cranelift shifts all lanes by one count, so each lane is taken out to have its own.
+    fn shifted(&mut self, direction: Integer, lanes: ir::Value, counts: ir::Value) -> ir::Value {
+        (0..self.body.lanes as u8).fold(lanes, |done, lane| {
+            let [value, count] = [lanes, counts].map(|vector| self.builder.ins().extractlane(vector, lane));
+            let shifted = match direction {
+                Integer::ShiftLeftBy => self.builder.ins().ishl(value, count),
+                _ => self.builder.ins().ushr(value, count),
+            };
+            self.builder.ins().insertlane(done, shifted, lane)
+        })
+    }
+
     fn compute(&mut self, step: Step, vector: usize) -> ir::Value {
         let (floats, ints, same_bits) = (self.floats, self.floats.as_int(), MemFlagsData::new());
         let (values, vectors) = (&self.values, self.body.vectors);
@@ -276,6 +288,7 @@ impl Emitter<'_> {
             Step::Compare(Comparison::LessOrEqual, a, b) => ins.fcmp(FloatCC::LessThanOrEqual, of(a), of(b)),
             Step::Compare(Comparison::Equal, a, b) => ins.fcmp(FloatCC::Equal, of(a), of(b)),
             Step::IntLess(a, b) => ins.icmp(IntCC::SignedLessThan, of(a), of(b)),
+            Step::IntEqual(a, b) => ins.icmp(IntCC::Equal, of(a), of(b)),
             Step::Both(a, b) | Step::Integer(Integer::And, a, b) => ins.band(of(a), of(b)),
             Step::Either(a, b) | Step::Integer(Integer::Or, a, b) => ins.bor(of(a), of(b)),
             Step::Not(a) => ins.bnot(of(a)),
@@ -289,6 +302,18 @@ impl Emitter<'_> {
             Step::Integer(Integer::Add, a, b) => ins.iadd(of(a), of(b)),
             Step::Integer(Integer::Sub, a, b) => ins.isub(of(a), of(b)),
             Step::Integer(Integer::Xor, a, b) => ins.bxor(of(a), of(b)),
+            Step::Integer(Integer::Mul, a, b) => ins.imul(of(a), of(b)),
+            Step::Integer(Integer::MulWords, a, b) => {
+                let half = i64::from(ints.lane_bits() / 2);
+                let [a, b] = [a, b].map(|value| {
+                    let raised = self.builder.ins().ishl_imm_u(of(value), half);
+                    self.builder.ins().sshr_imm_u(raised, half)
+                });
+                self.builder.ins().imul(a, b)
+            }
+            Step::Integer(direction @ (Integer::ShiftLeftBy | Integer::ShiftRightBy), a, counts) => {
+                self.shifted(direction, of(a), of(counts))
+            }
             Step::ShiftLeft(a, count) => ins.ishl_imm_u(of(a), i64::from(count)),
             Step::ShiftRight(a, count) => ins.sshr_imm_u(of(a), i64::from(count)),
             Step::ShiftRightUnsigned(a, count) => ins.ushr_imm_u(of(a), i64::from(count)),
@@ -297,7 +322,6 @@ impl Emitter<'_> {
                 of(usual)
             }
             Step::Scale(..) | Step::Mantissa(_) | Step::Exponent(_) => unreachable!("only AVX-512 has {step:?}"),
-            Step::Integer(..) => unreachable!("only slow paths use {step:?}"),
             Step::Input(_) | Step::Output(..) | Step::Save(..) | Step::Restore(_) | Step::Call(..) => {
                 unreachable!("{step:?} is a transfer")
             }

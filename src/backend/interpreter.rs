@@ -47,6 +47,7 @@ impl<T: Real> Interpreted<T> {
             let result = Register::new(index);
             match instruction {
                 Instruction::Constant(bits) => registers[index] = T::nearest(f64::from_bits(bits)),
+                Instruction::Integer(value) => registers[index] = T::of_integer(value),
                 Instruction::Parameter(parameter) => parameters.push((result, parameter)),
                 Instruction::Input(input) => inputs.push((result, input)),
                 Instruction::Apply(op, operands) => ops.push((result, op, operands)),

@@ -63,6 +63,7 @@ fn text(graph: &Graph, precision: Precision, output: usize, leaves: &mut Vec<Ter
                 }
                 text.push_str(open);
             }
+            Piece::Term(Term::Integer(_)) => return Err(unsupported("integers".into())),
             Piece::Term(leaf) => {
                 let known = leaves.iter().position(|&known| known == leaf);
                 let _ = write!(text, "v{}", known.unwrap_or(leaves.len()));

@@ -45,6 +45,7 @@ pub fn assign<T: Real, C>(
     for (index, work) in works.enumerate() {
         places[index] = match (program.instructions[index], work) {
             (Instruction::Constant(bits), _) => Place::Constant(T::nearest(f64::from_bits(bits))),
+            (Instruction::Integer(value), _) => Place::Constant(T::of_integer(value)),
             (Instruction::Parameter(parameter), _) => Place::Uniform(parameter as u32),
             (Instruction::Input(input), _) => Place::Input(input as u32),
             (Instruction::Apply(..), None) => continue,

@@ -98,6 +98,9 @@ impl<'a> Segments<'a> {
         let value = |register: usize, results: &[Option<T::Value>], translator: &mut T| {
             translator.load(match program.instructions[register] {
                 Instruction::Constant(bits) => Origin::Constant(program.precision.encode(f64::from_bits(bits))),
+                Instruction::Integer(value) => {
+                    Origin::Constant(value as u64 & u64::MAX >> (64 - program.precision.bits()))
+                }
                 Instruction::Parameter(index) => Origin::Parameter(index as u32),
                 Instruction::Input(index) => Origin::Input(index as u32),
                 Instruction::Apply(..) => match register.checked_sub(range.start) {

@@ -162,6 +162,11 @@ impl Dtype {
         self.is_integer().then_some(Self { is_raw: true, ..self })
     }
 
+    #[inline]
+    pub(crate) fn in_native_order(self) -> Self {
+        Self { is_swapped: false, ..self }
+    }
+
     /// That of each part of a complex number.
     pub(super) fn part(self) -> Self {
         Self { is_complex: false, ..self }

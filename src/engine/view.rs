@@ -110,11 +110,6 @@ impl View<'_> {
         Some(Self { dtype: self.dtype.raw()?, ..self.clone() })
     }
 
-    /// As the floats that have the same bits, if it has integers of 64 bits.
-    pub(crate) fn bits(&self) -> Option<Self> {
-        self.raw().filter(|raw| raw.dtype.bytes() == 8)
-    }
-
     /// With these axes, in this order. One that it lacks has length 1.
     pub(crate) fn arranged(&self, axes: impl IntoIterator<Item = Option<usize>>) -> Self {
         let run = |axis: Option<usize>| axis.map_or(Run { len: 1, stride: 0 }, |axis| self.axes[axis]);
@@ -211,11 +206,6 @@ impl<'a> ViewMut<'a> {
     /// As [`View::raw`].
     pub(crate) fn raw(&mut self) -> Option<ViewMut<'_>> {
         Some(ViewMut { view: self.view.raw()?, may_overlap: self.may_overlap })
-    }
-
-    /// As [`View::bits`].
-    pub(crate) fn bits(&mut self) -> Option<ViewMut<'_>> {
-        self.raw().filter(|raw| raw.dtype().bytes() == 8)
     }
 
     /// One that takes the low bits of whole numbers, if it has integers of 32 bits.

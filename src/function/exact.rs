@@ -8,6 +8,16 @@ pub fn truth(holds: bool) -> f64 {
     f64::from(u8::from(holds))
 }
 
+/// The integer that a lane holds.
+pub fn bits(lane: f64) -> i64 {
+    lane.to_bits().cast_signed()
+}
+
+/// The lane that holds an integer.
+pub fn lane(integer: i64) -> f64 {
+    f64::from_bits(integer.cast_unsigned())
+}
+
 pub fn modulo(x: f64, y: f64) -> f64 {
     let rest = libm::fmod(x, y);
     if rest == 0.0 {

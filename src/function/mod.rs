@@ -135,6 +135,11 @@ impl Function {
             )
     }
 
+    /// Whether it is a core function that takes or gives a lane with an integer's bits.
+    pub fn is_on_integers(self) -> bool {
+        matches!(self.row().meaning, Meaning::Core(Core { lowering: Lowering::Native(op), .. }) if op.is_on_integers())
+    }
+
     pub fn name(self) -> &'static str {
         self.row().names[0]
     }

@@ -2,7 +2,7 @@
 
 use super::Bound::{Rounded, Ulps};
 use super::Slope::{ByPrecision, Flat, Is, Passes, Times};
-use super::exact::{self, truth};
+use super::exact::{self, bits, lane, truth};
 use super::special::{self as scalar, BY_ONE, DIGAMMA_SIZE, FADDEEVA_SIZE, RELATIVE};
 use super::{Bound, Core, Lowering, Meaning, Row, Slope};
 use crate::math::Op;
@@ -14,6 +14,11 @@ const MANY: usize = usize::MAX;
 
 const fn native(op: Op, bound: Bound, exact: Exact, slopes: &'static [Slope]) -> Meaning {
     Meaning::Core(Core { exact, bound, lowering: Lowering::Native(op), slopes })
+}
+
+/// A function of two integer lanes.
+const fn on_lanes(op: Op, exact: Exact) -> Meaning {
+    native(op, Rounded, exact, &[Flat, Flat])
 }
 
 const fn derived(formula: &'static str, exact: Exact, slopes: &'static [Slope]) -> Meaning {
@@ -370,7 +375,26 @@ functions! {
     Narrow ["narrow"] 1..=1 => native(Op::Narrow, Rounded, |[x, ..]| f64::from(x as f32), &[Is("1")]);
     AndOfSmall ["and_of_small"] 2..=2 =>
         native(Op::AndOfSmall, Rounded, |[x, y, _]| (x as i64 & y as i64) as f64, &[Flat, Flat]);
-    // The next three take or give a float64 that has the bits of an integer.
+    // Only a list of nodes has it, and gives it a meaning for each precision.
+    NextAfter ["nextafter"] 2..=2 => short("nan");
+    // From here to `JoinedWords`, a lane may hold the bits of an integer. The definitions are for lanes of 64 bits.
+    IntAdd ["int_add"] 2..=2 => on_lanes(Op::IntAdd, |[x, y, _]| lane(bits(x).wrapping_add(bits(y))));
+    IntSub ["int_sub"] 2..=2 => on_lanes(Op::IntSub, |[x, y, _]| lane(bits(x).wrapping_sub(bits(y))));
+    IntMul ["int_mul"] 2..=2 => on_lanes(Op::IntMul, |[x, y, _]| lane(bits(x).wrapping_mul(bits(y))));
+    IntMulWords ["int_mul_words"] 2..=2 =>
+        on_lanes(Op::IntMulWords, |[x, y, _]| lane(i64::from(bits(x) as i32) * i64::from(bits(y) as i32)));
+    IntAnd ["int_and"] 2..=2 => on_lanes(Op::IntAnd, |[x, y, _]| lane(bits(x) & bits(y)));
+    IntOr ["int_or"] 2..=2 => on_lanes(Op::IntOr, |[x, y, _]| lane(bits(x) | bits(y)));
+    IntXor ["int_xor"] 2..=2 => on_lanes(Op::IntXor, |[x, y, _]| lane(bits(x) ^ bits(y)));
+    IntShiftLeft ["int_shift_left"] 2..=2 =>
+        on_lanes(Op::IntShiftLeft, |[x, y, _]| lane(bits(x).wrapping_shl(bits(y) as u32)));
+    IntShiftRight ["int_shift_right"] 2..=2 =>
+        on_lanes(Op::IntShiftRight, |[x, y, _]| f64::from_bits(x.to_bits().wrapping_shr(bits(y) as u32)));
+    IntLess ["int_less"] 2..=2 => on_lanes(Op::IntLess, |[x, y, _]| truth(bits(x) < bits(y)));
+    IntEqual ["int_equal"] 2..=2 => on_lanes(Op::IntEqual, |[x, y, _]| truth(bits(x) == bits(y)));
+    IntToFloat ["int_to_float"] 1..=1 => native(Op::IntToFloat, Rounded, |[x, ..]| bits(x) as f64, &[Is("1")]);
+    FloatToInt ["float_to_int"] 1..=1 =>
+        native(Op::FloatToInt, Rounded, |[x, ..]| lane(x.round_ties_even() as i64), &[Flat]);
     HighWord ["high_word"] 1..=1 =>
         native(Op::HighWord, Rounded, |[x, ..]| (x.to_bits() as i64 & -1 << 32) as f64, &[Flat]);
     LowWord ["low_word"] 1..=1 => native(Op::LowWord, Rounded, |[x, ..]| f64::from(x.to_bits() as u32), &[Is("1")]);

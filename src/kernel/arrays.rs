@@ -54,7 +54,7 @@ impl<T: Element> Kernel<T> {
     #[inline]
     pub fn broadcast<'a>(&'a self, inputs: &'a [View<'a>]) -> Result<Broadcast<'a, T>> {
         let has_parameters = inputs.len() == self.variables().len() + self.parameters().len();
-        if has_parameters || self.0.signature.is_some() {
+        if has_parameters || self.0.signature.as_ref().is_some_and(|own| own.types.len() == inputs.len()) {
             Broadcast::new(&self.0, inputs, &[])
         } else {
             self.with_parameters(self.parameter_values()).broadcast(inputs)
@@ -102,10 +102,14 @@ impl<'a, T: Element> Broadcast<'a, T> {
         &self.code().names.kinds
     }
 
-    /// The type that holds each result as it is: `T`, `Complex<T>`, or `bool` for a condition.
+    /// The type that holds each result as it is: `T`, `Complex<T>`, or `bool` for a condition. A list of nodes
+    /// has the types of its outputs.
     #[inline]
     pub fn dtypes(&self) -> impl Iterator<Item = Dtype> + Clone {
-        self.kinds().iter().map(|kind| match kind {
+        let declared = self.code().signature.as_ref().and_then(|signature| signature.declared.as_ref());
+        self.kinds().iter().enumerate().map(move |(result, kind)| match kind {
+            _ if let Some(declared) = declared => declared.results[result],
+            Kind::Integer => unreachable!("only a list of nodes gives integers"),
             Kind::Real => Dtype::of::<T>(),
             Kind::Condition => Dtype::of::<bool>(),
             Kind::Complex => Dtype::of::<Complex<T>>(),
@@ -275,8 +279,8 @@ impl<'a, T: Element> Broadcast<'a, T> {
         {
             return Ok(());
         }
-        let [outputs, unwritten] = typed::output_slots(outputs, self.kinds())?;
-        self.run_on_floats(shape, task, &typed::input_slots(self.inputs, T::PRECISION), &outputs)?;
+        let [outputs, unwritten] = typed::output_slots(outputs, self.kinds(), self.dtypes())?;
+        self.run_on_floats(shape, task, &typed::input_slots(self.inputs, signature), &outputs)?;
         T::copy(&vec![View::from(&0.0_f64); unwritten.len()], &unwritten, self.kernel.threads)
     }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{Element, Kernel};
 use crate::backend::{Backend, Options};
 use crate::error::{Error, Result};
+use crate::program::nodes::NodeList;
 use crate::syntax::lines::{self, Line};
 use crate::syntax::{Formula, IntoFormula, Scope};
 
@@ -27,6 +28,10 @@ use crate::syntax::{Formula, IntoFormula, Scope};
 pub struct KernelBuilder {
     /// Shared with the kernels, which keep them to be saved.
     pub(super) entries: Arc<Vec<Entry>>,
+    /// It stands in for the entries.
+    pub(crate) list: Option<Arc<NodeList>>,
+    /// Of the list's outputs.
+    pub(super) labels: Vec<String>,
     pub(super) first_error: Option<Error>,
     pub(super) variables: Option<Arc<[String]>>,
     pub(super) parameters: Vec<String>,
@@ -35,8 +40,8 @@ pub struct KernelBuilder {
     pub(super) has_bare_gradient: bool,
     pub(super) backend: Backend,
     pub(super) threads: Option<usize>,
-    adapter: Option<String>,
-    scope: Scope,
+    pub(super) adapter: Option<String>,
+    pub(super) scope: Scope,
 }
 
 #[derive(Clone, Debug)]

@@ -55,7 +55,7 @@ impl<T: Element> Call<'_, T> {
     /// Evaluates every output at one point, as an ODE solver needs it.
     pub fn eval_point_into(&self, point: &[T], results: &mut [T]) -> Result<()> {
         let Compiled { names, prologue, executable, .. } = self.kernel;
-        if (point.len(), results.len()) != (names.variables.len(), names.outputs.len()) {
+        if (point.len(), results.len()) != (names.variables.len(), names.outputs.len()) || names.is_for_arrays {
             // That call names what is wrong.
             return self.eval_into(aview1(point).insert_axis(Axis(0)), aview_mut1(results).insert_axis(Axis(0)));
         }

@@ -13,7 +13,7 @@ use crate::backend::{Code, Options};
 use crate::error::{Error, ErrorKind, Result};
 use crate::list::Id;
 use crate::math::Precision;
-use crate::program::{Graph, Kind, Program, Term, Type, Typer, Value};
+use crate::program::{Graph, Kind, Program, Term, Type, Typer, Value, nodes};
 use crate::syntax::names;
 
 pub struct Lowered {
@@ -47,7 +47,11 @@ impl Lowered {
         let slots = (0..signature.slots()).map(|slot| slot.to_string()).collect();
         let (names, program) = (Names::new(slots, Vec::new(), results, Vec::new())?, graph.lower(precision));
         let lowered = Self::new(names.with_kinds(kinds, false), Origin::Graph(graph.clone().into()), graph, program);
-        Ok(Self { signature: Some(signature), ..lowered })
+        Ok(lowered.with_signature(signature))
+    }
+
+    pub(super) fn with_signature(self, signature: Signature) -> Self {
+        Self { signature: Some(signature), ..self }
     }
 
     /// Its real outputs, of which a complex result has two.
@@ -64,6 +68,9 @@ impl Lowered {
 impl KernelBuilder {
     /// The half of `build` that is the same for every backend.
     pub(crate) fn lower(&self, precision: Precision) -> Result<Lowered> {
+        if let Some(list) = &self.list {
+            return self.lower_nodes(list, precision);
+        }
         let names = self.names()?;
         let leaf = |position: usize| {
             position.checked_sub(names.variables.len()).map_or(Term::Input(position), Term::Parameter)
@@ -74,7 +81,7 @@ impl KernelBuilder {
             &names,
             precision,
             |typer, position| Value::Real(typer.graph.leaf(leaf(position))),
-            |position| Some(leaf(position)),
+            |position| Ok(leaf(position)),
         )?;
         let graph = typer.graph.finish(outputs);
         let (program, names) = (graph.lower(precision), names.with_kinds(kinds, typer.has_bit_operations));
@@ -87,7 +94,10 @@ impl KernelBuilder {
         let (names, mut typer) = (self.names()?, Typer::new(precision));
         let slots =
             Vec::from_iter(types.iter().scan(0, |next, held| Some(std::mem::replace(next, *next + held.slots()))));
-        let leaf = |position: usize| (types[position] != Type::Complex).then_some(Term::Input(slots[position]));
+        let leaf = |position: usize| match types[position] {
+            Type::Complex => Err(precision.either(nodes::Type::C64, nodes::Type::C128)),
+            _ => Ok(Term::Input(slots[position])),
+        };
         let (outputs, kinds) = self.write(
             &mut typer,
             &names,
@@ -99,7 +109,7 @@ impl KernelBuilder {
             let position = *names::find(name, |name| names.positions.get(name))?;
             matches!(types[position], Type::Integer { .. }).then(|| (position, name.to_string()))
         });
-        let signature = Signature { types: types.into(), conditions: doubted.collect() };
+        let signature = Signature { conditions: doubted.collect(), ..Signature::new(types.into(), precision) };
         Lowered::typed(typer.graph.finish(outputs), precision, names.outputs, kinds, signature)
     }
 
@@ -111,7 +121,7 @@ impl KernelBuilder {
         names: &Names,
         precision: Precision,
         input: impl Fn(&mut Typer, usize) -> Value,
-        leaf: impl Fn(usize) -> Option<Term>,
+        leaf: impl Fn(usize) -> Result<Term, nodes::Type>,
     ) -> Result<(Vec<Id<Term>>, Vec<Kind>)> {
         let with_suggestion = |error| names::with_suggestion(error, names.variables.iter().chain(&names.parameters));
         let (mut defined, mut outputs, mut kinds) = (FxHashMap::default(), Vec::new(), Vec::new());
@@ -131,15 +141,30 @@ impl KernelBuilder {
                 return Err(ErrorKind::DuplicateName { name: name.clone() }.into());
             }
         }
+        self.with_derivatives(typer, names, precision, (outputs, kinds), leaf)
+    }
+
+    /// Follows each result with its derivatives. `leaf` takes a position among the names, and gives what to
+    /// differentiate by, or else the type that has no derivative.
+    pub(super) fn with_derivatives(
+        &self,
+        typer: &mut Typer,
+        names: &Names,
+        precision: Precision,
+        (outputs, kinds): (Vec<Id<Term>>, Vec<Kind>),
+        leaf: impl Fn(usize) -> Result<Term, nodes::Type>,
+    ) -> Result<(Vec<Id<Term>>, Vec<Kind>)> {
         if self.gradient.is_empty() {
             return Ok((outputs, kinds));
         }
+        let with_suggestion = |error| names::with_suggestion(error, names.variables.iter().chain(&names.parameters));
         let by = |name: &String| {
             let unknown = || with_suggestion(ErrorKind::UnknownVariable { name: name.clone() }.into());
             let position = names::find(name, |name| names.positions.get(name)).ok_or_else(unknown)?;
-            let hint = || "write it as `complex(a, b)`, and differentiate by those".to_owned();
-            leaf(*position).ok_or_else(|| {
-                Error::of_type(format!("`{name}` is complex, but a gradient is by real numbers")).with_hint(hint())
+            leaf(*position).map_err(|dtype| {
+                let what = if dtype.is_complex() { "complex".into() } else { dtype.to_string() };
+                let hint = dtype.is_complex().then(|| "write it as `complex(a, b)`, and differentiate by those".into());
+                Error::of_type(format!("`{name}` is {what}, but a gradient is by real numbers")).with_hint(hint)
             })
         };
         let leaves = self.gradient.iter().map(by).collect::<Result<Vec<_>>>()?;
@@ -173,7 +198,7 @@ impl KernelBuilder {
         let threads = self.threads.unwrap_or(usize::MAX);
         Ok(Kernel(Arc::new(Compiled {
             is_plain: names.kinds.iter().all(|kind| matches!(kind, Kind::Real | Kind::Condition | Kind::Narrowed))
-                && signature.as_ref().is_none_or(|signature| signature.is_plain(T::PRECISION)),
+                && signature.as_ref().is_none_or(Signature::is_plain),
             signature,
             typed: Default::default(),
             names,

@@ -9,6 +9,7 @@ use super::arrays::{Broadcast, floats_of};
 use crate::engine::{self, Dtype, Number, Reduction, View, ViewMut};
 use crate::error::{Error, Result};
 use crate::program::Kind;
+use crate::program::nodes::Type;
 
 /// It fits the second-level cache.
 pub const SLAB: usize = 1 << 15;
@@ -38,6 +39,20 @@ impl<T: Element> Broadcast<'_, T> {
             _ if is_extreme && is_empty => Err(Error::usage("an axis of length 0 has no minimum or maximum")),
             ([Kind::Int32], _) => self.fold(of_integers!(i32, reduction), axes, &mut outputs[0]),
             ([Kind::Int64], _) => self.fold(of_integers!(i64, reduction), axes, &mut outputs[0]),
+            ([Kind::Integer], _) => {
+                let (dtype, output) = (self.dtypes().next().expect("there is one result"), &mut outputs[0]);
+                match Type::from(dtype) {
+                    Type::I8 => self.fold(of_integers!(i8, reduction), axes, output),
+                    Type::I16 => self.fold(of_integers!(i16, reduction), axes, output),
+                    Type::I32 => self.fold(of_integers!(i32, reduction), axes, output),
+                    Type::I64 => self.fold(of_integers!(i64, reduction), axes, output),
+                    Type::U8 => self.fold(of_integers!(u8, reduction), axes, output),
+                    Type::U16 => self.fold(of_integers!(u16, reduction), axes, output),
+                    Type::U32 => self.fold(of_integers!(u32, reduction), axes, output),
+                    _ => self.fold(of_integers!(u64, reduction), axes, output),
+                }
+            }
+            _ if kinds.contains(&Kind::Integer) => Err(Error::of_type("an integer to reduce must be the only result")),
             ([Kind::Complex], Reduction::Product) => {
                 self.fold((Complex::new(1.0_f64, 0.0), |a, b| a * b), axes, &mut outputs[0])
             }

@@ -8,13 +8,14 @@ use std::sync::Arc;
 use borsh::{BorshDeserialize, BorshSerialize};
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::program::nodes::StoredNodes;
 use crate::program::{Kind, Stored};
 use crate::{limits, migrate};
 
 /// Its first byte and its line end show a file that was treated as text.
 const MAGIC: &[u8; 12] = b"\x89exprbench\r\n";
-/// Version 1 has the same layout, and an older language.
-const VERSION: u32 = 2;
+/// Version 2 lacks the [`Extension`], and version 1 has an older language too.
+const VERSION: u32 = 3;
 /// The magic, then the version, and the length and the CRC-32 of the body.
 const HEADER_BYTES: usize = MAGIC.len() + 3 * size_of::<u32>();
 const SOURCES: &str = env!("EXPRBENCH_SOURCES");
@@ -37,6 +38,14 @@ pub struct Text {
     pub formula: String,
 }
 
+/// What version 3 adds. A kernel that needs none of it is saved as version 2, which more releases open.
+#[derive(Default, BorshSerialize, BorshDeserialize)]
+pub struct Extension {
+    pub is_precision_fixed: bool,
+    /// A list that stands in for the description's entries, after its outputs' labels.
+    pub nodes: Option<(Vec<String>, StoredNodes)>,
+}
+
 /// What lowering made of the description. Its layout is free to change.
 #[derive(BorshSerialize, BorshDeserialize)]
 pub struct Shortcut {
@@ -49,6 +58,7 @@ pub struct Shortcut {
 pub struct Contents {
     pub description: Description,
     pub values: Vec<f64>,
+    pub extension: Extension,
     /// Only if these very sources wrote it.
     pub shortcut: Option<Shortcut>,
 }
@@ -58,35 +68,49 @@ pub fn unreadable(problem: impl Into<String>) -> Error {
 }
 
 /// The shortcut is left out if it would make the file too large.
-pub fn write(description: &Description, values: &[f64], shortcut: Option<&Shortcut>) -> Result<Vec<u8>> {
-    // As bits, since borsh refuses NaN.
-    let values_bits: Vec<_> = values.iter().map(|value| value.to_bits()).collect();
-    let written = match shortcut {
-        Some(shortcut) => borsh::to_vec(&(description, values_bits, SOURCES, shortcut)),
-        None => borsh::to_vec(&(description, values_bits, "")),
+pub fn write(
+    description: &Description,
+    values: &[f64],
+    extension: &Extension,
+    shortcut: Option<&Shortcut>,
+) -> Result<Vec<u8>> {
+    let version = if extension.is_precision_fixed || extension.nodes.is_some() { VERSION } else { 2 };
+    let written = || {
+        // As bits, since borsh refuses NaN.
+        let mut body = borsh::to_vec(&(description, Vec::from_iter(values.iter().map(|value| value.to_bits()))))?;
+        if version > 2 {
+            extension.serialize(&mut body)?;
+        }
+        match shortcut {
+            Some(shortcut) => (SOURCES, shortcut).serialize(&mut body),
+            None => "".serialize(&mut body),
+        }
+        .map(|()| body)
     };
-    let body = written.map_err(|cause| Error::usage(format!("cannot save the kernel: {cause}")))?;
+    let body = written().map_err(|cause| Error::usage(format!("cannot save the kernel: {cause}")))?;
     match limits::SAVED_BYTES.check(HEADER_BYTES + body.len()) {
-        Err(_) if shortcut.is_some() => write(description, values, None),
-        checked => checked.map(|()| sealed(&body)),
+        Err(_) if shortcut.is_some() => write(description, values, extension, None),
+        checked => checked.map(|()| sealed(version, &body)),
     }
 }
 
-pub fn sealed(body: &[u8]) -> Vec<u8> {
-    let words = [VERSION, body.len() as u32, crc32fast::hash(body)].map(u32::to_le_bytes);
+pub fn sealed(version: u32, body: &[u8]) -> Vec<u8> {
+    let words = [version, body.len() as u32, crc32fast::hash(body)].map(u32::to_le_bytes);
     [MAGIC, words.as_flattened(), body].concat()
 }
 
 pub fn read(bytes: &[u8]) -> Result<Contents> {
     let malformed = |cause| unreadable(format!("its contents are malformed: {cause}"));
     let (version, mut body) = unsealed(bytes)?;
-    let (mut description, values, sources) =
-        <(Description, Vec<u64>, String)>::deserialize(&mut body).map_err(malformed)?;
+    let (mut description, values) = <(Description, Vec<u64>)>::deserialize(&mut body).map_err(malformed)?;
+    let extension =
+        if version > 2 { Extension::deserialize(&mut body).map_err(malformed)? } else { Extension::default() };
+    let sources = String::deserialize(&mut body).map_err(malformed)?;
     if version == 1 {
         migrate::kernel(&mut description);
     }
     let shortcut = (sources == SOURCES).then(|| borsh::from_slice(body)).transpose().map_err(malformed)?;
-    Ok(Contents { description, values: values.into_iter().map(f64::from_bits).collect(), shortcut })
+    Ok(Contents { description, values: values.into_iter().map(f64::from_bits).collect(), extension, shortcut })
 }
 
 /// The format version, and the body.

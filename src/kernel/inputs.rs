@@ -128,6 +128,7 @@ recyclable!(Matches: 0);
 
 /// A batch with one input for each variable. It has `otherwise` samples if the table has no length.
 pub(super) fn bind<'a, T: Element>(names: &Names, table: &'a impl Table<T>, otherwise: usize) -> Result<Batch<'a, T>> {
+    names.check_takes_floats()?;
     let missing = |name: &String| Error::from(ErrorKind::MissingInput { name: name.clone() });
     if table.count() == 0 || table.column(0).0.is_none() {
         if let Some(name) = names.variables.get(table.count()) {

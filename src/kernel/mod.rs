@@ -10,6 +10,7 @@ mod folds;
 pub(crate) mod format;
 mod inputs;
 mod names;
+mod nodes;
 pub mod nulls;
 pub mod numexpr;
 mod outputs;
@@ -35,6 +36,7 @@ pub use call::zeros;
 pub use inputs::Inputs;
 pub(crate) use inputs::Table;
 use names::Names;
+pub use nodes::AnyKernel;
 pub use outputs::Outputs;
 #[cfg(feature = "gpu")]
 pub use resident::{DeviceInputs, DeviceOutputs};
@@ -78,7 +80,7 @@ struct Compiled<T: Element> {
     variants: Variants<T>,
     /// For calls on complex numbers and on integers.
     typed: Recent<Types, Kernel<T>>,
-    /// Only those kernels have one.
+    /// The types of its inputs, if it is one of those kernels or comes from a list of nodes.
     signature: Option<Signature>,
     /// Whether each input and each result is one float, as it stands.
     is_plain: bool,
@@ -139,6 +141,12 @@ impl<T: Element> Kernel<T> {
     /// The backend that it was built for.
     pub fn backend(&self) -> Backend {
         self.0.backend
+    }
+
+    /// Roughly, the vector instructions that one sample takes.
+    #[doc(hidden)]
+    pub fn cost(&self) -> usize {
+        self.0.recipe.program.cost()
     }
 
     /// Gives the parameters their values, for the calls that follow on the result.

@@ -19,8 +19,10 @@ pub struct Names {
     /// Of each result: a formula, or a derivative.
     pub kinds: Vec<Kind>,
     /// The results' names, if they are not those of the outputs.
-    complex_results: Option<Vec<String>>,
+    pub(super) complex_results: Option<Vec<String>>,
     pub has_bit_operations: bool,
+    /// Whether it takes or gives integers, which no column of floats can stand for.
+    pub is_for_arrays: bool,
     /// Of the variables, then the parameters.
     pub positions: FxHashMap<SmolStr, usize>,
     /// Those that the formulas use, unshadowed.
@@ -50,6 +52,7 @@ impl Names {
             kinds: Vec::new(),
             complex_results: None,
             has_bit_operations: false,
+            is_for_arrays: false,
             positions,
             constants,
         })
@@ -58,14 +61,29 @@ impl Names {
     /// Completes it, once the graph has shown what each result is.
     pub(super) fn with_kinds(mut self, kinds: Vec<Kind>, has_bit_operations: bool) -> Self {
         if kinds.contains(&Kind::Complex) {
-            let parts = |(name, &kind): (&String, &Kind)| {
-                let endings: &[_] = if kind == Kind::Complex { &["_re", "_im"] } else { &[""] };
-                Vec::from_iter(endings.iter().map(|ending| format!("{name}{ending}")))
-            };
-            let outputs = self.outputs.iter().zip(&kinds).flat_map(parts).collect();
+            let outputs = in_parts(&self.outputs, kinds.iter().map(|&kind| kind == Kind::Complex));
             self.complex_results = Some(std::mem::replace(&mut self.outputs, outputs));
         }
         Self { kinds, has_bit_operations, ..self }
+    }
+
+    /// With a variable for each part of those that are complex.
+    pub(super) fn with_complex_variables(self, are_complex: impl Iterator<Item = bool> + Clone) -> Result<Self> {
+        if !are_complex.clone().any(|is_complex| is_complex) {
+            return Ok(self);
+        }
+        Self::new(in_parts(&self.variables, are_complex).into(), self.parameters, self.outputs, self.constants)
+    }
+
+    /// Refuses a call on columns or at a point, if it takes or gives integers.
+    #[inline]
+    pub fn check_takes_floats(&self) -> Result<()> {
+        let hint = || "call `broadcast`, with arrays of the nodes' types".to_owned();
+        if self.is_for_arrays {
+            Err(Error::of_type("the kernel takes or gives integers").with_hint(hint()))
+        } else {
+            Ok(())
+        }
     }
 
     pub fn results(&self) -> &[String] {
@@ -80,9 +98,20 @@ impl Names {
     }
 }
 
+fn in_parts(names: &[String], are_complex: impl Iterator<Item = bool>) -> Vec<String> {
+    let parts = |(name, is_complex): (&String, bool)| {
+        let endings: &[_] = if is_complex { &["_re", "_im"] } else { &[""] };
+        Vec::from_iter(endings.iter().map(|ending| format!("{name}{ending}")))
+    };
+    names.iter().zip(are_complex).flat_map(parts).collect()
+}
+
 impl KernelBuilder {
     pub(super) fn names(&self) -> Result<Names> {
         self.first_error.clone().map_or(Ok(()), Err)?;
+        if let Some(list) = &self.list {
+            return self.names_of_nodes(list);
+        }
         // Names that no earlier formula and no parameter accounts for.
         let mut bound: FxHashSet<&str> = self.parameters.iter().map(String::as_str).collect();
         let (mut free, mut constants) = (Vec::new(), Vec::new());

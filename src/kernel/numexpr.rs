@@ -39,13 +39,8 @@ pub fn compile(nodes: &[Node], inputs: &[Dtype], optimization: Optimization) -> 
     }
     let types: Types = inputs.iter().map(|dtype| dtype.held()).collect();
     let (graph, precision, kind) = lower(nodes, &types, optimization)?;
-    let lowered = Lowered::typed(
-        graph,
-        precision,
-        vec!["result".into()],
-        vec![kind],
-        Signature { types, conditions: Vec::new() },
-    )?;
+    let lowered =
+        Lowered::typed(graph, precision, vec!["result".into()], vec![kind], Signature::new(types, precision))?;
     match precision {
         Precision::F32 => built(lowered).map(Compiled::Single),
         Precision::F64 => built(lowered).map(Compiled::Double),

@@ -6,12 +6,13 @@ use std::sync::Arc;
 use super::builder::Entry;
 use super::call::check_count;
 use super::compile::Lowered;
-use super::format::{self, Contents, Description, Shortcut, Text, unreadable};
+use super::format::{self, Contents, Description, Extension, Shortcut, Text, unreadable};
 use super::names::{Names, output_names};
 use super::{Call, Compiled, Element, Kernel, KernelBuilder};
 use crate::backend::{Backend, Kind, Options};
 use crate::error::{Error, Result};
 use crate::math::Precision;
+use crate::program::nodes::StoredNodes;
 use crate::program::{Graph, Program, Stored};
 use crate::syntax::{Formula, names};
 
@@ -23,6 +24,8 @@ pub(super) enum Origin {
         gradient: Vec<String>,
     },
     Loaded(Arc<Description>),
+    /// A list of nodes, with its declarations.
+    Nodes(Arc<KernelBuilder>),
     /// Of a kernel for inputs of certain types.
     Graph(Arc<Graph>),
 }
@@ -32,6 +35,7 @@ impl Origin {
     pub fn builder(&self, names: &Names) -> Result<KernelBuilder> {
         match self {
             Self::Loaded(description) => description.added_to(Kernel::builder()),
+            Self::Nodes(builder) => Ok(KernelBuilder::clone(builder)),
             Self::Graph(_) => Err(Error::usage("the kernel has no formulas")),
             Self::Parsed { entries, gradient } => {
                 let mut builder = Kernel::builder().variables(&*names.variables).parameters(&names.parameters);
@@ -75,7 +79,13 @@ impl<T: Element> Kernel<T> {
     /// # Ok::<(), exprbench::Error>(())
     /// ```
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        self.0.to_bytes(&self.0.recipe.values)
+        self.0.to_bytes(&self.0.recipe.values, false)
+    }
+
+    /// The same, marked so that the Python package keeps this precision whatever arrays it is given.
+    #[doc(hidden)]
+    pub fn to_bytes_in_fixed_precision(&self) -> Result<Vec<u8>> {
+        self.0.to_bytes(&self.0.recipe.values, true)
     }
 
     /// Loads a kernel that was saved in this precision, for [`Backend::Auto`]. [`SavedKernel`] has the other choices.
@@ -94,15 +104,26 @@ impl<T: Element> Call<'_, T> {
     /// [`Kernel::to_bytes`], with these as the kernel's own values.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         check_count("parameter values", self.kernel.names.parameters.len(), self.parameters.len())?;
-        self.kernel.to_bytes(&Vec::from_iter(self.parameters.iter().map(|&value| value.into())))
+        self.kernel.to_bytes(&Vec::from_iter(self.parameters.iter().map(|&value| value.into())), false)
     }
 }
 
 impl<T: Element> Compiled<T> {
-    fn to_bytes(&self, values: &[f64]) -> Result<Vec<u8>> {
+    fn to_bytes(&self, values: &[f64], is_precision_fixed: bool) -> Result<Vec<u8>> {
         let Recipe { origin, program, .. } = &self.recipe;
         let description = match origin {
             Origin::Loaded(description) => description,
+            Origin::Nodes(builder) => {
+                let description = Description {
+                    is_float64: T::PRECISION == Precision::F64,
+                    variables: builder.names()?.variables,
+                    parameters: builder.parameters.clone(),
+                    gradient: builder.gradient.clone(),
+                    entries: Vec::new(),
+                };
+                let nodes = builder.list.as_deref().map(|list| (builder.labels.clone(), StoredNodes::of(list)));
+                return format::write(&description, values, &Extension { is_precision_fixed, nodes }, None);
+            }
             Origin::Graph(_) => return Err(Error::usage("the kernel has no formulas")),
             Origin::Parsed { entries, gradient } => &Description {
                 is_float64: T::PRECISION == Precision::F64,
@@ -118,7 +139,7 @@ impl<T: Element> Compiled<T> {
             has_bit_operations: self.names.has_bit_operations,
             program: Stored::of(program),
         };
-        format::write(description, values, Some(&shortcut))
+        format::write(description, values, &Extension { is_precision_fixed, nodes: None }, Some(&shortcut))
     }
 }
 
@@ -146,18 +167,31 @@ fn printed(Entry { name, formula, is_output, label }: &Entry) -> Result<Text> {
 pub struct SavedKernel {
     description: Arc<Description>,
     shortcut: Option<Shortcut>,
-    /// The values and the choices, with no formulas.
+    is_precision_fixed: bool,
+    /// The values, the choices and any list of nodes, with no formulas.
     choices: KernelBuilder,
 }
 
 impl SavedKernel {
     /// Refuses bytes that are cut, edited, too many or from a newer format.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let Contents { description, values, shortcut } = format::read(bytes)?;
+        let Contents { description, values, extension, shortcut } = format::read(bytes)?;
         if !values.is_empty() && values.len() != description.parameters.len() {
             return Err(unreadable("it has values for some of its parameters only"));
         }
-        Ok(Self { description: description.into(), shortcut, choices: Kernel::builder().parameter_values(values) })
+        let (Extension { is_precision_fixed, nodes }, mut choices) =
+            (extension, Kernel::builder().parameter_values(values));
+        if let Some((labels, nodes)) = nodes {
+            let list = nodes.validated().map_err(|cause| unreadable(format!("its nodes are not valid: {cause}")))?;
+            choices = choices.nodes(list).labels(labels);
+        }
+        Ok(Self { description: description.into(), shortcut, is_precision_fixed, choices })
+    }
+
+    /// Whether it was saved by [`Kernel::to_bytes_in_fixed_precision`].
+    #[doc(hidden)]
+    pub fn is_precision_fixed(&self) -> bool {
+        self.is_precision_fixed
     }
 
     /// Whether it was saved in float64, and not in float32.
@@ -212,7 +246,7 @@ impl SavedKernel {
         // A baseline compiles the graph, which no file has.
         let suits = precision == self.precision() && self.choices.backend.kind() != Kind::Baseline;
         match &self.shortcut {
-            Some(shortcut) if suits => self.validated(shortcut),
+            Some(shortcut) if suits && self.choices.list.is_none() => self.validated(shortcut),
             _ => self.builder()?.lower(precision),
         }
     }

@@ -93,6 +93,7 @@ macro_rules! lanes {
                     int_sub(a: Int, b: Int) -> Int = [<_mm512_sub_ $epi>](a, b);
                     int_mul(a: Int, b: Int) -> Int = [<_mm512_mullo_ $epi>](a, b);
                     int_less(a: Int, b: Int) -> Mask = [<_mm512_cmplt_ $epi _mask>](a, b);
+                    int_equal(a: Int, b: Int) -> Mask = [<_mm512_cmpeq_ $epi _mask>](a, b);
                     and(a: Int, b: Int) -> Int = [<_mm512_and_ $epi>](a, b);
                     or(a: Int, b: Int) -> Int = [<_mm512_or_ $epi>](a, b);
                     xor(a: Int, b: Int) -> Int = [<_mm512_xor_ $epi>](a, b);

@@ -20,9 +20,7 @@ const fn counting<L: Lanes>() -> f64 {
 /// Of whole numbers of either sign that are at most a quarter of [`counting`].
 #[inline(always)]
 pub fn and_of_small<L: Lanes>(x: Float<L>, y: Float<L>) -> Float<L> {
-    let middle = x.constant(1.5 * counting::<L>());
-    let both = ((x + middle).bits() - middle.bits()) & ((y + middle).bits() - middle.bits());
-    (both + middle.bits()).as_float() - middle
+    (x.to_int() & y.to_int()).to_float()
 }
 
 /// NaN unless both are whole, and too small to have lost a bit to rounding.
@@ -52,9 +50,8 @@ pub fn low_word<L: Lanes>(raw: Float<L>) -> Float<L> {
 /// A lane with the bits of `high + low`, which wrap. `high` is a multiple of a word.
 #[inline(always)]
 pub fn joined_words<L: Lanes>(high: Float<L>, low: Float<L>) -> Float<L> {
-    let middle = low.constant(1.5 * counting::<L>());
     let high_bits = (high + 1.5 * counting::<L>() * word::<L>()).bits() << word_bits::<L>();
-    (high_bits + ((low + middle).bits() - middle.bits())).as_float()
+    (high_bits + low.to_int()).as_float()
 }
 
 /// The power of two that brings a positive normal number to at least 2 and below 4.

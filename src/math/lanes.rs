@@ -127,6 +127,8 @@ pub trait Lanes: Copy {
     fn int_add(self, a: Self::Int, b: Self::Int) -> Self::Int;
     fn int_sub(self, a: Self::Int, b: Self::Int) -> Self::Int;
     fn int_less(self, a: Self::Int, b: Self::Int) -> Self::Mask;
+    fn int_equal(self, a: Self::Int, b: Self::Int) -> Self::Mask;
+    fn int_mul(self, a: Self::Int, b: Self::Int) -> Self::Int;
     fn and(self, a: Self::Int, b: Self::Int) -> Self::Int;
     fn or(self, a: Self::Int, b: Self::Int) -> Self::Int;
     fn xor(self, a: Self::Int, b: Self::Int) -> Self::Int;
@@ -134,16 +136,24 @@ pub trait Lanes: Copy {
     /// Shifts zeros in.
     fn shift_right_unsigned(self, a: Self::Int, count: u32) -> Self::Int;
 
-    // Only float32 uses the next five, as AVX2 lacks the first three for wider lanes.
-
-    fn int_to_float(self, a: Self::Int) -> Self::Float;
-    fn int_mul(self, a: Self::Int, b: Self::Int) -> Self::Int;
-    /// Shifts copies of the sign bit in.
-    fn shift_right(self, a: Self::Int, count: u32) -> Self::Int;
-    /// Each lane by its own count, from 0 to 31. Only routines may use it, as 128-bit x86 lacks it.
+    /// Each lane by its own count, which is less than its bits.
     fn shift_left_by(self, a: Self::Int, counts: Self::Int) -> Self::Int;
     /// The same to the right, shifting zeros in.
     fn shift_right_by(self, a: Self::Int, counts: Self::Int) -> Self::Int;
+
+    /// The product of the low halves, each taken as a signed integer. In lanes of 64 bits, x86 has one instruction
+    /// for it, which compilers find.
+    #[inline(always)]
+    fn int_mul_words(self, a: Self::Int, b: Self::Int) -> Self::Int {
+        let half = Self::Real::PRECISION.bits() / 2;
+        self.int_mul(self.shift_right(self.shift_left(a, half), half), self.shift_right(self.shift_left(b, half), half))
+    }
+
+    // Only float32 calls the next two, as AVX2 lacks them for wider lanes.
+
+    fn int_to_float(self, a: Self::Int) -> Self::Float;
+    /// Shifts copies of the sign bit in.
+    fn shift_right(self, a: Self::Int, count: u32) -> Self::Int;
 
     /// `routine(arguments)` in the lanes of `mask` and `usual` in the others. The routine runs only
     /// if some lane needs it.

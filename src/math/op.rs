@@ -121,12 +121,27 @@ ops! {
 
     BitAnd 34 |x, y| bits::and(x, y);
     AndOfSmall 7 |x, y| bits::and_of_small(x, y);
-    HighWord 3 |raw| bits::high_word(raw);
-    LowWord 3 |raw| bits::low_word(raw);
-    JoinedWords 5 |high, low| bits::joined_words(high, low);
     FlipSign 2 |x, sign| x.flip_sign(sign.bits());
     Unit 2 |x| bits::unit(x);
     Narrow 1/11 |x| bits::narrow(x);
+
+    // These take or give lanes that hold integers.
+    IntAdd 1 |x, y| (x.bits() + y.bits()).as_float();
+    IntSub 1 |x, y| (x.bits() - y.bits()).as_float();
+    IntMul 2/8 |x, y| (x.bits() * y.bits()).as_float();
+    IntMulWords 1 |x, y| x.bits().mul_words(y.bits()).as_float();
+    IntAnd 1 |x, y| (x.bits() & y.bits()).as_float();
+    IntOr 1 |x, y| (x.bits() | y.bits()).as_float();
+    IntXor 1 |x, y| (x.bits() ^ y.bits()).as_float();
+    IntShiftLeft 1 |x, count| x.bits().shift_left_by(count.bits()).as_float();
+    IntShiftRight 1 |x, count| x.bits().shift_right_by(count.bits()).as_float();
+    IntLess 2 |x, y| indicator(y.bits().gt(x.bits()));
+    IntEqual 2 |x, y| indicator(x.bits().eq(y.bits()));
+    IntToFloat 1/2 |x| x.bits().to_float();
+    FloatToInt 2 |x| x.to_int().as_float();
+    HighWord 3 |raw| bits::high_word(raw);
+    LowWord 3 |raw| bits::low_word(raw);
+    JoinedWords 5 |high, low| bits::joined_words(high, low);
 
     Cbrt 36/52 |x| roots::cbrt(x);
     Hypot 24/25 |x, y| roots::hypot(x, y);
@@ -203,6 +218,10 @@ impl Op {
 
     const fn is_routine(self) -> bool {
         self as usize >= Self::SinOfHuge as usize
+    }
+
+    pub fn is_on_integers(self) -> bool {
+        (Self::IntAdd..=Self::JoinedWords).contains(&self)
     }
 
     pub fn is_scalar(self) -> bool {

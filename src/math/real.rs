@@ -101,6 +101,12 @@ pub(crate) trait Real:
 
     fn nearest(value: f64) -> Self;
 
+    /// A lane that holds the low bits of an integer.
+    fn of_integer(value: i64) -> Self {
+        let narrow = (value as i32).to_ne_bytes();
+        bytemuck::pod_read_unaligned(Self::PRECISION.either(&narrow[..], &value.to_ne_bytes()))
+    }
+
     fn scalar<S: Simd>(simd: S) -> impl Lanes<Real = Self, Float = Self>;
     fn vector_pair<S: Simd>(simd: S) -> impl Vectors<Real = Self>;
     #[cfg(target_arch = "x86_64")]

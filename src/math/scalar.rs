@@ -70,14 +70,15 @@ macro_rules! lanes {
                 int_sub(a: $int, b: $int) -> $int = a.wrapping_sub(b);
                 int_mul(a: $int, b: $int) -> $int = a.wrapping_mul(b);
                 int_less(a: $int, b: $int) -> bool = a < b;
+                int_equal(a: $int, b: $int) -> bool = a == b;
                 and(a: $int, b: $int) -> $int = a & b;
                 or(a: $int, b: $int) -> $int = a | b;
                 xor(a: $int, b: $int) -> $int = a ^ b;
                 shift_left(a: $int, count: u32) -> $int = a << count;
                 shift_right_unsigned(a: $int, count: u32) -> $int = (a as $bits >> count) as $int;
                 shift_right(a: $int, count: u32) -> $int = a >> count;
-                shift_left_by(a: $int, counts: $int) -> $int = a << counts;
-                shift_right_by(a: $int, counts: $int) -> $int = (a as $bits >> counts) as $int;
+                shift_left_by(a: $int, counts: $int) -> $int = a.wrapping_shl(counts as u32);
+                shift_right_by(a: $int, counts: $int) -> $int = (a as $bits).wrapping_shr(counts as u32) as $int;
                 call(op: super::Op, operands: [$real; 3]) -> $real = super::call(op, operands);
             }
 

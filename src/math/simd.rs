@@ -89,6 +89,7 @@ macro_rules! lanes {
                 int_sub(a: Int, b: Int) -> Int = a - b;
                 int_mul(a: Int, b: Int) -> Int = a * b;
                 int_less(a: Int, b: Int) -> Mask = a.simd_lt(b);
+                int_equal(a: Int, b: Int) -> Mask = a.simd_eq(b);
                 and(a: Int, b: Int) -> Int = a & b;
                 or(a: Int, b: Int) -> Int = a | b;
                 xor(a: Int, b: Int) -> Int = a ^ b;

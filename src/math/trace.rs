@@ -33,6 +33,7 @@ pub enum Step {
     Exponent(Value),
     Compare(Comparison, Value, Value),
     IntLess(Value, Value),
+    IntEqual(Value, Value),
     Both(Value, Value),
     Either(Value, Value),
     Not(Value),
@@ -70,7 +71,7 @@ impl Step {
             AsInt(a) | AsFloat(a) | IntToFloat(a) => smallvec![a],
             ShiftLeft(a, _) | ShiftRight(a, _) | ShiftRightUnsigned(a, _) => smallvec![a],
             Arithmetic(_, a, b) | Integer(_, a, b) | Scale(a, b) => smallvec![a, b],
-            Compare(_, a, b) | IntLess(a, b) | Both(a, b) | Either(a, b) => smallvec![a, b],
+            Compare(_, a, b) | IntLess(a, b) | IntEqual(a, b) | Both(a, b) | Either(a, b) => smallvec![a, b],
             MulAdd([a, b, c]) | ExactMulAdd([a, b, c]) | Call(_, [a, b, c]) => smallvec![a, b, c],
             Select { mask, yes, no } => smallvec![mask, yes, no],
             Rarely { mask, arguments: [a, b], usual, .. } => smallvec![mask, a, b, usual],
@@ -98,6 +99,7 @@ pub enum Integer {
     Add,
     Sub,
     Mul,
+    MulWords,
     And,
     Or,
     Xor,
@@ -201,6 +203,8 @@ impl<T: Real> Lanes for Recording<'_, T> {
         int_sub(a, b) = Step::Integer(Integer::Sub, a, b);
         int_mul(a, b) = Step::Integer(Integer::Mul, a, b);
         int_less(a, b) = Step::IntLess(a, b);
+        int_equal(a, b) = Step::IntEqual(a, b);
+        int_mul_words(a, b) = Step::Integer(Integer::MulWords, a, b);
         and(a, b) = Step::Integer(Integer::And, a, b);
         or(a, b) = Step::Integer(Integer::Or, a, b);
         xor(a, b) = Step::Integer(Integer::Xor, a, b);

@@ -2,7 +2,7 @@
 
 use std::ops;
 
-use super::{Double, Lanes, Real, Rounding, Routine, Single};
+use super::{Double, Lanes, Precision, Real, Rounding, Routine, Single};
 
 /// One float per lane.
 #[derive(Clone, Copy)]
@@ -54,8 +54,7 @@ macro_rules! operators {
     )*};
 }
 operators!(Float<Lanes>: Add add add, Sub sub sub, Mul mul mul, Div div div);
-operators!(Int<Lanes>: Add add int_add, Sub sub int_sub);
-operators!(Int<Single>: Mul mul int_mul);
+operators!(Int<Lanes>: Add add int_add, Sub sub int_sub, Mul mul int_mul);
 operators!(Int<Lanes>: BitAnd bitand and, BitOr bitor or, BitXor bitxor xor);
 operators!(Mask<Lanes>: BitAnd bitand both, BitOr bitor either);
 
@@ -107,6 +106,15 @@ impl<L: Single> ops::Shr<u32> for Int<L> {
 
 impl<L: Lanes> Float<L> {
     const SIGN_BIT: i64 = -1 << (L::Real::PRECISION.bits() - 1);
+    /// The floats around this one are the whole numbers, and their bits count them.
+    const COUNTING: f64 = 1.5 / L::Real::PRECISION.epsilon();
+
+    /// The nearest integer, of a float below 2⁵¹ in size, or 2²² in float32.
+    #[inline(always)]
+    pub fn to_int(self) -> Int<L> {
+        let middle = self.constant(Self::COUNTING);
+        (self + middle).bits() - middle.bits()
+    }
 
     #[inline(always)]
     pub fn constant(self, value: impl IntoLanes<L, L::Float>) -> Self {
@@ -246,13 +254,15 @@ impl<L: Lanes> Int<L> {
     pub fn shift_right_unsigned(self, count: u32) -> Self {
         Self(self.0, self.0.shift_right_unsigned(self.1, count))
     }
-}
 
-impl<L: Single> Int<L> {
-    /// The float with this value.
     #[inline(always)]
-    pub fn to_float(self) -> Float<L> {
-        Float(self.0, self.0.int_to_float(self.1))
+    pub fn eq(self, right: Self) -> Mask<L> {
+        Mask(self.0, self.0.int_equal(self.1, right.1))
+    }
+
+    #[inline(always)]
+    pub fn mul_words(self, right: Self) -> Self {
+        Self(self.0, self.0.int_mul_words(self.1, right.1))
     }
 
     #[inline(always)]
@@ -263,6 +273,16 @@ impl<L: Single> Int<L> {
     #[inline(always)]
     pub fn shift_right_by(self, counts: impl IntoLanes<L, L::Int>) -> Self {
         Self(self.0, self.0.shift_right_by(self.1, counts.raw(self.0)))
+    }
+
+    /// The float with this value. In float64, the value is below 2⁵¹ in size.
+    #[inline(always)]
+    pub fn to_float(self) -> Float<L> {
+        if L::Real::PRECISION == Precision::F32 {
+            return Float(self.0, self.0.int_to_float(self.1));
+        }
+        let middle = self.as_float().constant(Float::<L>::COUNTING);
+        (self + middle.bits()).as_float() - middle
     }
 }
 

@@ -11,6 +11,8 @@ use crate::list::{Id, SharedList};
 pub enum Term {
     /// A float64, by its bits. It is rounded to the program's precision where it meets a variable.
     Constant(u64),
+    /// A lane with the low bits of this integer.
+    Integer(i64),
     Input(usize),
     Parameter(usize),
     /// A core function. Arguments past its arity repeat the first.

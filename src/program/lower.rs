@@ -43,6 +43,7 @@ impl Lowerer {
         for &term in &graph.terms {
             let register = match term {
                 Term::Constant(bits) => self.constant(f64::from_bits(bits)),
+                Term::Integer(value) => self.insert(Instruction::Integer(value)),
                 Term::Input(index) => match inputs {
                     Some(inputs) => inputs[index],
                     None => self.insert(Instruction::Input(index)),
@@ -79,6 +80,7 @@ impl Lowerer {
                 self.truths.insert(truth);
                 truth
             }
+            (Op::Narrow, ..) if self.precision == Precision::F32 => x,
             (Op::Where, Some(0.0), _) => z,
             (Op::Where, Some(_), _) => y,
             (Op::Max, _, Some(low)) if !low.is_nan() => self.emit(Op::AtLeast, &[x, y]),
@@ -114,10 +116,10 @@ impl Lowerer {
 
     /// Whether it is always 1 or 0.
     fn is_truth(&self, register: Register) -> bool {
-        use Op::{And, Equal, Less, LessOrEqual, Not, NotEqual, Or};
+        use Op::{And, Equal, IntEqual, IntLess, Less, LessOrEqual, Not, NotEqual, Or};
         matches!(
             self.instructions[register],
-            Instruction::Apply(Less | LessOrEqual | Equal | NotEqual | Not | And | Or, _)
+            Instruction::Apply(Less | LessOrEqual | Equal | NotEqual | IntLess | IntEqual | Not | And | Or, _)
         ) || self.truths.contains(&register)
     }
 

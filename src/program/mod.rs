@@ -8,6 +8,7 @@ mod fitting;
 mod gradient;
 mod graph;
 mod lower;
+pub mod nodes;
 mod pins;
 mod power;
 mod stage;
@@ -36,6 +37,8 @@ pub type Register = Id<Instruction>;
 pub enum Instruction {
     /// A value that the program's precision holds, by its bits as a float64.
     Constant(u64),
+    /// A lane with the low bits of this integer.
+    Integer(i64),
     Input(usize),
     Parameter(usize),
     /// Operands past the op's arity repeat the first.
@@ -47,7 +50,7 @@ impl Instruction {
         match self {
             Self::Apply(op, _) => op.cost(precision),
             Self::Input(_) => 1,
-            Self::Constant(_) | Self::Parameter(_) => 0,
+            Self::Constant(_) | Self::Integer(_) | Self::Parameter(_) => 0,
         }
     }
 }
@@ -96,6 +99,11 @@ impl Program {
         self.ops().any(Op::is_scalar)
     }
 
+    #[cfg(any(test, feature = "gpu"))]
+    pub fn has_integers(&self) -> bool {
+        self.ops().any(Op::is_on_integers) || self.instructions.iter().any(|one| matches!(one, Instruction::Integer(_)))
+    }
+
     /// How often each register is an operand or an output.
     pub fn use_counts(&self) -> Vec<u32> {
         let mut counts = vec![0; self.instructions.len()];
@@ -135,6 +143,7 @@ impl fmt::Display for Program {
             write!(f, "v{index} = ")?;
             match instruction {
                 Instruction::Constant(bits) => writeln!(f, "{:?}", self.precision.shortest(f64::from_bits(*bits))),
+                Instruction::Integer(value) => writeln!(f, "integer {value}"),
                 Instruction::Input(input) => writeln!(f, "input {input}"),
                 Instruction::Parameter(parameter) => writeln!(f, "parameter {parameter}"),
                 Instruction::Apply(op, operands) => writeln!(f, "{op:?} {:?}", &operands[..op.arity()]),

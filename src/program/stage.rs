@@ -20,11 +20,17 @@ pub trait Item: Copy {
     fn operands(&mut self) -> Option<&mut [Id<Self>; 3]>;
     fn read(self) -> Option<Read>;
     fn reading(read: Read) -> Self;
+    /// Whether it must stay in the last stage.
+    fn is_pinned(self) -> bool;
 }
 
 macro_rules! item {
-    ($($type:ty),*) => {$(
+    ($($type:ty: $is_pinned:expr;)*) => {$(
         impl Item for $type {
+            fn is_pinned(self) -> bool {
+                $is_pinned(self)
+            }
+
             fn operands(&mut self) -> Option<&mut [Id<Self>; 3]> {
                 if let Self::Apply(_, operands) = self { Some(operands) } else { None }
             }
@@ -46,7 +52,11 @@ macro_rules! item {
         }
     )*};
 }
-item!(Term, Instruction);
+// A graph's early stages may be lowered in another precision, and an integer's lane does not convert as a float does.
+item! {
+    Term: |term| matches!(term, Term::Integer(_)) || matches!(term, Term::Apply(function, _) if function.is_on_integers());
+    Instruction: |_| false;
+}
 
 /// The work that varies along exactly these axes.
 ///
@@ -117,7 +127,7 @@ impl<I: Item> Stage<I> {
     fn variation(&self, slots: &[Axes]) -> Vec<Axes> {
         let mut varies: Vec<Axes> = Vec::with_capacity(self.items.len());
         for mut item in self.items.iter().copied() {
-            let own = slot(item).map_or(0, |slot| slots[slot]);
+            let own = if item.is_pinned() { self.axes } else { slot(item).map_or(0, |slot| slots[slot]) };
             varies.push(item.operands().into_iter().flatten().fold(own, |all, id| all | varies[id.index()]));
         }
         varies

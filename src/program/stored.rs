@@ -9,6 +9,7 @@ type Record = [[u8; 4]; 4];
 const CONSTANT: u32 = u32::MAX;
 const INPUT: u32 = u32::MAX - 1;
 const PARAMETER: u32 = u32::MAX - 2;
+const INTEGER: u32 = u32::MAX - 3;
 
 /// It means something only to the sources that wrote it.
 #[derive(borsh::BorshSerialize, borsh::BorshDeserialize)]
@@ -21,6 +22,7 @@ impl Stored {
     pub fn of(program: &Program) -> Self {
         let record = |instruction: &Instruction| match *instruction {
             Instruction::Constant(bits) => [CONSTANT, bits as u32, (bits >> 32) as u32, 0],
+            Instruction::Integer(value) => [INTEGER, value as u32, (value >> 32) as u32, 0],
             Instruction::Input(index) => [INPUT, index as u32, 0, 0],
             Instruction::Parameter(index) => [PARAMETER, index as u32, 0, 0],
             Instruction::Apply(op, [x, y, z]) => [op as usize, x.index(), y.index(), z.index()].map(|word| word as u32),
@@ -46,6 +48,7 @@ impl Stored {
                     (value.is_nan() || precision.round(value) == value)
                         .then_some(Instruction::Constant(value.to_bits()))?
                 }
+                INTEGER => Instruction::Integer(i64::from(words[0]) | i64::from(words[1]) << 32),
                 INPUT if x < inputs && !std::mem::replace(&mut is_loaded[x], true) => Instruction::Input(x),
                 PARAMETER if x < parameters && !std::mem::replace(&mut is_loaded[inputs + x], true) => {
                     Instruction::Parameter(x)

@@ -161,6 +161,7 @@ impl Graph {
         for &term in self.first_terms() {
             values.push(match term {
                 Term::Constant(bits) => f64::from_bits(bits),
+                Term::Integer(value) => f64::from_bits(value.cast_unsigned()),
                 Term::Input(index) => inputs[index],
                 Term::Parameter(index) => parameters[index],
                 Term::Apply(function, arguments) => (function.core().exact)(arguments.map(|id| values[id.index()])),

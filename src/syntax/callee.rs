@@ -55,7 +55,8 @@ pub fn candidates(name: &str, module: Option<Module>, dialect: Dialect, call: &s
     }
 }
 
-fn numpy(name: &str) -> Option<&'static [Function]> {
+/// The names that mean something else, or nothing, without a prefix of NumPy's or SciPy's.
+pub fn numpy(name: &str) -> Option<&'static [Function]> {
     Some(match name {
         "add" => &[Function::Add],
         "sinc" => &[Function::NormalizedSinc],

@@ -20,7 +20,7 @@ mod printer;
 mod scope;
 mod substitute;
 
-pub use callee::Module;
+pub use callee::{Module, numpy as numpy_function};
 pub use formula::{Dialect, Formula, Name, Node};
 pub use into_formula::IntoFormula;
 pub use lexer::{Lexer, Token};

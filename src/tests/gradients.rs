@@ -12,6 +12,7 @@ fn in_float64(graph: &Graph, point: [f64; 3]) -> f64 {
     for &term in &graph.terms {
         let value = match term {
             Term::Constant(bits) => f64::from_bits(bits),
+            Term::Integer(value) => f64::from_bits(value.cast_unsigned()),
             Term::Input(index) | Term::Parameter(index) => point[index],
             Term::Apply(function, arguments) => (function.core().exact)(arguments.map(|id| values[id.index()])),
         };

@@ -26,9 +26,9 @@ fn bits<T: Element>(kernel: &Kernel<T>) -> Result<Vec<u64>> {
 
 /// As another release would see it.
 fn without_shortcut(bytes: &[u8]) -> Vec<u8> {
-    let Contents { description, values, shortcut } = format::read(bytes).unwrap();
+    let Contents { description, values, extension, shortcut } = format::read(bytes).unwrap();
     assert!(shortcut.is_some());
-    format::write(&description, &values, None).unwrap()
+    format::write(&description, &values, &extension, None).unwrap()
 }
 
 fn survives_saving<T: Element>(builder: &KernelBuilder, backends: &[Backend]) {
@@ -68,7 +68,7 @@ proptest! {
         });
         let mut body = format::unsealed(&EXAMPLE).unwrap().1.to_vec();
         edits.into_iter().for_each(|(place, byte)| *place.get_mut(&mut body) = byte);
-        let run = |backend| bits(&SavedKernel::from_bytes(&format::sealed(&body))?.backend(backend).build_as::<f32>()?);
+        let run = |backend| bits(&SavedKernel::from_bytes(&format::sealed(2, &body))?.backend(backend).build_as::<f32>()?);
         let expected = run(Backend::Interpreter).map(|bits| bits.len());
         for backend in [Backend::Ndarray, Backend::Direct].into_iter().filter(|backend| backend.start().is_ok()) {
             prop_assert_eq!(&run(backend).map(|bits| bits.len()), &expected);
@@ -82,7 +82,7 @@ fn a_constant_that_the_precision_cannot_hold_is_refused() {
     let mut body = format::unsealed(&bytes).unwrap().1.to_vec();
     let place = body.windows(8).position(|bytes| bytes == f64::from(0.1_f32).to_le_bytes()).unwrap();
     body[place..][..8].copy_from_slice(&0.1_f64.to_le_bytes());
-    let error = Kernel::<f32>::from_bytes(&format::sealed(&body)).unwrap_err();
+    let error = Kernel::<f32>::from_bytes(&format::sealed(2, &body)).unwrap_err();
     assert!(error.to_string().contains("its program is not valid"), "{error}");
 }
 

@@ -108,6 +108,7 @@ impl Verifier<'_> {
         for &term in &graph.terms {
             let Expected { reference, allowed } = match term {
                 Term::Constant(bits) => leaf(f64::from_bits(bits)),
+                Term::Integer(value) => leaf(f64::from_bits(value.cast_unsigned())),
                 Term::Input(index) => leaf(input(index)),
                 Term::Parameter(index) => leaf(parameters[index]),
                 Term::Apply(function, arguments) => {

@@ -153,7 +153,7 @@ impl Assembler {
             if opcode == Opcode::Broadcast { precision.bytes().ilog2() } else { 6 }
         } else {
             let is_long = !opcode.is_on_masks() || matches!(opcode, Opcode::MaskAnd | Opcode::MaskOr);
-            let second = (is_double & u8::from(opcode.is_fma())) << 7 | second | u8::from(is_long) << 2;
+            let second = (is_double & u8::from(opcode.has_width_bit())) << 7 | second | u8::from(is_long) << 2;
             self.code.extend_from_slice(&[VEX, first, second, byte]);
             0
         };

@@ -110,6 +110,7 @@ impl Schedulable for Node {
         match self.kind {
             Kind::Binary(Div) | Kind::Unary(Sqrt) => Timing::Division,
             Kind::Binary(Add | Sub | Mul | Scale) | Kind::BinaryWithin(_) | Kind::Unary(_) | Kind::Fma => Timing::Float,
+            Kind::Binary(IntMul | MulSignedWords | MulUnsignedWords) => Timing::Float,
             Kind::Output | Kind::Save | Kind::Stop => Timing::Quick,
             // Computing these early would fill no wait, and hold a register.
             _ => Timing::Lazy,

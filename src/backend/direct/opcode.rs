@@ -64,6 +64,14 @@ opcodes! {
 
     IntAdd "vpaddd" X0F 0xfe 66, "vpaddq" X0F 0xd4 66;
     IntSub "vpsubd" X0F 0xfa 66, "vpsubq" X0F 0xfb 66;
+    // Only AVX-512 has it for lanes of 64 bits.
+    IntMul "vpmulld" X0F38 0x40 66, "vpmullq" X0F38 0x40 66;
+    // These two multiply the low halves of lanes of 64 bits.
+    MulSignedWords "" X0F38 0x28 66, "vpmuldq" X0F38 0x28 66;
+    MulUnsignedWords "" X0F 0xf4 66, "vpmuludq" X0F 0xf4 66;
+    ShiftLeftBy "vpsllvd" X0F38 0x47 66, "vpsllvq" X0F38 0x47 66;
+    ShiftRightBy "vpsrlvd" X0F38 0x45 66, "vpsrlvq" X0F38 0x45 66;
+    IntEqual "vpcmpeqd" X0F 0x76 66, "vpcmpeqq" X0F38 0x29 66;
     IntGreater "vpcmpgtd" X0F 0x66 66, "vpcmpgtq" X0F38 0x37 66;
     And "vpand" X0F 0xdb 66, "vpand" X0F 0xdb 66;
     AndNot "vpandn" X0F 0xdf 66, "vpandn" X0F 0xdf 66;
@@ -100,12 +108,18 @@ impl Opcode {
         matches!(self, Self::Fma132 | Self::Fma213 | Self::Fma231)
     }
 
+    /// Whether VEX, like EVEX, tells the width of its lanes by the bit W.
+    pub fn has_width_bit(self) -> bool {
+        self.is_fma() || matches!(self, Self::ShiftLeftBy | Self::ShiftRightBy)
+    }
+
     pub fn takes_immediate(self) -> bool {
         matches!(self, Self::Round | Self::Compare | Self::Shift | Self::BlendByVector | Self::Logic | Self::Mantissa)
     }
 
     pub fn is_commutative(self) -> bool {
         matches!(self, Self::Add | Self::Mul | Self::IntAdd | Self::And | Self::Or | Self::Xor)
+            || matches!(self, Self::IntMul | Self::MulSignedWords | Self::MulUnsignedWords | Self::IntEqual)
     }
 }
 

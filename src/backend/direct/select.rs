@@ -7,7 +7,7 @@ use super::node::{Kind, Node, Nodes, Value};
 use super::opcode::{self, Opcode};
 use crate::codegen::segments::Origin;
 use crate::math::trace::{self, Arithmetic, Comparison, Integer, Step, Tracer};
-use crate::math::{Op, Rounding};
+use crate::math::{Op, Precision, Rounding};
 
 /// An op's nodes. The first three stand for its operands.
 pub struct Template {
@@ -91,6 +91,17 @@ impl Selector<'_> {
             Step::IntToFloat(a) => self.node(Kind::Unary(Opcode::IntToFloat), [a]),
             Step::Integer(Integer::Add, a, b) => self.node(Kind::Binary(Opcode::IntAdd), [a, b]),
             Step::Integer(Integer::Sub, a, b) => self.node(Kind::Binary(Opcode::IntSub), [a, b]),
+            Step::Integer(Integer::Mul, a, b) if self.target.precision == Precision::F64 && !self.target.is_avx512 => {
+                self.long_product(a, b)
+            }
+            Step::Integer(Integer::Mul, a, b) => self.node(Kind::Binary(Opcode::IntMul), [a, b]),
+            Step::Integer(Integer::MulWords, a, b) if self.target.precision == Precision::F64 => {
+                self.node(Kind::Binary(Opcode::MulSignedWords), [a, b])
+            }
+            // No formula gives this in narrow lanes, but a forged file may.
+            Step::Integer(Integer::MulWords, a, b) => self.node(Kind::Binary(Opcode::IntMul), [a, b]),
+            Step::Integer(Integer::ShiftLeftBy, a, b) => self.node(Kind::Binary(Opcode::ShiftLeftBy), [a, b]),
+            Step::Integer(Integer::ShiftRightBy, a, b) => self.node(Kind::Binary(Opcode::ShiftRightBy), [a, b]),
             Step::Integer(Integer::And, a, b) => self.node(Kind::Binary(Opcode::And), [a, b]),
             Step::Integer(Integer::Or, a, b) => self.node(Kind::Binary(Opcode::Or), [a, b]),
             Step::Integer(Integer::Xor, a, b) => match self.step(b) {
@@ -113,6 +124,17 @@ impl Selector<'_> {
             _ => unreachable!("{step:?} is a mask, a transfer, or for slow paths only"),
         };
         self.nodes.insert(node)
+    }
+
+    /// A product of 64 bits, from three of their halves.
+    fn long_product(&mut self, a: trace::Value, b: trace::Value) -> Node {
+        let ([a, b], nodes) = ([a, b].map(|factor| self.value(factor)), &mut self.nodes);
+        let shifted = |direction, value| Node::new(Kind::Shift(direction), [value]).with(32);
+        let [a_high, b_high] = [a, b].map(|factor| nodes.insert(shifted(opcode::SHIFT_RIGHT_UNSIGNED, factor)));
+        let [low, first, second] = [[a, b], [a_high, b], [a, b_high]]
+            .map(|halves| nodes.insert(Node::new(Kind::Binary(Opcode::MulUnsignedWords), halves)));
+        let middle = nodes.insert(Node::new(Kind::Binary(Opcode::IntAdd), [first, second]));
+        Node::new(Kind::Binary(Opcode::IntAdd), [low, nodes.insert(shifted(opcode::SHIFT_LEFT, middle))])
     }
 
     fn fma(&mut self, mut operands: [trace::Value; 3]) -> Node {
@@ -173,10 +195,11 @@ impl Selector<'_> {
                     .with(predicate | if is_inverted { opcode::INVERTED } else { 0 })
             }
             (Step::IntLess(a, b), false) => self.node(Kind::Compare(Opcode::IntGreater), [b, a]),
-            (Step::IntLess(..), true) if self.target.is_avx512 => {
+            (Step::IntEqual(a, b), false) => self.node(Kind::Compare(Opcode::IntEqual), [a, b]),
+            (Step::IntLess(..) | Step::IntEqual(..), true) if self.target.is_avx512 => {
                 Node::new(Kind::InvertMask, [self.condition(mask, false)])
             }
-            (Step::IntLess(..), true) => {
+            (Step::IntLess(..) | Step::IntEqual(..), true) => {
                 Node::new(Kind::Binary(Opcode::Xor), [self.condition(mask, false), self.constant(u64::MAX)])
             }
             (Step::Both(a, b), false) | (Step::Either(a, b), true) => {

@@ -26,6 +26,8 @@ fn targets() -> impl Iterator<Item = Target> {
 fn exists(opcode: Opcode, target: Target) -> bool {
     match opcode {
         Opcode::IntToFloat => target.precision == Precision::F32,
+        Opcode::IntMul => target.precision == Precision::F32 || target.is_avx512,
+        Opcode::MulSignedWords | Opcode::MulUnsignedWords => target.precision == Precision::F64,
         Opcode::BlendByVector | Opcode::Test => !target.is_avx512,
         _ => target.is_avx512 || (opcode as u8) < Opcode::BlendByMask as u8,
     }
@@ -75,7 +77,7 @@ fn spelled(
             _,
         ) => (unary, format!("{first}, {last}")),
         (Shift, _) => (Instruction { register: opcode::SHIFT_LEFT, ..binary }, format!("{second}, {last}")),
-        (Compare | IntGreater, _) if target.is_avx512 => {
+        (Compare | IntEqual | IntGreater, _) if target.is_avx512 => {
             (Instruction { register: a % 8, mask: 5, ..binary }, format!("k{}{{k5}}, {second}, {last}", a % 8))
         }
         (BlendByMask, _) => (Instruction { mask: 3, ..binary }, format!("{first}{{k3}}, {second}, {last}")),

@@ -67,6 +67,9 @@ pub fn source(program: &Program) -> Result<ShaderText> {
     if program.has_scalar_calls() {
         return Err(unsupported("the special functions that are calls into CPU code, such as `besselk`"));
     }
+    if program.has_integers() {
+        return Err(unsupported("integers"));
+    }
     steps::check_compilable(program)?;
     let mut functions = BTreeMap::new();
     let is_short = program.instructions.len() + program.outputs.len() <= MOST_STATEMENTS && program.cost() <= MOST_COST;
@@ -197,6 +200,7 @@ fn expression(step: Step, hiding: &Hiding) -> String {
         Step::ShiftRight(a, count) => format!("{a:?} >> {count}u"),
         Step::ShiftRightUnsigned(a, count) => format!("bitcast<i32>(bitcast<u32>({a:?}) >> {count}u)"),
         Step::Scale(..) | Step::Mantissa(_) | Step::Exponent(_) => unreachable!("only AVX-512 has {step:?}"),
+        Step::IntEqual(..) | Step::Integer(Integer::MulWords, ..) => unreachable!("only integers use {step:?}"),
         Step::Save(..) | Step::Restore(_) => unreachable!("a shader is one segment"),
         Step::Input(_) | Step::Parameter(_) | Step::Output(..) | Step::Call(..) | Step::Rarely { .. } => {
             unreachable!("{step:?} is a statement")

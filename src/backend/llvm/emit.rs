@@ -338,6 +338,7 @@ impl<'c> Emitter<'c, '_> {
                 build.build_float_compare(predicate, of(a), of(b), "")
             }
             Step::IntLess(a, b) => build.build_int_compare(IntPredicate::SLT, of(a), of(b), ""),
+            Step::IntEqual(a, b) => build.build_int_compare(IntPredicate::EQ, of(a), of(b), ""),
             Step::Both(a, b) | Step::Integer(Integer::And, a, b) => build.build_and(of(a), of(b), ""),
             Step::Either(a, b) | Step::Integer(Integer::Or, a, b) => build.build_or(of(a), of(b), ""),
             Step::Not(a) => build.build_not(of(a), ""),
@@ -348,6 +349,21 @@ impl<'c> Emitter<'c, '_> {
             Step::Integer(Integer::Add, a, b) => build.build_int_add(of(a), of(b), ""),
             Step::Integer(Integer::Sub, a, b) => build.build_int_sub(of(a), of(b), ""),
             Step::Integer(Integer::Xor, a, b) => build.build_xor(of(a), of(b), ""),
+            Step::Integer(Integer::Mul, a, b) => build.build_int_mul(of(a), of(b), ""),
+            Step::Integer(Integer::MulWords, a, b) => {
+                let half = self.splat((self.body.precision.bits() / 2).into());
+                let word =
+                    |value| build.build_right_shift(build.build_left_shift(of(value), half, "")?, half, true, "");
+                build.build_int_mul(word(a)?, word(b)?, "")
+            }
+            Step::Integer(direction @ (Integer::ShiftLeftBy | Integer::ShiftRightBy), a, counts) => {
+                // A count past the width would be poison.
+                let counts = build.build_and(of(counts), self.splat((self.body.precision.bits() - 1).into()), "")?;
+                match direction {
+                    Integer::ShiftLeftBy => build.build_left_shift(of(a), counts, ""),
+                    _ => build.build_right_shift(of(a), counts, false, ""),
+                }
+            }
             Step::ShiftLeft(a, count) => build.build_left_shift(of(a), self.splat(count.into()), ""),
             Step::ShiftRight(a, count) => build.build_right_shift(of(a), self.splat(count.into()), true, ""),
             Step::ShiftRightUnsigned(a, count) => build.build_right_shift(of(a), self.splat(count.into()), false, ""),
@@ -356,7 +372,6 @@ impl<'c> Emitter<'c, '_> {
                 self.rare = Some(self.rare.map_or(Ok(mask), |rare| build.build_or(rare, mask, ""))?);
                 Ok(usual)
             }
-            Step::Integer(..) => unreachable!("only slow paths use {step:?}"),
             Step::Input(_)
             | Step::Parameter(_)
             | Step::Output(..)

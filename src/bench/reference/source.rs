@@ -58,6 +58,8 @@ impl Body<'_> {
         for &term in &graph.terms {
             let value = match term {
                 Term::Constant(bits) => self.literal(f64::from_bits(bits)),
+                // Only functions that C lacks take one.
+                Term::Integer(value) => value.to_string(),
                 Term::Parameter(index) => self.literal(self.parameters[index]),
                 Term::Input(index) => input(index),
                 Term::Apply(function, arguments) => {

@@ -29,7 +29,7 @@ pub fn equation(saved: &SavedKernel, arguments: &Arguments) -> Result<Equation> 
     };
 
     let mut definitions = definitions(&saved.description().entries);
-    let Definition { name, text, .. } = definitions.pop().context("the kernel has no output")?;
+    let Definition { name, text, .. } = definitions.pop().context("the kernel has no formulas to time")?;
     let first = definitions.iter().find(|definition| definition.is_output);
     let parameter =
         |(name, value): &(String, Number)| Parameter { name: name.clone(), value: Shortest(value.wide).to_string() };

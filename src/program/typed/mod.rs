@@ -7,9 +7,13 @@ mod complex;
 mod complex_formulas;
 mod complex_power;
 mod exact;
+mod integer;
 pub mod numexpr;
+mod numpy;
 mod whole;
+mod wrapping;
 
+pub(super) use numpy::takes_complex;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use smol_str::SmolStr;
@@ -56,6 +60,8 @@ pub enum Kind {
     Condition,
     /// Two outputs: the real part, and the imaginary one.
     Complex,
+    /// A lane with an integer's low bits.
+    Integer,
     /// A float32 that was computed in float64.
     Narrowed,
     /// A whole number, of which the low 32 bits count.

@@ -20,6 +20,7 @@ macro_rules! in_both_precisions {
 }
 
 mod layouts;
+mod nodes;
 mod values;
 
 use std::sync::LazyLock;
