@@ -15,7 +15,9 @@ use once_cell::race::OnceBox;
 use super::calls::Calls;
 use super::segments::Segments;
 use crate::backend::blockwise::Passes;
-use crate::engine::{Column, Executable, Granule, Intake, Interface, Isa, OpArgument, OpArguments, OpLoop, Tile};
+use crate::engine::{
+    Column, Executable, Granule, Intake, Interface, Isa, OpArgument, OpArguments, OpLoop, Takes, Tile,
+};
 use crate::error::Result;
 use crate::math::{Op, Precision, Real};
 use crate::program::Program;
@@ -136,7 +138,7 @@ pub struct Loops<M> {
     pub vectors: usize,
 }
 
-struct Generated<T, M> {
+pub struct Generated<T, M> {
     loops: Loops<M>,
     interface: Interface,
     program: Arc<Program>,
@@ -146,16 +148,38 @@ struct Generated<T, M> {
 
 impl<M: Send + Sync + 'static> Loops<M> {
     /// # Safety
-    /// These are the loops of the program, whose precision is that of `T`.
+    /// As for [`Self::into_generated`].
+    #[cfg(any(feature = "cranelift", feature = "llvm"))]
     pub unsafe fn into_executable<T: Real>(self, program: &Arc<Program>, isa: &'static Isa) -> Box<dyn Executable<T>> {
+        // SAFETY: by this function's contract.
+        Box::new(unsafe { self.into_generated(program, isa) })
+    }
+
+    /// # Safety
+    /// These are the loops of the program, whose precision is that of `T`.
+    pub unsafe fn into_generated<T: Real>(self, program: &Arc<Program>, isa: &'static Isa) -> Generated<T, M> {
         let granule = Granule::new(self.vectors * self.lanes).max(OpLoop::<T>::granule(isa));
         let interface =
             Interface::new(program, Intake::Vector { granule, vector_bytes: self.lanes * size_of::<T>() }, isa);
-        Box::new(Generated { loops: self, interface, program: Arc::clone(program), slow_path: OnceBox::new() })
+        Generated { loops: self, interface, program: Arc::clone(program), slow_path: OnceBox::new() }
     }
 }
 
 impl<T: Real, M> Generated<T, M> {
+    /// For an owner that runs the tiles in these formats itself.
+    pub fn taking(mut self, takes: Takes) -> Self {
+        self.interface.formats = Some(takes);
+        self
+    }
+
+    pub fn program(&self) -> &Program {
+        &self.program
+    }
+
+    pub fn slow_path(&self) -> &Passes<T> {
+        self.slow_path.get_or_init(|| Box::new(Passes::new(&self.program, self.interface.isa)))
+    }
+
     /// Says from which sample on the outputs are not done.
     ///
     /// # Safety
@@ -194,16 +218,29 @@ impl<T: Real, M: Send + Sync + 'static> Executable<T> for Generated<T, M> {
 
     fn run(&self, tile: &Tile<T>) -> Result<()> {
         tile.check_for_vectors(&self.interface);
-        let (Range { mut start, end }, mut frame) = (tile.samples(), Frame::new(tile, self.interface.isa));
-        while start < end {
+        let mut frame = Frame::new(tile, self.interface.isa);
+        run_with_stops(
+            tile.samples(),
             // SAFETY: the tile is checked, and what is left of it is whole granules.
-            let stopped = unsafe { self.run_until_stopped(&mut frame, start..end) };
-            start = end.min(stopped + STRETCH);
-            if stopped < end {
-                let slow_path = self.slow_path.get_or_init(|| Box::new(Passes::new(&self.program, self.interface.isa)));
-                slow_path.run(&tile.part(stopped..start))?;
-            }
-        }
-        Ok(())
+            |rest| unsafe { self.run_until_stopped(&mut frame, rest) },
+            |stretch| self.slow_path().run(&tile.part(stretch)),
+        )
     }
+}
+
+/// `fast` says at which of the samples that are left it has stopped, and `slow` then does a stretch from there.
+#[inline(always)]
+pub fn run_with_stops(
+    Range { mut start, end }: Range<usize>,
+    mut fast: impl FnMut(Range<usize>) -> usize,
+    slow: impl Fn(Range<usize>) -> Result<()>,
+) -> Result<()> {
+    while start < end {
+        let stopped = fast(start..end);
+        start = end.min(stopped + STRETCH);
+        if stopped < end {
+            slow(stopped..start)?;
+        }
+    }
+    Ok(())
 }

@@ -1,4 +1,4 @@
-//! Columns of the code's own type: all those of a call, and the part that the code gets at a time.
+//! Columns: all those of a call, and the part that the code gets at a time.
 
 #![allow(unsafe_code)]
 
@@ -6,14 +6,17 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use ndarray::{ArrayView1, ArrayViewMut1};
+use smallvec::SmallVec;
 
+use super::format::Line;
+use super::operand::{Operand, Strided};
 use super::region::{Span, ranges};
 use super::sink::{Leaves, Results, Sink};
 use super::slots::{Scratch, Slots};
 use super::sum::{Cells, LEAF};
 use super::sweep::{self, Controls, Sweep, Uniforms};
-use super::tiling::Tiling;
-use super::{Column, Executable, Granule, Interface, View, ViewMut, threads};
+use super::tiling::{self, Tiling};
+use super::{Column, Executable, Format, Granule, Interface, View, ViewMut, threads};
 use crate::error::Result;
 use crate::math::Real;
 use crate::scratch::{Recycled, recyclable};
@@ -26,10 +29,12 @@ pub struct Lists<T> {
     pub inputs: Vec<Column<T>>,
     pub outputs: Vec<Column<T>>,
     pub uniforms: Vec<T>,
+    /// As [`Tile::formats`].
+    pub formats: Vec<Format>,
     len: usize,
     is_contiguous: bool,
 }
-recyclable!(Lists<T>: inputs, outputs, uniforms);
+recyclable!(Lists<T>: inputs, outputs, uniforms, formats);
 
 /// Columns of one length, borrowed for `'a`: the inputs shared, the outputs exclusively.
 pub struct Batch<'a, T: Real> {
@@ -45,21 +50,39 @@ impl<'a, T: Real> Batch<'a, T> {
         lists.inputs.clear();
         lists.outputs.clear();
         lists.uniforms.clear();
+        lists.formats.clear();
         (lists.len, lists.is_contiguous) = (len, true);
         Self { lists, borrows: PhantomData }
     }
 
-    /// The same call, if each array is a contiguous column of this shape that overlaps no other.
+    /// The same call, if each array is a column of this shape that has no gaps and overlaps no other.
     #[inline]
     pub fn of_views(shape: &[usize], inputs: &'a [View], outputs: &'a [ViewMut]) -> Option<Self> {
-        let is_column = |view: &View| !shape.is_empty() && view.is_dense::<T>(shape);
-        if !inputs.iter().all(is_column) || outputs.iter().any(|own| own.may_overlap || !is_column(&own.view)) {
+        if shape.is_empty() || inputs.iter().any(|input| input.axes.len() != shape.len()) {
             return None;
         }
-        let (mut batch, column) =
-            (Self::new(shape.iter().product()), |view: &View| Column::contiguous(view.start.cast()));
-        batch.lists.inputs.extend(inputs.iter().map(column));
-        batch.lists.outputs.extend(outputs.iter().map(|output| column(&output.view)));
+        let outputs = outputs.iter().map(|output| output.view.as_line(shape).filter(|_| !output.may_overlap));
+        // SAFETY: the views are borrowed, and each line has all the numbers of the shape.
+        unsafe { Self::of_lines(shape.iter().product(), inputs.iter().map(|input| input.as_line(shape)), outputs) }
+    }
+
+    /// None if any line is missing or has gaps.
+    ///
+    /// # Safety
+    /// For `'a`, the inputs that the code reads have so many numbers, and so do the outputs, which nothing else uses.
+    #[inline(always)]
+    pub(super) unsafe fn of_lines(
+        len: usize,
+        inputs: impl Iterator<Item = Option<Line>>,
+        outputs: impl Iterator<Item = Option<Line>>,
+    ) -> Option<Self> {
+        let mut batch = Self::new(len);
+        let lists = &mut *batch.lists;
+        let are_lanes = list(inputs, &mut lists.inputs, &mut lists.formats)?
+            & list(outputs, &mut lists.outputs, &mut lists.formats)?;
+        if are_lanes {
+            lists.formats.clear();
+        }
         Some(batch)
     }
 
@@ -88,16 +111,25 @@ impl<'a, T: Real> Batch<'a, T> {
     /// All of it.
     #[inline(always)]
     pub fn tile(&self) -> Tile<'_, T> {
+        assert!(self.lists.formats.is_empty(), "only code that takes its formats may see it");
+        self.tile_in_formats()
+    }
+
+    #[inline(always)]
+    fn tile_in_formats(&self) -> Tile<'_, T> {
         // SAFETY: the columns are borrowed and have this length, and a batch is not `Sync`.
         let tile = unsafe { Tile::new(&self.lists.inputs, &self.lists.outputs, &self.lists.uniforms, self.len()) };
-        Tile { is_contiguous: self.lists.is_contiguous, ..tile }
+        Tile { is_contiguous: self.lists.is_contiguous, formats: &self.lists.formats, ..tile }
     }
 
     /// Fills the outputs.
     #[inline(always)]
     pub fn run(&self, executable: &dyn Executable<T>, controls: Controls) -> Result<()> {
         let (code, len) = (executable.for_call(self.len(), controls.threads), self.len());
-        let interface = code.interface();
+        let (interface, formats) = (code.interface(), &self.lists.formats);
+        if !formats.is_empty() && (len < interface.granule().samples() || !interface.takes_all(formats)) {
+            return self.sweep_in_formats(code, controls);
+        }
         if (1..interface.granule().samples()).contains(&len) {
             let (tile, padding) = (self.tile(), T::nearest(1.0));
             let fill = |input, slot: &mut [T]| {
@@ -107,9 +139,10 @@ impl<'a, T: Real> Batch<'a, T> {
             let drain = |output, slot: &[T]| tile.write_slice(output, &slot[..len]);
             return sweep::run_granule(code, tile.inputs.len(), tile.uniforms, fill, drain);
         }
-        if !(self.lists.is_contiguous || interface.takes_strides()) || controls.should_stop.is_some() || len == 0 {
+        if !(self.lists.is_contiguous || interface.takes_strides()) || len == 0 {
             return self.sweep(
                 code,
+                &self.lists.inputs,
                 &Sink::Store { outputs: &self.lists.outputs, is_aliased: false },
                 0..len,
                 controls,
@@ -124,8 +157,15 @@ impl<'a, T: Real> Batch<'a, T> {
             controls.threads,
             #[inline(always)]
             move |part| {
-                let samples = part.start..if part.end == whole { len } else { part.end };
-                sweep::run_with_tail(code, interface, &mut Tile { samples, ..shared.0.tile() })
+                let run = |part: Range<usize>| {
+                    let samples = part.start..if part.end == whole { len } else { part.end };
+                    sweep::run_with_tail(code, interface, &mut Tile { samples, ..shared.0.tile_in_formats() })
+                };
+                if controls.should_stop.is_none() || part.is_empty() {
+                    return controls.check().and_then(|()| run(part));
+                }
+                ranges(part, tiling::between_stops(interface))
+                    .try_for_each(|part| controls.check().and_then(|()| run(part)))
             },
         )
     }
@@ -156,7 +196,8 @@ impl<'a, T: Real> Batch<'a, T> {
         }
         ranges(0..self.len(), (MOST_WAITING >> leaves.width.ilog2()).max(1) * LEAF).try_for_each(|round| {
             let cells = Cells::take(round.len().div_ceil(LEAF) * leaves.width);
-            self.sweep(code, &Sink::Leaves { leaves, first: round.start, cells: &cells }, round, controls)?;
+            let sink = &Sink::Leaves { leaves, first: round.start, cells: &cells };
+            self.sweep(code, &self.lists.inputs, sink, round, controls)?;
             cells.rows(leaves.width, &mut *absorb);
             Ok(())
         })
@@ -172,24 +213,53 @@ impl<'a, T: Real> Batch<'a, T> {
         })
     }
 
+    /// Stages the columns that the code does not take.
     #[inline(never)]
-    fn sweep(
+    fn sweep_in_formats(&self, code: &dyn Executable<T>, controls: Controls) -> Result<()> {
+        let Lists { inputs, outputs, formats, .. } = &*self.lists;
+        let operands: SmallVec<[Operand; 8]> =
+            inputs.iter().chain(outputs).zip(formats).map(|(column, format)| format.operand(column.start)).collect();
+        let (inputs, outputs) = operands.split_at(inputs.len());
+        self.sweep(code, inputs, &Sink::Store { outputs, is_aliased: false }, 0..self.len(), controls)
+    }
+
+    /// The inputs and the sink's outputs are the batch's columns.
+    #[inline(never)]
+    fn sweep<A: Strided>(
         &self,
         code: &dyn Executable<T>,
-        sink: &Sink<T, Column<T>>,
+        inputs: &[A],
+        sink: &Sink<T, A>,
         part: Range<usize>,
         controls: Controls,
     ) -> Result<()> {
         if part.is_empty() {
             return Ok(());
         }
-        let (inputs, uniforms) = (&self.lists.inputs[..], Uniforms::Values(&self.lists.uniforms));
+        let uniforms = Uniforms::Values(&self.lists.uniforms);
         let region = &[Span { first: part.start, len: part.len() }];
         let tiling = &mut Tiling::default();
         tiling.plan(code.interface(), inputs, sink, region);
         // SAFETY: these are the batch's columns, and its callers here keep within its length.
         unsafe { Sweep { code, inputs, uniforms, sink, region, tiling, controls }.run() }
     }
+}
+
+/// Adds a column and a format for each line, and says whether all are lanes. None if any is missing or has gaps.
+#[inline(always)]
+fn list<T: Real>(
+    lines: impl Iterator<Item = Option<Line>>,
+    columns: &mut Vec<Column<T>>,
+    formats: &mut Vec<Format>,
+) -> Option<bool> {
+    let (mut previous, mut are_lanes) = (None, true);
+    for line in lines {
+        let (line, format) = (line?, Format::of::<T>(line?, previous)?);
+        columns.push(Column::contiguous(line.start.cast()));
+        formats.push(format);
+        (previous, are_lanes) = (Some((format, line.start)), are_lanes && format == Format::Lanes);
+    }
+    (!matches!(previous, Some((Format::Even, _)))).then_some(are_lanes)
 }
 
 /// Some samples of some columns. While it lives, the inputs that its code names can be read, and nothing else uses
@@ -200,6 +270,7 @@ pub struct Tile<'a, T> {
     outputs: &'a [Column<T>],
     pub(super) samples: Range<usize>,
     is_contiguous: bool,
+    pub(super) formats: &'a [Format],
     /// The values that are the same for every sample: the parameters, then the hoisted results.
     pub uniforms: &'a [T],
     /// The length of the columns that it is a part of, which says whether they come from the cache.
@@ -217,7 +288,7 @@ impl<'a, T: Real> Tile<'a, T> {
     /// # Safety
     /// The columns keep the type's promise for `len` samples, and are contiguous if vector code gets them.
     pub unsafe fn new(inputs: &'a [Column<T>], outputs: &'a [Column<T>], uniforms: &'a [T], len: usize) -> Self {
-        Self { inputs, outputs, samples: 0..len, is_contiguous: true, uniforms, reach: len, ahead: None }
+        Self { inputs, outputs, samples: 0..len, is_contiguous: true, formats: &[], uniforms, reach: len, ahead: None }
     }
 
     pub fn part(&self, samples: Range<usize>) -> Self {
@@ -237,9 +308,21 @@ impl<'a, T: Real> Tile<'a, T> {
         self.outputs
     }
 
-    /// Panics unless it is whole granules of contiguous columns, and has all that the code names.
+    /// That of each input and then of each output, or none if all are lanes. Only code that takes them gets any.
+    pub fn formats(&self) -> &'a [Format] {
+        self.formats
+    }
+
+    /// Panics unless it is whole granules of contiguous lanes, and has all that the code names.
     #[inline(always)]
     pub fn check_for_vectors(&self, interface: &Interface) {
+        assert!(self.formats.is_empty());
+        self.check_for_granules(interface);
+    }
+
+    /// The same, in any formats.
+    #[inline(always)]
+    pub fn check_for_granules(&self, interface: &Interface) {
         assert!(self.is_contiguous && interface.granule().round_down(self.samples.len()) == self.samples.len());
         assert!(interface.inputs.last().is_none_or(|&last| last < self.inputs.len()));
         assert!(interface.outputs == self.outputs.len() && interface.uniforms <= self.uniforms.len());

@@ -10,7 +10,7 @@ use crate::math::{Precision, Real};
 use crate::program::Type;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Primitive {
+pub enum Primitive {
     Bool,
     I8,
     I16,
@@ -35,7 +35,7 @@ pub struct Dtype {
     /// Whether an imaginary part of the same kind follows.
     is_complex: bool,
     /// Whether a lane holds the integer's own bits, and not its value as a float.
-    pub(super) is_raw: bool,
+    is_raw: bool,
 }
 
 /// Evaluates `$body` with `$E` as the [`Stored`] type of a dtype.
@@ -61,7 +61,7 @@ macro_rules! with_transferred {
     ($dtype:expr, $E:ident => $body:expr) => {{
         use $crate::engine::dtype::{Primitive, Raw, Swapped, with_stored};
         match $dtype {
-            dtype if dtype.is_raw => with_transferred!(@ dtype, $E => $body;
+            dtype if dtype.is_raw() => with_transferred!(@ dtype, $E => $body;
                 I8 i8, U8 u8; I16 i16, U16 u16, I32 i32, U32 u32, I64 | U64 i64),
             dtype => with_stored!(dtype, $E => $body),
         }
@@ -165,6 +165,17 @@ impl Dtype {
     #[inline]
     pub(crate) fn in_native_order(self) -> Self {
         Self { is_swapped: false, ..self }
+    }
+
+    #[inline]
+    pub(crate) fn is_raw(self) -> bool {
+        self.is_raw
+    }
+
+    /// Its kind, if it is one number in this machine's byte order.
+    #[inline]
+    pub(crate) fn native(self) -> Option<Primitive> {
+        (!self.is_swapped && !self.is_complex).then_some(self.kind)
     }
 
     /// That of each part of a complex number.

@@ -3,9 +3,9 @@
 use std::any::Any;
 
 use super::sum::Totals;
-use super::{Isa, Tile, sweep};
+use super::{Direction, Format, Isa, Takes, Tile, sweep};
 use crate::error::Result;
-use crate::math::Real;
+use crate::math::{Op, Real};
 use crate::program::{Instruction, Program};
 use crate::scratch::LINE_BYTES;
 
@@ -18,7 +18,7 @@ pub fn is_uncached<T>(samples: usize) -> bool {
     samples >= UNCACHED_FROM / size_of::<T>()
 }
 
-/// A compiled program. It knows nothing of threads, types or tails.
+/// A compiled program. It knows nothing of threads or tails.
 pub trait Executable<T: Real>: Any + Send + Sync {
     fn interface(&self) -> &Interface;
 
@@ -64,7 +64,10 @@ pub struct Interface {
     pub uniforms: usize,
     /// Roughly, its instructions for one sample or one vector.
     pub cost: usize,
+    pub has_scalar_calls: bool,
     pub intake: Intake,
+    /// Which columns it converts itself, if any.
+    pub formats: Option<Takes>,
     pub isa: &'static Isa,
 }
 
@@ -85,7 +88,8 @@ impl Interface {
             _ => 0,
         });
         let (outputs, uniforms) = (program.outputs.len(), uniforms.max().unwrap_or(0));
-        Self { inputs: program.inputs(), outputs, uniforms, cost: program.cost(), intake, isa }
+        let (inputs, cost, has_scalar_calls) = (program.inputs(), program.cost(), program.ops().any(Op::is_scalar));
+        Self { inputs, outputs, uniforms, cost, has_scalar_calls, intake, formats: None, isa }
     }
 
     #[inline]
@@ -96,6 +100,19 @@ impl Interface {
     #[inline]
     pub fn takes_strides(&self) -> bool {
         !matches!(self.intake, Intake::Vector { .. })
+    }
+
+    #[inline]
+    pub fn takes(&self, format: Format, direction: Direction) -> bool {
+        format == Format::Lanes || self.formats.is_some_and(|takes| takes(format, direction))
+    }
+
+    /// Of the formats that a tile lists.
+    #[inline]
+    pub fn takes_all(&self, formats: &[Format]) -> bool {
+        let (inputs, outputs) = formats.split_at(formats.len() - self.outputs);
+        self.inputs.iter().all(|&input| self.takes(inputs[input], Direction::Load))
+            && outputs.iter().all(|&format| self.takes(format, Direction::Store))
     }
 
     /// Roughly, the vector instructions for so many samples. It is zero for code that stays on one thread.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::blocks::{self, BlockBuffer};
 use super::fold::Running;
+use super::format::Line;
 use super::nest::{Nest, Role, members};
 use super::operand::{Operand, Strided};
 use super::overlap::Overlaps;
@@ -15,7 +16,7 @@ use super::stages::{Identity, Scalars, StageCode, StageKey, Stages};
 use super::sum::LEAF;
 use super::sweep::{Controls, Sweep, Uniforms};
 use super::tiling::Tiling;
-use super::{Compilable, Isa, Reduction, Shape, View, ViewMut, transfer};
+use super::{Batch, Compilable, Dtype, Isa, Reduction, Shape, View, ViewMut, transfer};
 use crate::backend::{Evaluable, Options};
 use crate::error::{Error, ErrorKind, Result};
 use crate::math::Real;
@@ -158,6 +159,9 @@ impl<T: Evaluable> Prepared<'_, T> {
     fn evaluate(&mut self, is_aliased: bool) -> Result<()> {
         let whole = self.nest.region();
         if self.stages.early.is_empty() {
+            if !is_aliased && let Some(outcome) = self.evaluate_as_batch() {
+                return outcome;
+            }
             return self.sweep(&self.stages.last, &whole, &Sink::Store { outputs: &self.nest.outputs, is_aliased });
         }
         let steps = blocks::steps(&self.nest.loops, self.buffers());
@@ -168,6 +172,27 @@ impl<T: Evaluable> Prepared<'_, T> {
             previous = block;
         }
         Ok(())
+    }
+
+    /// Columns and scalars need no plan. None if there are other arrays.
+    fn evaluate_as_batch(&self) -> Option<Result<()>> {
+        let (&[only], Nest { inputs, outputs, .. }) = (&self.nest.loops[..], &*self.nest) else { return None };
+        let line = |one: &Operand| Some(Line { start: one.start, dtype: one.dtype, stride: one.strides[0] });
+        // A scalar is a uniform, so the code never reads the column that stands in its place.
+        let unread =
+            Line { start: std::ptr::null_mut(), dtype: Dtype::of_real::<T>(), stride: size_of::<T>() as isize };
+        let columns = inputs.iter().map(|input| if input.strides[0] == 0 { Some(unread) } else { line(input) });
+        // SAFETY: the operands have the loop's numbers, and the outputs overlap nothing.
+        let mut batch = unsafe { Batch::of_lines(only.len, columns, outputs.iter().map(line)) }?;
+        let (executable, uniforms) = match self.stages.last.compiled(&[only.len], &self.options) {
+            // A baseline may take a scalar as a column.
+            Ok((code, _)) if code.interface().inputs.iter().any(|&input| inputs[input].strides[0] == 0) => return None,
+            Ok(compiled) => compiled,
+            Err(error) => return Some(Err(error)),
+        };
+        // SAFETY: each input has a first number.
+        batch.uniforms().extend(uniforms.iter().map(|&input| unsafe { transfer::read::<T>(&inputs[input], &[]) }));
+        Some(T::evaluate(&batch, executable, self.controls))
     }
 
     fn reduce(&mut self, reduction: Reduction, memory: &mut Lines<f64>) -> Result<()> {

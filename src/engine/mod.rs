@@ -10,7 +10,9 @@
 //! A [`Batch`] is a call with one loop and one stage. Either way a [sweep](sweep) goes through the loops in *tiles*,
 //! which the code sees as plain columns. What cannot be used in place passes through a *slot* of scratch memory.
 //!
-//! Contiguous arrays of the kernel's type are a batch too, and a batch that needs no slots goes straight to the code.
+//! Some code takes columns in other [formats](Format) too, and converts them in its own loop.
+//!
+//! Contiguous arrays are a batch too, and a batch that needs no slots goes straight to the code.
 
 mod adder;
 mod batch;
@@ -18,6 +20,7 @@ mod blocks;
 mod dtype;
 mod executable;
 mod fold;
+mod format;
 pub mod isa;
 mod job;
 mod loops;
@@ -39,9 +42,10 @@ mod view;
 
 pub use adder::{Adder, Line, Weighted};
 pub use batch::{Batch, Tile};
-pub use dtype::{Dtype, Number};
+pub use dtype::{Dtype, Number, Primitive};
 pub use executable::{Executable, Granule, Intake, Interface, is_uncached};
 pub use fold::Reduction;
+pub use format::{Direction, Format, Takes};
 pub use isa::Isa;
 pub use job::{Arrays, Job, Task, copy};
 #[cfg(feature = "cli")]
@@ -53,5 +57,5 @@ pub use pool::set_max_threads;
 pub use region::{ranges, slabs};
 pub use sink::{Leaves, Results};
 pub use stages::{Compilable, Variants};
-pub use sweep::Controls;
+pub use sweep::{Controls, run_staged};
 pub use view::{View, ViewMut};

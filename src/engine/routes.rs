@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::operand::Strided;
 use super::region::Grid;
 use super::sink::Sink;
-use super::{Dtype, Interface};
+use super::{Direction, Dtype, Format, Interface};
 use crate::math::Real;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -26,6 +26,23 @@ pub struct Group {
     /// Those of them that the code uses, by their positions among all that it uses.
     pub used: Range<usize>,
     pub route: Route,
+    /// That of the first, if the code converts them itself. They then take their route only in a tile that is padded.
+    pub format: Option<Format>,
+}
+
+/// Lists a sweep's formats as a tile does.
+#[inline(always)]
+pub fn list_formats(counts: [usize; 2], groups: [&[Group]; 2], formats: &mut Vec<Format>) {
+    formats.clear();
+    for (groups, first) in groups.into_iter().zip([0, counts[0]]) {
+        for (start, format) in groups.iter().filter_map(|group| Some((first + group.operands.start, group.format?))) {
+            formats.resize(counts[0] + counts[1], Format::Lanes);
+            formats[start] = format;
+            if format == Format::Even {
+                formats[start + 1] = Format::Odd;
+            }
+        }
+    }
 }
 
 pub struct Router<'a> {
@@ -37,7 +54,8 @@ pub struct Router<'a> {
 impl Router<'_> {
     #[inline(always)]
     pub fn plan_inputs<T: Real>(&self, inputs: &[impl Strided], groups: &mut Vec<Group>) -> usize {
-        self.plan::<T>(inputs, self.interface.inputs.len(), |used| self.interface.inputs[used], |_| true, groups)
+        let used = &self.interface.inputs;
+        self.plan::<T>(inputs, used.len(), |position| used[position], |_| true, Some(Direction::Load), groups)
     }
 
     #[inline(always)]
@@ -48,10 +66,11 @@ impl Router<'_> {
         };
         assert_eq!(outputs.len(), self.interface.outputs);
         let allows = |route| route == Route::Pair || matches!(route, Route::InPlace(_) if !is_aliased);
-        self.plan::<T>(outputs, outputs.len(), |used| used, allows, groups)
+        self.plan::<T>(outputs, outputs.len(), |used| used, allows, (!is_aliased).then_some(Direction::Store), groups)
     }
 
-    /// For so many of the operands, which `index_of` gives in ascending order.
+    /// For so many of the operands, which `index_of` gives in ascending order. Without a direction, the code may convert
+    /// none of them.
     #[inline(always)]
     fn plan<T: Real>(
         &self,
@@ -59,6 +78,7 @@ impl Router<'_> {
         count: usize,
         index_of: impl Fn(usize) -> usize,
         allows: impl Fn(Route) -> bool,
+        direction: Option<Direction>,
         groups: &mut Vec<Group>,
     ) -> usize {
         groups.clear();
@@ -66,14 +86,31 @@ impl Router<'_> {
         while first < count {
             let index = index_of(first);
             let found = self.quick_route::<T>(operands, index, taken).filter(|&(_, route)| allows(route));
-            let (operands, route) = found.unwrap_or((index..index + 1, Route::Alone));
-            let end = (first + 1..count).find(|&used| index_of(used) >= operands.end).unwrap_or(count);
-            in_place += usize::from(matches!(route, Route::InPlace(_)));
-            taken = operands.end;
-            groups.push(Group { operands, used: first..end, route });
+            let (own, route) = found.unwrap_or((index..index + 1, Route::Alone));
+            let end = (first + 1..count).find(|&used| index_of(used) >= own.end).unwrap_or(count);
+            let format = direction.and_then(|direction| self.format::<T>(&operands[own.start], route, direction));
+            if format.is_some() || matches!(route, Route::InPlace(_)) {
+                in_place += end - first;
+            }
+            taken = own.end;
+            groups.push(Group { operands: own, used: first..end, route, format });
             first = end;
         }
         in_place
+    }
+
+    /// That of a group's first operand, if the code can spare it its route.
+    #[inline(always)]
+    fn format<T: Real>(&self, operand: &impl Strided, route: Route, direction: Direction) -> Option<Format> {
+        let (takes, dtype) = (self.interface.formats?, operand.dtype());
+        let format = match route {
+            Route::Pair if operand.is_of::<T>() => Format::Even,
+            Route::Alone if !dtype.is_lane_of::<T>() && operand.even_stride(self.grid)? == dtype.bytes() as isize => {
+                Format::Converted(dtype)
+            }
+            _ => return None,
+        };
+        takes(format, direction).then_some(format)
     }
 
     /// For an operand and those that share its route, of which none lies before `free`.

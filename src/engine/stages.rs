@@ -146,7 +146,9 @@ impl<T: Evaluable> StageCode<T> {
         let (outputs, intake) =
             (program.outputs.len(), if backend.kind() == Kind::Gpu { Intake::Remote } else { copying(isa) });
         let cost = program.items.iter().map(|item| item.cost(T::PRECISION)).sum::<usize>() + outputs;
-        let interface = Interface { inputs, outputs, uniforms: 0, cost, intake, isa };
+        let has_scalar_calls =
+            program.items.iter().any(|item| matches!(item, Instruction::Apply(op, _) if op.is_scalar()));
+        let interface = Interface { inputs, outputs, uniforms: 0, cost, has_scalar_calls, intake, formats: None, isa };
         Self { axes: program.axes, interface, backend, reads, program, graph: None, compiled: Default::default() }
     }
 
@@ -182,7 +184,16 @@ pub(super) struct Identity(pub Interface);
 impl Identity {
     pub fn new(count: usize, isa: &'static Isa) -> Self {
         let (inputs, intake) = ((0..count).collect(), copying(isa));
-        Self(Interface { inputs, outputs: count, uniforms: 0, cost: 2 * count, intake, isa })
+        Self(Interface {
+            inputs,
+            outputs: count,
+            uniforms: 0,
+            cost: 2 * count,
+            has_scalar_calls: false,
+            intake,
+            formats: None,
+            isa,
+        })
     }
 }
 

@@ -9,8 +9,8 @@ use std::slice;
 
 use super::loops::prefetch;
 use super::operand::Strided;
-use super::region::{Grid, Region, Span, volume};
-use super::routes::{Group, Route, Router};
+use super::region::{Grid, Region, Span, ranges, volume};
+use super::routes::{self, Group, Route, Router};
 use super::sink::{Results, Sink};
 use super::slots::{Scratch, Slots};
 use super::sum::LEAF;
@@ -103,6 +103,8 @@ impl<T: Real, A: Strided> Sweep<'_, T, A> {
         let (router, granule, used) = (Router { interface, grid }, interface.granule(), interface.inputs.len());
         let read_in_place = router.plan_inputs::<T>(self.inputs, &mut scratch.input_groups);
         let written_in_place = router.plan_outputs(self.sink, &mut scratch.output_groups);
+        let groups = [&scratch.input_groups[..], &scratch.output_groups];
+        routes::list_formats([self.inputs.len(), interface.outputs], groups, &mut scratch.lists.formats);
         let is_staged = read_in_place + written_in_place < used + interface.outputs;
         let longest = granule.round_up(if is_staged { grid.steps.iter().product() } else { 1 });
         // Where the inputs are copied anyway, padding a short tile costs less than a second run for its tail.
@@ -133,6 +135,9 @@ impl<T: Real, A: Strided> Sweep<'_, T, A> {
                 let mut tile = Tile::new(&scratch.lists.inputs, &scratch.lists.outputs, uniforms, padded);
                 (tile.reach, tile.ahead) =
                     (reach, if following > 0 { visit.next_rows(&scratch.input_groups) } else { None });
+                if padded == len {
+                    tile.formats = &scratch.lists.formats;
+                }
                 run_with_tail(self.code, interface, &mut tile)?;
                 visit.drain(scratch);
                 debug_assert!(slots.gaps().all(|gap| gap.read() == canary), "a slot was overrun");
@@ -161,7 +166,14 @@ impl<T: Real, A: Strided> Visit<'_, T, A> {
         let &Self { sweep, interface: &Interface { isa, ref inputs, .. }, slots, spans, len, padded } = self;
         // SAFETY: by the type's contract.
         unsafe {
-            for Group { operands, used, route } in input_groups.iter() {
+            for Group { operands, used, route, format } in input_groups.iter() {
+                if format.is_some() && padded == len {
+                    operands.clone().for_each(|index| lists.inputs[index].start = sweep.inputs[index].at(spans).cast());
+                    continue;
+                } else if format.is_some() {
+                    lists.inputs[operands.clone()].fill(Column::contiguous(slots.spare()));
+                    used.clone().for_each(|used| lists.inputs[inputs[used]].start = slots.input(used));
+                }
                 let (input, to) = (&sweep.inputs[operands.start], &mut lists.inputs[operands.clone()]);
                 let (start, slot) = (input.at(spans).cast::<T>(), slots.input(used.start));
                 match *route {
@@ -189,8 +201,14 @@ impl<T: Real, A: Strided> Visit<'_, T, A> {
                 lists.uniforms.extend(read.iter().map(|&input| transfer::read::<T>(&sweep.inputs[input], spans)));
             }
         }
-        for &Group { operands: Range { start: output, .. }, route, .. } in output_groups.iter() {
-            if let (Route::InPlace(stride), Sink::Store { outputs, .. }) = (route, sweep.sink) {
+        let Sink::Store { outputs, .. } = sweep.sink else { return };
+        for Group { operands, route, format, .. } in output_groups.iter() {
+            let stride = match (*route, format) {
+                (Route::InPlace(stride), _) => stride,
+                (_, Some(_)) => 1,
+                (_, None) => continue,
+            };
+            for output in operands.clone() {
                 let start = if padded == len { outputs[output].at(spans).cast() } else { slots.output(output) };
                 lists.outputs[output] = Column { start, stride };
             }
@@ -201,7 +219,7 @@ impl<T: Real, A: Strided> Visit<'_, T, A> {
     /// far from each input's slot covers those rows, or as large a share of them as the columns in use.
     #[inline(always)]
     fn next_rows(&self, groups: &[Group]) -> Option<isize> {
-        let [Group { operands, route, .. }] = groups else { return None };
+        let [Group { operands, route, format: None, .. }] = groups else { return None };
         let first = &self.sweep.inputs[operands.start];
         (*route == Route::Pair || *route == Route::Rows(operands.len() as isize)).then(|| {
             let next = first.at(self.spans).wrapping_add(self.len * operands.len() * first.dtype().bytes());
@@ -220,9 +238,10 @@ impl<T: Real, A: Strided> Visit<'_, T, A> {
         unsafe {
             match *self.sweep.sink {
                 Sink::Store { outputs, .. } => {
-                    for &Group { operands: Range { start: index, .. }, route, .. } in output_groups.iter() {
+                    for &Group { operands: Range { start: index, .. }, route, format, .. } in output_groups.iter() {
                         let (output, slot) = (&outputs[index], slots.output(index));
                         match route {
+                            _ if format.is_some() && padded == len => {}
                             Route::InPlace(_) if padded == len => {}
                             Route::InPlace(_) => slot.copy_to_nonoverlapping(output.at(spans).cast(), len),
                             Route::Pair => transfer::merge_pair(isa, [slot, slots.output(index + 1)], output, spans),
@@ -267,6 +286,33 @@ pub fn run_with_tail<T: Real>(code: &dyn Executable<T>, interface: &Interface, t
     if tile.samples.end < end {
         tile.samples = end - granule.samples()..end;
         code.run(tile)?;
+    }
+    Ok(())
+}
+
+/// Runs a tile that has formats on code that takes only lanes. The tile is whole granules.
+pub fn run_staged<T: Real>(code: &dyn Executable<T>, tile: &Tile<T>) -> Result<()> {
+    const STAGED_SAMPLES: usize = 512;
+    let (interface, scratch) = (code.interface(), &mut *Recycled::<Scratch<T>>::take());
+    let (slots, lists) = (Slots::new(scratch, interface, tile.inputs().len(), STAGED_SAMPLES), &scratch.lists);
+    let (inputs, outputs) = tile.formats.split_at(tile.inputs().len());
+    for samples in ranges(tile.samples(), STAGED_SAMPLES) {
+        let span = &[Span { first: samples.start, len: samples.len() }];
+        // SAFETY: the tile has these samples in these formats, and each slot has room for them.
+        unsafe {
+            for (used, &input) in interface.inputs.iter().enumerate() {
+                transfer::gather(
+                    interface.isa,
+                    &inputs[input].operand(tile.inputs()[input].start),
+                    span,
+                    slots.input(used),
+                );
+            }
+            code.run(&Tile::new(&lists.inputs, &lists.outputs, tile.uniforms, samples.len()))?;
+            for (output, (format, column)) in outputs.iter().zip(tile.outputs()).enumerate() {
+                transfer::scatter(interface.isa, slots.output(output), &format.operand(column.start), span);
+            }
+        }
     }
     Ok(())
 }

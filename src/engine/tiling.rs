@@ -22,6 +22,16 @@ const CROSSWISE: usize = 32;
 /// The vector instructions for each lane between two chances to stop.
 const WORK_BETWEEN_STOPS: usize = 1 << 22;
 
+/// The most samples that code may run without a chance to stop. They are whole granules.
+pub fn between_stops(interface: &Interface) -> usize {
+    match interface.intake {
+        Intake::Remote => 1 << 24,
+        // A special function of a high order can take a thousand times its estimate.
+        _ if interface.has_scalar_calls => FEWEST_SAMPLES,
+        _ => Granule::LARGEST.round_up(WORK_BETWEEN_STOPS / interface.cost).clamp(FEWEST_SAMPLES, 1 << 18),
+    }
+}
+
 #[derive(Default)]
 pub struct Tiling {
     /// A tile's length in each loop.
@@ -52,11 +62,7 @@ impl Tiling {
 
     fn shorten<T: Real, A: Strided>(&mut self, interface: &Interface, inputs: &[A], sink: &Sink<T, A>, samples: usize) {
         let (is_remote, columns) = (interface.intake == Intake::Remote, interface.inputs.len() + interface.outputs);
-        let between_stops = || match is_remote {
-            true => 1 << 24,
-            false => Granule::LARGEST.round_up(WORK_BETWEEN_STOPS / interface.cost).clamp(FEWEST_SAMPLES, 1 << 18),
-        };
-        let fitting = |bytes: usize, columns: usize| (bytes / size_of::<T>() / columns).min(between_stops());
+        let fitting = |bytes: usize, columns: usize| (bytes / size_of::<T>() / columns).min(between_stops(interface));
         let read = interface.inputs.iter().map(|&input| &inputs[input]);
         self.overhead = samples / 4 * columns;
 
@@ -67,7 +73,7 @@ impl Tiling {
                     if !read.clone().chain(outputs).any(|one| is_staged(&one)) =>
                 {
                     self.overhead = 0;
-                    Some(between_stops())
+                    Some(between_stops(interface))
                 }
                 Sink::Store { outputs, .. } if !is_remote && read.clone().chain(outputs).all(A::is_of::<T>) => {
                     Some(Granule::LARGEST.round_up(fitting(NEAR_BYTES, columns).max(1)))

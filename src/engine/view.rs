@@ -9,8 +9,8 @@ use ndarray::{ArrayBase, ArrayView, ArrayViewMut, ArrayViewMutD, Data, DataMut, 
 use smallvec::SmallVec;
 
 use super::dtype::Primitive;
+use super::format::Line;
 use super::{Dtype, Number};
-use crate::math::Real;
 
 /// So many numbers, each so many bytes after the last.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -70,16 +70,16 @@ impl View<'_> {
         self.axes.len() <= shape.len() && self.axes.iter().rev().zip(shape.iter().rev()).all(fits)
     }
 
-    /// Whether it is adjacent and aligned floats of this type and shape, in row-major order.
-    #[inline]
-    pub(super) fn is_dense<T: Real>(&self, shape: &[usize]) -> bool {
+    /// Its numbers in row-major order, if it has this shape and they are evenly spaced.
+    #[inline(always)]
+    pub(super) fn as_line(&self, shape: &[usize]) -> Option<Line> {
+        let innermost = self.axes.iter().rfind(|run| run.len != 1);
+        let stride = innermost.map_or(self.dtype.bytes() as isize, |run| run.stride);
         let follows = |inner: isize, (run, &len): (&Run, &usize)| {
             (run.len == len && (len == 1 || run.stride == inner)).then(|| inner.wrapping_mul(len as isize))
         };
-        self.dtype.is_lane_of::<T>()
-            && self.axes.len() == shape.len()
-            && self.start.cast::<T>().is_aligned()
-            && self.axes.iter().zip(shape).rev().try_fold(size_of::<T>() as isize, follows).is_some()
+        (self.axes.len() == shape.len() && self.axes.iter().zip(shape).rev().try_fold(stride, follows).is_some())
+            .then_some(Line { start: self.start, dtype: self.dtype, stride })
     }
 
     pub(crate) fn shape(&self) -> impl DoubleEndedIterator<Item = usize> + ExactSizeIterator {

@@ -3,11 +3,11 @@
 
 #![allow(unsafe_code)]
 
-use exprbench::ndarray::{Dimension, indices};
+use exprbench::ndarray::{Array1, Dimension, indices};
 use exprbench::{Backend, Dtype, Element, Kernel, View, ViewMut};
 use half::f16;
 
-use crate::support::{self, Dice, same_bits};
+use crate::support::{self, Dice, Guarded, same_bits};
 
 /// The ends of every type's range, ties that each rounds differently, and values whose sine takes the slow path.
 #[rustfmt::skip]
@@ -123,8 +123,10 @@ impl Array {
     }
 }
 
-/// Each allocation ends with its last number, so that a sanitizer sees any access past it.
+/// Each allocation ends with its last number, so that a guard page or a sanitizer sees any access past it.
 struct Case {
+    /// Whether most arrays are whole columns, as generated code converts them in its loop.
+    has_columns: bool,
     dice: Dice,
     shape: Vec<usize>,
     memories: Vec<Vec<u8>>,
@@ -134,7 +136,7 @@ impl Case {
     /// So many arrays that are interleaved, as the columns of a matrix are, in any order, direction and spacing.
     fn arrays(&mut self, count: usize, format: Format, shape: &[usize], memory: usize) -> Vec<Array> {
         let (dice, size) = (&mut self.dice, format.size());
-        let is_plain = dice.below(2) == 0;
+        let is_plain = dice.below(if self.has_columns { 12 } else { 2 }) > 0;
         let mut order = Vec::from_iter((0..shape.len()).rev());
         let (mut offset, mut extent, mut pitch) = (0, count * size, count * size);
         if !is_plain {
@@ -159,6 +161,7 @@ impl Case {
 
     fn inputs(&mut self, count: usize, format: Format) -> Vec<Array> {
         let shape = Vec::from_iter(self.shape.iter().map(|&len| self.dice.pick(&[1, len, len, len])));
+        let shape = if self.has_columns && self.dice.below(12) > 0 { self.shape.clone() } else { shape };
         let arrays = self.arrays(count, format, &shape, self.memories.len());
         for array in &arrays {
             let memory = &mut self.memories[array.memory];
@@ -189,11 +192,16 @@ fn kernel<T: Element>(formulas: &[&str], variables: &str, backend: Backend) -> K
     formulas.iter().fold(builder, |builder, &formula| builder.formula(formula)).build_as().unwrap()
 }
 
-fn check_case<T: Element + Copy + Default + Into<f64>>(seed: u64, backends: &[Backend], round: fn((f32, f64)) -> T) {
+fn check_case<T: Element + Copy + Default + Into<f64>>(
+    seed: u64,
+    backends: &[Backend],
+    has_columns: bool,
+    round: fn((f32, f64)) -> T,
+) {
     let mut dice = Dice::new(seed);
     let (is_complex, backend, room) = (dice.below(3) == 0, dice.pick(backends), dice.pick(&[70, 300, 300, 7_000]));
     let shape = Some(dice.shape(room)).filter(|shape| !shape.is_empty()).unwrap_or(vec![room]);
-    let mut case = Case { dice, shape, memories: Vec::new() };
+    let mut case = Case { has_columns, dice, shape, memories: Vec::new() };
 
     let mut inputs = Vec::new();
     while inputs.len() < 4 {
@@ -220,7 +228,11 @@ fn check_case<T: Element + Copy + Default + Into<f64>>(seed: u64, backends: &[Ba
         false => (kernel(&REAL, "x y z w", backend), kernel(&REAL, "x y z w", Backend::Interpreter)),
     };
     let (before, mut after) = (case.memories.clone(), case.memories);
-    let starts = Vec::from_iter(after.iter_mut().map(|memory| memory.as_mut_ptr()));
+    let mut guarded = Vec::from_iter(after.iter().filter(|_| has_columns).map(|memory| Guarded::new(memory, true)));
+    let starts = match has_columns {
+        true => Vec::from_iter(guarded.iter_mut().map(Guarded::start)),
+        false => Vec::from_iter(after.iter_mut().map(|memory| memory.as_mut_ptr())),
+    };
     let view = |Array { format, memory, offset, axes }: &Array| {
         let dtype = Dtype::from_numpy(format.letter, format.size(), format.is_swapped).unwrap();
         // SAFETY: the allocation holds the array, and nothing but the call uses it meanwhile.
@@ -230,6 +242,7 @@ fn check_case<T: Element + Copy + Default + Into<f64>>(seed: u64, backends: &[Ba
     // SAFETY: as above, and any overlap is declared.
     let mut views = outputs.each_ref().map(|output| unsafe { ViewMut::from_view(view(output), may_overlap) });
     tested.broadcast(&Vec::from_iter(inputs.iter().map(view))).unwrap().eval_into(&mut views).unwrap();
+    after.iter_mut().zip(guarded).for_each(|(memory, guarded)| *memory = guarded.to_vec());
 
     let (mut point, mut results, mut expected) =
         (Vec::new(), vec![T::default(); reference.outputs().len()], before.clone());
@@ -255,8 +268,33 @@ fn check_case<T: Element + Copy + Default + Into<f64>>(seed: u64, backends: &[Ba
 fn every_type_is_read_and_written_exactly_in_any_place() {
     let backends = support::cpu_backends();
     for seed in 0..600 {
-        check_case::<f32>(2 * seed, &backends, |(single, _)| single);
-        check_case::<f64>(2 * seed + 1, &backends, |(_, double)| double);
+        check_case::<f32>(2 * seed, &backends, false, |(single, _)| single);
+        check_case::<f64>(2 * seed + 1, &backends, false, |(_, double)| double);
+    }
+}
+
+#[test]
+fn columns_of_every_type_are_converted_in_the_loop_without_touching_a_guard_page() {
+    if support::available(Backend::Direct) {
+        for seed in 0..400 {
+            check_case::<f32>(2 * seed, &[Backend::Direct], true, |(single, _)| single);
+            check_case::<f64>(2 * seed + 1, &[Backend::Direct], true, |(_, double)| double);
+        }
+    }
+}
+
+#[test]
+fn narrow_columns_keep_their_bits_while_auto_moves_to_other_code() {
+    let band = Vec::from_iter((0..3_001_u32).map(|k| (k * 22) as u16));
+    let build = |backend| kernel::<f64>(&["sin(1e30*(x > 65000.5) + x*k) > 0.25"], "x k", backend);
+    let mask = |kernel: &Kernel<f64>, len: usize| {
+        let (mut mask, inputs) = (Array1::from_elem(len, false), [band[..len].into(), (&0.5).into()]);
+        kernel.broadcast(&inputs).unwrap().eval_into(&mut [(&mut mask).into()]).unwrap();
+        mask
+    };
+    let (expected, auto) = (mask(&build(Backend::Interpreter), band.len()), build(Backend::Auto));
+    for len in (2_900..=band.len()).chain(1..70) {
+        assert!(mask(&auto, len).iter().eq(expected.iter().take(len)), "{len}");
     }
 }
 

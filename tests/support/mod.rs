@@ -2,9 +2,13 @@
 
 #![allow(dead_code, reason = "each test crate uses its own part")]
 
+mod guarded;
+
 use std::io::Write;
 
 use exprbench::{Backend, Kernel, Result};
+#[allow(unused_imports, reason = "each test crate uses its own part")]
+pub use guarded::Guarded;
 
 /// In CI a backend that was built but cannot run fails the test. Elsewhere it is skipped, visibly.
 pub fn usable(what: &str, is_built: bool, started: Result<(), impl std::fmt::Display>) -> bool {

@@ -10,7 +10,8 @@ use super::frame::{COLUMN, INPUTS, SAMPLE, SAVED, UNIFORMS, UPCOMING};
 use super::node::{Kind, NONE, Node, Value};
 use super::opcode::Opcode;
 use super::plan::{PASSING_REGISTERS, Plan};
-use crate::codegen::jit::{self, SavedSlots};
+use super::transfer::Load;
+use crate::codegen::jit::{self, AHEAD_BYTES, SavedSlots};
 use crate::scratch::LINE_BYTES;
 
 const NOWHERE: u8 = u8::MAX;
@@ -26,13 +27,7 @@ pub struct Place {
 impl Place {
     #[inline(always)]
     pub fn of(self, vector: u8) -> Rm {
-        let bytes = i32::from(self.step) * i32::from(vector);
-        match self.first {
-            Rm::Register(first) => Rm::Register(first + bytes as u8),
-            Rm::Based(base, displacement) => Rm::Based(base, displacement + bytes),
-            Rm::Indexed(base, index, displacement) => Rm::Indexed(base, index, displacement + bytes),
-            Rm::Code(_) => self.first,
-        }
+        self.first.after(usize::from(self.step) * usize::from(vector))
     }
 }
 
@@ -225,7 +220,8 @@ impl<'a> Allocator<'a> {
     pub fn anywhere(&mut self, value: Value) -> Place {
         let bank = self.bank_of(value);
         let is_worth_loading = !self.dies(value) && self.banks[bank].free.count_ones() > 1;
-        if self.is_in_memory(value) && !is_worth_loading {
+        let is_converted = matches!(self.nodes[value as usize].kind, Kind::Input(load) if load != Load::Lanes);
+        if self.is_in_memory(value) && !is_worth_loading && !is_converted {
             self.address(value)
         } else {
             self.in_registers(value).into()
@@ -314,6 +310,10 @@ impl<'a> Allocator<'a> {
     }
 
     fn load(&mut self, to: Registers, value: Value) {
+        if let Kind::Input(load) = self.nodes[value as usize].kind {
+            let from = self.address(value);
+            return (0..self.vectors).for_each(|vector| self.assembler.load(load, to.of(vector), from.of(vector)));
+        }
         // A move between registers costs less than a broadcast for each vector.
         let from =
             if self.states[value as usize].is_uniform { self.broadcast(value).into() } else { self.address(value) };
@@ -350,10 +350,15 @@ impl<'a> Allocator<'a> {
                 Place { first: Rm::Based(UNIFORMS, (index as usize * target.precision.bytes()) as i32), step: 0 }
             }
             Kind::Restore => self.saved(index),
-            Kind::Input => {
-                let place = self.column(INPUTS, index);
-                if std::mem::replace(&mut self.states[value as usize].home, 0) == NONE {
-                    self.prefetch(UPCOMING, 0);
+            Kind::Input(load) => {
+                let place = self.column(INPUTS, index, load.sample_bytes(target.precision));
+                match (std::mem::replace(&mut self.states[value as usize].home, 0), load) {
+                    (NONE, Load::Lanes) => {
+                        let upcoming = Rm::Indexed(COLUMN, UPCOMING, target.precision.bytes() as u8, 0);
+                        self.prefetch(Place { first: upcoming, ..place });
+                    }
+                    (_, Load::Lanes | Load::OddBlocks) | (0, _) => {}
+                    _ => self.prefetch_ahead(place),
                 }
                 place
             }
@@ -362,22 +367,37 @@ impl<'a> Allocator<'a> {
     }
 
     pub fn saved(&self, slot: u32) -> Place {
-        let first = Rm::Indexed(SAVED, SAMPLE, self.slots.offset(slot as usize) as i32);
+        let first = Rm::Indexed(
+            SAVED,
+            SAMPLE,
+            self.assembler.target.precision.bytes() as u8,
+            self.slots.offset(slot as usize) as i32,
+        );
         Place { first, step: self.assembler.target.vector_bytes() as u8 }
     }
 
-    pub fn column(&mut self, table: Gpr, index: u32) -> Place {
+    /// The iteration's samples in a column that has so many bytes for each.
+    pub fn column(&mut self, table: Gpr, index: u32, sample_bytes: usize) -> Place {
+        const LARGEST_SCALE: usize = 8;
+        let first = Rm::Indexed(COLUMN, SAMPLE, sample_bytes.min(LARGEST_SCALE) as u8, 0);
         if self.column.replace((table, index)) != Some((table, index)) {
             self.assembler.integer(Integer::Move, COLUMN, Rm::Based(table, jit::column_offset(index as usize) as i32));
+            if sample_bytes == 2 * LARGEST_SCALE {
+                self.assembler.integer(Integer::Address, COLUMN, first);
+            }
         }
-        Place { first: Rm::Indexed(COLUMN, SAMPLE, 0), step: self.assembler.target.vector_bytes() as u8 }
+        Place { first, step: (sample_bytes * self.assembler.target.lanes()) as u8 }
     }
 
-    /// An iteration's share of the column in hand.
-    pub fn prefetch(&mut self, sample: Gpr, offset: usize) {
+    /// The samples that a later iteration will have in this column.
+    pub fn prefetch_ahead(&mut self, column: Place) {
+        self.prefetch(Place { first: column.first.after(AHEAD_BYTES), ..column });
+    }
+
+    fn prefetch(&mut self, Place { first, step }: Place) {
         if self.prefetches {
-            for line in (0..usize::from(self.vectors) * self.assembler.target.vector_bytes()).step_by(LINE_BYTES) {
-                self.assembler.prefetch(Rm::Indexed(COLUMN, sample, (offset + line) as i32));
+            for line in (0..usize::from(self.vectors) * usize::from(step)).step_by(LINE_BYTES) {
+                self.assembler.prefetch(first.after(line));
             }
         }
     }

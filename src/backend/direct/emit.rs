@@ -4,11 +4,12 @@ use std::ops::Range;
 
 use super::allocate::{Allocator, Registers, State};
 use super::encode::{Assembler, Condition, Instruction, Rm};
-use super::frame::{OUTPUTS, SAMPLE};
+use super::frame::OUTPUTS;
 use super::node::{Kind, Node, Value};
 use super::opcode::Opcode;
 use super::plan::{Plan, Turn};
-use crate::codegen::jit::{AHEAD_BYTES, SavedSlots};
+use super::transfer::Store;
+use crate::codegen::jit::SavedSlots;
 
 /// Where a loop is in the code. Its constants come before it.
 pub struct EmittedLoop {
@@ -118,14 +119,22 @@ impl Allocator<'_> {
                 self.repeat(Opcode::MaskNot, result, UNUSED, a.into(), 0);
             }
             Kind::Stop => self.stop_if(a, stop),
-            Kind::Output | Kind::Save => {
+            Kind::Output(store) => {
                 let stored = self.in_registers(a);
-                let place = if node.kind == Kind::Output { self.column(OUTPUTS, b) } else { self.saved(b) };
-                self.prefetch(SAMPLE, AHEAD_BYTES);
-                self.repeat(Opcode::Store, stored, UNUSED, place, 0);
+                let work = if store.narrows() { self.result(value, node) } else { stored };
+                let place = self.column(OUTPUTS, b, store.sample_bytes(self.assembler.target.precision));
+                if store != Store::SecondPairs {
+                    self.prefetch_ahead(place);
+                }
+                self.assembler.store(store, self.vectors, stored, work, place);
+                self.release(&[a, value]);
+            }
+            Kind::Save => {
+                let stored = self.in_registers(a);
+                self.repeat(Opcode::Store, stored, UNUSED, self.saved(b), 0);
                 self.release(&[a]);
             }
-            Kind::Constant | Kind::Parameter | Kind::Input | Kind::Restore => unreachable!("its user loads a leaf"),
+            Kind::Constant | Kind::Parameter | Kind::Input(_) | Kind::Restore => unreachable!("its user loads a leaf"),
         }
     }
 

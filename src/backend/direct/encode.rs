@@ -1,7 +1,7 @@
 //! x86-64 instructions as bytes.
 
 use super::Target;
-use super::opcode::Opcode;
+use super::opcode::{Map, Opcode};
 use crate::math::Precision;
 
 const REX: u8 = 0x40;
@@ -31,8 +31,8 @@ impl Gpr {
 pub enum Rm {
     Register(u8),
     Based(Gpr, i32),
-    /// The index counts floats.
-    Indexed(Gpr, Gpr, i32),
+    /// A base, an index, the bytes that the index counts in, and a displacement.
+    Indexed(Gpr, Gpr, u8, i32),
     /// A position in the code itself.
     Code(u32),
 }
@@ -45,6 +45,8 @@ pub enum Integer {
     /// `rm ← register`.
     Store = 0x89,
     Move = 0x8b,
+    /// `register ← the address of rm`.
+    Address = 0x8d,
 }
 
 /// The same with an immediate.
@@ -82,14 +84,71 @@ impl Instruction {
     }
 }
 
+#[derive(Clone, Copy)]
+pub enum Prefix {
+    None = 0,
+    X66 = 1,
+    XF3 = 2,
+}
+
+/// A vector instruction whose encoding does not follow from the precision, as that of an [`Opcode`] does.
+#[derive(Clone, Copy)]
+pub struct Form {
+    prefix: Prefix,
+    map: Map,
+    byte: u8,
+    is_wide: bool,
+    is_short: bool,
+    immediate: Option<u8>,
+    memory_bytes: usize,
+}
+
+impl Form {
+    pub const fn new(prefix: Prefix, map: Map, byte: u8) -> Self {
+        Self { prefix, map, byte, is_wide: false, is_short: false, immediate: None, memory_bytes: 1 }
+    }
+
+    /// With the W bit.
+    pub const fn wide(self) -> Self {
+        Self { is_wide: true, ..self }
+    }
+
+    /// On 128 bits, which only AVX2 code uses.
+    pub const fn short(self) -> Self {
+        Self { is_short: true, ..self }
+    }
+
+    pub const fn with(self, immediate: u8) -> Self {
+        Self { immediate: Some(immediate), ..self }
+    }
+
+    /// With the size of its memory operand, in which AVX-512 counts a short displacement.
+    pub const fn touching(self, memory_bytes: usize) -> Self {
+        Self { memory_bytes, ..self }
+    }
+}
+
 impl Rm {
+    /// So many bytes further on, or so many registers.
+    #[inline(always)]
+    pub fn after(self, distance: usize) -> Self {
+        match self {
+            Self::Register(first) => Self::Register(first + distance as u8),
+            Self::Based(base, displacement) => Self::Based(base, displacement + distance as i32),
+            Self::Indexed(base, index, scale, displacement) => {
+                Self::Indexed(base, index, scale, displacement + distance as i32)
+            }
+            Self::Code(position) => Self::Code(position + distance as u32),
+        }
+    }
+
     /// The bits above the low three of its index and of its base. A vector register has two such bits.
     #[inline(always)]
     fn extension(self) -> u8 {
         match self {
             Self::Register(number) => number >> 3,
             Self::Based(base, _) => base.0 >> 3,
-            Self::Indexed(base, index, _) => index.0 >> 3 << 1 | base.0 >> 3,
+            Self::Indexed(base, index, ..) => index.0 >> 3 << 1 | base.0 >> 3,
             Self::Code(_) => 0,
         }
     }
@@ -114,9 +173,8 @@ impl Assembler {
                 return self.distance_to(position as usize, after);
             }
             Rm::Based(base, displacement) => (base, (base.0 & 7 == HAS_SIB).then_some(0x24), displacement),
-            Rm::Indexed(base, index, displacement) => {
-                let scale = self.target.precision.bytes().ilog2() as u8;
-                (base, Some(scale << 6 | (index.0 & 7) << 3 | base.0 & 7), displacement)
+            Rm::Indexed(base, index, scale, displacement) => {
+                (base, Some((scale.trailing_zeros() as u8) << 6 | (index.0 & 7) << 3 | base.0 & 7), displacement)
             }
         };
         let is_short = displacement.trailing_zeros() >= unit && i8::try_from(displacement >> unit).is_ok();
@@ -161,6 +219,20 @@ impl Assembler {
         if opcode.takes_immediate() {
             self.code.push(immediate);
         }
+    }
+
+    pub fn form(&mut self, form: Form, register: u8, other: u8, rm: Rm) {
+        let first = !(register >> 3 << 7 | rm.extension() << 5) & 0xe0 | form.map as u8;
+        let second = u8::from(form.is_wide) << 7 | (!other & 15) << 3 | form.prefix as u8;
+        let unit = if self.target.is_avx512 {
+            self.code.extend([EVEX, first | !register & 16, second | 4, 0x40 | (!other & 16) >> 1, form.byte]);
+            form.memory_bytes.ilog2()
+        } else {
+            self.code.extend([VEX, first, second | u8::from(!form.is_short) << 2, form.byte]);
+            0
+        };
+        self.operands(register, rm, unit, form.immediate.is_some().into());
+        self.code.extend(form.immediate);
     }
 
     /// With a REX prefix, then these bytes of opcode.

@@ -7,6 +7,7 @@
 #![allow(unsafe_code)]
 
 mod allocate;
+mod convert;
 mod emit;
 mod encode;
 mod expand;
@@ -20,6 +21,8 @@ mod plan;
 mod select;
 #[cfg(all(test, target_arch = "x86_64"))]
 mod tests;
+mod transfer;
+mod variants;
 
 use emit::EmittedLoop;
 use encode::Assembler;
@@ -27,12 +30,13 @@ use expand::Expander;
 use frame::Convention;
 use memory::Pages;
 use plan::Plan;
+use variants::Variants;
 
 use super::{Backend, Code, Compiler, Options, Provider};
 use crate::codegen::calls::Calls;
 use crate::codegen::jit::{self, Entry, Loops, Part, SavedSlots};
 use crate::codegen::segments::Segments;
-use crate::engine::{Executable, Isa};
+use crate::engine::{Direction, Executable, Format, Isa, Takes};
 use crate::error::Result;
 use crate::math::{Precision, Real};
 use crate::program::Program;
@@ -55,17 +59,21 @@ impl<T: Real> Compiler<T> for Direct {
         let target = Target::new(options.isa, T::PRECISION)?;
         let assembled = assemble(&code.program, target);
         let vectors = assembled.loops().map(|one| one.vectors.into()).fold(1, usize::max);
+        let is_one_loop = assembled.is_whole && assembled.loops().count() == 1;
         let (memory, slots) = (pages(&assembled.bytes)?, assembled.slots);
         // SAFETY: each entry is a segment's loop with the signature of `Entry`, and `memory` holds them.
-        unsafe {
+        let loops = unsafe {
             let linked = |part: Part<EmittedLoop>| match part {
                 Part::Loop(one) => Part::Loop(std::mem::transmute::<*const u8, Entry>(memory.at(one.entry))),
                 Part::Calls(calls) => Part::Calls(calls),
             };
             let parts = assembled.parts.into_iter().map(linked).collect();
-            Ok(Loops { parts, memory, slots, lanes: target.lanes(), vectors }
-                .into_executable(&code.program, options.isa))
-        }
+            Loops { parts, memory, slots, lanes: target.lanes(), vectors }.into_generated(&code.program, options.isa)
+        };
+        Ok(match is_one_loop {
+            true => Box::new(Variants::new(loops.taking(target.takes::<T>()), target)),
+            false => Box::new(loops),
+        })
     }
 }
 
@@ -95,6 +103,14 @@ impl Target {
         Ok(Self { is_avx512: isa.is_avx512(), precision, convention: Convention::NATIVE })
     }
 
+    fn takes<T: Real>(self) -> Takes {
+        fn of<T: Real, const IS_AVX512: bool>(format: Format, direction: Direction) -> bool {
+            let target = Target { is_avx512: IS_AVX512, precision: T::PRECISION, convention: Convention::NATIVE };
+            convert::takes(target, format, direction)
+        }
+        if self.is_avx512 { of::<T, true> } else { of::<T, false> }
+    }
+
     fn registers(self) -> u8 {
         if self.is_avx512 { 32 } else { 16 }
     }
@@ -112,6 +128,8 @@ struct Assembled {
     bytes: Vec<u8>,
     parts: Vec<Part<EmittedLoop>>,
     slots: SavedSlots,
+    /// Whether the program is one segment.
+    is_whole: bool,
 }
 
 impl Assembled {
@@ -120,12 +138,24 @@ impl Assembled {
     }
 }
 
+/// What the loops are compiled for.
+struct Layout<'a> {
+    /// As a tile lists them.
+    formats: &'a [Format],
+    may_take_four: bool,
+}
+
 fn assemble(program: &Program, target: Target) -> Assembled {
+    assemble_for(program, target, Layout { formats: &[], may_take_four: true })
+}
+
+fn assemble_for(program: &Program, target: Target, Layout { formats, may_take_four }: Layout) -> Assembled {
     let (segments, cost) = (Segments::around_calls(program, SEGMENT_COST), program.cost());
     let (slots, is_whole) = (SavedSlots::new(&segments), segments.count() == 1);
-    let may_take_four = jit::suits_four_vectors(program, target.vector_bytes());
+    let may_take_four = may_take_four && jit::suits_four_vectors(program, target.vector_bytes());
     let mut assembler = Assembler { code: Vec::with_capacity(1024 + 24 * cost), target };
-    let mut expander = Expander::new(target, 16 + 2 * cost / segments.count());
+    let formats = formats.split_at(formats.len().saturating_sub(program.outputs.len()));
+    let mut expander = Expander::new(target, 16 + 2 * cost / segments.count() + 8 * formats.0.len(), formats);
     let emit = |segment| {
         if let Some(calls) = Calls::of(&segments, segment) {
             return Some(Part::Calls(calls));
@@ -138,5 +168,5 @@ fn assemble(program: &Program, target: Target) -> Assembled {
         Some(Part::Loop(emit::segment(&mut assembler, nodes, &plan, slots, is_whole)))
     };
     let parts = (0..segments.count()).filter_map(emit).collect();
-    Assembled { bytes: assembler.code, parts, slots }
+    Assembled { bytes: assembler.code, parts, slots, is_whole }
 }

@@ -1,6 +1,7 @@
 //! Machine instructions on values that have no register yet.
 
 use super::opcode::Opcode;
+use super::transfer::{Load, Store};
 use crate::codegen::schedule::{Schedulable, Timing};
 use crate::codegen::segments::{Destination, Origin};
 
@@ -15,10 +16,10 @@ pub enum Kind {
     /// These four have no operands, but their bits or their index in the first two.
     Constant,
     Parameter,
-    Input,
+    Input(Load),
     Restore,
     /// These two store `a`, and have their index in `b`.
-    Output,
+    Output(Store),
     Save,
     /// Leaves the loop if any lane of the mask `a` is set.
     Stop,
@@ -65,7 +66,7 @@ impl Node {
         let (kind, payload) = match origin {
             Origin::Constant(bits) => (Kind::Constant, bits),
             Origin::Parameter(index) => (Kind::Parameter, index.into()),
-            Origin::Input(index) => (Kind::Input, index.into()),
+            Origin::Input(index) => (Kind::Input(Load::Lanes), index.into()),
             Origin::Saved(slot) => (Kind::Restore, slot.into()),
         };
         Self { kind, immediate: 0, arity: 0, operands: [payload as u32, (payload >> 32) as u32, 0] }
@@ -73,7 +74,7 @@ impl Node {
 
     pub fn store(destination: Destination, value: Value) -> Self {
         let (kind, index) = match destination {
-            Destination::Output(index) => (Kind::Output, index),
+            Destination::Output(index) => (Kind::Output(Store::Lanes), index),
             Destination::Saved(slot) => (Kind::Save, slot),
         };
         Self { kind, immediate: 0, arity: 1, operands: [value, index, 0] }
@@ -111,7 +112,7 @@ impl Schedulable for Node {
             Kind::Binary(Div) | Kind::Unary(Sqrt) => Timing::Division,
             Kind::Binary(Add | Sub | Mul | Scale) | Kind::BinaryWithin(_) | Kind::Unary(_) | Kind::Fma => Timing::Float,
             Kind::Binary(IntMul | MulSignedWords | MulUnsignedWords) => Timing::Float,
-            Kind::Output | Kind::Save | Kind::Stop => Timing::Quick,
+            Kind::Output(_) | Kind::Save | Kind::Stop => Timing::Quick,
             // Computing these early would fill no wait, and hold a register.
             _ => Timing::Lazy,
         }

@@ -82,6 +82,10 @@ opcodes! {
     IntToFloat "vcvtdq2ps" X0F 0x5b 0, "" X0F 0x5b 0;
 
     // AVX2 only.
+    Shuffle "vshufps" X0F 0xc6 0, "vshufpd" X0F 0xc6 66;
+    UnpackLow "vunpcklps" X0F 0x14 0, "vunpcklpd" X0F 0x14 66;
+    UnpackHigh "vunpckhps" X0F 0x15 0, "vunpckhpd" X0F 0x15 66;
+    PermuteHalves "vperm2f128" X0F3A 0x06 66, "vperm2f128" X0F3A 0x06 66;
     BlendByVector "vblendvps" X0F3A 0x4a 66, "vblendvpd" X0F3A 0x4b 66;
     Test "vtestps" X0F38 0x0e 66, "vtestpd" X0F38 0x0f 66;
 
@@ -115,6 +119,7 @@ impl Opcode {
 
     pub fn takes_immediate(self) -> bool {
         matches!(self, Self::Round | Self::Compare | Self::Shift | Self::BlendByVector | Self::Logic | Self::Mantissa)
+            || matches!(self, Self::Shuffle | Self::PermuteHalves)
     }
 
     pub fn is_commutative(self) -> bool {

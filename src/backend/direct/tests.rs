@@ -1,5 +1,7 @@
 //! The encoder against an independent decoder, both calling conventions, and the stack.
 
+mod formats;
+
 use std::arch::asm;
 
 use super::encode::{Assembler, Gpr, Instruction, Rm};
@@ -28,7 +30,7 @@ fn exists(opcode: Opcode, target: Target) -> bool {
         Opcode::IntToFloat => target.precision == Precision::F32,
         Opcode::IntMul => target.precision == Precision::F32 || target.is_avx512,
         Opcode::MulSignedWords | Opcode::MulUnsignedWords => target.precision == Precision::F64,
-        Opcode::BlendByVector | Opcode::Test => !target.is_avx512,
+        Opcode::BlendByVector | Opcode::Test | Opcode::PermuteHalves => !target.is_avx512,
         _ => target.is_avx512 || (opcode as u8) < Opcode::BlendByMask as u8,
     }
 }
@@ -44,10 +46,8 @@ fn addresses(target: Target) -> Vec<(Rm, String)> {
         let offset_text = format!("{}{:#x}", if offset < 0 { '-' } else { '+' }, offset.abs());
         all.push((Rm::Based(base, offset), format!("[{name}{offset_text}]")));
         for (index, index_name) in [(Gpr::RDX, "rdx"), (Gpr::R9, "r9")] {
-            all.push((
-                Rm::Indexed(base, index, offset),
-                format!("[{name}+{index_name}*{}{offset_text}]", target.precision.bytes()),
-            ));
+            let scale = target.precision.bytes() as u8 / if index == Gpr::RDX { 1 } else { 2 };
+            all.push((Rm::Indexed(base, index, scale, offset), format!("[{name}+{index_name}*{scale}{offset_text}]")));
         }
     }
     all
