@@ -64,6 +64,7 @@ forward! {
     LLVMBuildInsertElement(a: Ptr, b: Ptr, c: Ptr, d: Ptr, e: Ptr) -> Ptr;
     LLVMBuildLShr(a: Ptr, b: Ptr, c: Ptr, d: Ptr) -> Ptr;
     LLVMBuildLoad2(a: Ptr, b: Ptr, c: Ptr, d: Ptr) -> Ptr;
+    LLVMBuildMul(a: Ptr, b: Ptr, c: Ptr, d: Ptr) -> Ptr;
     LLVMBuildNot(a: Ptr, b: Ptr, c: Ptr) -> Ptr;
     LLVMBuildOr(a: Ptr, b: Ptr, c: Ptr, d: Ptr) -> Ptr;
     LLVMBuildPhi(a: Ptr, b: Ptr, c: Ptr) -> Ptr;
