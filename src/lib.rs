@@ -85,8 +85,11 @@ pub use kernel::numexpr;
 pub use kernel::{Broadcast, Call, Element, Inputs, Kernel, KernelBuilder, Outputs, SavedKernel};
 #[cfg(feature = "gpu")]
 pub use kernel::{DeviceInputs, DeviceOutputs};
+#[doc(hidden)]
+pub use model::Predictor;
 pub use model::{
-    Curves, Dataset, Ending, Estimate, Fit, FitLoss, Fits, Fitter, Loss, Population, Scaled, Setting, Stop, Weights,
+    Band, Curves, Dataset, Ending, Estimate, Fit, FitLoss, Fits, Fitter, Groups, Loss, Population, Prediction, Scaled,
+    Setting, Stop, Weights,
 };
 pub use ndarray;
 pub use num_complex;

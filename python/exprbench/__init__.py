@@ -2,11 +2,12 @@
 
 from . import _core
 from ._compare import Comparison, compare
-from ._curves import Fits
 from ._evaluate import NumExpr, evaluate, re_evaluate, validate
+from ._fit import Fit, Picture, Prediction
+from ._fits import Fits
 from ._kernel import Kernel, load
 from ._lambdify import FallbackWarning, lambdify
-from ._models import Fit, FitWarning, Population, fit
+from ._models import FitWarning, Population, fit
 from ._threads import set_num_threads
 
 __all__ = [
@@ -17,7 +18,9 @@ __all__ = [
     "Fits",
     "Kernel",
     "NumExpr",
+    "Picture",
     "Population",
+    "Prediction",
     "compare",
     "evaluate",
     "fit",

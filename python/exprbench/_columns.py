@@ -36,6 +36,11 @@ def as_column(values: Any, name: str) -> Array:
     return in_64_bits(array if missing is None else np.where(missing, np.float64(np.nan), array))
 
 
+def in_float64(column: Array) -> Array:
+    """As a fit computes with it. A complex one has two such parts."""
+    return column.astype(complex if column.dtype.kind == "c" else float, copy=False)
+
+
 def kind_of_time(container: Any, bare: Any) -> str | None:
     """None if it holds no times. The bare values have lost any time zone, which the container's type still has."""
     if bare.dtype == object:
@@ -47,7 +52,7 @@ def kind_of_time(container: Any, bare: Any) -> str | None:
     return ZONED_DATE if getattr(own, "tz", None) or getattr(own, "time_zone", None) else DATE
 
 
-def _is_missing(item: object) -> bool:
+def is_missing(item: object) -> bool:
     pandas = sys.modules.get("pandas")
     is_null = item is None or (pandas is not None and (item is pandas.NA or item is pandas.NaT))
     return is_null or (isinstance(item, float) and item != item)
@@ -55,7 +60,7 @@ def _is_missing(item: object) -> bool:
 
 def _is_time(item: object) -> bool:
     is_typed = isinstance(item, datetime.date | datetime.timedelta | np.datetime64 | np.timedelta64)
-    return is_typed and not _is_missing(item)
+    return is_typed and not is_missing(item)
 
 
 def _is_foreign_number(item: Any) -> bool:
@@ -73,7 +78,7 @@ def _kind_of(time: Any) -> str:
 
 def _unboxed(objects: Array, name: str) -> Array:
     """Python's objects, as floats or as NumPy's times."""
-    items = [None if _is_missing(item) else item for item in objects.flat]
+    items = [None if is_missing(item) else item for item in objects.flat]
     kinds = {_kind_of_item(item, name) for item in items if item is not None}
     if len(kinds) > 1:
         raise Refused(f"`{name}`, which has both {' and '.join(sorted(kinds)[:2])}")
@@ -104,4 +109,22 @@ def _seconds(times: Array, name: str) -> Array:
     if times.dtype.kind == "m" and np.datetime_data(times.dtype)[0] in ("Y", "M", "generic"):
         raise Refused(f"`{name}`, which holds {times.dtype} and so has no length in seconds")
     whole = times.astype(f"{times.dtype.kind}8[s]")
-    return np.asarray(whole.astype(np.int64) + (times - whole) / np.timedelta64(1, "s"))
+    seconds = np.asarray(whole.astype(np.int64) + (times - whole) / np.timedelta64(1, "s"))
+    if times.size > 1 and (seconds != np.floor(seconds)).any() and (known := times[~np.isnat(times)]).size:
+        _check_rounding((known - known.min()) / np.timedelta64(1, "s"), seconds[~np.isnat(times)], name)
+    return seconds
+
+
+def _check_rounding(offsets: Array, floats: Array, name: str) -> None:
+    """Refuses values that float64 moves by a noticeable share of their spread or of their usual step.
+
+    The offsets are their true distances from the least.
+    """
+    if offsets.size < 2 or (spread := float(offsets.max())) > 2**40 * np.spacing(abs(floats).max()):
+        return
+    error = np.ptp(floats - floats.min() - offsets) / 2
+    if error > 1e-4 * spread or (
+        error * offsets.size > 0.05 * spread and error * len(np.unique(offsets)) > 0.05 * spread
+    ):
+        what = f"`{name}`, whose values are too close together for float64, so far from zero"
+        raise Refused(what, f"subtract the least of them, as in `{name} - {name}.min()`")

@@ -6,74 +6,26 @@ import math
 import sys
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from . import _core
-from ._bare import Array, is_lazy
-from ._columns import as_column
+from ._bare import Array, in_memory, is_from, is_lazy
+from ._columns import as_column, in_float64
+from ._fit import Fit, Source
+
+# Pickles look for it in this module too.
+from ._fits import Fits
+from ._kernel import Kernel
+from ._model import Model
 from ._settings import for_each_curve
-from ._tables import Table
+from ._tables import Curves, Label, Roles, Table
 
 Progress = Callable[[int, int], object]
 START, FIXED, LOWEST, HIGHEST = range(4)
-
-
-class Fits:
-    """The result of `fit` along an axis. Each map has the target's other axes, and their labels."""
-
-    parameters: dict[str, Any]
-    """A map of the best values for each name, the fixed ones too. It is NaN where no fit could begin."""
-    errors: dict[str, Any]
-    """The standard errors: 0 if fixed, and NaN if held by a bound or where the fit did not converge."""
-    derived: dict[str, tuple[Any, Any]]
-    """The values and the standard errors of each definition that depends on the parameters alone."""
-    mse: Any
-    """The weighted mean of each curve's squared residuals."""
-    chi2: Any
-    """What was minimised for each curve."""
-    dof: Any
-    """Each curve's samples that are not missing, less its free parameters."""
-    converged: Any
-    """Whether each reached a minimum at which the data determines every parameter."""
-    status: Any
-    """How each ended, as a place in `statuses`."""
-    statuses: list[str]
-    """What each status means. The first is `converged`. The last counts as converged too, but is in doubt."""
-
-    # What may be behind every curve that did not converge.
-    _cause: str | None = None
-
-    def __init__(
-        self, parameters: list[str], derived: list[str], cause: str | None, table: Any, label: Callable[[Any], Any]
-    ) -> None:
-        count = len(parameters) + len(derived)
-        values, errors = ([label(table[..., first + place]) for place in range(count)] for first in (0, count))
-        self.parameters, self.errors = (dict(zip(parameters, maps, strict=False)) for maps in (values, errors))
-        self.derived = {name: (values[place], errors[place]) for place, name in enumerate(derived, len(parameters))}
-        self.mse, self.chi2, self.dof = label(table[..., -4]), label(table[..., -3]), label(table[..., -2].astype(int))
-        self._status, self._cause, endings = table[..., -1].astype(np.uint8), cause, _core.endings()
-        self.status, self.statuses = label(self._status), [text for text, _ in endings]
-        first, last = (number for number, (_, is_converged) in enumerate(endings) if is_converged)
-        self.converged = label((self._status == first) | (self._status == last))
-
-    @property
-    def message(self) -> str:
-        """How many curves ended in each way. It computes lazy results."""
-        counts = np.bincount(np.ravel(np.asarray(self._status)))
-        parts = [f"{count:,} {status}" for count, status in zip(counts, self.statuses, strict=False) if count]
-        parts += [self._cause] if self._cause and counts[1:].any() else []
-        return f"of {self._status.size:,} curves, {'; '.join(parts) or 'none was fitted'}"
-
-    def has_failures(self) -> bool:
-        """Whether some curve is known not to have converged, or to be in doubt. A lazy result knows of none."""
-        return not is_lazy(self._status) and bool(self._status.any())
-
-    def __repr__(self) -> str:
-        state = "not computed yet" if is_lazy(self._status) else self.message
-        return f"<Fits of {', '.join(self.parameters)}, with shape {self._status.shape}: {state}>"
 
 
 class Request(NamedTuple):
@@ -86,38 +38,135 @@ class Request(NamedTuple):
     is_sigma: bool
     axes: list[int]
 
+    def resume(
+        self,
+        model: Model,
+        roles: Roles,
+        settings: Sequence[float],
+        arrays: list[Array],
+        label: Label,
+        values: list[float],
+        ending: int,
+    ) -> Fit:
+        """One curve's fit, from its own settings and arrays, and from where it ended."""
+        given = {option: dict(self.options[option]) for option in ("start", "fixed")}
+        bounds = {name: list(ends) for name, ends in self.options["bounds"]}
+        for (kind, name), value in zip(self.settings, settings, strict=True):
+            if kind in (LOWEST, HIGHEST):
+                bounds[name][kind - LOWEST] = value
+            else:
+                given["start" if kind == START else "fixed"][name] = value
+        options = self.options | {option: list(one.items()) for option, one in (given | {"bounds": bounds}).items()}
+        data = _core.Data(self.columns, arrays, self.is_sigma, True)
+        spread = arrays[-1] if len(arrays) > len(self.columns) + 1 else None
+        return Fit(Source(_core.Fitted.resumed(self.text, data, options, values, ending), model, roles, spread, label))
+
 
 def fit_curves(
-    text: str,
+    model: Model,
     options: dict[str, Any],
     table: Table,
     columns: list[str],
     target: Any,
-    weights: Any,
-    is_sigma: bool,
+    spread: Any,
+    roles: Roles,
     axis: Any,
     progress: Progress | bool | None,
 ) -> Fits:
     """The target, and any weights or sigma, are arrays or names in the table."""
-    others, titles, whole, axes, label = table.curves(columns, target, weights, is_sigma, axis)
-    shape = tuple(length for place, length in enumerate(whole) if place not in axes)
-    options, settings = _split(options, label(np.broadcast_to(0.0, shape)))
-    request = Request(text, options, [(kind, name) for kind, name, _ in settings], columns, is_sigma, axes)
-    arrays = [values for _, _, values in settings] + others
+    curves = table.curves(columns, target, spread, roles.is_sigma, axis)
+    shape = tuple(length for place, length in enumerate(curves.shape) if place not in curves.axes)
+
+    def label(values: Any) -> Any:
+        return curves.label(values, curves.axes)
+
+    options, settings = split_settings(options, partial(for_each_curve, model=label(np.broadcast_to(0.0, shape))))
+    kinds, values = [(kind, name) for kind, name, _ in settings], [one for _, _, one in settings]
+    request = Request(model.text, options, kinds, columns, roles.is_sigma, curves.axes)
+    arrays, source = values + curves.arrays, _Curves(model, request, roles, values, curves)
     if any(map(is_lazy, arrays)):
-        return Fits(*_lazily(request, titles, arrays, whole), label)
-    with _Meter(progress, math.prod(shape)) as meter:
-        return Fits(*_fitted(request, titles, arrays, meter.report if meter.is_wanted else None), label)
+        return Fits(*_lazily(request, curves.titles, arrays, curves.shape), label, source)
+    with Meter(progress, math.prod(shape)) as meter:
+        return Fits(*_fitted(request, curves.titles, arrays, meter.reporter), label, source)
 
 
-def _split(options: dict[str, Any], model: Any) -> tuple[dict[str, Any], list[tuple[int, str, Any]]]:
-    """Takes out the starts, fixed values and bounds that are arrays. Their labels pair up with those of `model`."""
+@dataclass
+class _Curves:
+    model: Model
+    request: Request
+    roles: Roles
+    settings: list[Any]
+    curves: Curves
+
+    def resume(self, place: tuple[int, ...], values: list[float], ending: int) -> Fit:
+        arrays, titles, shape, axes, label = self.curves
+        across = [axis for axis in range(len(shape)) if axis not in axes]
+
+        def own(array: Any, title: str, places: dict[int, int]) -> Array:
+            index = (
+                min(places[axis], length - 1) if axis in places else slice(None)
+                for axis, length in enumerate(array.shape)
+            )
+            return as_column(in_memory(array[(*index, ...)]), title)
+
+        arrays = [
+            own(one, title, dict(zip(across, place, strict=True))) for one, title in zip(arrays, titles, strict=True)
+        ]
+        settings = [
+            float(own(one, name, dict(enumerate(place[len(place) - one.ndim :]))))
+            for one, (_, name) in zip(self.settings, self.request.settings, strict=True)
+        ]
+        return self.request.resume(
+            self.model, self.roles, settings, arrays, lambda one: label(one, across), values, ending
+        )
+
+    def predict(self, model: Kernel, maps: list[Any], data: Any) -> Any:
+        (arrays, titles, shape, axes, label), names = self.curves, self.request.columns
+        maps = [np.expand_dims(one, axes) for one in maps]
+        if data is None:
+            columns = [_as_floats(one, title) for one, title in zip(arrays[: len(names)], titles, strict=False)]
+            return label(_filled_to(shape, model(*columns, *maps)), ())
+        table = self.model.on(data, names)
+        columns, _ = table.inputs(names, None, False)
+        rank = max(map(np.ndim, columns), default=0)
+        if len(axes) < rank != len(shape):
+            raise ValueError(
+                f"the new columns have {rank} axes, but a curve has {len(axes)} and the target has {len(shape)}"
+            )
+        if rank <= len(axes):
+            others = [axis for axis in range(len(shape)) if axis not in axes[len(axes) - rank :]]
+            columns = [np.expand_dims(one[(None,) * (rank - one.ndim)], others) for one in columns]
+        fitted = model(*map(in_float64, columns), *maps)
+        whole = label(np.broadcast_to(0.0, shape), ())
+        if not is_from(whole, "xarray", "DataArray"):
+            return fitted
+        gone = {whole.dims[axis] for axis in axes}
+        coords = {name: one for name, one in whole.coords.items() if not gone & {*one.dims}}
+        coords |= {name: table[name] for name in names if name in gone and np.ndim(table[name]) == 1}
+        return type(whole)(fitted, coords, whole.dims)
+
+
+def _as_floats(array: Any, title: str) -> Any:
+    if not is_lazy(array):
+        return in_float64(as_column(array, title))
+    return array.map_blocks(_as_floats, title, dtype=complex if array.dtype.kind == "c" else float)
+
+
+def _filled_to(shape: tuple[int, ...], values: Any) -> Any:
+    """A model need not vary along every axis of its target."""
+    return values if np.shape(values) == shape else np.broadcast_to(values, shape).copy()
+
+
+def split_settings(
+    options: dict[str, Any], bare: Callable[[Any, str], Any]
+) -> tuple[dict[str, Any], list[tuple[int, str, Any]]]:
+    """Takes out the starts, fixed values and bounds that vary. `bare` gives each as an array in the curves' order."""
     settings = []
 
     def is_array(kind: int, name: str, values: Any) -> bool:
         if isinstance(values, float | int):
             return False
-        settings.append((kind, name, for_each_curve(values, name, model)))
+        settings.append((kind, name, bare(values, name)))
         return True
 
     start = [pair for pair in options["start"] if not is_array(START, *pair)]
@@ -131,7 +180,7 @@ def _split(options: dict[str, Any], model: Any) -> tuple[dict[str, Any], list[tu
 
 def _fitted(
     request: Request, titles: list[str], arrays: Sequence[Any], report: Callable[[int], object] | None = None
-) -> tuple[list[str], list[str], str | None, Array]:
+) -> tuple[dict[str, Any], Array]:
     names = [name for _, name in request.settings] + titles
     return _core.fit_curves(request, [as_column(one, name) for one, name in zip(arrays, names, strict=False)], report)
 
@@ -142,11 +191,11 @@ def _block(request: Request, titles: list[str], *blocks: Any) -> Array:
 
 def _lazily(
     request: Request, titles: list[str], arrays: list[Any], shape: tuple[int, ...]
-) -> tuple[list[str], list[str], str | None, Any]:
+) -> tuple[dict[str, Any], Any]:
     """Each block has whole curves, and is one call."""
     da, count = sys.modules["dask.array"], len(request.settings)
     # One curve of missing values gives the names, and any error in the model.
-    parameters, derived, cause, sample = _fitted(request, titles, [np.full((1,) * one.ndim, np.nan) for one in arrays])
+    outline, sample = _fitted(request, titles, [np.full((1,) * one.ndim, np.nan) for one in arrays])
     every, whole = tuple(range(len(shape))), dict.fromkeys(request.axes, -1)
     kept = tuple(axis for axis in every if axis not in request.axes)
     for (_, name), one in zip(request.settings, arrays, strict=False):
@@ -158,10 +207,10 @@ def _lazily(
     arguments, meta = [part for pair in pairs for part in pair], np.empty((0,) * (len(kept) + 1))
     function, last = partial(_block, request, titles), {-1: sample.shape[-1]}
     table = da.blockwise(function, (*kept, -1), *arguments, new_axes=last, concatenate=True, meta=meta, token="fit")
-    return parameters, derived, cause, table
+    return outline, table
 
 
-class _Meter:
+class Meter:
     """Tells the user's function how many curves are done, or else keeps a line on standard error up to date."""
 
     def __init__(self, progress: Progress | bool | None, total: int) -> None:
@@ -170,6 +219,10 @@ class _Meter:
         self.is_wanted = is_watched if progress is None else bool(progress)
         self._shows_from = time.monotonic() + (1 if progress is None else 0)
 
+    @property
+    def reporter(self) -> Callable[[int], None] | None:
+        return self.report if self.is_wanted else None
+
     def report(self, done: int) -> None:
         if callable(self._progress):
             self._progress(done, self._total)
@@ -177,7 +230,7 @@ class _Meter:
             self._has_shown = True
             print(f"\rfitted {done:,} of {self._total:,} curves", end="", file=sys.stderr, flush=True)
 
-    def __enter__(self) -> _Meter:
+    def __enter__(self) -> Meter:
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:

@@ -2,152 +2,87 @@
 
 from __future__ import annotations
 
-import os
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
 from . import _core, _migrate
 from ._arrays import Array
+from ._bare import is_lazy
 from ._curves import Progress, fit_curves
-from ._kernel import Kernel, from_bytes
+
+# Pickles look for `Fit` in this module too.
+from ._fit import Fit, Source
+from ._fits import Fits
+from ._groups import fit_groups
+from ._model import of_formulas
 from ._settings import Settings, real
-from ._sympy import CONSTANTS, Unsupported, listed, quoted, read
-from ._tables import Table
+from ._sympy import CONSTANTS, Unsupported, quoted, read
+from ._tables import Roles, Table, rows_of
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Protocol, TypedDict
+
+    from typing_extensions import Unpack
+
+    class _Options(TypedDict, total=False):
+        sigma: Any
+        absolute_sigma: bool
+        bounds: Mapping[Any, tuple[Any, Any]] | None
+        fixed: Mapping[Any, Any] | None
+        loss: str
+        f_scale: float | None
+        progress: Progress | bool | None
+
+    class _Labels(Protocol):
+        def __len__(self) -> int: ...
+
+    _Start = Mapping[Any, Any] | None
 
 
 class FitWarning(UserWarning):
     """A fit did not converge, or is in doubt. The message names the cause and the remedy."""
 
 
-class Picture:
-    """An SVG, which a notebook shows."""
-
-    def __init__(self, svg: str) -> None:
-        self.svg = svg
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write it to a file, whose name must end in `.svg`."""
-        if not os.fspath(path).lower().endswith(".svg"):
-            raise ValueError(f"the picture is an SVG, so the name {os.fspath(path)} must end in .svg")
-        _core.write(path, self.svg.encode())
-
-    def _repr_svg_(self) -> str:
-        return self.svg
-
-    def __repr__(self) -> str:
-        return '<Picture: a notebook shows it, and save("fit.svg") writes it>'
-
-
-class _Source(NamedTuple):
-    """What a fit holds of its data. A pickle leaves it out."""
-
-    fitted: _core.Fitted
-    label: Callable[[Array], Any]
-    target: str
-    has_sigma: bool
-
-
-class Fit:
-    """The result of `fit`. It may not have `converged`."""
-
-    parameters: dict[str, float]
-    """The best values by name, and the fixed ones. Fitted literals are `c0`, `c1` and so on."""
-    errors: dict[str, float]
-    """The standard errors: 0 if fixed, infinite if not determined, and NaN on a bound or short of a minimum."""
-    at_bound: dict[str, bool]
-    """Whether each ended on a bound."""
-    derived: dict[str, tuple[float, float]]
-    """The value and the standard error of each definition that depends on the parameters alone."""
-    covariance: Array
-    """In the order of `parameters`."""
-    chi2: float
-    """What was minimised: the weighted sum of squared residuals, that of a robust loss, or the deviance of counts."""
-    dof: int
-    """The rows, less the parameters that are free and determined."""
-    r2: float
-    """The share of the target's weighted variance that the model explains."""
-    aic: float
-    """Akaike's criterion: `n*log(chi2/n) + 2*k`, or `chi2 + 2*k` for an absolute sigma or counts."""
-    mse: float
-    """The weighted mean of the squared residuals."""
-    converged: bool
-    """Whether it reached a minimum at which the data determines every parameter."""
-    message: str
-    """Why it ended, with any doubt about the result."""
-    in_doubt: bool = False
-    """Whether its starts were searched for and its residuals are still far from random, even if it `converged`."""
-    f_scale: float | None = None
-    """The scale that a robust loss was given, or took from the residuals."""
-    columns: Sequence[str] = ()
-    """The model's names that were columns of the data."""
-
-    _source: _Source | None = None
-
-    def __init__(self, source: _Source) -> None:
-        vars(self).update(source.fitted.attributes())
-        self._source = source
-
-    @cached_property
-    def correlation(self) -> Array:
-        """In the order of `parameters`."""
-        return self._with_data().fitted.correlation()
-
-    @cached_property
-    def formula(self) -> str:
-        """With the values in the place of the parameters."""
-        return self._with_data().fitted.formula()
-
-    @cached_property
-    def kernel(self) -> Kernel:
-        """The model, to predict with in float64. Its parameters default to the fitted values."""
-        return from_bytes(self._with_data().fitted.saved(), is_always_float64=True)
-
-    @cached_property
-    def residuals(self) -> Any:
-        """The target less the model, with the target's shape and labels. It is NaN in a row that was left out."""
-        fitted, label, *_ = self._with_data()
-        residuals = fitted.residuals()
-        return label(residuals.view(complex)[..., 0] if fitted.is_complex else residuals)
-
-    def interval(self, level: float = 0.95) -> dict[str, tuple[float, float]]:
-        """Each parameter's profile-likelihood interval. An end is a bound if that comes first, and may be infinite."""
-        ends = self._with_data().fitted.interval(level)
-        return {name: (low, high) for name, (low, high) in zip(self.parameters, ends, strict=True)}
-
-    def plot(self) -> Picture:
-        """The data, the curve and the residuals: against the one variable, or else against the model's values."""
-        fitted, _, target, has_sigma = self._with_data()
-        return Picture(fitted.picture(target, has_sigma))
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Save the `kernel`."""
-        self.kernel.save(path)
-
-    def _with_data(self) -> _Source:
-        if self._source is None:
-            raise ValueError("a pickled fit has left its data behind; fit again, with `start=fit.parameters`")
-        return self._source
-
-    def __getstate__(self) -> dict[str, Any]:
-        made_on_use = [] if self._source is None else ["correlation", "formula", "kernel", "residuals"]
-        return {**vars(self), **{name: getattr(self, name) for name in made_on_use}, "_source": None}
-
-    def __repr__(self) -> str:
-        rounded = _core.Fitted.rounded
-        values = ", ".join(f"{name} = {rounded(value, self.errors[name])}" for name, value in self.parameters.items())
-        return f"<Fit: {values}; mse {self.mse:.6g}; {self.message}>"
-
-    def __str__(self) -> str:
-        return repr(self) if self._source is None else self._source.fitted.views()[0].rstrip()
-
-    def _repr_html_(self) -> str | None:
-        return None if self._source is None else self._source.fitted.views()[1]
-
-
+@overload
+def fit(
+    formula: Any,
+    data: Any,
+    target: Any,
+    start: _Start = None,
+    weights: Any = None,
+    *,
+    axis: None = None,
+    by: None = None,
+    **options: Unpack[_Options],
+) -> Fit: ...
+@overload
+def fit(
+    formula: Any,
+    data: Any,
+    target: Any,
+    start: _Start = None,
+    weights: Any = None,
+    *,
+    axis: int | str | Sequence[int | str],
+    by: None = None,
+    **options: Unpack[_Options],
+) -> Fits: ...
+@overload
+def fit(
+    formula: Any,
+    data: Any,
+    target: Any,
+    start: _Start = None,
+    weights: Any = None,
+    *,
+    axis: None = None,
+    by: _Labels,
+    **options: Unpack[_Options],
+) -> Fits: ...
 def fit(
     formula: Any,
     data: Any,
@@ -162,14 +97,16 @@ def fit(
     loss: str = "linear",
     f_scale: float | None = None,
     axis: Any = None,
+    by: Any = None,
     progress: Progress | bool | None = None,
-) -> Any:
+) -> Fit | Fits:
     """Fit a text or a SymPy expression to data, in float64 and with exact derivatives.
 
     `formula` may follow definitions and functions: in lines of text, a list or a dict, as for `Kernel`. `data` maps
     names to arrays, as a dict or a data frame does. `target`, `weights` and `sigma` are arrays, numbers, or names in
     it, and all broadcast to the target's shape. Rows with NaN are dropped, with a warning. A complex target has
     two rows for each value, one for each part. Times are seconds, in the columns and as starts, bounds or fixed values.
+    A weight multiplies its row's squared residual, and so is `1/sigma**2`. lmfit's weights are the roots of these.
 
     The parameters are the formula's other names. One without a `start` begins at 1, or inside its `bounds`, and other
     starts are tried in case one is clearly better. A formula with none has its literals fitted. `sigma`,
@@ -178,7 +115,8 @@ def fit(
     `FitWarning` if that did not converge or is in doubt.
 
     With `axis`, which is one or several numbers or names, each curve along those axes of the target is fitted by
-    itself, and it returns `Fits`. Starts, bounds and fixed values may then be arrays with a value for each curve.
+    itself, and it returns `Fits`. With `by`, which is a column's name, a list of names or an array of labels, so is
+    each group of rows. Starts, bounds and fixed values may then have a value for each curve, or under each label.
     `progress` is whether to show how many are done, by default in a terminal or a notebook after a second. It may also
     be a function, which gets that number and the total.
 
@@ -187,13 +125,15 @@ def fit(
     """
     if weights is not None and sigma is not None:
         raise TypeError("give `weights` or `sigma`, but not both")
-    (text, symbols), table = _equations(formula), Table(data)
-    names, spread = _core.Fitted.columns(text, table.names), weights if sigma is None else sigma
+    if axis is not None and by is not None:
+        raise TypeError("give `axis` or `by`, but not both")
+    model, table, is_many = of_formulas(formula), Table(data), axis is not None or by is not None
+    names, spread = _core.Fitted.columns(model.text, table.names), weights if sigma is None else sigma
     used = {*names, *(one for one in (target, spread) if isinstance(one, str))}
-    settings = Settings(table, [*names, target], may_vary=axis is not None)
+    settings = Settings(table, [*names, target], may_vary=is_many)
     options = dict(
         unused_columns=[name for name in table.names if name not in used],
-        symbols=list(symbols),
+        symbols=list(model.symbols),
         start=settings.values("start", start),
         fixed=settings.values("fixed", fixed),
         bounds=settings.bounds(bounds),
@@ -201,32 +141,27 @@ def fit(
         f_scale=None if f_scale is None else real(f_scale, "f_scale"),
         absolute_sigma=bool(absolute_sigma),
     )
-    if axis is not None:
-        fits = fit_curves(text, options, table, names, target, spread, sigma is not None, axis, progress)
+    roles = Roles(_name(target) or "target", _name(spread), sigma is not None)
+    if is_many:
+        fit_many, split = (fit_curves, axis) if by is None else (fit_groups, by)
+        fits = fit_many(model, options, table, names, target, spread, roles, split, progress)
         if fits.has_failures():
             what = "are in doubt" if np.asarray(fits.converged).all() else "did not converge"
             warnings.warn(f"some fits {what}: {fits.message}", FitWarning, stacklevel=2)
         return fits
-    rows = table.rows(names, target, spread, is_sigma=sigma is not None)
-    title = target if isinstance(target, str) else str(getattr(target, "name", None) or "target")
-    result = Fit(_Source(_core.Fitted(text, rows.data, options), rows.label, title, sigma is not None))
+    arrays, label, lack = table.aligned(names, target, spread, roles.is_sigma)
+    fitted = _core.Fitted(model.text, rows_of(names, arrays, roles.is_sigma, True, lack, stacklevel=3), options)
+    result = Fit(Source(fitted, model, roles, None if spread is None else arrays[-1], label))
     if not result.converged or result.in_doubt:
         what = "is in doubt" if result.converged else "did not converge"
         warnings.warn(f"the fit {what}: {result.message}", FitWarning, stacklevel=2)
     return result
 
 
-def _equations(formulas: Any) -> tuple[str, set[str]]:
-    """As lines of text, with the names of SymPy's symbols."""
-    if isinstance(formulas, str):
-        return formulas, set()
-    is_named = isinstance(formulas, Mapping)
-    parts = list(map(read, formulas.values() if is_named else listed(formulas)))
-    heads = [f"{quoted(str(name))} = " for name in formulas] if is_named else [""] * len(parts)
-    lines = [head + text for head, (text, _) in zip(heads, parts, strict=True)]
-    if len(lines) > 1 and not _core.has_names("\n".join(lines)):
-        raise ValueError("a fit has one model, but the list has several formulas; a `Population` fits many")
-    return "\n\n".join(lines), {name for _, symbols in parts for name in symbols}
+def _name(source: Any) -> str | None:
+    """That of a column, or of an array with labels. Dask's name for its own is a key."""
+    name = source if isinstance(source, str) or source is None or is_lazy(source) else getattr(source, "name", None)
+    return name if isinstance(name, str) and name else None
 
 
 class Population:
@@ -294,7 +229,9 @@ class Population:
         table, used, built = Table(data), self._used, self._built
         if used is None or used[0] != table.names:
             used = self._used = table.names, _core.used_columns(self.formulas, table.names)
-        rows, is_float64, _ = table.rows(used[1], target, weights, may_be_float32=True)
+        arrays, _, lack = table.aligned(used[1], target, weights, False)
+        is_float64 = {one.dtype.char for one in arrays[: len(used[1]) + 1] if one.ndim} != {"f"}
+        rows = rows_of(used[1], arrays, False, is_float64, lack, stacklevel=4)
         if built is None or built[0] != (used[1], is_float64):
             texts = [
                 _unknown(f"symbol {min(lacks)}") if (lacks := symbols & CONSTANTS - {*used[1]}) else text

@@ -35,6 +35,8 @@ class Settings:
         if isinstance(value, float | int):
             return float(value)
         title = f"{option}[{name!r}]"
+        if self._may_vary and isinstance(value, Mapping):
+            return {key: self._value(option, name, one) for key, one in value.items()}
         bare = Labelled([value], [title], as_data).bare[0]
         if kind := kind_of_time(value, bare):
             self._check_time(title, kind)

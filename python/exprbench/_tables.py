@@ -14,12 +14,15 @@ from ._bare import Array, Refused, is_from, is_lazy_frame, type_name
 from ._columns import as_column, as_data, as_data_in_memory, kind_of_time
 from ._labels import Labelled
 
+Label = Callable[[Array], Any]
 
-class Rows(NamedTuple):
-    data: _core.Data
-    is_float64: bool
-    # It gives an array the target's labels.
-    label: Callable[[Array], Any]
+
+class Roles(NamedTuple):
+    """What reports call the target, and any sigma or weights that have a name."""
+
+    target: str
+    spread: str | None
+    is_sigma: bool
 
 
 class Curves(NamedTuple):
@@ -31,8 +34,8 @@ class Curves(NamedTuple):
     shape: tuple[int, ...]
     # Those that a curve runs along.
     axes: list[int]
-    # It gives a map the labels of the target's other axes.
-    label: Callable[[Any], Any]
+    # It gives an array the target's labels, without those of some axes.
+    label: Callable[[Any, Sequence[int]], Any]
 
 
 def keys_of(data: Any) -> Any:
@@ -95,31 +98,40 @@ class Table:
         given = list(map(self.look_up, sources))
         return {kind_of_time(one, Labelled([one], ["data"], as_data).bare[0]) for one in given}
 
-    def rows(
-        self, names: Sequence[str], target: Any, weights: Any, is_sigma: bool = False, may_be_float32: bool = False
-    ) -> Rows:
-        """The target and the weights are names or arrays. Labels pair up, and a masked or missing value is NaN."""
+    def aligned(
+        self, names: Sequence[str], target: Any, weights: Any, is_sigma: bool, extra: Mapping[str, Any] | None = None
+    ) -> tuple[list[Array], Label, str]:
+        """Any extra arrays, the columns, the target and any weights, where the last two are names or arrays.
+
+        Labels pair up, and a masked or missing value is NaN. It also gives what puts the target's labels on an array,
+        and what a row with NaN may lack.
+        """
         arrays = list(map(self.look_up, [*names, target] if weights is None else [*names, target, weights]))
-        label: Callable[[Array], Any] = np.asarray
-        lack = "value"
-        if not all(type(one) is np.ndarray and one.dtype.char in "dfl" for one in arrays):
-            titles = _titles(names, target, weights, is_sigma)
-            labelled = _beside_target(arrays, titles, len(names), as_data_in_memory, None)
-            arrays = _with_target_at(len(names), list(map(as_column, labelled.bare, labelled.names)))
-            label = labelled.restore if labelled.has_labels else label
-            if labelled.lacking:
-                lack = "label or value"
-                if np.isnan(sum(arrays)).all():
-                    raise ValueError(f"no row is left, as {_lack(labelled)}\nhint: {_BY_POSITION}")
-        is_float64 = not may_be_float32 or {one.dtype.char for one in arrays[: len(names) + 1] if one.ndim} != {"f"}
-        data = _core.Data(names, arrays, is_sigma, is_float64)
-        if data.counts[0]:
-            message = "dropped {:,} of {:,} rows, for a missing {}".format(*data.counts, lack)
-            warnings.warn(message, stacklevel=4 if may_be_float32 else 3)
-        return Rows(data, is_float64, label)
+        if extra:
+            names, arrays = [*extra, *names], [*extra.values(), *arrays]
+        if all(type(one) is np.ndarray and one.dtype.char in "dfl" for one in arrays):
+            return arrays, np.asarray, "value"
+        labelled = _beside_target(
+            arrays, _titles(names, target, weights, is_sigma), len(names), as_data_in_memory, None
+        )
+        arrays = _with_target_at(len(names), list(map(as_column, labelled.bare, labelled.names)))
+        if labelled.lacking and np.isnan(sum(arrays)).all():
+            raise ValueError(f"no row is left, as {_lack(labelled)}\nhint: {_BY_POSITION}")
+        label: Label = labelled.restore if labelled.has_labels else np.asarray
+        return arrays, label, "label or value" if labelled.lacking else "value"
+
+    def inputs(
+        self, names: Sequence[str], weights: Any, is_sigma: bool, extra: Mapping[str, Any] | None = None
+    ) -> tuple[list[Array], Label]:
+        """The same for a prediction, which has no target."""
+        sources = {**(extra or {}), **{name: name for name in names}}
+        sources |= {} if weights is None else {"the sigma" if is_sigma else "the weights": weights}
+        labelled = Labelled(map(self.look_up, sources.values()), list(sources), as_data_in_memory)
+        label: Label = labelled.restore if labelled.has_labels else np.asarray
+        return list(map(as_column, labelled.bare, labelled.names)), label
 
     def curves(self, names: Sequence[str], target: Any, weights: Any, is_sigma: bool, axis: Any) -> Curves:
-        """As `rows`, for a fit of each curve along the axis. The arrays may be lazy, and still need `as_column`."""
+        """As `aligned`, for a fit of each curve along the axis. The arrays may be lazy, and still need `as_column`."""
         given = list(map(self.look_up, [*names, target] if weights is None else [*names, target, weights]))
         titles = _titles(names, target, weights, is_sigma)
         labelled = _beside_target(given, titles, len(names), as_data, axis)
@@ -136,10 +148,20 @@ class Table:
             own = (1,) * (len(shape) - one.ndim) * (place in aligned) + one.shape
             arrays.append(one.reshape(_core.placed(labelled.names[place], own, shape, axes)))
 
-        def label(values: Any) -> Any:
-            return labelled.restore(values, tuple(axes)) if aligned else values
+        def label(values: Any, without: Sequence[int]) -> Any:
+            return labelled.restore(values, tuple(without)) if aligned else values
 
         return Curves(_with_target_at(len(names), arrays), titles, shape, axes, label)
+
+
+def rows_of(
+    names: Sequence[str], arrays: list[Array], is_sigma: bool, is_float64: bool, lack: str, stacklevel: int
+) -> _core.Data:
+    """From what `Table.aligned` gives. It warns of the rows that it drops."""
+    data = _core.Data(names, arrays, is_sigma, is_float64)
+    if data.counts[0]:
+        warnings.warn("dropped {:,} of {:,} rows, for a missing {}".format(*data.counts, lack), stacklevel=stacklevel)
+    return data
 
 
 _BY_POSITION = "pass a column's `to_numpy()` to pair its values up by position"

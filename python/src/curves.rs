@@ -1,19 +1,21 @@
 //! One model fitted to many curves.
 
-use std::sync::Mutex;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use exprbench::{Curves, Ending, Setting};
-use numpy::{IntoPyArray, PyArrayDyn};
+use exprbench::report::many::{Overview, Quantity};
+use exprbench::report::views;
+use exprbench::{Curves, Ending, Fits, Groups, Setting};
+use numpy::{IntoPyArray, PyArrayDyn, PyReadonlyArray1};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 
 use crate::error::raised;
 use crate::fits::Options;
 use crate::interrupt::Watch;
-use crate::models::target_and_weights;
+use crate::models::{Data, target_and_weights};
 use crate::operands::Operand;
 
 /// Each report takes the GIL.
@@ -33,9 +35,20 @@ pub struct Request {
     axes: Vec<usize>,
 }
 
-/// The names of the parameters and of the derived quantities, any cause that all failures share, and the maps along a
-/// last axis.
-type Maps<'py> = (Vec<String>, Vec<String>, Option<&'static str>, Bound<'py, PyArrayDyn<f64>>);
+/// What the maps are of.
+#[derive(IntoPyObject)]
+pub struct Outline {
+    parameters: Vec<String>,
+    derived: Vec<String>,
+    /// What may be behind every curve that did not converge.
+    cause: Option<&'static str>,
+    /// In terms of the parameters and the columns.
+    model: String,
+    columns: Vec<String>,
+}
+
+/// The maps lie along the array's last axis.
+type Maps<'py> = (Outline, Bound<'py, PyArrayDyn<f64>>);
 
 /// `progress` is called now and then, with the number of curves that are done.
 #[pyfunction]
@@ -59,6 +72,39 @@ pub fn fit_curves<'py>(
     }
 
     let (fitter, watch) = (request.options.fitter(&request.text)?, Watch::new());
+    with_progress(py, &watch, progress, |report| {
+        fitter.fit_each(&curves.stop_when(&|| watch.should_stop()).on_progress(report))
+    })
+}
+
+/// `groups` has a number below `count` for each row, and each of the `settings` has a value for each group.
+#[pyfunction]
+pub fn fit_groups<'py>(
+    py: Python<'py>,
+    request: Request,
+    data: &Data,
+    groups: PyReadonlyArray1<usize>,
+    count: usize,
+    settings: Vec<PyReadonlyArray1<f64>>,
+    progress: Option<Py<PyAny>>,
+) -> PyResult<Maps<'py>> {
+    let (fitter, watch) = (request.options.fitter(&request.text)?, Arc::new(Watch::new()));
+    let shared = Arc::clone(&watch);
+    let data = data.in_float64()?.clone().stop_when(move || shared.should_stop());
+    let mut groups = Groups::new(&data, groups.as_slice()?, count).map_err(raised)?;
+    for ((setting, name), values) in request.settings.iter().zip(&settings) {
+        groups = groups.with(SETTINGS[*setting], name, values.as_slice()?).map_err(raised)?;
+    }
+    with_progress(py, &watch, progress, |report| fitter.fit_groups(&groups.on_progress(report)))
+}
+
+/// Runs the fits without the GIL. They tell their argument how many curves they have just finished.
+fn with_progress<'py>(
+    py: Python<'py>,
+    watch: &Watch,
+    progress: Option<Py<PyAny>>,
+    fit: impl FnOnce(&(dyn Fn(usize) + Sync)) -> exprbench::Result<Fits> + Send,
+) -> PyResult<Maps<'py>> {
     let (done, last_report) = (AtomicUsize::new(0), Mutex::new(Instant::now()));
     let report = |count| {
         done.fetch_add(count, Relaxed);
@@ -69,8 +115,33 @@ pub fn fit_curves<'py>(
             *last = Instant::now();
         }
     };
-    let fits = watch.over(py, || fitter.fit_each(&curves.stop_when(&|| watch.should_stop()).on_progress(&report)))?;
-    Ok((fits.parameters().into(), fits.derived().into(), fits.common_cause(), fits.into_table().into_pyarray(py)))
+    let fits = watch.over(py, || fit(&report))?;
+    let outline = Outline {
+        parameters: fits.parameters().into(),
+        derived: fits.derived().into(),
+        cause: fits.common_cause(),
+        model: fits.model().to_string(),
+        columns: fits.variables().into(),
+    };
+    Ok((outline, fits.into_table().into_pyarray(py)))
+}
+
+/// The report of many fits, as text and as HTML. Each quantity is a name, its values and its errors.
+#[pyfunction]
+pub fn overview(
+    quantities: Vec<(String, PyReadonlyArray1<f64>, PyReadonlyArray1<f64>)>,
+    mse: PyReadonlyArray1<f64>,
+    converged: PyReadonlyArray1<bool>,
+    verdict: String,
+    labels: Option<(String, Vec<String>)>,
+) -> (String, String) {
+    let quantities = quantities.into_iter().map(|(name, values, errors)| Quantity {
+        name,
+        values: values.as_array().to_vec(),
+        errors: errors.as_array().to_vec(),
+    });
+    let (mse, converged) = (mse.as_array().to_vec(), converged.as_array().to_vec());
+    views::of_many(&Overview { quantities: quantities.collect(), mse, converged }, verdict, labels)
 }
 
 /// The shape that an array has once it has all of the target's axes.

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use exprbench::report::{picture, views};
-use exprbench::{Dataset, Estimate, Fit, Fitter};
+use exprbench::{Dataset, Ending, Estimate, Fit, Fitter};
 use numpy::{IntoPyArray, PyArray2, PyArrayDyn, ToPyArray};
 use pyo3::exceptions::PyValueError;
 use pyo3::intern;
@@ -12,6 +12,7 @@ use pyo3::types::PyDict;
 
 use crate::error::raised;
 use crate::models::{Data, watched};
+use crate::predictions::{Arrays, Stored, arrays};
 
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
@@ -51,6 +52,21 @@ impl Fitted {
         let fitter = options.fitter(text)?;
         let data = data.in_float64()?.clone();
         Ok(Self { fit: watched(py, &data, |data| fitter.fit(data))?, data })
+    }
+
+    /// One of many curves, from its values and the number of its ending.
+    #[staticmethod]
+    fn resumed(
+        py: Python,
+        text: &str,
+        data: &Data,
+        options: Options,
+        values: Vec<f64>,
+        ending: usize,
+    ) -> PyResult<Self> {
+        let (fitter, data) = (options.fitter(text)?, data.in_float64()?.clone());
+        let ending = *Ending::ALL.get(ending).ok_or_else(|| PyValueError::new_err("no ending has this number"))?;
+        Ok(Self { fit: watched(py, &data, |data| fitter.resume_at(data, &values, ending))?, data })
     }
 
     /// Those of the columns that the text reads.
@@ -108,17 +124,38 @@ impl Fitted {
         self.data.is_complex()
     }
 
+    /// Of each parameter, and then of each derived quantity.
     fn interval(&self, py: Python, level: f64) -> PyResult<Vec<[f64; 2]>> {
-        watched(py, &self.data, |data| self.fit.interval(data, level))
+        watched(py, &self.data, |data| {
+            Ok([self.fit.interval(data, level)?, self.fit.derived_intervals(data, level)?].concat())
+        })
+    }
+
+    fn predictor(&self) -> Stored {
+        self.fit.predictor().into()
+    }
+
+    /// At the rows that were fitted.
+    fn predict<'py>(&self, py: Python<'py>, is_observation: bool, level: f64) -> PyResult<Arrays<'py>> {
+        Ok(arrays(py, watched(py, &self.data, |data| self.fit.predictor().on(data, is_observation, level))?))
     }
 
     /// The report as text, and as HTML.
-    fn views(&self) -> (String, String) {
-        views::of_fit(&self.fit)
+    fn views(&self, target: &str, sigma: Option<&str>, weights: Option<&str>) -> (String, String) {
+        views::of_fit(&self.fit, target, sigma, weights)
     }
 
-    fn picture(&self, py: Python, target: &str, has_sigma: bool) -> PyResult<String> {
-        py.detach(|| picture::draw(&self.fit, &self.data, target, has_sigma))
+    fn picture(
+        &self,
+        py: Python,
+        target: &str,
+        has_sigma: bool,
+        level: Option<f64>,
+        is_log_x: Option<bool>,
+        is_log_y: bool,
+    ) -> PyResult<String> {
+        let style = picture::Style { target, has_sigma, level, is_log_x, is_log_y };
+        py.detach(|| picture::draw(&self.fit, &self.data, &style))
             .map_err(|error| PyValueError::new_err(format!("{error:#}")))
     }
 }

@@ -13,6 +13,7 @@ mod nulls;
 mod numexpr;
 mod operands;
 mod pattern;
+mod predictions;
 mod program;
 mod results;
 mod variables;
@@ -72,7 +73,9 @@ mod _core {
     }
 
     #[pymodule_export]
-    use crate::curves::{check_setting, endings, fit_curves, placed};
+    use crate::curves::{check_setting, endings, fit_curves, fit_groups, overview, placed};
+    #[pymodule_export]
+    use crate::predictions::predict;
 
     #[pyfunction]
     fn write(py: Python, path: PathBuf, content: &[u8]) -> io::Result<()> {

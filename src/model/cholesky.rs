@@ -92,12 +92,18 @@ impl Cholesky {
     }
 
     /// The unknowns of the columns that are left out are 0.
-    pub fn solve(&self, mut values: Vec<f64>) -> Vec<f64> {
+    pub fn solve(&self, values: Vec<f64>) -> Vec<f64> {
+        let mut values = self.solve_lower(values);
+        self.substitute_back(&mut values);
+        values
+    }
+
+    /// With `L` alone.
+    pub fn solve_lower(&self, mut values: Vec<f64>) -> Vec<f64> {
         let lower = Symmetric(&self.lower);
         for row in 0..self.len {
             values[row] = (values[row] - dot(&values[..row], lower.row(row))) * lower.at(row, row);
         }
-        self.substitute_back(&mut values);
         values
     }
 

@@ -1,6 +1,7 @@
 //! `JᵀJ` in either of two forms, and the factor that solves with it.
 
 use super::cholesky::{Cholesky, Symmetric, dot};
+use super::qr;
 use super::rules::SOUND_PIVOT;
 
 #[derive(Clone)]
@@ -19,6 +20,18 @@ impl Curvature {
     pub fn new(lower: Vec<f64>, len: usize, is_root: bool, tolerance: f64) -> Self {
         let square = |row: &[f64]| if is_root { dot(row, row) } else { row[row.len() - 1] };
         Self { diagonal: (0..len).map(|row| square(Symmetric(&lower).row(row))).collect(), lower, is_root, tolerance }
+    }
+
+    /// With one more row of `J`.
+    pub fn with_row(mut self, row: &[f64]) -> Self {
+        let entries = (0..row.len()).flat_map(|down| (0..=down).map(move |across| (down, across)));
+        if self.is_root {
+            let root = Vec::from_iter(entries.map(|(down, across)| if across == 0 { row[down] } else { 0.0 }));
+            qr::merge(&mut self.lower, &root, row.len());
+        } else {
+            self.lower.iter_mut().zip(entries).for_each(|(entry, (down, across))| *entry += row[down] * row[across]);
+        }
+        Self::new(self.lower, row.len(), self.is_root, self.tolerance)
     }
 
     /// Of `JᵀJ` plus a diagonal, without the columns that are held.

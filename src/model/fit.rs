@@ -43,6 +43,12 @@ pub struct Fit {
     pub(super) values: Vec<f64>,
     pub(super) errors: Vec<f64>,
     pub(super) covariance: Array2<f64>,
+    /// Its product with its own transpose is the covariance, with 0 for a parameter that a bound holds. A prediction's
+    /// variance keeps twice as many digits this way, which a line on timestamps needs.
+    pub(super) covariance_root: Array2<f64>,
+    /// The variance of a measurement with a weight of 1.
+    pub(super) noise_variance: f64,
+    pub(super) is_complex: bool,
     pub(super) is_at_bound: Vec<bool>,
     pub(super) derived: Vec<(String, Estimate)>,
     pub(super) chi2: f64,
@@ -72,7 +78,7 @@ impl Fit {
     ) -> Result<Self> {
         let Descent { point, distance, last_values, steps, stop } = descent;
         let (is_held, point) = (model.bounds().held(&point), problem.for_errors(point)?);
-        let Uncertainty { inverse, is_determined, rank } = Uncertainty::at(model, problem, &point, &is_held)?;
+        let Uncertainty { inverse, root, is_determined, rank } = Uncertainty::at(model, problem, &point, &is_held)?;
         let (dof, is_minimum) = (data.rows() - rank, stop == Stop::Converged);
         let scale = model.scatter(problem, &point, dof)?.variance;
 
@@ -89,6 +95,12 @@ impl Fit {
                 }
                 Some(_) => f64::NAN,
             });
+        let covariance_root = Array2::from_shape_fn([places.len(), is_held.len()], |(row, column)| match places[row] {
+            None => 0.0,
+            Some(_) if !is_minimum => f64::NAN,
+            Some(row) if !is_determined[row] && row == column => f64::INFINITY,
+            Some(row) => scale.sqrt() * root[[row, column]],
+        });
         let value = |(place, parameter): (&Option<usize>, &super::parameters::Parameter)| {
             let [low, high] = parameter.range;
             place.map_or(parameter.start, |place| match T::PRECISION {
@@ -124,6 +136,9 @@ impl Fit {
             parameters,
             values,
             covariance,
+            covariance_root,
+            noise_variance: scale,
+            is_complex: data.is_complex(),
             is_at_bound,
             dof,
             steps,
@@ -190,6 +205,11 @@ impl Fit {
         self.dof
     }
 
+    /// The degrees of freedom, if the errors were scaled by the residuals.
+    pub(super) fn dof_of_scale(&self) -> Option<usize> {
+        (!self.model.is_absolute()).then_some(self.dof)
+    }
+
     /// The weighted mean of the squared residuals.
     pub fn mse(&self) -> f64 {
         self.mse
@@ -210,20 +230,20 @@ impl Fit {
     /// The target less the model, in the shape that the data set was given. It is NaN in a row that was left out.
     pub fn residuals<T: Element>(&self, data: &Dataset<T>) -> Result<ArrayD<f64>> {
         let misses =
-            data.targets().targets.iter().zip(self.predict(data)?).map(|(&target, model)| target.into() - model);
+            data.targets().targets.iter().zip(self.fitted_values(data)?).map(|(&target, model)| target.into() - model);
         Ok(data.in_given_shape(misses))
     }
 
     /// The weighted differences between the model and the target, in the rows that count.
     pub(super) fn misses<T: Element>(&self, data: &Dataset<T>) -> Result<Vec<f64>> {
-        let mut misses = self.predict(data)?;
+        let mut misses = self.fitted_values(data)?;
         misses.iter_mut().zip(data.targets().targets).for_each(|(miss, &target)| *miss -= target.into());
         misses.iter_mut().zip(data.root_weights().unwrap_or_default()).for_each(|(miss, &root)| *miss *= root.into());
         Ok(misses)
     }
 
     /// For the rows that count.
-    pub(crate) fn predict<T: Element>(&self, data: &Dataset<T>) -> Result<Vec<f64>> {
+    pub(crate) fn fitted_values<T: Element>(&self, data: &Dataset<T>) -> Result<Vec<f64>> {
         self.variables.iter().try_for_each(|name| data.column(name).map(drop))?;
         let formula = data.real_form(&self.model.formula)?;
         let names = Vec::from_iter(

@@ -30,6 +30,16 @@ pub enum Method {
     Careful(Weighing),
 }
 
+/// One more residual, which pulls a quantity of the parameters towards a goal.
+#[derive(Clone)]
+pub struct Penalty {
+    /// It takes the problem's parameters, and gives the quantity and its gradient.
+    pub kernel: Kernel<f64>,
+    pub goal: f64,
+    pub root_weight: f64,
+}
+
+#[derive(Clone)]
 pub struct Problem<'a, T: Element> {
     /// Gives the residual and its derivatives. Its parameters are the free ones, and then the fixed.
     kernel: Kernel<T>,
@@ -37,6 +47,7 @@ pub struct Problem<'a, T: Element> {
     data: &'a Dataset<T>,
     columns: Vec<&'a [T]>,
     method: Method,
+    penalty: Option<Penalty>,
     /// Whether the last point needed a QR, so that the next most likely does.
     needs_root: Cell<bool>,
     pub rows: usize,
@@ -110,7 +121,17 @@ impl<'a, T: Element> Problem<'a, T> {
         }
         let magnitude = kernel.adder().squared_error(data.targets(), Line { slope: 0.0, intercept: 0.0 });
         let fixed = fixed.iter().map(|&(_, value)| T::nearest(value)).collect();
-        Ok(Self { kernel, fixed, data, columns, method, needs_root: false.into(), rows: data.rows(), magnitude })
+        Ok(Self {
+            kernel,
+            fixed,
+            data,
+            columns,
+            method,
+            penalty: None,
+            needs_root: false.into(),
+            rows: data.rows(),
+            magnitude,
+        })
     }
 
     /// Whether the last point's derivatives were NaN in some row.
@@ -147,6 +168,18 @@ impl<'a, T: Element> Problem<'a, T> {
         }
     }
 
+    pub fn with_penalty(&self, penalty: Penalty) -> Self {
+        Self { penalty: Some(penalty), ..self.clone() }
+    }
+
+    /// The outputs of a kernel that takes all the parameters, at these values of the free ones.
+    pub fn derive(&self, kernel: &Kernel<f64>, values: &[f64]) -> Result<Vec<f64>> {
+        let all = Vec::from_iter(values.iter().copied().chain(self.fixed.iter().map(|&value| value.into())));
+        let mut results = vec![0.0; kernel.outputs().len()];
+        kernel.eval_point_into(&all, &mut results)?;
+        Ok(results)
+    }
+
     /// Changes the scale of a robust loss.
     pub fn weigh_by(&mut self, weighing: Weighing) {
         self.method = Method::Careful(weighing);
@@ -168,6 +201,16 @@ impl<'a, T: Element> Problem<'a, T> {
 
     /// The values are first rounded to `T`. If the cost is above the ceiling, the rest may be imprecise.
     pub fn at(&self, values: &[f64], ceiling: f64) -> Result<Point> {
+        let mut point = self.of_data_at(values, ceiling)?;
+        let Some(Penalty { kernel, goal, root_weight }) = &self.penalty else { return Ok(point) };
+        let results = self.derive(kernel, &point.values)?;
+        let miss = root_weight * (results[0] - goal);
+        let slopes = Vec::from_iter(results[1..=values.len()].iter().map(|slope| root_weight * slope));
+        point.descent.iter_mut().zip(&slopes).for_each(|(descent, slope)| *descent -= slope * miss);
+        Ok(Point { cost: point.cost + miss * miss, curvature: point.curvature.with_row(&slopes), ..point })
+    }
+
+    fn of_data_at(&self, values: &[f64], ceiling: f64) -> Result<Point> {
         let (weighing, precision) = match self.method {
             Method::Rough { .. } => (Weighing::LINEAR, T::PRECISION),
             Method::Careful(weighing) if weighing.loss == FitLoss::Linear => (weighing, Precision::F64),

@@ -10,7 +10,7 @@ use crate::kernel::Element;
 
 /// Each costs up to four passes over the data.
 const MOST_PROBED: usize = 16;
-const MOST_REFIT_STEPS: usize = 200;
+pub const MOST_REFIT_STEPS: usize = 200;
 const MOST_PAIRED: usize = 4;
 
 pub struct Search<'a, T: Element> {

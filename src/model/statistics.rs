@@ -8,7 +8,7 @@ use super::parameters::Model;
 use super::problem::{Point, Problem};
 use super::robust::Scatter;
 use super::{FitLoss, rules};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::kernel::{Element, Kernel};
 use crate::math::Shortest;
 
@@ -49,10 +49,22 @@ pub fn explained(mse: f64, variance: f64) -> f64 {
     if variance > 0.0 { 1.0 - mse / variance } else { f64::NAN }
 }
 
+/// How many standard errors an interval reaches to each side at this confidence. It is Student's t where the errors were
+/// scaled by residuals with so many degrees of freedom.
+pub fn threshold(level: f64, dof: Option<usize>) -> Result<f64> {
+    if !(level > 0.0 && level < 1.0) {
+        return Err(Error::usage(format!("the confidence is {level}, but must lie between 0 and 1, as 0.95 does")));
+    }
+    let tail = 0.5 + level / 2.0;
+    Ok(dof.map_or_else(|| xsf::ndtri(tail), |dof| xsf::stdtri(dof as f64, tail)))
+}
+
 /// Of the free parameters.
 pub struct Uncertainty {
     /// The inverse of `JᵀJ`, with zeros for the parameters that are held or left out.
     pub inverse: Array2<f64>,
+    /// Its product with its own transpose is that inverse.
+    pub root: Array2<f64>,
     pub is_determined: Vec<bool>,
     /// The parameters that the fit has really adjusted.
     pub rank: usize,
@@ -69,9 +81,12 @@ impl Uncertainty {
         }
         let factor = point.curvature.factor(|_| 0.0, &is_out);
         let (mut inverse, mut is_determined) = (Array2::zeros((count, count)), vec![true; count]);
+        let mut root = inverse.clone();
         for (index, mut column) in inverse.columns_mut().into_iter().enumerate() {
             problem.check_interrupt()?;
-            column.assign(&aview1(&factor.solve((0..count).map(|row| f64::from(row == index)).collect())));
+            let unit = Vec::from_iter((0..count).map(|row| f64::from(row == index)));
+            root.row_mut(index).assign(&aview1(&factor.solve_lower(unit.clone())));
+            column.assign(&aview1(&factor.solve(unit)));
             if is_out[index] {
                 is_determined[index] = is_held[index] && squares[index] > 0.0;
             } else if factor.is_left_out(index) {
@@ -86,7 +101,7 @@ impl Uncertainty {
                     .for_each(|(other, _)| is_determined[other] = false);
             }
         }
-        Ok(Self { inverse, is_determined, rank: count - factor.left_out().count() })
+        Ok(Self { inverse, root, is_determined, rank: count - factor.left_out().count() })
     }
 }
 

@@ -7,7 +7,7 @@ use crate::Fit;
 const NOTABLE: f64 = 0.5;
 const MOST_CORRELATIONS: usize = 10;
 
-/// Each parameter's interval, at this confidence.
+/// A confidence, and the interval of each parameter and then of each derived quantity.
 pub type Intervals<'a> = Option<(f64, &'a [[f64; 2]])>;
 
 /// A fit's verdict, its parameters and its statistics.
@@ -18,7 +18,7 @@ pub fn blocks(fit: &Fit, intervals: Intervals) -> Vec<Block> {
         (false, _) => format!("DID NOT CONVERGE: {}. It ended", fit.message()),
     };
     let title = format!("{verdict} after {} steps, on {} rows", fit.steps(), units::grouped(fit.rows()));
-    let interval = intervals.map(|(level, _)| format!("{}% interval", units::figure(100.0 * level)));
+    let interval = intervals.map(|(level, _)| interval_title(level));
     let mut table =
         Table::new(title, ["parameter".into(), "value".into()].into_iter().chain(interval).chain([String::new()]));
     table.text_columns = table.header.len();
@@ -27,9 +27,9 @@ pub fn blocks(fit: &Fit, intervals: Intervals) -> Vec<Block> {
         row.extend(intervals.map(|(_, all)| between(all[index])));
         row.push(status(fit, index).unwrap_or_default().into());
     }
-    for (name, estimate) in fit.derived() {
+    for ((name, estimate), index) in fit.derived().iter().zip(fit.parameters().len()..) {
         let row = table.rows.push_mut(vec![name.clone(), estimate.to_string()]);
-        row.extend(intervals.map(|_| String::new()).into_iter().chain(["derived".into()]));
+        row.extend(intervals.map(|(_, all)| between(all[index])).into_iter().chain(["derived".into()]));
     }
     let [chi2, reduced, r2, aic, mse] =
         [fit.chi2(), fit.chi2() / fit.dof() as f64, fit.r2(), fit.aic(), fit.mse()].map(units::figure);
@@ -61,8 +61,23 @@ pub fn status(fit: &Fit, index: usize) -> Option<&'static str> {
     if fit.is_fixed(index) { Some("fixed") } else { fit.at_bound()[index].then_some("at bound") }
 }
 
+/// What was fitted: the file if it came from one, the target, and any sigma or weights.
+pub fn provenance(file: Option<&str>, target: &str, sigma: Option<&str>, weights: Option<&str>) -> Block {
+    let weighing = match (sigma, weights) {
+        (Some(sigma), _) => format!("sigma {sigma}"),
+        (_, Some(weights)) => format!("weights {weights}"),
+        _ => "equal weights".into(),
+    };
+    let file = file.map(|file| format!(" from {file}")).unwrap_or_default();
+    Block::Text(format!("Target: {target}{file}, with {weighing}"))
+}
+
+pub(super) fn interval_title(level: f64) -> String {
+    format!("{}% interval", units::figure(100.0 * level))
+}
+
 /// With three digits of its width.
-fn between([low, high]: [f64; 2]) -> String {
+pub(super) fn between([low, high]: [f64; 2]) -> String {
     let place = |number: f64| number.abs().log10().floor();
     let end = |value: f64| match place(value) - place(high - low) + 3.0 {
         digits if digits.is_finite() => units::rounded(value, digits.clamp(1.0, 17.0) as usize),

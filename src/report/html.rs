@@ -47,11 +47,11 @@ pub fn render(record: &Record, notes: &[String]) -> Result<String> {
     Ok(page("exprbench report", body))
 }
 
-/// Any ranking, and then each fit's blocks with its picture.
-pub fn fits(ranking: &[Block], fits: &[(Vec<Block>, Option<String>)]) -> String {
+/// What concerns all the fits, and then each fit's blocks with its picture.
+pub fn fits(opening: &[Block], fits: &[(Vec<Block>, Option<String>)]) -> String {
     let body = html! {
         h1 { @if fits.len() == 1 { "Fit" } @else { "Fits" } }
-        (blocks(ranking))
+        (blocks(opening))
         @for (own, picture) in fits {
             (blocks(own))
             @if let Some(svg) = picture {

@@ -1,6 +1,7 @@
 //! Records and fits as people see them. The content is built once, as blocks; each medium then escapes and draws it.
 
 mod answer;
+mod axis;
 pub(crate) mod changes;
 mod charts;
 mod distribution;
@@ -8,6 +9,7 @@ pub(crate) mod fits;
 pub(crate) mod gate;
 pub(crate) mod html;
 mod loading;
+pub mod many;
 pub(crate) mod markdown;
 pub mod picture;
 mod race;

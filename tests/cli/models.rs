@@ -205,6 +205,26 @@ fn each_group_is_fitted_by_itself() {
 }
 
 #[test]
+fn a_group_has_the_intervals_statistics_and_picture_of_its_own_fit() {
+    let desk = Desk::new();
+    let row = |well: &str, t: f64| format!("{well},{t},{},0.1\n", 8.0 * (-0.3 * t).exp() + 0.1 * (9.0 * t * t).sin());
+    let rows = |well: &str, count: i32| (0..count).map(|t| row(well, t.into())).collect::<String>();
+    desk.write("plate_17.csv", format!("well,t,y,s\n{}{}one,1,2,0.1\n", rows("<A1>", 12), rows("B2", 7)));
+    desk.write("alone.csv", format!("well,t,y,s\n{}", rows("<A1>", 12)));
+    let flags = "fit a*exp(-k*t) --define half=log(2)/k --target y --sigma s --interval 0.9 --statistics --csv -";
+    let alone = desk.run(&format!("{flags} --input alone.csv"), &[]).fine();
+    let all = desk.run(&format!("{flags} --input plate_17.csv --by well --html p.html --log-y"), &[]);
+    for (name, column) in ["k", "half"].into_iter().flat_map(|name| ["low", "high", "r2", "aic"].map(|one| (name, one)))
+    {
+        assert!((number(&all, name, column) / number(&alone, name, column) - 1.0).abs() < 1e-5, "{name} {column}");
+    }
+    assert!(all.status == 1 && all.out.contains("\none,k,nan,nan,nan,false,,,,,,,\n"), "{all:?}");
+    let page = desk.read("p.html");
+    assert!(page.matches("<svg").count() == 2 && page.matches("<polygon").count() == 2 && !page.contains("<A1>"));
+    assert!(page.contains("Target: y from plate_17.csv, with sigma s") && page.contains("It was not fitted"));
+}
+
+#[test]
 fn a_report_names_its_columns_and_a_failure_says_that_there_was_none() {
     let desk = Desk::new();
     desk.write("d.csv", "well,t,y\nA,0,5\nA,1,2.5\nA,2,1.3\nA,3,0.6\n");

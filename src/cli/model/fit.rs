@@ -17,23 +17,11 @@ use crate::{Dataset, Element, Fit, FitLoss, Fitter, Formula};
 
 /// A page has pictures for so many of the best fits.
 const MOST_PICTURES: usize = 50;
-/// The CSV has the first seven unless `--statistics` or `--interval` asks for more.
-const HEADER: [&str; 14] = [
-    "equation",
-    "parameter",
-    "value",
-    "std_error",
-    "mse",
-    "converged",
-    "formula",
-    "status",
-    "low",
-    "high",
-    "chi2",
-    "dof",
-    "r2",
-    "aic",
-];
+const HEADER: [&str; 7] = ["equation", "parameter", "value", "std_error", "mse", "converged", "formula"];
+/// The CSV has these too if `--statistics` or `--interval` asks for them.
+pub(super) const STATISTICS: [&str; 7] = ["status", "low", "high", "chi2", "dof", "r2", "aic"];
+/// The confidence of a picture's band, unless `--interval` gives one.
+const USUAL_LEVEL: f64 = 0.95;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -57,21 +45,43 @@ pub struct Arguments {
     f_scale: Option<f64>,
     /// Add profile-likelihood intervals at this confidence, such as 0.95
     #[arg(long, value_name = "LEVEL")]
-    interval: Option<f64>,
+    pub(super) interval: Option<f64>,
     /// Add each parameter's status and interval, χ², the degrees of freedom, r² and AIC to the CSV
     #[arg(long, requires = "csv")]
     statistics: bool,
-    /// Write a report with pictures of the data, the curve and the residuals
+    /// Write a report with pictures of the data, the curve with its band, and the residuals
     #[arg(long, value_name = "FILE")]
-    html: Option<PathBuf>,
+    pub(super) html: Option<PathBuf>,
+    /// Give the pictures a logarithmic axis of the variable [default: if it is spaced by ratios]
+    #[arg(long, requires = "html")]
+    log_x: bool,
+    /// Give the pictures a logarithmic axis of the target
+    #[arg(long, requires = "html")]
+    log_y: bool,
     /// Save the fitted formula as a kernel
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
     /// Fit each group of rows that have the same text in this column
-    #[arg(long, value_name = "COLUMN", conflicts_with_all = ["file", "interval", "statistics", "html", "save"])]
+    #[arg(long, value_name = "COLUMN", conflicts_with_all = ["file", "save"])]
     by: Option<String>,
     #[command(flatten)]
-    job: super::Arguments,
+    pub(super) job: super::Arguments,
+}
+
+impl Arguments {
+    pub(super) fn has_statistics(&self) -> bool {
+        self.statistics || self.interval.is_some()
+    }
+
+    pub(super) fn style(&self) -> picture::Style<'_> {
+        picture::Style {
+            target: &self.job.target,
+            has_sigma: self.job.sigma.is_some(),
+            level: Some(self.interval.unwrap_or(USUAL_LEVEL)),
+            is_log_x: self.log_x.then_some(true),
+            is_log_y: self.log_y,
+        }
+    }
 }
 
 /// What the flags say of the parameters.
@@ -81,10 +91,11 @@ struct Settings {
     bounds: Vec<(String, RangeInclusive<f64>)>,
 }
 
-struct Fitted<'a> {
+pub(super) struct Fitted<'a> {
     name: &'a str,
-    fit: Fit,
-    intervals: Option<Vec<[f64; 2]>>,
+    pub fit: Fit,
+    /// A confidence, and the interval of each parameter and then of each derived quantity.
+    pub intervals: Option<(f64, Vec<[f64; 2]>)>,
 }
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {
@@ -109,7 +120,7 @@ fn run_as<T: Element>(arguments: &Arguments) -> Result<Outcome> {
         settings.check_used(&job.formulas, &job.mentioned)?;
     }
     if let (Some(by), [model]) = (&by, &models[..]) {
-        return super::groups::fit(given, &job, &fitter(arguments, &settings, &job, model, &derived)?, by);
+        return super::groups::fit(arguments, &job, &fitter(arguments, &settings, &job, model, &derived)?, by);
     }
 
     let (progress, mut fits, mut are_all_read) =
@@ -205,11 +216,7 @@ fn fit<'a, T: Element>(
     derived: &[&Candidate],
 ) -> Result<Fitted<'a>> {
     let fit = fitter(arguments, settings, job, model, derived)?.fit(&job.data)?;
-    Ok(Fitted {
-        name: &model.name,
-        intervals: arguments.interval.map(|level| fit.interval(&job.data, level)).transpose()?,
-        fit,
-    })
+    Fitted::new(&model.name, fit, &job.data, arguments.interval)
 }
 
 fn fitter<T: Element>(
@@ -244,27 +251,23 @@ fn fitter<T: Element>(
 }
 
 fn report<T: Element>(arguments: &Arguments, fits: &[Fitted], data: &Dataset<T>) -> Result<()> {
-    let blocks = |one: &Fitted| {
-        let own = fits::blocks(&one.fit, arguments.interval.zip(one.intervals.as_deref()));
-        Vec::from_iter([Block::Heading(one.name.into())].into_iter().chain(own))
+    let overview = || {
+        let ranking =
+            (fits.len() > 1).then(|| fits::ranking(&Vec::from_iter(fits.iter().map(|one| (one.name, &one.fit)))));
+        Vec::from_iter([arguments.job.provenance()].into_iter().chain(ranking))
     };
-    let ranking = || {
-        Vec::from_iter(
-            (fits.len() > 1).then(|| fits::ranking(&Vec::from_iter(fits.iter().map(|one| (one.name, &one.fit))))),
-        )
-    };
-    let width = if arguments.statistics || arguments.interval.is_some() { HEADER.len() } else { HEADER.len() / 2 };
-    let rows = fits.iter().flat_map(Fitted::rows).map(|row| row.into_iter().take(width));
-    arguments.job.report(&Vec::from_iter(fits.iter().flat_map(blocks).chain(ranking())), &HEADER[..width], rows)?;
+    let header = [&HEADER[..], if arguments.has_statistics() { &STATISTICS } else { &[] }].concat();
+    let rows = fits.iter().flat_map(Fitted::rows).map(|row| row.into_iter().take(header.len()));
+    arguments.job.report(&Vec::from_iter(fits.iter().flat_map(Fitted::blocks).chain(overview())), &header, rows)?;
     if let Some(path) = &arguments.html {
         let mut ranked = Vec::from_iter(fits);
         ranked.sort_by(|a, b| a.fit.aic().total_cmp(&b.fit.aic()));
-        let draw = |fit| picture::draw(fit, data, &arguments.job.target, arguments.job.sigma.is_some());
+        let draw = |fit| picture::draw(fit, data, &arguments.style());
         let parts = ranked
             .iter()
             .enumerate()
-            .map(|(rank, one)| Ok((blocks(one), (rank < MOST_PICTURES).then(|| draw(&one.fit)).transpose()?)));
-        destination::write(path, html::fits(&ranking(), &parts.collect::<Result<Vec<_>>>()?).as_bytes())?;
+            .map(|(rank, one)| Ok((one.blocks(), (rank < MOST_PICTURES).then(|| draw(&one.fit)).transpose()?)));
+        destination::write(path, html::fits(&overview(), &parts.collect::<Result<Vec<_>>>()?).as_bytes())?;
     }
     for Fitted { name, fit, .. } in fits {
         if !fit.converged() {
@@ -278,29 +281,47 @@ fn report<T: Element>(arguments: &Arguments, fits: &[Fitted], data: &Dataset<T>)
     Ok(())
 }
 
-impl Fitted<'_> {
+impl<'a> Fitted<'a> {
+    pub fn new<T: Element>(name: &'a str, fit: Fit, data: &Dataset<T>, level: Option<f64>) -> Result<Self> {
+        let intervals = match level {
+            Some(level) => Some((level, [fit.interval(data, level)?, fit.derived_intervals(data, level)?].concat())),
+            None => None,
+        };
+        Ok(Self { name, fit, intervals })
+    }
+
+    pub fn blocks(&self) -> Vec<Block> {
+        let own = fits::blocks(&self.fit, self.intervals.as_ref().map(|(level, all)| (*level, &all[..])));
+        [Block::Heading(self.name.into())].into_iter().chain(own).collect()
+    }
+
+    /// The cells under [`STATISTICS`], for the parameter or the derived quantity with this index, if there is one.
+    pub fn statistics(&self, index: usize) -> [String; STATISTICS.len()] {
+        let (fit, number) = (&self.fit, |value: f64| Shortest(value).to_string());
+        let status = match index.checked_sub(fit.parameters().len()) {
+            None => fits::status(fit, index).unwrap_or("free"),
+            Some(derived) if derived < fit.derived().len() => "derived",
+            Some(_) => "",
+        };
+        let ends = self.intervals.as_ref().and_then(|(_, all)| all.get(index));
+        let [low, high] = ends.map(|ends| ends.map(number)).unwrap_or_default();
+        [status.into(), low, high, number(fit.chi2()), fit.dof().to_string(), number(fit.r2()), number(fit.aic())]
+    }
+
     /// One for each parameter and derived quantity, or one without any.
     fn rows(&self) -> Vec<Vec<String>> {
         let (fit, number) = (&self.fit, |value: f64| Shortest(value).to_string());
-        let row = |name: &str, [value, error]: [String; 2], status: &str, interval: Option<[f64; 2]>| {
+        let row = |index: usize, name: &str, [value, error]: [String; 2]| {
             let mut row = vec![sheet::defused(self.name), sheet::defused(name), value, error, number(fit.mse())];
-            row.extend([fit.converged().to_string(), formula_cell(fit.formula()), status.into()]);
-            row.extend(interval.map(|ends| ends.map(number)).unwrap_or_default());
-            row.extend([number(fit.chi2()), fit.dof().to_string(), number(fit.r2()), number(fit.aic())]);
+            row.extend([fit.converged().to_string(), formula_cell(fit.formula())]);
+            row.extend(self.statistics(index));
             row
         };
-        let own = fit.parameters().iter().zip(fit.estimates()).enumerate().map(|(index, (name, estimate))| {
-            let interval = self.intervals.as_ref().map(|all| all[index]);
-            row(
-                name,
-                [estimate.value, estimate.error].map(number),
-                fits::status(fit, index).unwrap_or("free"),
-                interval,
-            )
-        });
-        let derived =
-            fit.derived().iter().map(|(name, one)| row(name, [one.value, one.error].map(number), "derived", None));
-        let rows = Vec::from_iter(own.chain(derived));
-        if rows.is_empty() { vec![row("", Default::default(), "", None)] } else { rows }
+        let all =
+            fit.parameters().iter().zip(fit.estimates()).chain(fit.derived().iter().map(|(name, one)| (name, *one)));
+        let rows = Vec::from_iter(
+            all.enumerate().map(|(index, (name, one))| row(index, name, [one.value, one.error].map(number))),
+        );
+        if rows.is_empty() { vec![row(0, "", Default::default())] } else { rows }
     }
 }

@@ -2,62 +2,86 @@
 
 use anyhow::Result;
 
-use super::{Arguments, Job};
+use super::Job;
+use super::fit::{Arguments, Fitted, STATISTICS};
 use crate::cli::files::sheet;
 use crate::cli::{Outcome, console};
 use crate::math::Shortest;
-use crate::report::{self, Block, Table, units};
-use crate::{Element, Ending, Estimate, Fitter};
+use crate::report::many::{self, Overview, Quantity};
+use crate::report::{Block, fits, html, picture, units};
+use crate::{Element, Ending, Fits, Fitter, Groups, destination};
 
-/// The terminal shows so many groups, and the CSV has all.
+/// The terminal and the page show so many groups, and the CSV has all.
 const MOST_SHOWN: usize = 400;
-/// A table has so many parameters, which keeps it within 120 columns.
-const SIDE_BY_SIDE: usize = 3;
+const HEADER: [&str; 6] = ["group", "parameter", "value", "std_error", "mse", "converged"];
 
 pub fn fit<T: Element>(arguments: &Arguments, job: &Job<T>, fitter: &Fitter, by: &str) -> Result<Outcome> {
     let labels = &job.groups.distinct;
     let progress = console::progress(Some(labels.len() as u64));
-    let fits = fitter.fit_groups(&job.data, &job.groups.numbers, labels.len(), &|done| progress.inc(done as u64))?;
+    let advance = |done| progress.inc(done as u64);
+    let groups = Groups::new(&job.data, &job.groups.numbers, labels.len())?.on_progress(&advance);
+    let fits = fitter.fit_groups(&groups)?;
+
+    // Each group is taken up alone for what the maps lack. One that could not be fitted at all has nothing more.
+    let (mut details, mut sections) = (Vec::new(), Vec::new());
+    progress.reset();
+    for (group, label) in progress.wrap_iter(labels.iter().enumerate()) {
+        let is_drawn = arguments.html.is_some() && group < MOST_SHOWN;
+        if !is_drawn && !arguments.has_statistics() {
+            break;
+        }
+        let resumed = groups.data(group).and_then(|data| Ok((fitter.resume(&data, &fits, &[group])?, data)));
+        let (fit, data) = match resumed {
+            Ok(found) => found,
+            Err(error) => {
+                let blocks = vec![Block::Heading(label.clone()), Block::Text(format!("It was not fitted: {error}"))];
+                sections.extend(is_drawn.then_some((blocks, None)));
+                details.push(None);
+                continue;
+            }
+        };
+        let fitted = Fitted::new(label, fit, &data, arguments.interval)?;
+        if is_drawn {
+            sections.push((fitted.blocks(), Some(picture::draw(&fitted.fit, &data, &arguments.style())?)));
+        }
+        details.push(Some(fitted));
+    }
     progress.finish_and_clear();
 
-    let names = [fits.parameters(), fits.derived()].concat();
-    let maps = Vec::from_iter(names.iter().filter_map(|name| fits.values(name).zip(fits.errors(name))));
-    let estimate =
-        |index: usize, group: usize| Estimate { value: maps[index].0[[group]], error: maps[index].1[[group]] };
-    let (mse, endings) = (fits.mse(), fits.endings());
-
-    let mut blocks = Vec::new();
-    for first in (0..names.len().max(1)).step_by(SIDE_BY_SIDE) {
-        let shown = first..names.len().min(first + SIDE_BY_SIDE);
-        let header =
-            [by].into_iter().chain(names[shown.clone()].iter().map(String::as_str)).chain(["mse", "converged"]);
-        let mut table = Table::new("", header);
-        for (group, label) in labels.iter().enumerate().take(MOST_SHOWN) {
-            let row = table.rows.push_mut(vec![units::shortened(label, 24)]);
-            row.extend(shown.clone().map(|index| estimate(index, group).to_string()));
-            row.extend([
-                units::figure(mse[[group]]),
-                if endings[[group]].is_converged() { "yes" } else { "no" }.into(),
-            ]);
-        }
-        blocks.push(Block::Table(table));
-    }
-    blocks.push(report::fits::columns(fits.variables()));
+    let overview = Overview::of(&fits);
+    let interval = |group: usize, index: usize| Some(details.get(group)?.as_ref()?.intervals.as_ref()?.1[index]);
+    let shown = &labels[..labels.len().min(MOST_SHOWN)];
+    let mut blocks = many::listing(&overview, by, shown, arguments.interval.map(|level| (level, &interval as _)));
     if labels.len() > MOST_SHOWN {
-        blocks.push(Block::Text(format!(
-            "These are the first of {} groups. --csv has all.",
-            units::grouped(labels.len())
-        )));
+        let all = units::grouped(labels.len());
+        blocks.extend([
+            Block::Text(format!("These are the first of {all} groups. --csv has all.")),
+            many::summary(&overview),
+        ]);
     }
-    let row = |(group, index): (usize, usize)| {
-        let Estimate { value, error } = estimate(index, group);
-        let numbers = [value, error, mse[[group]]].map(|number| Shortest(number).to_string());
-        let texts = [sheet::defused(&labels[group]), sheet::defused(&names[index])];
-        texts.into_iter().chain(numbers).chain([endings[[group]].is_converged().to_string()])
-    };
-    let rows = (0..labels.len()).flat_map(|group| (0..names.len()).map(move |index| (group, index))).map(row);
-    arguments.report(&blocks, &["group", "parameter", "value", "std_error", "mse", "converged"], rows)?;
+    blocks.extend([fits::columns(fits.variables()), arguments.job.provenance()]);
 
+    let row = |(group, (index, Quantity { name, values, errors })): (usize, (usize, &Quantity))| {
+        let mut row = vec![sheet::defused(&labels[group]), sheet::defused(name)];
+        row.extend([values[group], errors[group], overview.mse[group]].map(|number| Shortest(number).to_string()));
+        row.push(overview.converged[group].to_string());
+        if arguments.has_statistics() {
+            row.extend(details[group].as_ref().map(|fitted| fitted.statistics(index)).unwrap_or_default());
+        }
+        row
+    };
+    let cells = (0..labels.len()).flat_map(|group| overview.quantities.iter().enumerate().map(move |one| (group, one)));
+    let header = [&HEADER[..], if arguments.has_statistics() { &STATISTICS } else { &[] }].concat();
+    arguments.job.report(&blocks, &header, cells.map(row))?;
+    if let Some(path) = &arguments.html {
+        destination::write(path, html::fits(&blocks, &sections).as_bytes())?;
+    }
+    report_failures(&fits, labels);
+    Ok(Outcome::fault_if(overview.converged.contains(&false)))
+}
+
+fn report_failures(fits: &Fits, labels: &[String]) {
+    let endings = fits.endings();
     for ending in Ending::ALL.iter().filter(|&&ending| ending != Ending::Converged) {
         if let Some(first) = endings.iter().position(|own| own == ending) {
             let count = units::grouped(endings.iter().filter(|&own| own == ending).count());
@@ -67,5 +91,4 @@ pub fn fit<T: Element>(arguments: &Arguments, job: &Job<T>, fitter: &Fitter, by:
             if ending.is_converged() { console::warn(message) } else { console::error(message) }
         }
     }
-    Ok(Outcome::fault_if(endings.iter().any(|ending| !ending.is_converged())))
 }

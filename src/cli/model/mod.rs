@@ -15,7 +15,7 @@ use super::files::formulas::{Formulas, Reading};
 use super::{console, files, input};
 use crate::destination;
 use crate::math::Precision;
-use crate::report::{Block, units};
+use crate::report::{self, Block, units};
 use crate::syntax::names;
 use crate::{Dataset, Element, Formula, limits};
 
@@ -128,6 +128,11 @@ impl Arguments {
             data,
             groups,
         })
+    }
+
+    fn provenance(&self) -> Block {
+        let file = files::describe(&self.input);
+        report::fits::provenance(Some(&file), &self.target, self.sigma.as_deref(), self.weights.as_deref())
     }
 
     /// Shows the blocks, unless the CSV goes to standard output.

@@ -7,6 +7,7 @@ use ndarray::{ArrayD, ArrayViewD, Axis};
 use crate::model::fit::NO_COLUMN;
 use crate::model::rules::Merit;
 use crate::model::{Fit, Stop};
+use crate::syntax::Formula;
 
 /// How one curve's fit ended. It displays as what follows "the curve".
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -132,6 +133,7 @@ impl<'a> Record<'a> {
 /// The result of [`Fitter::fit_each`](crate::Fitter::fit_each). Each map has the target's axes that no curve runs along.
 #[derive(Clone, Debug)]
 pub struct Fits {
+    pub(super) model: Formula,
     pub(super) names: Vec<String>,
     pub(super) parameters: usize,
     pub(super) variables: Vec<String>,
@@ -148,6 +150,12 @@ impl Fits {
     /// The columns that the model reads. Its other names are the parameters.
     pub fn variables(&self) -> &[String] {
         &self.variables
+    }
+
+    /// In terms of the [`parameters`](Self::parameters) and the [`variables`](Self::variables). A kernel that
+    /// [broadcasts](crate::Kernel::broadcast) it over the maps gives the fitted curves.
+    pub fn model(&self) -> &Formula {
+        &self.model
     }
 
     /// What may be behind every curve that did not converge.
@@ -188,6 +196,10 @@ impl Fits {
     /// How each fit ended.
     pub fn endings(&self) -> ArrayD<Ending> {
         self.map(2 * self.names.len() + 3).mapv(|number| Ending::ALL[number as usize])
+    }
+
+    pub(super) fn ending(&self, index: &[usize]) -> Option<Ending> {
+        self.map(2 * self.names.len() + 3).get(index).map(|&number| Ending::ALL[number as usize])
     }
 
     /// Whether each converged.

@@ -4,7 +4,6 @@
 
 mod curves;
 mod fits;
-#[cfg(feature = "cli")]
 mod groups;
 mod job;
 mod worker;
@@ -13,13 +12,16 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 pub use curves::{Curves, Setting};
 pub use fits::{Ending, Fits};
+pub use groups::Groups;
 use job::Job;
 use ndarray::ArrayD;
 use worker::Worker;
 
-use super::Fitter;
+use super::parameters::Model;
+use super::{Dataset, Fit, Fitter};
 use crate::engine::{self, threads};
-use crate::error::{ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
+use crate::kernel::Element;
 
 /// The samples in a slab. Its last few fits leave lanes idle, so it should have many curves.
 const SLAB_SAMPLES: usize = 1 << 18;
@@ -71,6 +73,28 @@ impl Fitter {
         let parameters = job.model.parameters.iter().map(|parameter| &parameter.name);
         let names = parameters.chain(job.model.derived.iter().map(|(name, _)| name)).cloned().collect();
         let variables = job.code.variables.iter().filter(|name| !name.starts_with('\0')).cloned().collect();
-        Ok(Fits { names, parameters: job.model.parameters.len(), variables, table })
+        Ok(Fits { model: job.model.formula.clone(), names, parameters: job.model.parameters.len(), variables, table })
+    }
+
+    /// One of many fits in full, with its covariance, intervals and predictions. `data` is the curve at this index of the
+    /// maps. The fit is taken up where it ended, so one that had stopped short may get further.
+    pub fn resume<T: Element>(&self, data: &Dataset<T>, fits: &Fits, index: &[usize]) -> Result<Fit> {
+        let value = |name: &String| fits.values(name)?.get(index).copied();
+        let values = fits.parameters().iter().map(value).collect::<Option<Vec<_>>>();
+        let (values, ending) =
+            values.zip(fits.ending(index)).ok_or_else(|| Error::usage(format!("no curve has the index {index:?}")))?;
+        self.resume_at(data, &values, ending)
+    }
+
+    /// The same, from the curve's value of each parameter and its ending.
+    #[doc(hidden)]
+    pub fn resume_at<T: Element>(&self, data: &Dataset<T>, values: &[f64], ending: Ending) -> Result<Fit> {
+        self.check_loss(data)?;
+        let mut model = Model::new(self, data)?;
+        crate::kernel::check_length("parameters", model.parameters.len(), values.len())?;
+        if values.iter().all(|value| value.is_finite()) {
+            model.restart_at(values);
+        }
+        Ok(Fit { is_in_doubt: ending == Ending::InDoubt, ..model.fit_from_start(&data.widened()?)? })
     }
 }

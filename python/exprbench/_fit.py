@@ -1,0 +1,244 @@
+"""The result of one fit, with its predictions and its picture."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from . import _core
+from ._bare import Array
+from ._kernel import Kernel, from_bytes
+from ._model import Model, new_data
+from ._tables import Roles
+
+if TYPE_CHECKING:
+
+    class Map(np.ndarray[Any, np.dtype[Any]]):
+        """An array in the data's own container. A type checker sees NumPy's, with any attribute of another library."""
+
+        def __getattr__(self, name: str) -> Any: ...
+        def __getitem__(self, key: Any) -> Any: ...
+
+
+class Picture:
+    """An SVG, which a notebook shows."""
+
+    def __init__(self, svg: str) -> None:
+        self.svg = svg
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write it to a file, whose name must end in `.svg`."""
+        if not os.fspath(path).lower().endswith(".svg"):
+            raise ValueError(f"the picture is an SVG, so the name {os.fspath(path)} must end in .svg")
+        _core.write(path, self.svg.encode())
+
+    def _repr_svg_(self) -> str:
+        return self.svg
+
+    def __repr__(self) -> str:
+        return '<Picture: a notebook shows it, and save("fit.svg") writes it>'
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """The result of `Fit.predict`. Each array has the inputs' shape and labels, and is NaN where an input is.
+
+    Attributes:
+        value: The model at the fitted values.
+        error: Its standard error, to first order. For a complex model it has each part's own.
+        low: The band's lower edge. The band holds at each point by itself, and not at all of them at once.
+        high: Its upper edge.
+    """
+
+    value: Map
+    error: Map
+    low: Map
+    high: Map
+
+
+class Source(NamedTuple):
+    """What a fit holds of its data. A pickle leaves it out."""
+
+    fitted: _core.Fitted
+    model: Model
+    roles: Roles
+    # Any sigma or weights, without labels.
+    spread: Array | None
+    # It gives an array the target's labels.
+    label: Callable[[Array], Any]
+
+
+class Fit:
+    """The result of `fit`. It may not have `converged`.
+
+    Attributes:
+        parameters: The best values by name, and the fixed ones. Fitted literals are `c0`, `c1` and so on.
+        errors: The standard errors: 0 if fixed, infinite if not determined, and NaN on a bound or short of a minimum.
+        at_bound: Whether each ended on a bound.
+        derived: The value and the standard error of each definition that depends on the parameters alone.
+        covariance: In the order of `parameters`.
+        chi2: What was minimised: the weighted sum of squared residuals, a robust loss, or the deviance of counts.
+        dof: The rows, less the parameters that are free and determined.
+        r2: The share of the target's weighted variance that the model explains.
+        aic: Akaike's criterion: `n*log(chi2/n) + 2*k`, or `chi2 + 2*k` for an absolute sigma or counts.
+        mse: The weighted mean of the squared residuals.
+        converged: Whether it reached a minimum at which the data determines every parameter.
+        message: Why it ended, with any doubt about the result.
+        in_doubt: Whether it was searched for and its residuals are still far from random, even if it converged.
+        f_scale: The scale that a robust loss was given, or took from the residuals.
+        columns: The model's names that were columns of the data.
+    """
+
+    parameters: dict[str, float]
+    errors: dict[str, float]
+    at_bound: dict[str, bool]
+    derived: dict[str, tuple[float, float]]
+    covariance: Array
+    chi2: float
+    dof: int
+    r2: float
+    aic: float
+    mse: float
+    converged: bool
+    message: str
+    in_doubt: bool = False
+    f_scale: float | None = None
+    columns: Sequence[str] = ()
+
+    _source: Source | None = None
+
+    def __init__(self, source: Source) -> None:
+        vars(self).update(source.fitted.attributes())
+        self._source = source
+
+    @cached_property
+    def correlation(self) -> Array:
+        """The covariance over the errors, in the order of `parameters`."""
+        return self._with_data().fitted.correlation()
+
+    @cached_property
+    def formula(self) -> str:
+        """The model, with the values in the place of the parameters."""
+        return self._with_data().fitted.formula()
+
+    @cached_property
+    def kernel(self) -> Kernel:
+        """The model, to evaluate in float64. Its parameters default to the fitted values."""
+        return from_bytes(self._with_data().fitted.saved(), is_always_float64=True)
+
+    @cached_property
+    def residuals(self) -> Map:
+        """The target less the model, with the target's shape and labels. It is NaN in a row that was left out."""
+        source = self._with_data()
+        return _labelled(source.fitted.residuals(), source.fitted.is_complex, source.label)
+
+    def interval(self, level: float = 0.95) -> dict[str, tuple[float, float]]:
+        """The profile-likelihood interval of each parameter and derived quantity.
+
+        An end is a bound if that comes first, and may be infinite.
+        """
+        ends = self._with_data().fitted.interval(level)
+        return {name: (low, high) for name, (low, high) in zip([*self.parameters, *self.derived], ends, strict=True)}
+
+    def predict(
+        self,
+        data: Any = None,
+        level: float = 0.95,
+        observation: bool = False,
+        *,
+        sigma: Any = None,
+        weights: Any = None,
+    ) -> Prediction:
+        """The model's values, with their standard errors and a band at this confidence.
+
+        `data` has the model's columns, or is the one column that it has. By default it is the fitted data. The errors
+        and the band are of the true curve or, with `observation`, of a new measurement. If the fitted rows differ in
+        `sigma` or `weights`, a new measurement needs its own: given here, or in the same column of `data`.
+
+        >>> from exprbench import fit
+        >>> band = fit("a*x", {"x": [1, 2, 3]}, [2.1, 3.9, 6.0]).predict({"x": 4})
+        >>> print(f"{band.value:.2f} ± {band.error:.2f}, from {band.low:.2f} to {band.high:.2f}")
+        7.97 ± 0.10, from 7.52 to 8.42
+        """
+        if sigma is not None and weights is not None:
+            raise TypeError("give `weights` or `sigma`, but not both")
+        spread, is_sigma = weights if sigma is None else sigma, sigma is not None
+        if spread is not None and (data is None or not observation):
+            raise TypeError(
+                "`sigma` and `weights` are those of new observations, and need `data` and `observation=True`"
+            )
+        if data is None:
+            source = self._with_data()
+            found = source.fitted.predict(bool(observation), level)
+            return Prediction(*(_labelled(one, source.fitted.is_complex, source.label) for one in found))
+        predictor = self._predictor
+        table = new_data(data, self.columns) if self._source is None else self._source.model.on(data, self.columns)
+        if observation and spread is None and predictor["weighing"]:
+            role, column, constant = predictor["weighing"]
+            spread, is_sigma = column if column is not None and column in table else constant, role == "sigma"
+            if spread is None:
+                raise ValueError(
+                    f"the fitted rows differ in `{role}`, so a new observation needs its own: give `{role}=`"
+                )
+        arrays, label = table.inputs(self.columns, spread, is_sigma)
+        found = _core.predict(predictor, self.columns, arrays, bool(observation), is_sigma, level)
+        return Prediction(*(_labelled(one, predictor["is_complex"], label) for one in found))
+
+    def plot(self, level: float | None = 0.95, *, logx: bool | None = None, logy: bool = False) -> Picture:
+        """The data, the curve and the residuals: against the one variable, or else against the model's values.
+
+        The curve has a band at this confidence, or none for `None`. By default the variable's axis is logarithmic if
+        its values are spaced by ratios. A value of zero then has a place of its own.
+        """
+        fitted, _, roles, *_ = self._with_data()
+        return Picture(fitted.picture(roles.target, roles.is_sigma, level, logx, logy))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Save the `kernel`."""
+        self.kernel.save(path)
+
+    @cached_property
+    def _predictor(self) -> dict[str, Any]:
+        """What `predict` needs, as plain values."""
+        fitted, _, roles, spread, _ = self._with_data()
+        weighing = None
+        if spread is not None:
+            given = np.unique(spread[~np.isnan(spread)])
+            weighing = "sigma" if roles.is_sigma else "weights", roles.spread, given[0] if len(given) == 1 else None
+        return fitted.predictor() | {"weighing": weighing}
+
+    def _with_data(self) -> Source:
+        if self._source is None:
+            raise ValueError("a pickled fit has left its data behind; fit again, with `start=fit.parameters`")
+        return self._source
+
+    def _views(self) -> tuple[str, str]:
+        fitted, _, roles, spread, _ = self._with_data()
+        name = None if spread is None else roles.spread or "as given"
+        return fitted.views(roles.target, *((name, None) if roles.is_sigma else (None, name)))
+
+    def __getstate__(self) -> dict[str, Any]:
+        made_on_use = [] if self._source is None else ["correlation", "formula", "kernel", "residuals", "_predictor"]
+        return {**vars(self), **{name: getattr(self, name) for name in made_on_use}, "_source": None}
+
+    def __repr__(self) -> str:
+        rounded = _core.Fitted.rounded
+        values = ", ".join(f"{name} = {rounded(value, self.errors[name])}" for name, value in self.parameters.items())
+        return f"<Fit: {values}; mse {self.mse:.6g}; {self.message}>"
+
+    def __str__(self) -> str:
+        return repr(self) if self._source is None else self._views()[0].rstrip()
+
+    def _repr_html_(self) -> str | None:
+        return None if self._source is None else self._views()[1]
+
+
+def _labelled(values: Array, is_complex: bool, label: Callable[[Array], Any]) -> Any:
+    """Complex values come with a last axis for their two parts."""
+    values = values.view(complex)[..., 0] if is_complex else values
+    return label(values) if values.ndim else values[()]
