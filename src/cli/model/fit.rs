@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 
-use super::{Candidate, Job, formula_cell};
+use super::{Candidate, Candidates, formula_cell};
 use crate::cli::files::{kernels, sheet};
 use crate::cli::{Outcome, console, flags};
 use crate::destination;
@@ -175,7 +175,7 @@ impl Settings {
     }
 }
 
-impl<T: Element> Job<T> {
+impl<T: Element> Candidates<T> {
     /// The models, and the definitions that depend on no column. A text has one model, and a file may have many.
     fn sorted_out(&self, is_file: bool) -> Result<(Vec<&Candidate>, Vec<&Candidate>)> {
         let has_column = |one: &Candidate| {
@@ -211,7 +211,7 @@ impl<T: Element> Job<T> {
 fn fit<'a, T: Element>(
     arguments: &Arguments,
     settings: &Settings,
-    job: &Job<T>,
+    job: &Candidates<T>,
     model: &'a Candidate,
     derived: &[&Candidate],
 ) -> Result<Fitted<'a>> {
@@ -222,7 +222,7 @@ fn fit<'a, T: Element>(
 fn fitter<T: Element>(
     arguments: &Arguments,
     settings: &Settings,
-    job: &Job<T>,
+    job: &Candidates<T>,
     Candidate { formula, .. }: &Candidate,
     derived: &[&Candidate],
 ) -> Result<Fitter> {

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::Job;
+use super::Candidates;
 use super::fit::{Arguments, Fitted, STATISTICS};
 use crate::cli::files::sheet;
 use crate::cli::{Outcome, console};
@@ -15,7 +15,7 @@ use crate::{Element, Ending, Fits, Fitter, Groups, destination};
 const MOST_SHOWN: usize = 400;
 const HEADER: [&str; 6] = ["group", "parameter", "value", "std_error", "mse", "converged"];
 
-pub fn fit<T: Element>(arguments: &Arguments, job: &Job<T>, fitter: &Fitter, by: &str) -> Result<Outcome> {
+pub fn fit<T: Element>(arguments: &Arguments, job: &Candidates<T>, fitter: &Fitter, by: &str) -> Result<Outcome> {
     let labels = &job.groups.distinct;
     let progress = console::progress(Some(labels.len() as u64));
     let advance = |done| progress.inc(done as u64);

@@ -67,7 +67,7 @@ struct Candidate {
 }
 
 /// The formulas that could be read, and their data.
-struct Job<T: Element> {
+struct Candidates<T: Element> {
     formulas: Vec<Candidate>,
     /// The others have been reported.
     are_all_read: bool,
@@ -84,7 +84,7 @@ struct Job<T: Element> {
 
 impl Arguments {
     /// A scalar hides a column of its name.
-    fn load<T: Element>(&self, scalars: &[(String, f64)], by: Option<&String>) -> Result<Job<T>> {
+    fn load<T: Element>(&self, scalars: &[(String, f64)], by: Option<&String>) -> Result<Candidates<T>> {
         self.csv.iter().try_for_each(|path| destination::check(path, [&self.input].into_iter().chain(&self.file)))?;
         let mut read = Formulas::with_definitions(&self.reading)?;
         read.is_tolerant = self.file.is_some();
@@ -119,7 +119,7 @@ impl Arguments {
             let (dropped, all) = (units::grouped(data.dropped()), units::grouped(data.shape().iter().product()));
             console::warn(format!("dropped {dropped} of {all} rows, for a missing value in a column that is used"));
         }
-        Ok(Job {
+        Ok(Candidates {
             formulas,
             are_all_read: read.failures == 0,
             are_evolved: read.are_evolved,

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use super::{Arguments, Job, formula_cell};
+use super::{Arguments, Candidates, formula_cell};
 use crate::cli::files::sheet;
 use crate::cli::{Outcome, binding, console};
 use crate::math::{Precision, Shortest};
@@ -18,7 +18,7 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
 }
 
 fn run_as<T: Element>(arguments: Arguments) -> Result<Outcome> {
-    let Job { formulas, are_all_read, data, .. } = arguments.load::<T>(&[], None)?;
+    let Candidates { formulas, are_all_read, data, .. } = arguments.load::<T>(&[], None)?;
     let formulas = Vec::from_iter(formulas.into_iter().filter(|one| one.is_chosen).map(|one| (one.name, one.formula)));
     for (name, formula) in formulas.iter().filter(|(_, formula)| formula.uses(&arguments.target)) {
         formula.check_is_no_equation().with_context(|| format!("in `{name}`"))?;

@@ -2,18 +2,18 @@
 //!
 //! Threads take slabs of curves, and give each to a swarm. The few curves that need more care go to the lone solver.
 
+mod assignment;
 mod curves;
 mod fits;
 mod groups;
-mod job;
 mod worker;
 
 use std::sync::{Mutex, OnceLock, PoisonError};
 
+use assignment::Assignment;
 pub use curves::{Curves, Setting};
 pub use fits::{Ending, Fits};
 pub use groups::Groups;
-use job::Job;
 use ndarray::ArrayD;
 use worker::Worker;
 
@@ -42,12 +42,12 @@ impl Fitter {
     /// # Ok::<(), exprbench::Error>(())
     /// ```
     pub fn fit_each(&self, curves: &Curves) -> Result<Fits> {
-        let mut job = Job::new(self, curves)?;
+        let mut assignment = Assignment::new(self, curves)?;
         let count = curves.shape.iter().fold(1_usize, |all, &len| all.saturating_mul(len));
-        let width = job.record_len();
+        let width = assignment.record_len();
         let mut numbers = bytemuck::try_zeroed_vec(count.saturating_mul(width))
             .map_err(|()| ErrorKind::OutOfMemory { samples: count, outputs: width })?;
-        job.guesses = Worker::new(&job).guesses(count)?;
+        assignment.guesses = Worker::new(&assignment).guesses(count)?;
 
         let most = (SLAB_SAMPLES / curves.samples()).min(MOST_IN_A_SLAB).min(count.div_ceil(8).max(64)).max(1);
         let mut rest = &mut numbers[..];
@@ -55,9 +55,9 @@ impl Fitter {
             let len = part.iter().map(|range| range.len()).product::<usize>() * width;
             (part, Mutex::new(rest.split_off_mut(..len).expect("the slabs cover the map")))
         }));
-        let (failure, work) = (OnceLock::new(), count.saturating_mul(curves.samples() * job.code.cost));
+        let (failure, work) = (OnceLock::new(), count.saturating_mul(curves.samples() * assignment.code.cost));
         threads::split(slabs.len(), 1, work, self.choices.threads, &|numbers| {
-            let mut worker = Worker::new(&job);
+            let mut worker = Worker::new(&assignment);
             for (part, records) in slabs[numbers].iter().take_while(|_| failure.get().is_none()) {
                 let mut records = records.lock().unwrap_or_else(PoisonError::into_inner);
                 match worker.fit(part, &mut records) {
@@ -70,10 +70,16 @@ impl Fitter {
         failure.into_inner().map_or(Ok(()), Err)?;
         let table = ArrayD::from_shape_vec([&curves.shape[..], &[width]].concat(), numbers)
             .expect("there is a record for each curve");
-        let parameters = job.model.parameters.iter().map(|parameter| &parameter.name);
-        let names = parameters.chain(job.model.derived.iter().map(|(name, _)| name)).cloned().collect();
-        let variables = job.code.variables.iter().filter(|name| !name.starts_with('\0')).cloned().collect();
-        Ok(Fits { model: job.model.formula.clone(), names, parameters: job.model.parameters.len(), variables, table })
+        let parameters = assignment.model.parameters.iter().map(|parameter| &parameter.name);
+        let names = parameters.chain(assignment.model.derived.iter().map(|(name, _)| name)).cloned().collect();
+        let variables = assignment.code.variables.iter().filter(|name| !name.starts_with('\0')).cloned().collect();
+        Ok(Fits {
+            model: assignment.model.formula.clone(),
+            names,
+            parameters: assignment.model.parameters.len(),
+            variables,
+            table,
+        })
     }
 
     /// One of many fits in full, with its covariance, intervals and predictions. `data` is the curve at this index of the

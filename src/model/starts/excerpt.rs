@@ -5,7 +5,7 @@ use fastrand::Rng;
 use super::SEED;
 use super::sampling::Sampling;
 use crate::model::residuals::{Samples, Sequence};
-use crate::model::swarm::{Column, Slab};
+use crate::model::swarm::{PerCurve, Slab};
 
 /// A search sees all the rows of a curve with so many or fewer.
 pub const MOST_ROWS: usize = 512;
@@ -78,10 +78,10 @@ impl<'a, T: Copy + Into<f64>> Excerpt<'a, T> {
                 .iter()
                 .map(|column| taken(column))
                 .chain([targets])
-                .map(Column::shared)
+                .map(PerCurve::shared)
                 .collect(),
-            weights: samples.weights.map(taken).map(Column::shared),
-            ranges: ranges.map(|range| range.map(|end| Column::shared(vec![end]))).collect(),
+            weights: samples.weights.map(taken).map(PerCurve::shared),
+            ranges: ranges.map(|range| range.map(|end| PerCurve::shared(vec![end]))).collect(),
             curves: Vec::new(),
         };
         slab.survey(1);

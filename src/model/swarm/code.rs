@@ -19,22 +19,22 @@ const BY_CURVE: Axes = 0b01;
 const BY_SAMPLE_TOO: Axes = 0b11;
 
 /// The work that changes equally often.
-pub struct Stage {
+pub struct Pass {
     pub executable: Box<dyn Executable<f64>>,
     /// Among the columns, the parameters, and the outputs of the earlier stages.
     pub reads: Vec<usize>,
     pub outputs: usize,
 }
 
-pub struct Stages {
+pub struct Passes {
     /// These do not change along a curve.
-    pub early: Vec<Stage>,
+    pub early: Vec<Pass>,
     /// It gives the residual and its derivatives.
-    pub last: Stage,
+    pub last: Pass,
     cost: usize,
 }
 
-impl Stages {
+impl Passes {
     fn new(graph: &Graph, columns: usize, parameters: usize, options: &Options) -> Result<Self> {
         let mut slots = [vec![BY_SAMPLE_TOO; columns], vec![BY_CURVE; parameters]].concat();
         let whole = graph.with_shared_reciprocals().lower(Precision::F64).as_stage(columns, BY_SAMPLE_TOO);
@@ -43,7 +43,7 @@ impl Stages {
             let (reads, outputs) = (stage.slots(), stage.outputs.len());
             let stage = stage.bound(|slot| Read::Input(reads.partition_point(|&other| other < slot)));
             let code = backend::Code { graph: Graph::default(), program: stage.into_program(Precision::F64).into() };
-            Ok(Stage { executable: f64::compiler(Backend::Auto)?.compile(&code, options)?, reads, outputs })
+            Ok(Pass { executable: f64::compiler(Backend::Auto)?.compile(&code, options)?, reads, outputs })
         };
         let cost = last.items.iter().map(|item| item.cost(Precision::F64)).sum();
         Ok(Self { early: early.into_iter().map(compile).collect::<Result<_>>()?, last: compile(last)?, cost })
@@ -60,8 +60,8 @@ pub struct Code {
     pub parameters: usize,
     pub free: usize,
     /// The guards in a gradient are a third of its work, so they are used only where the bare one is NaN.
-    pub(super) bare: Stages,
-    pub(super) guarded: Stages,
+    pub(super) bare: Passes,
+    pub(super) guarded: Passes,
     /// For counts it gives the model in place of the residual, in which a small one would be lost.
     pub(super) gives_model: bool,
     /// Roughly, the vector instructions for one sample.
@@ -102,7 +102,7 @@ impl Code {
         if graph.outputs.len() > 1 + free {
             return Err(complex_model());
         }
-        let stages = |graph: &Graph| Stages::new(graph, variables.len() + 1, places.len(), &options);
+        let stages = |graph: &Graph| Passes::new(graph, variables.len() + 1, places.len(), &options);
         let bare = stages(&graph.with_bare_gradient(free)?)?;
         Ok(Self {
             cost: bare.cost + (free + 2) * (free + 3) / 2,

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::algebra::Point;
-use super::code::{Code, Stage, Stages};
+use super::code::{Code, Pass, Passes};
 use super::row::{LANES, Lanes, Row};
 use super::slab::Slab;
 use crate::engine::isa::with_vectors;
@@ -57,8 +57,8 @@ impl<'a> Evaluator<'a> {
 
     /// Forgets the last slab.
     pub fn begin(&mut self, slab: &Slab) {
-        let Code { parameters, bare: bare @ Stages { last, .. }, guarded, .. } = self.code;
-        let early_results = |stages: &Stages| stages.early.iter().map(|stage| stage.outputs).sum::<usize>();
+        let Code { parameters, bare: bare @ Passes { last, .. }, guarded, .. } = self.code;
+        let early_results = |stages: &Passes| stages.early.iter().map(|stage| stage.outputs).sum::<usize>();
         let longest = (TILE_ROWS / (last.reads.len() + last.outputs)).max(2 * FEWEST_ROWS);
         self.tile = slab.samples.div_ceil(slab.samples.div_ceil(longest)).next_multiple_of(FEWEST_ROWS);
         self.repeated.resize((parameters + early_results(bare).max(early_results(guarded))) * self.tile, Row::ZERO);
@@ -116,7 +116,7 @@ impl<'a> Evaluator<'a> {
         Ok(())
     }
 
-    fn pass(&mut self, stages: &Stages, point: &mut Point, weighing: Weighing) -> Result<()> {
+    fn pass(&mut self, stages: &Passes, point: &mut Point, weighing: Weighing) -> Result<()> {
         let (code, tile, samples) = (self.code, self.tile, self.root_weights.len());
         self.run_early_stages(stages, &point.values)?;
         // A weight of 1 changes no bit, so one lane's need for this pass does not show in the others.
@@ -164,7 +164,7 @@ impl<'a> Evaluator<'a> {
         Ok(())
     }
 
-    fn run_early_stages(&mut self, stages: &Stages, values: &[Row]) -> Result<()> {
+    fn run_early_stages(&mut self, stages: &Passes, values: &[Row]) -> Result<()> {
         let (code, tile, mut filled) = (self.code, self.tile, values.len());
         self.repeated.chunks_exact_mut(tile).zip(values).for_each(|(rows, &value)| rows[..FEWEST_ROWS].fill(value));
         for stage in &stages.early {
@@ -214,7 +214,7 @@ impl<'a> Evaluator<'a> {
 
 /// The slots after the columns, and the outputs, are each a tile apart.
 fn run(
-    stage: &Stage,
+    stage: &Pass,
     columns: &[Vec<Row>],
     part: Range<usize>,
     repeated: &[Row],

@@ -15,7 +15,7 @@ use evaluate::Evaluator;
 use outcome::Ends;
 pub use outcome::{End, Outcome};
 use row::{LANES, Lanes, Row};
-pub use slab::{Column, Slab};
+pub use slab::{PerCurve, Slab};
 
 use super::losses::Weighing;
 use super::rules::{self, Damping, Throttle, Verdict};
@@ -143,7 +143,7 @@ impl<'a> Swarm<'a> {
     ) -> Result<()> {
         let mut waiting = 0..tasks.curves.len();
         let has_own_ranges = !orders.pinned.is_empty() || slab.ranges.iter().flatten().any(|column| column.pitch > 0);
-        let is_bound = |column: &Column| column.values.iter().any(|end| end.is_finite());
+        let is_bound = |column: &PerCurve| column.values.iter().any(|end| end.is_finite());
         self.solver.has_bounds = has_own_ranges || slab.ranges.iter().flatten().any(is_bound);
         self.active = Lanes::default();
         if !waiting.is_empty() {

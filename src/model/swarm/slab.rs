@@ -4,13 +4,13 @@ use crate::model::residuals::Samples;
 
 /// For each curve so many numbers, or the same ones for all.
 #[derive(Clone, Default)]
-pub struct Column {
+pub struct PerCurve {
     pub values: Vec<f64>,
     /// From one curve's numbers to the next one's. It is 0 if they are shared.
     pub pitch: usize,
 }
 
-impl Column {
+impl PerCurve {
     pub fn shared(values: Vec<f64>) -> Self {
         Self { values, pitch: 0 }
     }
@@ -37,16 +37,16 @@ pub struct Slab {
     /// In each curve, missing ones included.
     pub samples: usize,
     /// The variables, and then the target.
-    pub columns: Vec<Column>,
-    pub weights: Option<Column>,
+    pub columns: Vec<PerCurve>,
+    pub weights: Option<PerCurve>,
     /// The two bounds of each free parameter.
-    pub ranges: Vec<[Column; 2]>,
+    pub ranges: Vec<[PerCurve; 2]>,
     pub curves: Vec<Curve>,
 }
 
 impl Slab {
     #[inline]
-    pub fn of<'a>(&self, column: &'a Column, curve: usize) -> &'a [f64] {
+    pub fn of<'a>(&self, column: &'a PerCurve, curve: usize) -> &'a [f64] {
         &column.values[curve * column.pitch..][..self.samples]
     }
 

@@ -8,8 +8,8 @@ use std::ops::Range;
 use ndarray::Array2;
 
 use super::Ending;
+use super::assignment::Assignment;
 use super::fits::Record;
-use super::job::Job;
 use crate::error::{ErrorKind, Result};
 use crate::model::robust::Scatter;
 use crate::model::rows::Rows;
@@ -48,7 +48,7 @@ impl Origin {
 }
 
 pub struct Worker<'a> {
-    job: &'a Job<'a>,
+    assignment: &'a Assignment<'a>,
     swarm: Swarm<'a>,
     slab: Slab,
     /// For each curve, in the code's order.
@@ -58,24 +58,24 @@ pub struct Worker<'a> {
 }
 
 impl<'a> Worker<'a> {
-    pub fn new(job: &'a Job<'a>) -> Self {
-        let swarm = Swarm::new(&job.code, job.curves.should_stop);
-        Self { job, swarm, slab: Slab::default(), starts: Vec::new(), needs_care: Vec::new() }
+    pub fn new(assignment: &'a Assignment<'a>) -> Self {
+        let swarm = Swarm::new(&assignment.code, assignment.curves.should_stop);
+        Self { assignment, swarm, slab: Slab::default(), starts: Vec::new(), needs_care: Vec::new() }
     }
 
     pub fn fit(&mut self, part: &[Range<usize>], records: &mut [f64]) -> Result<()> {
-        let job = self.job;
-        job.load(part, &mut self.slab, &mut self.starts)?;
+        let assignment = self.assignment;
+        assignment.load(part, &mut self.slab, &mut self.starts)?;
         let mut usable = Vec::with_capacity(self.slab.curves.len());
-        for (curve, numbers) in records.chunks_exact_mut(job.record_len()).enumerate() {
+        for (curve, numbers) in records.chunks_exact_mut(assignment.record_len()).enumerate() {
             let fault = self.fault(curve);
             Record::new(numbers).mark(fault.unwrap_or(Ending::BadStart));
             usable.extend(fault.is_none().then_some(curve));
         }
         self.needs_care.clear();
-        self.needs_care.resize(self.slab.curves.len(), !job.suits_swarm);
-        if !job.suits_swarm {
-            return usable.into_iter().try_for_each(|curve| self.fit_alone(curve, job.record(records, curve)));
+        self.needs_care.resize(self.slab.curves.len(), !assignment.suits_swarm);
+        if !assignment.suits_swarm {
+            return usable.into_iter().try_for_each(|curve| self.fit_alone(curve, assignment.record(records, curve)));
         }
         self.take_best_guesses(&usable)?;
         self.scale_to_starts(&usable)?;
@@ -87,10 +87,11 @@ impl<'a> Worker<'a> {
         };
         for orders in [quick, self.orders(Damping::Relative), self.orders(Damping::Marquardt)] {
             self.attempt(&unfinished, orders, Origin::Start, records)?;
-            unfinished.retain(|&curve| !self.needs_care[curve] && !job.record(records, curve).merit().is_converged);
+            unfinished
+                .retain(|&curve| !self.needs_care[curve] && !assignment.record(records, curve).merit().is_converged);
         }
         self.settle_scales(&usable, records)?;
-        match &job.searcher {
+        match &assignment.searcher {
             Some(searcher) => self.search_and_finish(searcher, &usable, records),
             None => self.finish(&usable, records),
         }
@@ -100,31 +101,31 @@ impl<'a> Worker<'a> {
     fn finish(&mut self, curves: &[usize], records: &mut [f64]) -> Result<()> {
         self.find_exact_errors(curves, records)?;
         let mut in_need = curves.iter().filter(|&&curve| self.needs_care[curve]);
-        in_need.try_for_each(|&curve| self.fit_alone(curve, self.job.record(records, curve)))
+        in_need.try_for_each(|&curve| self.fit_alone(curve, self.assignment.record(records, curve)))
     }
 
     /// From each curve's start.
     fn tasks(&self, curves: &[usize]) -> Tasks {
-        let mut starts = Vec::with_capacity(curves.len() * self.job.code.parameters);
+        let mut starts = Vec::with_capacity(curves.len() * self.assignment.code.parameters);
         curves.iter().for_each(|&curve| starts.extend_from_slice(self.start(curve)));
         Tasks { curves: curves.into(), starts }
     }
 
     #[inline]
     fn start_mut(&mut self, curve: usize) -> &mut [f64] {
-        &mut self.starts[curve * self.job.code.parameters..][..self.job.code.parameters]
+        &mut self.starts[curve * self.assignment.code.parameters..][..self.assignment.code.parameters]
     }
 
     #[inline]
     fn start(&self, curve: usize) -> &[f64] {
-        &self.starts[curve * self.job.code.parameters..][..self.job.code.parameters]
+        &self.starts[curve * self.assignment.code.parameters..][..self.assignment.code.parameters]
     }
 
     /// Why a curve cannot be fitted at all.
     #[inline]
     fn fault(&self, curve: usize) -> Option<Ending> {
-        let (sums, free) = (self.slab.curves[curve], self.job.code.free);
-        let is_of_counts = self.job.model.choices.weighing.loss == FitLoss::Poisson;
+        let (sums, free) = (self.slab.curves[curve], self.assignment.code.free);
+        let is_of_counts = self.assignment.model.choices.weighing.loss == FitLoss::Poisson;
         let is_inside = |(index, start): (usize, &f64)| {
             let [low, high] = if index < free { self.slab.range(curve, index) } else { [f64::MIN, f64::MAX] };
             low < high && (low..=high).contains(start) && start.is_finite()
@@ -141,7 +142,7 @@ impl<'a> Worker<'a> {
     }
 
     fn orders(&self, damping: Damping) -> Orders {
-        let choices = self.job.model.choices;
+        let choices = self.assignment.model.choices;
         Orders {
             damping,
             most_steps: choices.most_steps.min(MOST_STEPS),
@@ -153,7 +154,7 @@ impl<'a> Worker<'a> {
 
     /// Descends from each curve's start, and records the result if it is to replace the one that is there.
     fn attempt(&mut self, curves: &[usize], orders: Orders, origin: Origin, records: &mut [f64]) -> Result<()> {
-        let (job, tasks, mut failure) = (self.job, self.tasks(curves), Ok(()));
+        let (assignment, tasks, mut failure) = (self.assignment, self.tasks(curves), Ok(()));
         self.swarm.run(&self.slab, &tasks, orders, &mut |task, outcome| {
             let (curve, [first_pivot, pivot]) = (curves[task], outcome.weakest_pivots());
             let ending = match outcome.end {
@@ -170,19 +171,20 @@ impl<'a> Worker<'a> {
                 dof: outcome.dof(),
                 noise: 16.0 * outcome.reading.noise,
             };
-            let mut record = job.record(records, curve);
+            let mut record = assignment.record(records, curve);
             if origin.replaces(merit, record.merit()) {
                 let values = outcome.values(merit.is_converged && outcome.reading.is_within(SMALL));
-                job.code.places.iter().zip(values).for_each(|(&place, value)| record.values[place] = value);
+                assignment.code.places.iter().zip(values).for_each(|(&place, value)| record.values[place] = value);
                 record.summarise(ending, outcome.squares() / self.slab.curves[curve].total_weight, merit);
                 let may_be_saddle = origin == Origin::Start && merit.is_converged && outcome.has_unmoved();
                 let is_imprecise = first_pivot < SOUND_PIVOT && (pivot < SOUND_PIVOT || !merit.is_converged);
                 // A search may begin a parameter at a true value of zero, where it only looks inert.
-                let may_be_zero = job.searcher.is_some() && ending == Ending::Undetermined && pivot >= SOUND_PIVOT;
+                let may_be_zero =
+                    assignment.searcher.is_some() && ending == Ending::Undetermined && pivot >= SOUND_PIVOT;
                 self.needs_care[curve] =
                     may_be_zero || may_be_saddle || is_imprecise || (ending == Ending::Stalled && pivot >= SOUND_PIVOT);
-                let variance = Scatter::plain(job.model.is_absolute(), merit.chi2, merit.dof).variance;
-                job.record_errors(outcome, variance, &mut record).unwrap_or_else(|error| failure = Err(error));
+                let variance = Scatter::plain(assignment.model.is_absolute(), merit.chi2, merit.dof).variance;
+                assignment.record_errors(outcome, variance, &mut record).unwrap_or_else(|error| failure = Err(error));
             }
         })?;
         failure
@@ -190,39 +192,41 @@ impl<'a> Worker<'a> {
 
     /// The errors of any loss but least squares take one more pass, and those of a robust one take two.
     fn find_exact_errors(&mut self, curves: &[usize], records: &mut [f64]) -> Result<()> {
-        let (job, weighing, mut failure) = (self.job, self.job.model.choices.weighing, Ok(()));
+        let (assignment, weighing, mut failure) = (self.assignment, self.assignment.model.choices.weighing, Ok(()));
         if weighing.loss == FitLoss::Linear {
             return Ok(());
         }
-        let tasks = job.reached(curves, records, |record| record.merit().is_converged);
+        let tasks = assignment.reached(curves, records, |record| record.merit().is_converged);
         let variances = self.variances(&tasks, records)?;
         self.swarm.run(&self.slab, &tasks, Orders::evaluation(weighing.for_errors()), &mut |task, outcome| {
             let (curve, is_held) = (tasks.curves[task], |index| outcome.is_held(index));
-            let mut record = job.record(records, curve);
+            let mut record = assignment.record(records, curve);
             // Least squares may pull a parameter away from a bound that the loss presses it against.
-            let held = (0..job.code.free).filter(|&index| is_held(index)).count();
+            let held = (0..assignment.code.free).filter(|&index| is_held(index)).count();
             self.needs_care[curve] |= outcome.end == End::NotFinite
                 || outcome.weakest_pivots()[1] < LEAST_PIVOT
-                || outcome.reading.rows - record.merit().dof != (job.code.free - held) as f64;
-            job.record_errors(outcome, variances[task], &mut record).unwrap_or_else(|error| failure = Err(error));
+                || outcome.reading.rows - record.merit().dof != (assignment.code.free - held) as f64;
+            assignment
+                .record_errors(outcome, variances[task], &mut record)
+                .unwrap_or_else(|error| failure = Err(error));
         })?;
         failure
     }
 
     fn fit_alone(&self, curve: usize, mut record: Record) -> Result<()> {
-        let (job, slab, mut model) = (self.job, &self.slab, self.job.model.clone());
-        if (job.curves.should_stop)() {
+        let (assignment, slab, mut model) = (self.assignment, &self.slab, self.assignment.model.clone());
+        if (assignment.curves.should_stop)() {
             return Err(ErrorKind::Interrupted.into());
         }
         model.choices.threads = 1;
-        for (index, (&place, &start)) in job.code.places.iter().zip(self.start(curve)).enumerate() {
+        for (index, (&place, &start)) in assignment.code.places.iter().zip(self.start(curve)).enumerate() {
             let parameter = &mut model.parameters[place];
             parameter.start = start;
-            parameter.range = if index < job.code.free { slab.range(curve, index) } else { parameter.range };
+            parameter.range = if index < assignment.code.free { slab.range(curve, index) } else { parameter.range };
         }
-        let names = &job.curves.parts.names;
+        let names = &assignment.curves.parts.names;
         let fill = |mut columns: Vec<&mut [f64]>| {
-            let places = job.sources.iter().copied().chain(names.len()..);
+            let places = assignment.sources.iter().copied().chain(names.len()..);
             places
                 .zip(slab.columns.iter().chain(&slab.weights))
                 .for_each(|(place, column)| columns[place].copy_from_slice(slab.of(column, curve)));
@@ -230,11 +234,11 @@ impl<'a> Worker<'a> {
         };
         let data =
             Dataset::of(names.clone(), Rows::new(vec![slab.samples], names.len(), slab.weights.is_some(), fill)?)?;
-        let found = if job.suits_swarm {
+        let found = if assignment.suits_swarm {
             model.choices.most_steps = model.choices.most_steps.min(MOST_STEPS);
             model.fit_from_start(&data)
         } else {
-            model.fit_ordered(&data, Some(&job.guesses.separations))
+            model.fit_ordered(&data, Some(&assignment.guesses.separations))
         };
         let fit = match found {
             Err(error) if matches!(error.kind(), ErrorKind::OutOfMemory { .. }) => return Err(error),
@@ -251,7 +255,7 @@ impl<'a> Worker<'a> {
     }
 }
 
-impl Job<'_> {
+impl Assignment<'_> {
     #[inline]
     fn record<'a>(&self, records: &'a mut [f64], curve: usize) -> Record<'a> {
         Record::new(&mut records[curve * self.record_len()..][..self.record_len()])

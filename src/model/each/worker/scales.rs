@@ -10,13 +10,13 @@ use crate::model::swarm::Tasks;
 impl Worker<'_> {
     /// The loss, at this curve's scale.
     pub(super) fn weighing(&self, curve: usize) -> Weighing {
-        let weighing = self.job.model.choices.weighing;
+        let weighing = self.assignment.model.choices.weighing;
         Weighing { scale: weighing.scale * self.slab.curves[curve].loss_scale, ..weighing }
     }
 
     /// Takes each curve's scale from the residuals at its start.
     pub(super) fn scale_to_starts(&mut self, curves: &[usize]) -> Result<()> {
-        if self.job.model.choices.finds_scale {
+        if self.assignment.model.choices.finds_scale {
             let scales = self.scales(&self.tasks(curves))?;
             curves.iter().zip(scales).for_each(|(&curve, scale)| self.slab.curves[curve].loss_scale = scale);
         }
@@ -25,12 +25,12 @@ impl Worker<'_> {
 
     /// Finds each curve's scale and its fit in turns, as a lone fit does.
     pub(super) fn settle_scales(&mut self, curves: &[usize], records: &mut [f64]) -> Result<()> {
-        let (job, mut unsettled) = (self.job, curves.to_vec());
-        for turn in (1..robust::MOST_RESCALINGS).filter(|_| job.model.choices.finds_scale) {
+        let (assignment, mut unsettled) = (self.assignment, curves.to_vec());
+        for turn in (1..robust::MOST_RESCALINGS).filter(|_| assignment.model.choices.finds_scale) {
             unsettled.retain(|&curve| !self.needs_care[curve]);
-            let tasks = job.reached(&unsettled, records, |record| turn == 1 || record.merit().is_converged);
+            let tasks = assignment.reached(&unsettled, records, |record| turn == 1 || record.merit().is_converged);
             unsettled.clear();
-            let reached = tasks.curves.iter().zip(tasks.starts.chunks_exact(job.code.parameters.max(1)));
+            let reached = tasks.curves.iter().zip(tasks.starts.chunks_exact(assignment.code.parameters.max(1)));
             for ((&curve, values), scale) in reached.zip(self.scales(&tasks)?) {
                 if !robust::has_settled(self.slab.curves[curve].loss_scale, scale) {
                     self.slab.curves[curve].loss_scale = scale;
@@ -45,7 +45,7 @@ impl Worker<'_> {
 
     /// Fits these curves again from their starts, and keeps each result whose capped cost is clearly lower.
     pub(super) fn challenge_robustly(&mut self, curves: &[usize], records: &mut [f64]) -> Result<()> {
-        let (job, width) = (self.job, self.job.record_len());
+        let (assignment, width) = (self.assignment, self.assignment.record_len());
         let kept = Vec::from_iter(
             curves.iter().map(|&curve| (records[curve * width..][..width].to_vec(), self.needs_care[curve])),
         );
@@ -56,7 +56,7 @@ impl Worker<'_> {
             if !new.clearly_beats(old) {
                 records[curve * width..][..width].copy_from_slice(&record);
                 self.needs_care[curve] = needs_care;
-                let values = job.code.places.iter().map(|&place| record[place]);
+                let values = assignment.code.places.iter().map(|&place| record[place]);
                 self.start_mut(curve).iter_mut().zip(values).for_each(|(start, value)| *start = value);
             }
         }
@@ -64,21 +64,21 @@ impl Worker<'_> {
     }
 
     fn capped_merits(&mut self, curves: &[usize], records: &mut [f64]) -> Result<Vec<Merit>> {
-        let tasks = self.job.reached(curves, records, |_| true);
+        let tasks = self.assignment.reached(curves, records, |_| true);
         let scales = Vec::from_iter(tasks.curves.iter().map(|&curve| self.weighing(curve).scale));
         let mut costs = self.of_misses(&tasks, |task, misses| robust::capped_cost(misses, scales[task]))?.into_iter();
         let capped = |merit: Merit| Merit {
             chi2: merit.chi2.is_finite().then(|| costs.next()).flatten().unwrap_or(f64::INFINITY),
             ..merit
         };
-        Ok(curves.iter().map(|&curve| self.job.record(records, curve).merit()).map(capped).collect())
+        Ok(curves.iter().map(|&curve| self.assignment.record(records, curve).merit()).map(capped).collect())
     }
 
     /// For each task, the factor from the inverse of `JᵀJ` to the covariance. It starts where its curve's fit ended.
     pub(super) fn variances(&mut self, tasks: &Tasks, records: &mut [f64]) -> Result<Vec<f64>> {
-        let (job, is_absolute) = (self.job, self.job.model.is_absolute());
-        let merits = Vec::from_iter(tasks.curves.iter().map(|&curve| job.record(records, curve).merit()));
-        if !job.model.choices.weighing.loss.is_robust() {
+        let (assignment, is_absolute) = (self.assignment, self.assignment.model.is_absolute());
+        let merits = Vec::from_iter(tasks.curves.iter().map(|&curve| assignment.record(records, curve).merit()));
+        if !assignment.model.choices.weighing.loss.is_robust() {
             return Ok(merits
                 .iter()
                 .map(|merit| Scatter::plain(is_absolute, merit.chi2, merit.dof).variance)
@@ -91,7 +91,7 @@ impl Worker<'_> {
     }
 
     fn scales(&mut self, tasks: &Tasks) -> Result<Vec<f64>> {
-        let (loss, free) = (self.job.model.choices.weighing.loss, self.job.code.free);
+        let (loss, free) = (self.assignment.model.choices.weighing.loss, self.assignment.code.free);
         let magnitudes = Vec::from_iter(tasks.curves.iter().map(|&curve| self.slab.curves[curve].magnitude));
         self.of_misses(tasks, |task, misses| robust::scale(loss, misses, free, magnitudes[task]))
     }

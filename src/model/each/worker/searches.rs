@@ -4,12 +4,12 @@ use super::{Origin, Worker};
 use crate::error::Result;
 use crate::model::FitLoss;
 use crate::model::each::Ending;
+use crate::model::each::assignment::{Assignment, Guesses};
 use crate::model::each::fits::Record;
-use crate::model::each::job::{Guesses, Job};
 use crate::model::residuals::{Pattern, Sequence};
 use crate::model::rules::Damping;
 use crate::model::starts::{Candidate, Context, Effort, Excerpt, MOST_EXCERPTS, MOST_ROWS, Sampling, Searcher, Trials};
-use crate::model::swarm::{Column, Slab, Tasks};
+use crate::model::swarm::{PerCurve, Slab, Tasks};
 
 /// The curves that get a full search.
 const SEARCHED: usize = 5;
@@ -19,17 +19,19 @@ const ALIKE: f64 = 4.0;
 impl Worker<'_> {
     /// Searches on a few of so many curves, spread evenly.
     pub fn guesses(&mut self, count: usize) -> Result<Guesses> {
-        let (job, mut guesses) = (self.job, Guesses::default());
+        let (assignment, mut guesses) = (self.assignment, Guesses::default());
         // Lone fits search for themselves, and need to share only the order of their like terms.
-        let searcher =
-            job.searcher.as_ref().filter(|searcher| job.suits_swarm || !searcher.roles.like_terms.is_empty());
+        let searcher = assignment
+            .searcher
+            .as_ref()
+            .filter(|searcher| assignment.suits_swarm || !searcher.roles.like_terms.is_empty());
         let Some(searcher) = searcher else { return Ok(guesses) };
         let (mut costs, mut misfits, mut patterns, stretches) =
             (Vec::new(), Vec::new(), Vec::new(), SEARCHED.min(count));
         for stretch in 0..stretches {
             // The middle one, or the next that can be fitted.
             for number in ((2 * stretch + 1) * count / (2 * stretches)..(stretch + 1) * count / stretches).take(256) {
-                job.load(&job.curves.only(number), &mut self.slab, &mut self.starts)?;
+                assignment.load(&assignment.curves.only(number), &mut self.slab, &mut self.starts)?;
                 if self.fault(0).is_some() {
                     continue;
                 }
@@ -50,7 +52,7 @@ impl Worker<'_> {
                         })
                     };
                     let is_new = !(found.is_sound && guesses.starts.iter().any(is_near));
-                    if job.suits_swarm {
+                    if assignment.suits_swarm {
                         self.starts.copy_from_slice(&values);
                         let (cost, pattern) = self.appraisal()?;
                         costs.push(cost);
@@ -72,7 +74,7 @@ impl Worker<'_> {
 
     /// Fits the slab's only curve from its start. Gives its cost for each degree of freedom, and its residuals' pattern.
     fn appraisal(&mut self) -> Result<(f64, Pattern)> {
-        let (records, mut patterns) = (&mut vec![0.0; self.job.record_len()], [Pattern::NONE]);
+        let (records, mut patterns) = (&mut vec![0.0; self.assignment.record_len()], [Pattern::NONE]);
         Record::new(records).mark(Ending::BadStart);
         self.needs_care = vec![false];
         self.scale_to_starts(&[0])?;
@@ -83,9 +85,9 @@ impl Worker<'_> {
 
     /// Starts each curve from the guess that suits it best.
     pub(super) fn take_best_guesses(&mut self, curves: &[usize]) -> Result<()> {
-        let Job { searcher: Some(searcher), guesses, code, .. } = self.job else { return Ok(()) };
+        let Assignment { searcher: Some(searcher), guesses, code, .. } = self.assignment else { return Ok(()) };
         let mut least = vec![f64::INFINITY; self.slab.curves.len()];
-        let despiked = self.job.model.choices.weighing.loss.is_robust().then(|| self.despiked());
+        let despiked = self.assignment.model.choices.weighing.loss.is_robust().then(|| self.despiked());
         for guess in &guesses.starts {
             let mut tasks = self.tasks(curves);
             for (start, &curve) in tasks.starts.chunks_exact_mut(code.parameters).zip(curves) {
@@ -113,9 +115,9 @@ impl Worker<'_> {
     fn despiked(&self) -> Slab {
         let (slab, as_given) = (&self.slab, Sequence::AsGiven(self.slab.samples));
         let (places, mut sequences) = (Vec::from_iter(0..slab.samples), Vec::new());
-        let mut targets = Column { values: vec![0.0; slab.curves.len() * slab.samples], pitch: slab.samples };
+        let mut targets = PerCurve { values: vec![0.0; slab.curves.len() * slab.samples], pitch: slab.samples };
         for (curve, own) in targets.values.chunks_exact_mut(slab.samples).enumerate() {
-            let samples = slab.samples(curve, self.job.code.part);
+            let samples = slab.samples(curve, self.assignment.code.part);
             if curve == 0 || !slab.shares_variables() {
                 sequences = samples.sequences();
             }
@@ -143,10 +145,11 @@ impl Worker<'_> {
         curves: &[usize],
         records: &mut [f64],
     ) -> Result<()> {
-        let (job, mut patterns, mut changed) = (self.job, vec![Pattern::NONE; self.slab.curves.len()], curves.to_vec());
+        let (assignment, mut patterns, mut changed) =
+            (self.assignment, vec![Pattern::NONE; self.slab.curves.len()], curves.to_vec());
         for _ in 0..if self.slab.samples > MOST_ROWS { MOST_EXCERPTS } else { 1 } {
             self.find_patterns(&changed, records, &mut patterns)?;
-            if job.model.choices.weighing.loss.is_robust() {
+            if assignment.model.choices.weighing.loss.is_robust() {
                 self.find_exact_errors(&changed, records)?;
             }
             changed = self.search_where_poor(searcher, &changed, &patterns, records)?;
@@ -160,7 +163,7 @@ impl Worker<'_> {
         self.attempt(&twins, self.orders(Damping::Marquardt), Origin::Twin, records)?;
         self.finish(&twins, records)?;
         for &curve in curves.iter().filter(|&&curve| patterns[curve].is_far_from_random()) {
-            let mut record = job.record(records, curve);
+            let mut record = assignment.record(records, curve);
             if record.merit().is_converged && !searcher.roles.drawn().is_empty() {
                 record.doubt();
             }
@@ -169,7 +172,7 @@ impl Worker<'_> {
     }
 
     fn find_patterns(&mut self, curves: &[usize], records: &mut [f64], patterns: &mut [Pattern]) -> Result<()> {
-        let (tasks, part) = (self.job.reached(curves, records, |_| true), self.job.code.part);
+        let (tasks, part) = (self.assignment.reached(curves, records, |_| true), self.assignment.code.part);
         let weighings = Vec::from_iter(tasks.curves.iter().map(|&curve| self.weighing(curve)));
         let (slab, mut sequences) = (&self.slab, Vec::new());
         self.swarm.misses(slab, &tasks, &mut |task, misses| {
@@ -183,7 +186,7 @@ impl Worker<'_> {
 
     /// The rows of a curve that a search looks at, with those where these misses are striking.
     fn excerpt(&self, searcher: &Searcher, curve: usize, misses: Option<&[f64]>) -> (Slab, Vec<Sampling>) {
-        let (code, is_robust) = (&self.job.code, self.job.model.choices.weighing.loss.is_robust());
+        let (code, is_robust) = (&self.assignment.code, self.assignment.model.choices.weighing.loss.is_robust());
         let (samples, as_given) = (self.slab.samples(curve, code.part), Sequence::AsGiven(self.slab.samples));
         let sequences = samples.sequences();
         let all = Sequence::main(&sequences, &as_given);
@@ -204,17 +207,21 @@ impl Worker<'_> {
         patterns: &[Pattern],
         records: &mut [f64],
     ) -> Result<Vec<usize>> {
-        let (job, mut rivals, mut twins) = (self.job, Vec::new(), Vec::new());
+        let (assignment, mut rivals, mut twins) = (self.assignment, Vec::new(), Vec::new());
         // A pattern that most curves have is the model's fault, and no search would mend it.
-        let tolerated = Pattern::SUSPICIOUS.max(1.5 * job.guesses.usual_pattern);
-        let (mut reached, is_robust) = (Vec::new(), job.model.choices.weighing.loss.is_robust());
+        let tolerated = Pattern::SUSPICIOUS.max(1.5 * assignment.guesses.usual_pattern);
+        let (mut reached, is_robust) = (Vec::new(), assignment.model.choices.weighing.loss.is_robust());
         for &curve in curves {
-            let record = job.record(records, curve);
+            let record = assignment.record(records, curve);
             reached.clear();
-            reached.extend(job.code.places.iter().map(|&place| record.values[place]));
+            reached.extend(assignment.code.places.iter().map(|&place| record.values[place]));
             let negatives = searcher.twins.negative_magnitudes(&reached);
             let is_odd = negatives > 1
-                && job.guesses.starts.iter().all(|guess| searcher.twins.negative_magnitudes(guess) + 1 < negatives);
+                && assignment
+                    .guesses
+                    .starts
+                    .iter()
+                    .all(|guess| searcher.twins.negative_magnitudes(guess) + 1 < negatives);
             if patterns[curve].significance <= tolerated && !is_odd && self.is_convincing(searcher, curve, &record) {
                 continue;
             }
@@ -250,7 +257,7 @@ impl Worker<'_> {
 
     /// Whether the fit converged, has found more than noise, and is as near its curve as the searched ones are to theirs.
     fn is_convincing(&self, searcher: &Searcher, curve: usize, record: &Record) -> bool {
-        let Job { guesses, code, model, .. } = self.job;
+        let Assignment { guesses, code, model, .. } = self.assignment;
         let (merit, spare, exact) = (record.merit(), self.spare_rows(curve), 1e-20 * self.slab.curves[curve].magnitude);
         // A faint curve's cost may be low beside the others', and still high for its own noise. A deviance has no scale.
         let usual = match model.choices.weighing.loss {
@@ -267,22 +274,23 @@ impl Worker<'_> {
 
     /// Moves the start of each curve that has a plainer twin there, and says which.
     fn start_at_twins(&mut self, searcher: &Searcher, curves: &[usize], records: &mut [f64]) -> Result<Vec<usize>> {
-        let (job, slab) = (self.job, &self.slab);
+        let (assignment, slab) = (self.assignment, &self.slab);
         let own = |curve| {
             Vec::from_iter(
                 slab.samples(curve, None).variables.iter().map(|values| Sampling::new(values, searcher.has_waves())),
             )
         };
         let distinct = if slab.shares_variables() || !searcher.has_waves() { 1 } else { slab.curves.len() };
-        let (samplings, tasks) = (Vec::from_iter((0..distinct).map(own)), job.reached(curves, records, |_| true));
-        let (roles, separations, mut fits) = (&searcher.roles, &job.guesses.separations, Vec::new());
-        for (&curve, values) in tasks.curves.iter().zip(tasks.starts.chunks_exact(job.code.parameters)) {
+        let (samplings, tasks) =
+            (Vec::from_iter((0..distinct).map(own)), assignment.reached(curves, records, |_| true));
+        let (roles, separations, mut fits) = (&searcher.roles, &assignment.guesses.separations, Vec::new());
+        for (&curve, values) in tasks.curves.iter().zip(tasks.starts.chunks_exact(assignment.code.parameters)) {
             let (samplings, range) = (&samplings[curve.min(distinct - 1)][..], &|index| slab.range(curve, index));
             if searcher.twins.may_change(Context { roles, separations, samplings, range }, values) {
                 fits.push(Candidate { curve, samplings, values: values.into(), has_changed: false });
             }
         }
-        let (weighing, most_steps) = (job.model.choices.weighing, job.model.choices.most_steps);
+        let (weighing, most_steps) = (assignment.model.choices.weighing, assignment.model.choices.most_steps);
         searcher.twins.tidy(
             roles,
             &mut Trials { swarm: &mut self.swarm, slab, weighing, most_steps },
@@ -295,7 +303,7 @@ impl Worker<'_> {
     }
 
     fn spare_rows(&self, curve: usize) -> f64 {
-        (self.slab.curves[curve].rows - self.job.code.free).max(1) as f64
+        (self.slab.curves[curve].rows - self.assignment.code.free).max(1) as f64
     }
 }
 

@@ -13,7 +13,7 @@ use crate::model::bounds::{UNBOUNDED, default_start};
 use crate::model::parameters::Model;
 use crate::model::rows::Rows;
 use crate::model::starts::{MOST_PARAMETERS, Searcher, Separations};
-use crate::model::swarm::{Code, Column, Slab};
+use crate::model::swarm::{Code, PerCurve, Slab};
 use crate::model::{Dataset, Fitter, Weights};
 
 /// A longer curve fills the vectors by itself, and sixteen of them would overflow the cache.
@@ -33,7 +33,7 @@ pub struct Guesses {
     pub separations: Separations,
 }
 
-pub struct Job<'a> {
+pub struct Assignment<'a> {
     pub curves: &'a Curves<'a>,
     pub model: Model,
     pub code: Arc<Code>,
@@ -46,7 +46,7 @@ pub struct Job<'a> {
     pub sources: Vec<usize>,
 }
 
-impl<'a> Job<'a> {
+impl<'a> Assignment<'a> {
     pub fn new(fitter: &Fitter, curves: &'a Curves<'a>) -> Result<Self> {
         if curves.samples() == 0 {
             return Err(Error::usage("the curves have no samples"));
@@ -83,7 +83,7 @@ impl<'a> Job<'a> {
         let (Curves { parts, curve_shape, .. }, Code { places, free, .. }) = (self.curves, &*self.code);
         let count = part.iter().map(|range| range.len()).product();
         slab.samples = self.curves.samples();
-        slab.columns.resize_with(self.sources.len() + 1, Column::default);
+        slab.columns.resize_with(self.sources.len() + 1, PerCurve::default);
         for (view, column) in
             self.sources.iter().map(|&source| &parts.views[source]).chain([&parts.target]).zip(&mut slab.columns)
         {
@@ -103,7 +103,7 @@ impl<'a> Job<'a> {
         starts.resize(count * places.len(), 0.0);
         for (index, parameter) in places.iter().map(|&place| &self.model.parameters[place]).enumerate() {
             let setting = |wanted: Setting, otherwise: f64| {
-                let mut column = Column::shared(vec![otherwise]);
+                let mut column = PerCurve::shared(vec![otherwise]);
                 let given = self
                     .curves
                     .settings
@@ -127,7 +127,7 @@ impl<'a> Job<'a> {
     }
 
     /// The view has the map's axes, and then as many as `inner`.
-    fn copy(&self, view: &View, part: &[Range<usize>], inner: &[usize], column: &mut Column) -> Result<()> {
+    fn copy(&self, view: &View, part: &[Range<usize>], inner: &[usize], column: &mut PerCurve) -> Result<()> {
         let is_shared = view.shape().take(part.len()).all(|len| len == 1);
         let ranges = Vec::from_iter(
             part.iter()
