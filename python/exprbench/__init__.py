@@ -5,6 +5,7 @@ from ._compare import Comparison, compare
 from ._evaluate import NumExpr, evaluate, re_evaluate, validate
 from ._fit import Fit, Picture, Prediction
 from ._fits import Fits
+from ._jit import Jitted, jit
 from ._kernel import Kernel, load
 from ._lambdify import FallbackWarning, lambdify
 from ._models import FitWarning, Population, fit
@@ -16,6 +17,7 @@ __all__ = [
     "Fit",
     "FitWarning",
     "Fits",
+    "Jitted",
     "Kernel",
     "NumExpr",
     "Picture",
@@ -24,6 +26,7 @@ __all__ = [
     "compare",
     "evaluate",
     "fit",
+    "jit",
     "lambdify",
     "load",
     "re_evaluate",

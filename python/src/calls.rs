@@ -158,7 +158,13 @@ pub fn reduce<'py>(
         drop(views);
         Ok(result.array())
     }
-    let reduction = match name {
+    let reduction = reduction(name)?;
+    let masks: Vec<View> = masks.iter().map(Operand::view).collect();
+    broadcast!(program, operands, call => of(program, call.masked(&masks).map_err(raised)?, reduction, axis, keepdims))
+}
+
+pub fn reduction(name: &str) -> PyResult<Reduction> {
+    Ok(match name {
         "sum" => Reduction::Sum,
         "mean" => Reduction::Mean,
         "prod" => Reduction::Product,
@@ -167,9 +173,7 @@ pub fn reduce<'py>(
         "nanmin" => Reduction::NanMin,
         "nanmax" => Reduction::NanMax,
         _ => return Err(PyValueError::new_err(format!("unknown reduction `{name}`"))),
-    };
-    let masks: Vec<View> = masks.iter().map(Operand::view).collect();
-    broadcast!(program, operands, call => of(program, call.masked(&masks).map_err(raised)?, reduction, axis, keepdims))
+    })
 }
 
 /// What NumPy's `axis` means for so many dimensions.

@@ -16,6 +16,7 @@ mod pattern;
 mod predictions;
 mod program;
 mod results;
+mod trace;
 mod variables;
 
 #[pyo3::pymodule]
@@ -41,6 +42,8 @@ mod _core {
     use super::named::Named;
     #[pymodule_export]
     use super::program::Program;
+    #[pymodule_export]
+    use super::trace::{Jit, Term, Tracer};
     #[pymodule_export]
     use super::variables::look_up;
 

@@ -52,13 +52,15 @@ pub fn dtype_of(descriptor: &Bound<PyArrayDescr>) -> Option<Dtype> {
     Dtype::from_numpy(descriptor.kind(), descriptor.itemsize(), descriptor.is_native_byteorder() == Some(false))
 }
 
-/// Of a type that results have.
+/// In this machine's byte order.
 #[inline]
 pub fn descriptor(py: Python<'_>, dtype: Dtype) -> Bound<'_, PyArrayDescr> {
     macro_rules! among {
-        ($($type:ty),*) => {$(if dtype == Dtype::of::<$type>() { PyArrayDescr::of::<$type>(py) } else)* { unreachable!("no result is {dtype:?}") }};
+        ($($type:ty),*) => {$(if dtype == Dtype::of::<$type>() { PyArrayDescr::of::<$type>(py) } else)* {
+            PyArrayDescr::new(py, "float16").expect("it is the one other type")
+        }};
     }
-    among!(f64, f32, bool, Complex64, Complex32, i32, i64)
+    among!(f64, f32, bool, Complex64, Complex32, i32, i64, i8, i16, u8, u16, u32, u64)
 }
 
 fn start(array: &Bound<PyUntypedArray>) -> *mut u8 {

@@ -1,0 +1,99 @@
+"""Leaves the caller's objects as the plain function would have: with arrays in them, and no terms."""
+
+from __future__ import annotations
+
+import contextlib
+import types
+from collections import deque
+from typing import Any
+
+from .._core import Jit, Term
+
+# The walk looks at no more than these, so that its time does not grow with the caller's data.
+_MOST_DEPTH, _MOST_OBJECTS = 6, 20_000
+_INERT = (int, float, complex, str, bytes, type, types.ModuleType, types.BuiltinFunctionType, types.NoneType)
+
+
+def write_back(original: Any, before: Any, after: Any) -> None:
+    """Changes a list or a dict as its copy was changed. What other threads did to a dict meanwhile stays."""
+    if isinstance(original, list):
+        if len(before) != len(after) or any(old is not new for old, new in zip(before, after, strict=True)):
+            original[:] = after
+        return
+    for key in before.keys() - after.keys():
+        original.pop(key, None)
+    original.update({key: value for key, value in after.items() if key not in before or before[key] is not value})
+
+
+def release(result: Any, roots: tuple[Any, ...], copies: list[tuple[Any, Any]]) -> Any:
+    """Replaces the terms that the result, the function or its arguments hold. Any other term acts as its array."""
+    walk = _Walk(copies)
+    result = walk.real(result, 0)
+    for root in roots:
+        walk.real(root, 0)
+    return result
+
+
+class _Walk:
+    def __init__(self, copies: list[tuple[Any, Any]]) -> None:
+        # Each object is kept beside its replacement, so that its id is not reused.
+        self._seen = {id(copy): (copy, original) for copy, original in copies}
+
+    def real(self, value: Any, depth: int) -> Any:
+        kind = type(value)
+        if kind is Term:
+            array = value._array()
+            return value if array is None else array
+        if id(value) in self._seen:
+            return self._seen[id(value)][1]
+        if issubclass(kind, _INERT) or depth > _MOST_DEPTH or len(self._seen) > _MOST_OBJECTS:
+            return value
+        self._seen[id(value)] = (value, value)
+        if issubclass(kind, tuple):
+            self._seen[id(value)] = (value, self._tuple(value, depth + 1))
+        else:
+            self._update(value, depth + 1)
+        return self._seen[id(value)][1]
+
+    def _tuple(self, old: tuple[Any, ...], depth: int) -> tuple[Any, ...]:
+        items = [self.real(item, depth) for item in old[:_MOST_OBJECTS]]
+        if all(item is before for item, before in zip(items, old, strict=False)):
+            return old
+        return tuple.__new__(type(old), [*items, *old[_MOST_OBJECTS:]])
+
+    def _update(self, holder: Any, depth: int) -> None:
+        kind = type(holder)
+        if issubclass(kind, list | deque):
+            self._items(holder, range(len(holder))[-_MOST_OBJECTS:], depth)
+        elif issubclass(kind, dict):
+            self._items(holder, list(holder)[-_MOST_OBJECTS:], depth)
+        elif kind is types.FunctionType:
+            self._items(holder.__globals__, [n for n in holder.__code__.co_names if n in holder.__globals__], depth)
+            for cell in holder.__closure__ or ():
+                self._attributes(cell, ["cell_contents"], depth)
+        elif kind is types.MethodType or issubclass(kind, Jit):
+            self._attributes(holder, ["__self__", "__func__", "__wrapped__"], depth)
+        else:
+            slots = (name for base in kind.__mro__ for name, own in vars(base).items() if _is_slot(own))
+            self._attributes(holder, list(slots), depth)
+        if kind.__dictoffset__:
+            with contextlib.suppress(AttributeError):
+                own = object.__getattribute__(holder, "__dict__")
+                self._items(own, list(own), depth)
+
+    def _items(self, holder: Any, keys: Any, depth: int) -> None:
+        for key in keys:
+            old = holder[key]
+            if (new := self.real(old, depth)) is not old:
+                holder[key] = new
+
+    def _attributes(self, holder: Any, names: list[str], depth: int) -> None:
+        for name in names:
+            with contextlib.suppress(AttributeError, ValueError):
+                old = object.__getattribute__(holder, name)
+                if (new := self.real(old, depth)) is not old:
+                    object.__setattr__(holder, name, new)
+
+
+def _is_slot(attribute: object) -> bool:
+    return isinstance(attribute, types.MemberDescriptorType)

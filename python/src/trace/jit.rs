@@ -1,0 +1,92 @@
+//! A function that is traced each time that it is called.
+
+use std::sync::Arc;
+
+use exprbench::Backend;
+use pyo3::exceptions::PyNotImplementedError;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyFunction, PyTuple};
+use pyo3::{PyTraverseError, PyVisit};
+
+use super::host::Host;
+use super::scope::Plan;
+use super::{Note, Purpose, Term, Trace, arguments, call};
+use crate::error::raised;
+
+#[pyclass(frozen, subclass, module = "exprbench._core")]
+pub struct Jit {
+    pub function: Py<PyAny>,
+    backend: Backend,
+    purpose: Purpose,
+}
+
+#[pymethods]
+impl Jit {
+    #[new]
+    fn new(function: Bound<PyAny>, backend: &str, strict: bool) -> PyResult<Self> {
+        Host::load(function.py())?;
+        if let Ok(function) = function.cast_exact::<PyFunction>() {
+            Plan::of(function)?.prepare(function)?;
+        }
+        let purpose = if strict { Purpose::RunStrictly } else { Purpose::Run };
+        Ok(Self { function: function.unbind(), backend: backend.parse().map_err(raised)?, purpose })
+    }
+
+    #[pyo3(signature = (*arguments, **keywords))]
+    fn __call__<'py>(
+        &self,
+        arguments: &Bound<'py, PyTuple>,
+        keywords: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        // Within another traced function, it is one more helper.
+        if let Some(outer) = Term::trace_among(arguments).or_else(|| Term::trace_among(keywords?)) {
+            return call::follow(&outer, self.function.bind(arguments.py()), arguments, keywords);
+        }
+        let trace = Trace::new(self.backend, self.purpose);
+        let result = self.run(&trace, arguments, keywords)?;
+        trace.first_escape().map_or(Ok(result), |escape| Err(PyNotImplementedError::new_err(escape)))
+    }
+
+    /// What happened in a call, in order: whether it was a kernel or an escape, and its text.
+    fn _notes(&self, arguments: &Bound<PyTuple>, keywords: &Bound<PyDict>) -> PyResult<Vec<(bool, String)>> {
+        let trace = Trace::new(self.backend, Purpose::Explain);
+        self.run(&trace, arguments, Some(keywords))?;
+        let notes = std::mem::take(&mut trace.records().notes).into_iter().map(|note| match note {
+            Note::Kernel(text) => (true, text),
+            Note::Escape(text) => (false, text),
+        });
+        Ok(notes.collect())
+    }
+
+    fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
+        visit.call(&self.function)
+    }
+}
+
+impl Jit {
+    fn run<'py>(
+        &self,
+        trace: &Arc<Trace>,
+        arguments: &Bound<'py, PyTuple>,
+        keywords: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (py, function) = (arguments.py(), self.function.bind(arguments.py()));
+        let (terms, containers) = arguments::as_terms(trace, arguments, keywords)?;
+        let outcome = call::follow(trace, function, &terms.0, terms.1.as_ref());
+        drop(terms);
+        trace.close(py)?;
+        containers.write_back()?;
+        let outcome = outcome.and_then(|result| containers.real(&result));
+
+        // Each term holds the trace. Those that are left are in objects that outlive the call.
+        let kept = containers.kept();
+        if Arc::strong_count(trace) == 1 && kept.is_empty() {
+            return outcome;
+        }
+        let (release, roots) = (Host::get(py).release.bind(py), (function, arguments, keywords));
+        match outcome {
+            Ok(result) => release.call1((result, roots, kept)),
+            Err(error) => release.call1((error.value(py), roots, kept)).and(Err(error)),
+        }
+    }
+}

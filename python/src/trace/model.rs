@@ -1,0 +1,147 @@
+//! A function as the model of a fit. Its parameters are terms too, so that its graph can be differentiated.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use exprbench::Backend;
+use exprbench::nodes::{NodeList, Type};
+use numpy::PyUntypedArray;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyTuple};
+use rustc_hash::FxHashMap;
+
+use super::host::Host;
+use super::kernel::{Input, Listing};
+use super::layout::Layout;
+use super::memory::Memory;
+use super::operand::{Lazy, Operand};
+use super::scalar::{Number, Scalar};
+use super::value::{Kind, Value};
+use super::variable::Variable;
+use super::window::Window;
+use super::{Purpose, Stop, Term, Trace, arguments, call};
+use crate::error::raised;
+
+/// Where a parameter is among a function's arguments.
+pub enum Place {
+    Position(usize),
+    Keyword(String),
+}
+
+/// What an input of a model's nodes stands for.
+pub enum Source<'py> {
+    /// The parameter with this number.
+    Parameter(usize),
+    /// It broadcasts to the result's shape. An argument is that very object.
+    Array(Bound<'py, PyUntypedArray>),
+}
+
+/// One path through a function.
+pub struct Model<'py> {
+    /// The first output is the function's result. Each further one is a condition on which it branched.
+    pub nodes: NodeList,
+    pub inputs: Vec<Source<'py>>,
+    pub shape: Vec<usize>,
+    /// The answer that each condition was given.
+    pub answers: Vec<bool>,
+    /// Whether the function looked at its arrays' numbers, so that the nodes may hold for these numbers only.
+    pub has_seen_data: bool,
+}
+
+/// The conditions on parameters that a function has asked about, and the answers to give it.
+#[derive(Default)]
+pub struct Branches {
+    conditions: Vec<Arc<Value>>,
+    answers: Vec<bool>,
+}
+
+/// Calls the function once. The first conditions get the `forced` answers, and later ones their true ones.
+///
+/// The inner error is the cause for which there are no exact slopes. Nothing guards the data against the function's
+/// own writes, so the caller must check the model against the function.
+pub fn trace_model<'py>(
+    function: &Bound<'py, PyAny>,
+    arguments: &Bound<'py, PyTuple>,
+    keywords: Option<&Bound<'py, PyDict>>,
+    parameters: &[Place],
+    forced: &[bool],
+) -> PyResult<Result<Model<'py>, String>> {
+    let py = function.py();
+    Host::load(py)?;
+    let trace = Trace::new(Backend::Auto, Purpose::Model);
+    trace.records().branches.answers = forced.to_vec();
+    let ((arguments, keywords), _) = arguments::as_terms(&trace, arguments, keywords)?;
+    let (arguments, keywords) = (arguments.to_list(), keywords.unwrap_or_else(|| PyDict::new(py)));
+    for (number, place) in parameters.iter().enumerate() {
+        let (all, key) = match place {
+            Place::Position(position) => (arguments.as_any(), position.into_pyobject(py)?.into_any()),
+            Place::Keyword(name) => (keywords.as_any(), name.into_pyobject(py)?.into_any()),
+        };
+        let first = Scalar::new(Number::Real(all.get_item(&key)?.extract()?), Type::F64).expect("it is a float");
+        let value = Value::new(Type::F64, Layout::default(), Kind::Parameter(number, first));
+        all.set_item(key, Term::of(py, Variable::new(py, &trace, Lazy { value, mask: None })?)?)?;
+    }
+    let outcome = call::follow(&trace, function, &arguments.to_tuple(), Some(&keywords));
+    let result = outcome.map(|result| Operand::of(&trace, &result));
+    let was_open = trace.is_open.swap(false, Relaxed);
+    let result = match (result?, trace.first_escape()) {
+        (Err(Stop::Error(error)), _) => return Err(error),
+        (_, Some(cause)) => return Ok(Err(cause)),
+        _ if !was_open => return Ok(Err("it uses another library's arrays".into())),
+        (Ok(Operand::Array(Lazy { value, mask: None })), _) => value,
+        _ => return Ok(Err("its result is no array that depends on the parameters".into())),
+    };
+    trace.model_of(py, result).map(Ok)
+}
+
+impl Trace {
+    fn model_of<'py>(&self, py: Python<'py>, result: Arc<Value>) -> PyResult<Model<'py>> {
+        let Branches { conditions, mut answers } = std::mem::take(&mut self.records().branches);
+        answers.truncate(conditions.len());
+        let shape = result.layout.shape.to_vec();
+        let listing = Listing::of_model(&Vec::from_iter([result].into_iter().chain(conditions)));
+        let inputs = listing.inputs.iter().map(|input| match input {
+            Input::Array(memory) => memory.array(py).map(Source::Array),
+            Input::Parameter(number, _) => Ok(Source::Parameter(*number)),
+            Input::Scalar(_) => unreachable!("a model's scalars are constants"),
+        });
+        let (nodes, inputs) = (listing.list().map_err(raised)?, inputs.collect::<PyResult<_>>()?);
+        let has_seen_data = self.has_run_a_kernel() || self.has_shown_numbers.load(Relaxed);
+        Ok(Model { nodes, inputs, shape, answers, has_seen_data })
+    }
+
+    /// The answer to `if value:`, for a value of parameters alone.
+    pub fn branch(&self, py: Python, value: Arc<Value>) -> PyResult<bool> {
+        let condition = value.converted(Type::Bool);
+        let mut records = self.records();
+        let Branches { conditions, answers } = &mut records.branches;
+        let known = conditions.iter().position(|known| known.is_same_as(&condition));
+        let place = known.unwrap_or(conditions.len());
+        conditions.extend(known.is_none().then(|| Arc::clone(&condition)));
+        if let Some(&answer) = answers.get(place) {
+            return Ok(answer);
+        }
+        drop(records);
+        let truth = Memory::fresh(py, Type::Bool, &Layout::default(), None)?;
+        Listing::of(&[condition], self.backend).evaluate(py, &mut [truth.view_mut(py, true)])?;
+        let answer = truth.array(py)?.is_truthy()?;
+        self.records().branches.answers.push(answer);
+        Ok(answer)
+    }
+}
+
+/// A value that depends on parameters, with its numbers moved as `rearrange` moves those of an array.
+pub fn rearranged(value: &Arc<Value>, rearrange: &Bound<PyAny>) -> PyResult<Option<Arc<Value>>> {
+    let (py, whole) = (rearrange.py(), Window::whole(&value.layout.shape));
+    let moved = |memory: &Memory| PyResult::Ok(Memory::of(&rearrange.call1((memory.through(py, &whole).array(py)?,))?));
+    // A broadcast number shows the new shape, whether or not the value reads any array.
+    let probe = Memory::of(Host::get(py).zeros(py, &[], Type::Bool)?.as_any()).expect("it has one number");
+    let Some(probe) = moved(&probe)? else { return Ok(None) };
+    let layout = Layout::row_major(&probe.layout.shape);
+    let replace = &mut |part: &Arc<Value>| {
+        part.memory()
+            .map(|memory| PyResult::Ok(Value::stored(moved(&memory)?.expect("the probe was moved"))))
+            .transpose()
+    };
+    Ok(Some(value.rebuilt(&layout, &mut FxHashMap::default(), replace)?.copied(value.dtype, layout)))
+}
