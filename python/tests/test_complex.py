@@ -14,6 +14,7 @@ import exprbench as eb
 
 BOUND = 16
 UNARY = "sqrt exp expm1 log log1p log10 sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh arg sign"
+UNARY += " acot asec acsc acoth asech acsch"
 TRUTHS = {name: getattr(mpmath, name) for name in UNARY.split()} | {"abs": abs, "log2": lambda z: mpmath.log(z, 2)}
 
 
@@ -31,7 +32,11 @@ def spread(rng, dtype, count):
     )
     parts = rng.choice(sizes, (2, count)) * rng.choice([-1, 1], (2, count))
     circle = np.exp(1j * rng.uniform(-4, 4, count // 8))
-    return np.concatenate([parts[0] + 1j * parts[1], circle]).astype(dtype)
+    offsets = circle * np.exp2(rng.uniform(-info.nmant, 0, count // 8))
+    beside = rng.choice([1, -1, 1j, -1j], count // 8) + offsets
+    points = np.concatenate([parts[0] + 1j * parts[1], circle, beside]).astype(dtype)
+    # On a cut, mpmath knows no sign of a zero.
+    return points[(points.real != 0) & (points.imag != 0)]
 
 
 def worst_error(found, truth, *arguments):
@@ -61,7 +66,7 @@ def test_a_function_is_within_its_bound_over_the_whole_range(name, dtype):
 @pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
 @pytest.mark.parametrize("text", ["u*v", "u/v", "1/u", "u**2", "u**7", "u**-3", "u**1.5", "u**0.3", "u**40", "2**u"])
 def test_arithmetic_is_within_its_bound(text, dtype):
-    u, v = (spread(np.random.default_rng(seed), dtype, 300) for seed in (2, 3))
+    u, v = (spread(np.random.default_rng(seed), dtype, 300)[:360] for seed in (2, 3))
     if text == "2**u":
         u = u[abs(u) < 1e3]
         v = u
@@ -91,6 +96,33 @@ def test_the_sign_of_a_zero_picks_the_side_of_a_cut(name):
     assert_array_equal(np.signbit(found.view(float)), np.signbit(expected.view(float)))
 
 
+@pytest.mark.parametrize("name", "acot asec acsc acoth asech acsch".split())
+def test_an_inverse_of_the_reciprocal_is_the_limit_from_the_side_of_a_zero(name):
+    sizes, kernel = [-3.0, -0.5, 0.25, 3.0], eb.Kernel(f"{name}(z)")
+    for gap in (1e-30, -1e-30):
+        for beside, on in [((size, gap), (size, gap * 0)) for size in sizes]:
+            for order in (1, -1):
+                with mpmath.workdps(80):
+                    expected = complex(TRUTHS[name](mpmath.mpc(*beside[::order])))
+                assert_allclose(kernel(complex(*on[::order])), expected, 1e-14)
+
+
+@pytest.mark.parametrize(
+    "text",
+    "1j*x -1j*x*z x*1j*1j -z/x z/(1j*x) 1/z z**-1 (z - x)/(x*z) -z**4 z**-6 -conj(z)**10 (1j*x)**2+z 2-z*x".split(),
+)
+def test_arithmetic_gives_a_zero_the_sign_that_numpy_does(text):
+    z = np.array(
+        [complex(*pair) for size in (-4, 1.5) for zero in (0.0, -0.0) for pair in ((size, zero), (zero, size))]
+    )
+    variables = {"x": np.array([[-3.0], [2.5]]), "z": z}
+    found = eb.Kernel(text, variables=list(variables))(**variables)
+    expected = np.broadcast_to(eval(text, {"conj": np.conj}, variables), found.shape)
+    assert_allclose(found, expected, 1e-14)
+    for part in (np.real, np.imag):
+        assert_array_equal(np.signbit(part(found)), np.signbit(part(expected)))
+
+
 @pytest.mark.parametrize(
     ("text", "z", "expected"),
     [
@@ -114,7 +146,7 @@ def test_infinities_are_as_the_manual_says(text, z, expected):
 @pytest.mark.parametrize("backend", ["interpreter", "direct", "cranelift", "llvm"])
 @pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
 def test_backends_have_the_same_bits(backend, dtype):
-    u, v = (spread(np.random.default_rng(seed), dtype, 200) for seed in (5, 6))
+    u, v = (spread(np.random.default_rng(seed), dtype, 200)[:240] for seed in (5, 6))
     texts = ["u*v + u/v", "u**v", "asin(u) + tan(v)", "sqrt(u)*exp(v)*log(u)"]
     assert_array_equal(eb.Kernel(texts, backend=backend)(u, v), eb.Kernel(texts, backend="ndarray")(u, v))
 
@@ -157,7 +189,9 @@ def test_layouts_containers_and_sums():
 def test_gradients_by_real_parameters_match_differences(name):
     kernel = eb.Kernel(f"{name}((a + 0.3j*a**2)*z)", variables=["z", "a"], gradient=["a"])
     # The last makes the argument real, where the steps have kinks and the function has none.
-    z = np.array([0.4 + 0.2j, -1.3 + 0.7j, 2 - 1j, (1.8 if name == "acosh" else 0.8) / (0.9 + 0.243j)])
+    z = np.array(
+        [0.4 + 0.2j, -1.3 + 0.7j, 2 - 1j, (1.8 if name in ("acosh", "asec", "acsc", "acoth") else 0.8) / (0.9 + 0.243j)]
+    )
     assert_allclose(kernel(z, 0.9)[1], (kernel(z, 0.9 + 1e-6)[0] - kernel(z, 0.9 - 1e-6)[0]) / 2e-6, 1e-7, 1e-8)
 
 

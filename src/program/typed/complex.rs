@@ -1,7 +1,7 @@
 //! Functions of complex numbers, as pairs of real terms.
 //!
-//! A part that is a constant zero stays out of products and quotients. So `1j*w` costs nothing, and is not NaN for an
-//! infinite `w`.
+//! A part that is always zero stays out of products and quotients, so `1j*w` is not NaN for an infinite `w`. It still
+//! has the sign that NumPy's arithmetic would give it, which picks the side of a branch cut.
 
 use super::complex_formulas::{INPUTS, Recipe, recipe};
 use super::{Typer, Value};
@@ -43,18 +43,22 @@ impl Typer {
                 let hint = "compare `re(z)`, `im(z)` or `abs(z)`".to_owned();
                 return Err(Error::of_type("complex numbers have no order").with_hint(hint));
             }
-            Square | Cube | Inv | Exp10 | Rational | Radians | Degrees | NormalizedSinc | Positive | Zeros | Ones => {
+            Inv => self.reciprocal(z)?,
+            Square | Cube | Exp10 | Rational | Radians | Degrees | NormalizedSinc | Positive | Zeros | Ones => {
                 let Meaning::Shorthand(text) = function.row().meaning else { unreachable!("{function:?} is one") };
                 let value = self.splice(&template::graph(text), arguments)?;
                 self.pair(value)
             }
             Complex if arguments.iter().all(|argument| !matches!(argument, Value::Complex(_))) => [re, w[0]],
-            Conjugate => [re, self.graph.call(Neg, &[im])],
-            Neg => z.map(|part| self.graph.call(Neg, &[part])),
-            Add | Sub => [0, 1].map(|part| self.graph.call(function, &[z[part], w[part]])),
+            Conjugate => [re, self.negated(im)],
+            Neg => z.map(|part| self.negated(part)),
+            Add | Sub => [0, 1].map(|part| self.sum(function, z[part], w[part])),
             Mul => self.product(z, w),
-            Div if self.is_zero(w[1]) => z.map(|part| self.quotient(part, w[0])),
-            Div if self.is_zero(w[0]) => self.turned_back(z).map(|part| self.quotient(part, w[1])),
+            Div if self.is_zero(w[0]) || self.is_zero(w[1]) => self.quotient_by_one_part(z, w),
+            Exp => {
+                let z = [self.without_zeros(re), im];
+                self.by_recipe(Exp, arguments, z, z)?
+            }
             Pow => self.power(z, w)?,
             _ => self.by_recipe(function, arguments, z, w)?,
         };
@@ -67,10 +71,14 @@ impl Typer {
                 let value = self.pair_formula(text, z, w);
                 self.with_slopes(value, slopes, [z, w])
             }
-            Some(Recipe::Turned(other)) => {
-                let turned = [self.graph.call(Neg, &[z[1]]), z[0]];
+            Some(way @ (Recipe::Turned(other) | Recipe::TurnedOn(other))) => {
+                let turned = self.turned(z);
                 let value = self.by_recipe(other, &[], turned, turned)?;
-                Ok(if function == Cos { value } else { self.turned_back(value) })
+                Ok(match way {
+                    Recipe::TurnedOn(_) => self.turned(value),
+                    _ if function == Cos => value,
+                    _ => self.turned_back(value),
+                })
             }
             Some(Recipe::Derived(text)) => self.splice(&template::graph(text), arguments).map(|value| self.pair(value)),
             None => {
@@ -117,10 +125,6 @@ impl Typer {
         Ok([re, im])
     }
 
-    pub(super) fn is_zero(&self, term: Id<Term>) -> bool {
-        self.graph.value(term) == Some(0.0)
-    }
-
     fn truth(&mut self, value: Value) -> Value {
         if let Value::Complex(parts) = value { Value::Truth(self.graph.call(Or, &parts)) } else { value }
     }
@@ -142,33 +146,32 @@ impl Typer {
         }
     }
 
-    /// Times `-i`.
-    fn turned_back(&mut self, [re, im]: Pair) -> Pair {
-        [im, self.graph.call(Neg, &[re])]
+    /// Times `i`.
+    fn turned(&mut self, [re, im]: Pair) -> Pair {
+        [self.negated(im), re]
     }
 
-    fn quotient(&mut self, part: Id<Term>, divisor: Id<Term>) -> Id<Term> {
-        if self.is_zero(part) && self.graph.value(divisor).is_none() {
-            part
-        } else {
-            self.graph.call(Div, &[part, divisor])
-        }
+    /// Times `-i`.
+    fn turned_back(&mut self, [re, im]: Pair) -> Pair {
+        [im, self.negated(re)]
+    }
+
+    /// Smith's method, for a divisor whose other part is zero.
+    fn quotient_by_one_part(&mut self, z: Pair, [c, d]: Pair) -> Pair {
+        let (one, is_real) = (self.graph.constant(1.0), self.is_zero(d));
+        let (divisor, zero) = if is_real { (c, d) } else { (d, c) };
+        let ratio = self.times(zero, divisor);
+        let conjugate = if is_real { [one, self.negated(ratio)] } else { [ratio, self.negated(one)] };
+        self.product(z, conjugate).map(|part| match self.is_zero(part) && self.graph.value(divisor).is_none() {
+            true => self.times(part, divisor),
+            false => self.graph.call(Div, &[part, divisor]),
+        })
     }
 
     pub(super) fn product(&mut self, [a, b]: Pair, [c, d]: Pair) -> Pair {
-        [(Sub, [a, c], [b, d]), (Add, [a, d], [b, c])].map(|(function, first, second)| {
-            let vanishes = [first, second].map(|factors| factors.iter().any(|&factor| self.is_zero(factor)));
-            let is_constant = first.iter().chain(&second).all(|&factor| self.graph.value(factor).is_some());
-            if vanishes == [true; 2] && !is_constant {
-                return self.graph.constant(0.0);
-            }
-            // A zero keeps the sign that the full product would give it, which decides the side of a cut.
-            let terms = [(first, vanishes[0]), (second, vanishes[1])].map(|([x, y], vanishes)| match vanishes {
-                true if self.is_zero(x) => self.graph.call(FlipSign, &[x, y]),
-                true => self.graph.call(FlipSign, &[y, x]),
-                false => self.graph.call(Mul, &[x, y]),
-            });
-            self.graph.call(function, &terms)
+        [(Sub, [[a, c], [b, d]]), (Add, [[a, d], [b, c]])].map(|(function, factors)| {
+            let [first, second] = factors.map(|[x, y]| self.times(x, y));
+            self.sum(function, first, second)
         })
     }
 }

@@ -14,6 +14,8 @@ pub enum Recipe {
     Parts(&'static str, &'static [&'static str]),
     /// As `f(iz)`, and then `-i` times that if the function is odd.
     Turned(Function),
+    /// As `i*f(iz)`, for an odd function of the reciprocal.
+    TurnedOn(Function),
     /// As another complex formula.
     Derived(&'static str),
 }
@@ -29,16 +31,62 @@ macro_rules! root {
     };
 }
 
-/// `p + iq` is the root of the two given parts, and `r + is` that of `1 + z`. A huge `z` is first divided by four, which
-/// only takes `lost` off the logarithm that these functions then come to.
+/// Prepares an inverse function's argument: `below` is `1 - x`, and `above` is `1 + x`. A huge `z` is first divided by
+/// four, which only takes `lost` off the logarithm that these functions then come to.
+macro_rules! itself {
+    () => {
+        "is_far = max(abs(x), abs(y)) > huge/4; lost = where(is_far, log(4), 0);
+        x = where(is_far, x/4, x); y = where(is_far, y/4, y); below = 1 - x; above = 1 + x;"
+    };
+}
+
+/// The same, with `1/z` in the place of `z`. Near ±1 its rounding would swamp `below` and `above`, so they come from `z`.
+macro_rules! its_reciprocal {
+    () => {
+        "m = max(abs(x), abs(y)); is_far = m < tiny/eps; lost = where(m == 0, inf, where(is_far, -2*log(eps), 0));
+        k = where(is_far, 1/eps**2, 1); s = unit(clamp(m*k, tiny/eps, huge));
+        c = where(m == 0, flip_sign(2, x), clamp(x*k*s, -4, 4)); d = clamp(y*k*s, -4, 4);
+        n = fma(c, c, d*d); s = where(m == inf, 0, s); is_near = 0.25 < m < 4; square = fma(x, x, y*y);
+        below = where(is_near, fma(x, x - 1, y*y)/square, 1 - c/n*s);
+        above = where(is_near, fma(x, x + 1, y*y)/square, 1 + c/n*s);
+        x = c/n*s; y = -(d/n*s);"
+    };
+}
+
+/// `p + iq` is the root of the two given parts, and `r + is` that of `1 + z`.
 macro_rules! two_roots {
     ($re:literal, $im:literal) => {
         concat!(
-            "is_far = max(abs(x), abs(y)) > huge/4; lost = where(is_far, log(4), 0);
-            x = where(is_far, x/4, x); y = where(is_far, y/4, y);",
             concat!("a = ", $re, "; b = ", $im, ";", root!(), "p = root_re; q = root_im;"),
-            concat!("a = 1 + x; b = y;", root!(), "r = root_re; s = root_im;"),
+            concat!("a = above; b = y;", root!(), "r = root_re; s = root_im;"),
         )
+    };
+}
+
+macro_rules! asin {
+    () => {
+        concat!(two_roots!("below", "-y"), "atan2(x, p*r - q*s); flip_sign(abs(asinh(p*s - q*r)) + lost, y)")
+    };
+}
+
+macro_rules! acos {
+    () => {
+        concat!(two_roots!("below", "-y"), "2*atan2(p, r); flip_sign(abs(asinh(r*q - s*p)) + lost, -y)")
+    };
+}
+
+macro_rules! acosh {
+    () => {
+        concat!(two_roots!("-below", "y"), "asinh(p*r + q*s) + lost; 2*atan2(q, r)")
+    };
+}
+
+/// The first output is the real part of both `atanh` and `acoth`. `h` is half the modulus.
+macro_rules! real_of_atanh {
+    () => {
+        "a = abs(x); h = hypot(x/2, y/2); is_far = h > 1/eps;
+        near = where(a == 1 and abs(y) < eps, (log(2) - log(abs(y)))/2, log1p(4*a/fma(1 - a, 1 - a, y*y))/4);
+        flip_sign(where(is_far, min(a, huge)/4/h/h, near), x);"
     };
 }
 
@@ -71,23 +119,24 @@ macro_rules! hyperbolic {
 pub const EXP: &str = concat!(exponential!(), "exp_re; exp_im");
 
 /// The divisor is scaled to between 2 and 4. That factor is applied to the dividend as far as it enlarges it, so that a
-/// subnormal keeps its digits, and the rest of it comes last, so that nothing overflows early.
+/// subnormal keeps its digits, and the rest of it comes last, so that nothing overflows early. The sign of the divisor's
+/// larger part comes last too, which gives a zero the sign that it has in Smith's method, and so in NumPy.
 const QUOTIENT: &str = "
-    m = max(abs(u), abs(v)); s = unit(where(m == 0, 1, min(max(m, tiny), huge)));
-    c = clamp(u*s, -4, 4); d = clamp(v*s, -4, 4); r = 1/max(fma(c, c, d*d), tiny);
+    larger = where(abs(u) < abs(v), v, u); m = abs(larger); s = unit(where(m == 0, 1, min(max(m, tiny), huge)));
+    c = clamp(u*flip_sign(s, larger), -4, 4); d = clamp(v*flip_sign(s, larger), -4, 4); r = 1/max(fma(c, c, d*d), tiny);
     p = where(m == 0, inf, c*r); q = d*r;
-    before = max(s/8, 1); after = where(m == inf, 0, min(s, 8)); a = x*before; b = y*before;
+    before = max(s/8, 1); after = flip_sign(where(m == inf, 0, min(s, 8)), larger); a = x*before; b = y*before;
     fma(a, p, b*q)*after; fma(b, p, -(a*q))*after";
 
 const TANH: &str = "
     t = tan(y); b = fma(t, t, 1); is_far = abs(x) > 2 - log(eps)/2; s = sinh(where(is_far, 1, x)); d = fma(b, s*s, 1);
     where(is_far, flip_sign(1, x), b*sqrt(fma(s, s, 1))*s/d); where(is_far, 4*t/b*exp(-2*abs(x)), t/d)";
 
-const ATANH: &str = "
-    a = abs(x); h = hypot(x/2, y/2); is_far = h > 1/eps;
-    near = where(a == 1 and abs(y) < eps, (log(2) - log(abs(y)))/2, log1p(4*a/fma(1 - a, 1 - a, y*y))/4);
-    flip_sign(where(is_far, min(a, huge)/4/h/h, near), x);
-    where(is_far, flip_sign(pi/2, y), atan2(2*y, fma(1 - a, 1 + a, -(y*y)))/2)";
+const ATANH: &str =
+    concat!(real_of_atanh!(), "where(is_far, flip_sign(pi/2, y), atan2(2*y, fma(1 - a, 1 + a, -(y*y)))/2)");
+
+const ACOTH: &str =
+    concat!(real_of_atanh!(), "-where(is_far, clamp(y, -huge, huge)/4/h/h, atan2(2*y, fma(a - 1, a + 1, y*y))/2)");
 
 /// The modulus is scaled first, as it may overflow or be subnormal.
 const SIGN: &str = "
@@ -95,7 +144,7 @@ const SIGN: &str = "
     x*s/h; y*s/h";
 
 pub fn recipe(function: Function) -> Option<Recipe> {
-    use Recipe::{Derived, Parts, Turned};
+    use Recipe::{Derived, Parts, Turned, TurnedOn};
     Some(match function {
         Div => Parts(QUOTIENT, &["1/y", "-f/y"]),
         Sqrt => Parts(concat!("a = x; b = y;", root!(), "root_re; root_im"), &["0.5/f"]),
@@ -116,19 +165,14 @@ pub fn recipe(function: Function) -> Option<Recipe> {
         Sinh => Parts(concat!(hyperbolic!(), "s*cos(y)*h; where(y == 0, y, c*sin(y)*h)"), &["cosh(x)"]),
         Cosh => Parts(concat!(hyperbolic!(), "c*cos(y)*h; where(y == 0, flip_sign(y, x), s*sin(y)*h)"), &["sinh(x)"]),
         Tanh => Parts(TANH, &["sech(x)**2"]),
-        Asin => Parts(
-            concat!(two_roots!("1 - x", "-y"), "atan2(x, p*r - q*s); flip_sign(abs(asinh(p*s - q*r)) + lost, y)"),
-            &["1/(sqrt(1 - x)*sqrt(1 + x))"],
-        ),
-        Acos => Parts(
-            concat!(two_roots!("1 - x", "-y"), "2*atan2(p, r); flip_sign(abs(asinh(r*q - s*p)) + lost, -y)"),
-            &["-1/(sqrt(1 - x)*sqrt(1 + x))"],
-        ),
-        Acosh => Parts(
-            concat!(two_roots!("x - 1", "y"), "asinh(p*r + q*s) + lost; 2*atan2(q, r)"),
-            &["1/(sqrt(x - 1)*sqrt(x + 1))"],
-        ),
+        Asin => Parts(concat!(itself!(), asin!()), &["1/(sqrt(1 - x)*sqrt(1 + x))"]),
+        Acos => Parts(concat!(itself!(), acos!()), &["-1/(sqrt(1 - x)*sqrt(1 + x))"]),
+        Acosh => Parts(concat!(itself!(), acosh!()), &["1/(sqrt(x - 1)*sqrt(x + 1))"]),
         Atanh => Parts(ATANH, &["1/((1 - x)*(1 + x))"]),
+        Acsc => Parts(concat!(its_reciprocal!(), asin!()), &["-1/(x*sqrt((x - 1)/x))/(x*sqrt((x + 1)/x))"]),
+        Asec => Parts(concat!(its_reciprocal!(), acos!()), &["1/(x*sqrt((x - 1)/x))/(x*sqrt((x + 1)/x))"]),
+        Asech => Parts(concat!(its_reciprocal!(), acosh!()), &["-1/(x*sqrt(-((x - 1)/x)))/(x*sqrt((x + 1)/x))"]),
+        Acoth => Parts(ACOTH, &["1/((1 - x)*(1 + x))"]),
         // The gradient of these goes through their parts.
         Sign => Parts(SIGN, &[]),
         Wofz => Parts("faddeeva_re(x, y); faddeeva_im(x, y)", &[]),
@@ -140,6 +184,8 @@ pub fn recipe(function: Function) -> Option<Recipe> {
         Tan => Turned(Tanh),
         Asinh => Turned(Asin),
         Atan => Turned(Atanh),
+        Acot => TurnedOn(Acoth),
+        Acsch => TurnedOn(Acsc),
 
         Log2 => Derived("log(x)/log(2)"),
         Log10 => Derived("log(x)/log(10)"),
@@ -152,12 +198,6 @@ pub fn recipe(function: Function) -> Option<Recipe> {
         Coth => Derived("1/tanh(x)"),
         Sech => Derived("1/cosh(x)"),
         Csch => Derived("1/sinh(x)"),
-        Acot => Derived("atan(1/x)"),
-        Asec => Derived("acos(1/x)"),
-        Acsc => Derived("asin(1/x)"),
-        Acoth => Derived("atanh(1/x)"),
-        Asech => Derived("acosh(1/x)"),
-        Acsch => Derived("asinh(1/x)"),
         Sinc => Derived("where(x == 0, 1, sin(x)/x)"),
         Expit => Derived("1/(1 + exp(-x))"),
         _ => return None,

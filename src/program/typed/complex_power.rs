@@ -37,11 +37,14 @@ impl Typer {
             Some(0.5) => "sqrt(x)",
             Some(1.5) => "x*sqrt(x)",
             Some(-0.5) => "1/sqrt(x)",
-            Some(-1.0) => "1/x",
+            Some(-1.0) => return self.reciprocal(z),
             Some(-2.0) => "(1/x)**2",
             Some(-3.0) => "(1/x)**3",
-            _ => {
-                let value = self.any_power(z, w);
+            exponent => {
+                let mut value = self.any_power(z, w);
+                if let Some(whole) = exponent.filter(|exponent| exponent.fract() == 0.0 && exponent.abs() < 100.0) {
+                    value = self.exact_on_axes(value, z, whole)?;
+                }
                 return self.with_slopes(
                     value,
                     &["where(y == 0, 0, y*x**(y - 1))", "where(f == 0, 0, f*log(x))"],
@@ -52,13 +55,34 @@ impl Typer {
         self.splice(&template::graph(formula), &[Value::Complex(z)]).map(|value| self.pair(value))
     }
 
+    /// As in NumPy, a part that is zero has the sign of the limit, which it need not have in a quotient.
+    pub(super) fn reciprocal(&mut self, z: Pair) -> Result<Pair> {
+        let quotient = self.splice(&template::graph("1/x"), &[Value::Complex(z)])?;
+        let quotient = self.pair(quotient);
+        let value = self.pair_formula("flip_sign(abs(x), u); flip_sign(abs(y), -v)", quotient, z);
+        self.with_slopes(value, &["-f*f"], [z, z])
+    }
+
+    /// The products are NumPy's, as their order decides the sign of a part that is zero.
     fn multiplied_out(&mut self, z: Pair, exponent: u32) -> Pair {
-        if exponent == 1 {
-            return z;
+        let one = self.number(1.0);
+        let (mut power, mut square) = ((exponent > 3).then(|| self.pair(one)), z);
+        for bit in 0..=exponent.ilog2() {
+            if exponent >> bit & 1 == 1 {
+                power = Some(power.map_or(square, |power| self.product(power, square)));
+            }
+            square = self.product(square, square);
         }
-        let root = self.multiplied_out(z, exponent / 2);
-        let square = self.product(root, root);
-        if exponent % 2 == 1 { self.product(square, z) } else { square }
+        power.expect("the exponent has a bit")
+    }
+
+    /// A whole power of a point on an axis lies on one too. NumPy multiplies it out, and so has a zero with a sign.
+    fn exact_on_axes(&mut self, power: Pair, z: Pair, exponent: f64) -> Result<Pair> {
+        let direction = self.pair_formula("flip_sign(x != 0, x); flip_sign(y != 0, y)", z, z);
+        let direction = Value::Complex(self.multiplied_out(direction, exponent.abs() as u32));
+        let direction = self.splice(&template::graph(if exponent < 0.0 { "1/x" } else { "x" }), &[direction])?;
+        let (direction, text) = (self.pair(direction), "where((x == 0 or y == 0) and z == 0, z, f)");
+        Ok([0, 1].map(|part| self.graph.formula(text, &[z[0], z[1], direction[part], power[part]])))
     }
 
     fn any_power(&mut self, z: Pair, w @ [c, d]: Pair) -> Pair {

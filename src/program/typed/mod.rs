@@ -6,6 +6,7 @@
 mod complex;
 mod complex_formulas;
 mod complex_power;
+mod complex_zeros;
 mod exact;
 mod integer;
 pub mod numexpr;
