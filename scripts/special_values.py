@@ -82,9 +82,15 @@ def digamma(x: Any) -> Any:
     return mp.digamma(x) if x > 0 else mp.digamma(1 - x) - mp.pi * mp.cospi(x) / mp.sinpi(x)
 
 
+def lower_gamma(a: Any, x: Any) -> Any:
+    return x**a / a * mp.hyp1f1(a, a + 1, -x)
+
+
 ANY = [sizes(), sizes(sign=-1), between(0, 40), between(0, -40)]
 GAMMAS = [sizes(), sizes(highest=50, sign=-1), between(0, 172), between(0, -180), beside_poles]
 PLANE = [between(0, 30), between(0, -8), sizes(-60, 60), sizes(sign=-1)]
+SHAPES = [between(0, 400), between(0, 5), between(0, -30)]
+ENDS = [between(0, 3), between(0, 2_000), sizes(-100, 0)]
 # Over their whole ranges.
 VECTOR = [
     Case("gamma(x)", mp.gamma, [sizes(highest=7), sizes(highest=7, sign=-1), *GAMMAS[2:]]),
@@ -133,6 +139,9 @@ CALLED = [
         for kind, orders in [("j", [5]), ("y", [0, 1, 5]), ("i", [5]), ("k", [0, 1, 5])]
         for order in orders
     ),
+    Case("lowergamma(x, y)", lower_gamma, SHAPES, ENDS),
+    Case("uppergamma(x, y)", mp.gammainc, SHAPES, ENDS),
+    Case("expint(x, y)", mp.expint, [between(0, 50)], ENDS),
 ]
 
 

@@ -108,7 +108,9 @@ impl Function {
             || Self::ALL.iter().chain(Self::INTERNAL).nth(z as usize).map(|function| &function.row().meaning);
         match op {
             Op::Betainc => (Self::Betainc.core().exact)(operands),
-            Op::BetaincSlope => (Self::BetaincSlope.core().exact)(operands),
+            Op::BetaTail => (Self::BetaTail.core().exact)(operands),
+            Op::BetaincByA => (Self::BetaincByA.core().exact)(operands),
+            Op::BetaincByB => (Self::BetaincByB.core().exact)(operands),
             _ if let Some(Meaning::Core(core)) = numbered() => (core.exact)([x, y, x]),
             _ => f64::NAN,
         }

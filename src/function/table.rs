@@ -3,7 +3,7 @@
 use super::Bound::{Rounded, Ulps};
 use super::Slope::{ByPrecision, Flat, Is, Passes, Times};
 use super::exact::{self, bits, lane, truth};
-use super::special::{self as scalar, BY_ONE, DIGAMMA_SIZE, FADDEEVA_SIZE, RELATIVE};
+use super::special::{self as scalar, BY_ONE, DIGAMMA_SIZE, FADDEEVA_SIZE, RELATIVE, binomial, incomplete};
 use super::{Bound, Core, Lowering, Meaning, Row, Slope};
 use crate::math::Op;
 
@@ -52,6 +52,12 @@ macro_rules! faddeeva_slope {
         )
     };
 }
+
+const BETAINC_SLOPES: &[Slope] = &[
+    Is("betainc_by_a(x, y, z)"),
+    Is("betainc_by_b(x, y, z)"),
+    Is("exp(xlogy(x - 1, z) + xlog1py(y - 1, -z) - betaln(x, y))"),
+];
 
 const fn short(formula: &'static str) -> Meaning {
     Meaning::Shorthand(formula)
@@ -218,18 +224,20 @@ functions! {
     Gammaincc ["gammaincc"] 2..=2 => special(|[x, y, _]| xsf::gammaincc(x, y),
         &[Is("-gammainc_slope(x, y)"), Is("-exp(xlogy(x - 1, y) - y - gammaln(x))")]);
     // SymPy's are not regularized, and its beta functions have both ends.
-    LowerGamma ["lowergamma"] 2..=2 => short("gamma(x)*gammainc(x, y)");
-    UpperGamma ["uppergamma"] 2..=2 => short("gamma(x)*gammaincc(x, y)");
-    Betainc ["betainc"] 3..=3 => native(Op::Betainc, Rounded, |[x, y, z]| xsf::betainc(x, y, z),
-        &[Is("betainc_slope(x, y, z)"), Is("-betainc_slope(y, x, 1 - z)"), Is("exp(xlogy(x - 1, z) + xlog1py(y - 1, -z) - betaln(x, y))")]);
+    LowerGamma ["lowergamma"] 2..=2 => special(|[x, y, _]| incomplete::lower_gamma(x, y),
+        &[Is("lowergamma_slope(x, y)"), Is("exp(xlogy(x - 1, y) - y)")]);
+    UpperGamma ["uppergamma"] 2..=2 => special(|[x, y, _]| incomplete::upper_gamma(x, y),
+        &[Is("uppergamma_slope(x, y)"), Is("-exp(xlogy(x - 1, y) - y)")]);
+    Betainc ["betainc"] 3..=3 => native(Op::Betainc, Rounded, |[x, y, z]| xsf::betainc(x, y, z), BETAINC_SLOPES);
     BetaBetween ["betainc"] 4..=4 => short("beta(x, y)*betainc_regularized(x, y, z, f)");
-    BetaincBetween ["betainc_regularized"] 4..=4 => short("betainc(x, y, f) - betainc(x, y, z)");
+    BetaincBetween ["betainc_regularized"] 4..=4 => short("low = beta_tail(x, y, z); high = beta_tail(x, y, f);
+        (high - low) + (where(signbit(high), 1, 0) - where(signbit(low), 1, 0))");
     Betaln ["betaln"] 2..=2 => special(|[x, y, _]| xsf::betaln(x, y),
         &[Is("-digamma_rise(x, y)"), Is("-digamma_rise(y, x)")]);
     Beta ["beta"] 2..=2 => special(|[x, y, _]| xsf::beta(x, y),
         &[Is("-f*digamma_rise(x, y)"), Is("-f*digamma_rise(y, x)")]);
-    Binomial ["binomial", "binom"] 2..=2 => special(|[x, y, _]| xsf::binom(x, y),
-        &[Is("-f*digamma_rise(x + 1, -y)"), Is("f*(digamma(x - y + 1) - digamma(y + 1))")]);
+    Binomial ["binomial", "binom"] 2..=2 => special(|[x, y, _]| binomial::binomial(x, y),
+        &[Is("binomial_by_total(x, y)"), Is("binomial_by_chosen(x, y)")]);
     // SciPy's two that count, and so give 0 where there is nothing to count.
     Comb ["comb"] 2..=2 => short("where(y < 0 or x < y, 0, binomial(x, y))");
     FactorialOrZero ["factorial_or_zero"] 1..=1 => short("where(x < 0, 0, factorial(x))");
@@ -252,8 +260,8 @@ functions! {
     Ellipe ["ellipe", "elliptic_e"] 1..=1 => special(|[x, ..]| xsf::ellipe(x), &[Is("-carlson_d(1 - x, 1)/6")]);
     Exp1 ["exp1", "E1"] 1..=1 => special(|[x, ..]| xsf::exp1(x), &[Is("-exp(-x)/x")]);
     Expi ["expi", "Ei"] 1..=1 => special(|[x, ..]| xsf::expi(x), &[Is("exp(x)/x")]);
-    Expn ["expn", "expint"] 2..=2 => special(|[x, y, _]| scalar::of_whole_order(x, |order| xsf::expn(order, y)),
-        &[Flat, Is("where(x == 0, -f - f/y, -expn(abs(x - 1), y))")]);
+    Expn ["expn", "expint"] 2..=2 => special(|[x, y, _]| incomplete::exponential_integral(x, y),
+        &[Is("expn_slope(x, y)"), Is("-expn(x - 1, y)")]);
     AiryAi ["airyai"] 1..=1 => special(|[x, ..]| xsf::airy(x)[0], &[Is("airyaiprime(x)")]);
     AiryAiPrime ["airyaiprime"] 1..=1 => special(|[x, ..]| xsf::airy(x)[1], &[Is("x*airyai(x)")]);
     AiryBi ["airybi"] 1..=1 => special(|[x, ..]| xsf::airy(x)[2], &[Is("airybiprime(x)")]);
@@ -287,9 +295,9 @@ functions! {
         where(abs(x) > 4*far, series, where(x == 0, 0.5, i0e(x) - f/x - sign(x)*f))")]);
     BesselK0 ["besselk0"] 1..=1 => short("besselk(0, x)");
     BesselK1 ["besselk1"] 1..=1 => short("besselk(1, x)");
-    SphericalJ ["spherical_jn"] 2..=2 => special(|[x, y, _]| scalar::spherical(xsf::sph_bessel_j, 0, x, y),
-        &[Flat, Is("(x*spherical_jn(abs(x - 1), y) - (x + 1)*spherical_jn(x + 1, y))/(2*x + 1)")]);
-    SphericalY ["spherical_yn"] 2..=2 => special(|[x, y, _]| scalar::spherical(xsf::sph_bessel_y, 1, x, y),
+    SphericalJ ["spherical_jn"] 2..=2 => special(|[x, y, _]| scalar::spherical_j(x, y),
+        &[Flat, Is("(x*spherical_jn(where(x == 0, 1, x - 1), y) - (x + 1)*spherical_jn(x + 1, y))/(2*x + 1)")]);
+    SphericalY ["spherical_yn"] 2..=2 => special(|[x, y, _]| scalar::spherical_y(x, y),
         &[Flat, Is("x/y*f - spherical_yn(x + 1, y)")]);
     SphericalI ["spherical_in"] 2..=2 => special(|[x, y, _]| scalar::spherical(xsf::sph_bessel_i, 0, x, y),
         &[Flat, Is("(x*spherical_in(abs(x - 1), y) + (x + 1)*spherical_in(x + 1, y))/(2*x + 1)")]);
@@ -406,11 +414,20 @@ functions! {
         &[faddeeva_slope!("re(d)"), faddeeva_slope!("-im(d)")]);
     FaddeevaIm ["faddeeva_im"] 2..=2 => native(Op::FaddeevaIm, FADDEEVA_SIZE, |[x, y, _]| scalar::faddeeva(x, y).im,
         &[faddeeva_slope!("im(d)"), faddeeva_slope!("re(d)")]);
-    // The next four are only slopes, and no gradient is taken twice.
+    BetaTail ["beta_tail"] 3..=3 =>
+        native(Op::BetaTail, Rounded, |[x, y, z]| incomplete::beta_tail(x, y, z), BETAINC_SLOPES);
+    // These are only slopes, and no gradient is taken twice.
     DigammaRise ["digamma_rise"] 2..=2 => special(|[x, y, _]| scalar::digamma_rise(x, y), &[Flat, Flat]);
-    GammaincSlope ["gammainc_slope"] 2..=2 => special(|[x, y, _]| scalar::gammainc_slope(x, y), &[Flat, Flat]);
-    BetaincSlope ["betainc_slope"] 3..=3 =>
-        native(Op::BetaincSlope, Rounded, |[x, y, z]| scalar::betainc_slope(x, y, z), &[Flat, Flat, Flat]);
+    GammaincSlope ["gammainc_slope"] 2..=2 => special(|[x, y, _]| incomplete::gammainc_slope(x, y), &[Flat, Flat]);
+    LowerGammaSlope ["lowergamma_slope"] 2..=2 => special(|[x, y, _]| incomplete::lower_gamma_slope(x, y), &[Flat, Flat]);
+    UpperGammaSlope ["uppergamma_slope"] 2..=2 => special(|[x, y, _]| incomplete::upper_gamma_slope(x, y), &[Flat, Flat]);
+    ExpnSlope ["expn_slope"] 2..=2 => special(|[x, y, _]| incomplete::exponential_integral_slope(x, y), &[Flat, Flat]);
+    BinomialByTotal ["binomial_by_total"] 2..=2 => special(|[x, y, _]| binomial::slope_by_total(x, y), &[Flat, Flat]);
+    BinomialByChosen ["binomial_by_chosen"] 2..=2 => special(|[x, y, _]| binomial::slope_by_chosen(x, y), &[Flat, Flat]);
+    BetaincByA ["betainc_by_a"] 3..=3 =>
+        native(Op::BetaincByA, Rounded, |point| incomplete::betainc_slope(point, true), &[Flat, Flat, Flat]);
+    BetaincByB ["betainc_by_b"] 3..=3 =>
+        native(Op::BetaincByB, Rounded, |point| incomplete::betainc_slope(point, false), &[Flat, Flat, Flat]);
     CarlsonD ["carlson_d"] 2..=2 => special(|[x, y, _]| xsf::elliprd(0.0, x, y), &[Flat, Flat]);
     // A value that is held, and then follows `y` with the slope `z`, has that slope whatever it was computed from.
     Held ["held"] 1..=1 => marker(&[Flat]);

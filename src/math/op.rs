@@ -187,7 +187,9 @@ ops! {
     // A call for each lane. The first has the function's number as an operand, for which the others have no room.
     Scalar 1000/500 |x, y, function| Float(x.0, x.0.call(Op::Scalar, [x.1, y.1, function.1]));
     Betainc 2000/1000 |a, b, x| Float(x.0, x.0.call(Op::Betainc, [a.1, b.1, x.1]));
-    BetaincSlope 8000/4000 |a, b, x| Float(x.0, x.0.call(Op::BetaincSlope, [a.1, b.1, x.1]));
+    BetaTail 3000/1500 |a, b, x| Float(x.0, x.0.call(Op::BetaTail, [a.1, b.1, x.1]));
+    BetaincByA 8000/4000 |a, b, x| Float(x.0, x.0.call(Op::BetaincByA, [a.1, b.1, x.1]));
+    BetaincByB 8000/4000 |a, b, x| Float(x.0, x.0.call(Op::BetaincByB, [a.1, b.1, x.1]));
 
     // Special cases that lowering picks.
     AtLeast 1 |x, low| piecewise::flushed(x.at_least(low));
@@ -225,7 +227,7 @@ impl Op {
     }
 
     pub fn is_scalar(self) -> bool {
-        matches!(self, Self::Scalar | Self::Betainc | Self::BetaincSlope)
+        matches!(self, Self::Scalar | Self::Betainc | Self::BetaTail | Self::BetaincByA | Self::BetaincByB)
     }
 
     #[inline(always)]

@@ -4,7 +4,7 @@ use exprbench::{Element, Kernel};
 
 /// The worst errors in float64 and float32 that `docs/accuracy.md` gives, for the formulas that start so. The first
 /// match counts.
-const DOCUMENTED: [(&[&str], f64, Option<f64>); 17] = [
+const DOCUMENTED: [(&[&str], f64, Option<f64>); 18] = [
     (&["gamma(", "factorial(", "polygamma("], 1e-15, Some(5e-7)),
     (&["gammaln("], 6e-16, Some(2e-7)),
     (&["digamma("], 6e-16, Some(3e-7)),
@@ -14,7 +14,8 @@ const DOCUMENTED: [(&[&str], f64, Option<f64>); 17] = [
     (&["re(wofz(", "im(wofz("], 4e-14, Some(2e-6)),
     (&["abs(wofz("], 1e-13, Some(6e-6)),
     (&["beta(", "betaln(", "gammainc(", "gammaincc(", "airy"], 9e-16, None),
-    (&["binomial("], 3e-15, None),
+    (&["binomial("], 2e-16, None),
+    (&["lowergamma(", "uppergamma(", "expint("], 2e-15, None),
     (&["betainc("], 6e-16, None),
     (&["ellip"], 4e-16, None),
     (&["exp1(", "spherical_"], 1e-15, None),
@@ -87,4 +88,17 @@ fn factorials_and_other_plain_values_are_exact() {
     for formula in ones {
         assert_eq!((evaluate(formula, [0.0_f64; 2]), evaluate(formula, [0.0_f32; 2])), (1.0, 1.0), "{formula}");
     }
+}
+
+#[test]
+fn binomials_of_whole_numbers_are_exact_where_float64_holds_them() {
+    let kernel = Kernel::builder().formula("binomial(n, k)").variables(["n", "k"]).build_as::<f64>().unwrap();
+    let mut row = vec![1_u128];
+    for n in 0..=120_u8 {
+        for (k, &exact) in (0_u8..).zip(&row).filter(|&(_, &exact)| exact as f64 as u128 == exact) {
+            assert_eq!(kernel.eval_point(&[n.into(), k.into()]).unwrap(), exact as f64, "{n} choose {k}");
+        }
+        row = [0].iter().chain(&row).zip(row.iter().chain([&0])).map(|(left, right)| left + right).collect();
+    }
+    assert_eq!(kernel.eval_point(&[1e8, 1e8 - 2.0]).unwrap(), 4_999_999_950_000_000.0);
 }

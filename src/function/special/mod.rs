@@ -1,5 +1,8 @@
 //! Special functions that take more than one call into another crate. `docs/accuracy.md` has their errors.
 
+pub mod binomial;
+pub mod incomplete;
+
 use std::f64::consts::E;
 
 use num_complex::Complex64;
@@ -34,6 +37,29 @@ pub fn spherical(function: fn(i64, f64) -> f64, parity: u32, order: f64, x: f64)
     })
 }
 
+/// A negative order is one of the second kind.
+pub fn spherical_j(order: f64, x: f64) -> f64 {
+    if order < 0.0 {
+        alternating(order) * spherical_y(-1.0 - order, x)
+    } else {
+        spherical(xsf::sph_bessel_j, 0, order, x)
+    }
+}
+
+/// A negative order is one of the first kind.
+pub fn spherical_y(order: f64, x: f64) -> f64 {
+    if order < 0.0 {
+        -alternating(order) * spherical_j(-1.0 - order, x)
+    } else {
+        spherical(xsf::sph_bessel_y, 1, order, x)
+    }
+}
+
+/// −1 to a whole power, and NaN for any other.
+fn alternating(power: f64) -> f64 {
+    libm::pow(-1.0, power)
+}
+
 pub fn digamma(x: f64) -> f64 {
     if x == 0.0 { -1.0 / x } else { pxfm::f_digamma(x) }
 }
@@ -63,24 +89,6 @@ pub fn faddeeva(x: f64, y: f64) -> Complex64 {
 pub fn unscaled(scaled: fn(f64) -> f64, x: f64) -> f64 {
     let x = x.clamp(-1e3, 1e3);
     libm::exp(x.abs() / 2.0) * scaled(x) * libm::exp(x.abs() / 2.0)
-}
-
-/// A slope that has no closed form, to about twelve digits. The function changes over `scale`, and ends at zero.
-fn by_differences(function: impl Fn(f64) -> f64, at: f64, scale: f64) -> f64 {
-    let step = (at + (at / 4.0).min(scale / 2048.0)) - at;
-    let across = |step: f64| function(at + step) - function(at - step);
-    (8.0 * across(step) - across(2.0 * step)) / (12.0 * step)
-}
-
-/// By the first argument. The smaller tail has the digits.
-pub fn gammainc_slope(a: f64, x: f64) -> f64 {
-    by_differences(|shape| if x < a { xsf::gammainc(shape, x) } else { -xsf::gammaincc(shape, x) }, a, (1.0 + a).sqrt())
-}
-
-/// Likewise.
-pub fn betainc_slope(a: f64, b: f64, x: f64) -> f64 {
-    let tail = |shape| if x < a / (a + b) { xsf::betainc(shape, b, x) } else { -xsf::betaincc(shape, b, x) };
-    by_differences(tail, a, (a + b).min((1.0 + a).sqrt()))
 }
 
 pub fn polygamma(order: f64, x: f64) -> f64 {
