@@ -80,8 +80,6 @@ pub use engine::{Dtype, Number, Reduction, View, ViewMut, set_max_threads};
 pub use error::{Error, ErrorKind, Result};
 #[doc(hidden)]
 pub use kernel::nulls;
-#[doc(hidden)]
-pub use kernel::numexpr;
 pub use kernel::{Broadcast, Call, Element, Inputs, Kernel, KernelBuilder, Outputs, SavedKernel};
 #[cfg(feature = "gpu")]
 pub use kernel::{DeviceInputs, DeviceOutputs};

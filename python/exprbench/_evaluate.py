@@ -15,13 +15,15 @@ import numpy as np
 from . import _arrays, _reductions
 from ._arrays import Masks
 from ._bare import Array, Dtype, as_array, in_64_bits, in_memory, not_numbers
-from ._core import Program, look_up
+from ._core import Program
 from ._labels import Labelled
-from ._numexpr import Constant, Expression, Listing, Strings, StringTest
+from ._numexpr import Expression, Listing, Strings, StringTest
+from ._numexpr_types import Constant
 from ._tables import Table, keys_of
 
 MOST_CACHED = 256
 _IS_FUNCTION_FRAME = 1
+_NUMBERS = (bool, int, float, np.float64)
 
 # For each thread, `call` is what `re_evaluate` repeats.
 _last = threading.local()
@@ -51,12 +53,25 @@ def evaluate(
     >>> evaluate("2*a + 1")
     array([1., 3., 5.])
     """
-    values, dtypes = _variables(ex, sys._getframe(_frame_depth - 2), local_dict, global_dict)
-    if dtypes is not None and out is None and order == "K":
-        plan = _plan(ex, dtypes, optimization)
+    is_usual = out is None and order == "K" and optimization == "aggressive" and type(ex) is str
+    # Looking at the caller's frame takes as long as a short formula.
+    result = _parsed(ex).variables.result(local_dict) if is_usual and type(local_dict) is dict else None
+    if result is None:
+        values = _variables(ex, sys._getframe(_frame_depth - 2), local_dict, global_dict)
+        result = _parsed(ex).variables.result(values) if is_usual else None
+    if result is None:
+        return _planned(ex, values, optimization, out, order, casting)
+    _last.call = ex, optimization, None, order, casting
+    return result
+
+
+def _planned(ex: str, values: list[Any], optimization: str, out: Any, order: str, casting: str) -> Any:
+    values = [np.asarray(one) if type(one) in _NUMBERS else one for one in values]
+    if out is None and order == "K" and all(type(one) is np.ndarray for one in values):
+        plan = _plan(ex, tuple(one.dtype for one in values), optimization)
         _last.call = ex, optimization, None, order, casting
         return plan.result(values)
-    inputs = Labelled(values, _names(ex), as_array)
+    inputs = Labelled(values, _expression(ex).names, as_array)
     plan = _plan(ex, tuple(one.dtype for one in inputs.bare), optimization)
     _remember(ex, optimization, out, order, casting)
     return plan.run(inputs, out, order, casting)
@@ -81,8 +96,8 @@ def validate(
     KeyError('a')
     """
     try:
-        values, _ = _variables(ex, sys._getframe(_frame_depth - 1), local_dict, global_dict)
-        _plan(ex, tuple(one.dtype for one in Labelled(values, _names(ex), as_array).bare), optimization)
+        values = _variables(ex, sys._getframe(_frame_depth - 1), local_dict, global_dict)
+        _plan(ex, tuple(one.dtype for one in Labelled(values, _expression(ex).names, as_array).bare), optimization)
         _remember(ex, optimization, out, order, casting)
     except Exception as error:
         return error
@@ -127,7 +142,7 @@ class NumExpr:
         optimization: str = "aggressive",
         truediv: bool | str = "auto",
     ) -> None:
-        names = _names(ex)
+        names = _expression(ex).names
         self._types = {name: np.dtype("f4" if kind is float else kind) for name, kind in signature}
         self._types = self._types or dict.fromkeys(names, _arrays.FLOAT64)
         if sorted(self._types) != names:
@@ -152,19 +167,20 @@ class NumExpr:
     run = __call__
 
 
-def _names(ex: str) -> list[str]:
+def _expression(ex: str) -> Expression:
     if not isinstance(ex, str):
         raise ValueError(f"the expression must be a text, not {type(ex).__name__}")
-    return _parsed(ex).names
+    return _parsed(ex)
 
 
 def _variables(
     ex: str, frame: FrameType, local_dict: Mapping[str, Any] | None, global_dict: Mapping[str, Any] | None
-) -> tuple[list[Any], tuple[Dtype, ...] | None]:
+) -> list[Any]:
+    variables = _expression(ex).variables
     first: Any = frame.f_locals if local_dict is None else local_dict
     if type(first) is not dict and not isinstance(first, Mapping) and keys_of(first) is not None:
         first = Table(first)
-    found = look_up(_names(ex), first, frame.f_globals if global_dict is None else global_dict)
+    found = variables.look_up(first, frame.f_globals if global_dict is None else global_dict)
     # Up to Python 3.12 it is a copy, which would keep arrays alive after the caller has deleted them.
     if local_dict is None and frame.f_code.co_flags & _IS_FUNCTION_FRAME and type(first) is dict:
         first.clear()
@@ -181,6 +197,17 @@ def _check_types(names: Iterable[str], dtypes: Iterable[Dtype]) -> None:
             raise not_numbers(name, dtype)
 
 
+def _is_uint64(dtype: Dtype) -> bool:
+    return dtype.kind == "u" and dtype.itemsize == 8
+
+
+def _number_input(name: str, values: Array) -> Array:
+    if _is_uint64(values.dtype) and values.max(initial=0) >= 2**63:
+        hint = f'for its bits pass `{name}.view("int64")`, and for its values use `Kernel`'
+        raise OverflowError(f"`{name}` has values from 2**63 up, and NumExpr's widest integer is int64\nhint: {hint}")
+    return in_64_bits(values)
+
+
 _parsed = lru_cache(MOST_CACHED)(Expression)
 
 
@@ -188,7 +215,8 @@ _parsed = lru_cache(MOST_CACHED)(Expression)
 def _plan(text: str, dtypes: tuple[Dtype, ...], optimization: str) -> _Plan:
     variables = dict(zip(_parsed(text).names, dtypes, strict=True))
     _check_types(variables, variables.values())
-    listing = Listing(_parsed(text), [name for name, dtype in variables.items() if dtype.kind == "S"])
+    in_engine = {name: in_64_bits(np.zeros((), dtype)).dtype for name, dtype in variables.items()}
+    listing = Listing(_parsed(text), in_engine, optimization)
     kind = _Plan if listing.reduction is None else _Reduction
     return (kind if listing.nodes else _Copy)(listing, variables, (text, dtypes, optimization))
 
@@ -201,9 +229,11 @@ class _Plan:
         self._places = {name: place for place, name in enumerate(variables)}
         samples = self._converted([np.zeros((), dtype) for dtype in variables.values()])
         dtypes = [sample.dtype for sample in samples]
+        # Whether the program takes the values as they are.
         self._is_direct = listing.inputs == list(variables) and dtypes == list(variables.values())
+        self._is_direct &= not any(map(_is_uint64, dtypes))
         if listing.nodes:
-            self._program = Program.from_numexpr(listing.nodes, dtypes, key[2])
+            self._program = Program.from_nodes(listing.nodes, [len(listing.nodes) - 1])
             [self._dtype] = self._program.dtypes(samples)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -214,7 +244,7 @@ class _Plan:
             return values[self._places[name]]
 
         return [
-            in_64_bits(value(one)) if isinstance(one, str) else np.asarray(one.result(value))
+            _number_input(one, value(one)) if isinstance(one, str) else np.asarray(one.result(value))
             for one in self._listing.inputs
         ]
 
@@ -253,7 +283,11 @@ class _Plan:
         return {place: own[0] if len(own) == 1 else _arrays.union(own) for place, own in enumerate(found) if own}
 
     def result(self, values: list[Array]) -> Array:
-        return self._program.arrays(values if self._is_direct else self._converted(values))[0]
+        """The next call on these types may skip the plan."""
+        text, dtypes, optimization = self._key
+        if self._is_direct and optimization == "aggressive":
+            _parsed(text).variables.keep(dtypes, self._program)
+        return self.arrays(values)[0]
 
     def run(self, inputs: Labelled, out: Any, order: str, casting: str) -> Any:
         if order not in ("K", "A", "C", "F"):

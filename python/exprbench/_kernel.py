@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Mapping
+from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from ._core import Named, Program
 from ._labels import Labelled
 from ._settings import real
 from ._signature import signature_of_instances
-from ._sympy import CONSTANTS, listed, read
+from ._sympy import CONSTANTS, NamedWalker, listed
 from ._tables import Table, keys_of
 from ._translation import identifiers
 
@@ -39,7 +40,8 @@ class Kernel(Named):
 
     A call takes the variables, then the parameters, by position, by name or as one data frame, and gives an array, or a
     tuple of them if there are several `outputs`. `out=` takes the same. Float32 arrays give float32, and all else
-    float64. A complex input or literal makes the terms that it is in complex.
+    float64, unless `dtype` fixes one of the two for every call. A complex input or literal makes the terms that it is
+    in complex.
 
     >>> kernel = Kernel("a*x**2", parameters={"a": 3}, gradient=["x"])
     >>> kernel(np.array([1.0, 2.0]))
@@ -58,28 +60,27 @@ class Kernel(Named):
         parameters: Iterable[Any] | Mapping[Any, float] = (),
         gradient: Iterable[Any] = (),
         backend: str = "auto",
+        dtype: DTypeLike | None = None,
     ) -> Kernel:
-        is_named = isinstance(formulas, Mapping)
-        parts = list(map(read, formulas.values() if is_named else listed(formulas)))
+        is_named, walker = isinstance(formulas, Mapping), NamedWalker()
         names = list(map(str, formulas)) if is_named else []
-        entries = [(name, text, True) for name, (text, _) in zip(names, parts, strict=False)]
         # Texts without names are lines of an equation file, and so may define names and functions.
-        lines = "" if is_named else "\n\n".join(text for text, _ in parts)
+        entries = []
+        for name, formula in zip_longest(names, formulas.values() if is_named else listed(formulas)):
+            entries.append((name, formula if isinstance(formula, str) else walker.read(formula), True))
+            walker.redefine(name)
         scalars = _names(parameters)
         values = [_default(*pair) for pair in parameters.items()] if isinstance(parameters, Mapping) else []
 
         declared = None if variables is None else _names(variables)
-        if captured := {name for _, symbols in parts for name in symbols} & CONSTANTS - {
-            *scalars,
-            *names,
-            *(declared or ()),
-        }:
+        if captured := walker.symbols.keys() & CONSTANTS - {*scalars, *names, *(declared or ())}:
             if declared is not None:
                 raise ValueError(f"the symbol `{min(captured)}` is none of the variables and parameters")
-            declared = _core.in_natural_order(
-                [*captured, *Program(lines, entries, None, scalars, [], [], "auto").variables]
-            )
-        return cls._of(Program(lines, entries, declared, scalars, values, _names(gradient), backend), backend)
+            others = Program("", entries, None, scalars, [], [], "auto", nodes=walker.nodes).variables
+            declared = _core.in_natural_order([*captured, *others])
+        shaping = None, _precision(dtype) or "all"
+        program = Program("", entries, declared, scalars, values, _names(gradient), backend, shaping, walker.nodes)
+        return cls._of(program, backend)
 
     @classmethod
     def _of(cls, program: Program, backend: str) -> Kernel:
@@ -103,6 +104,11 @@ class Kernel(Named):
         return dict(zip(self.parameters, self._program.values, strict=False))
 
     @property
+    def dtype(self) -> np.dtype[Any] | None:
+        """The precision of every call, or None where that follows the arrays."""
+        return None if self._program.precision is None else np.dtype(self._program.precision)
+
+    @property
     def outputs(self) -> list[str]:
         """The names of the results: each formula, followed by its derivatives as `d_NAME_d_VARIABLE`."""
         return self._program.outputs
@@ -110,17 +116,15 @@ class Kernel(Named):
     def save(self, path: str | os.PathLike[str], dtype: DTypeLike | None = None) -> None:
         """Write a file for `load`, the `exprbench` command and Rust.
 
-        The last two compute in `dtype`: float64, or for a loaded kernel that of its file.
+        The last two compute in `dtype`. By default that is the kernel's own, or that of its file, or float64.
         """
-        if dtype is not None and np.dtype(dtype) not in (FLOAT32, FLOAT64):
-            raise ValueError(f"a kernel is saved in float32 or float64, not {np.dtype(dtype)}")
-        is_float64 = self._program.is_float64 if dtype is None else np.dtype(dtype) == FLOAT64
+        is_float64 = self._program.is_float64 if dtype is None else _precision(dtype) == "float64"
         _core.write(path, self._program.to_bytes(is_float64))
 
     def __reduce__(self) -> tuple[Any, ...]:
         public = {name: value for name, value in vars(self).items() if name != "_backend"}
         program = self._program
-        return from_bytes, (program.to_bytes(program.is_float64), self._backend, program.is_always_float64), public
+        return from_bytes, (program.to_bytes(program.is_float64), self._backend), public
 
     def __repr__(self) -> str:
         return f"Kernel(variables={self.variables}, parameters={self.parameters}, outputs={self.outputs})"
@@ -175,6 +179,12 @@ class Kernel(Named):
         return Labelled(inputs, self.variables + self.parameters, numeric)
 
 
+def _precision(dtype: DTypeLike | None) -> str | None:
+    if dtype is not None and np.dtype(dtype) not in (FLOAT32, FLOAT64):
+        raise ValueError(f"a kernel computes in float32 or float64, not {np.dtype(dtype)}")
+    return None if dtype is None else np.dtype(dtype).name
+
+
 def _default(name: Any, value: Any) -> float:
     is_complex = isinstance(value, complex | np.complexfloating)
     nearest = 0.0 if is_complex else float(real(value, f"parameters[{str(name)!r}]"))
@@ -193,7 +203,11 @@ def from_bytes(content: bytes, backend: str = "auto", is_always_float64: bool = 
     return Kernel._of(Program.from_bytes(content, backend, (None, "float64" if is_always_float64 else "all")), backend)
 
 
-def load(path: str | os.PathLike[str], backend: str = "auto") -> Kernel:
-    """Read a kernel that Python, the `exprbench` command or Rust saved. A damaged file raises `ValueError`."""
+def load(path: str | os.PathLike[str], backend: str = "auto", dtype: DTypeLike | None = None) -> Kernel:
+    """Read a kernel that Python, the `exprbench` command or Rust saved. A damaged file raises `ValueError`.
+
+    `dtype` is as for `Kernel`. By default the kernel keeps the one that it was made with, if any.
+    """
     with open(os.fspath(path), "rb") as file:
-        return from_bytes(file.read(min(_MOST_BYTES, os.fstat(file.fileno()).st_size or _MOST_BYTES)), backend)
+        content = file.read(min(_MOST_BYTES, os.fstat(file.fileno()).st_size or _MOST_BYTES))
+    return Kernel._of(Program.from_bytes(content, backend, (None, _precision(dtype) or "all")), backend)

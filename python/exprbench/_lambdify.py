@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import importlib.util
 import itertools
 import pickle
 import warnings
@@ -88,6 +89,35 @@ def _module_names(modules: Any) -> list[str]:
     return ["scipy" if name == "scipy.special" else name for name in names]
 
 
+def _is_printed_for_scipy(modules: Any) -> bool:
+    if modules is None:
+        return importlib.util.find_spec("scipy") is not None
+    listed = modules if isinstance(modules, list | tuple) else [modules]
+    names = [one.__name__ if isinstance(one, ModuleType) else one for one in listed]
+    return "scipy" in names and "mpmath" not in names
+
+
+def _bracketed(expr: Any) -> Any:
+    """SymPy prints some functions for SciPy as a sum or a product with no brackets. A call of NumPy's adds them."""
+    import sympy
+
+    if isinstance(expr, list | tuple):
+        return (list if isinstance(expr, list) else tuple)(map(_bracketed, expr))
+    if isinstance(expr, dict):
+        return {key: _bracketed(value) for key, value in expr.items()}
+    kinds = (
+        sympy.harmonic,
+        sympy.bernoulli,
+        sympy.lowergamma,
+        sympy.uppergamma,
+        sympy.betainc,
+        sympy.betainc_regularized,
+    )
+    if not isinstance(expr, sympy.Basic | sympy.MatrixBase) or not expr.has(*kinds):
+        return expr
+    return expr.replace(lambda part: isinstance(part, kinds), sympy.Function("positive"))
+
+
 class _Fallback:
     """SymPy's function for the same arguments, made on first use."""
 
@@ -103,6 +133,8 @@ class _Fallback:
 
             request = pickle.loads(self._request) if isinstance(self._request, bytes) else self._request
             args, expr, modules, options = request
+            if options["printer"] is None and _is_printed_for_scipy(modules):
+                expr = _bracketed(expr)
             function = sympy.lambdify(args, expr, modules, **options)
             warnings.warn(f"exprbench cannot evaluate {cause}, so SymPy's lambdify does", FallbackWarning, stacklevel)
             self._function = function
@@ -125,7 +157,8 @@ class Lambdified(Function):
 
     def __new__(cls, translation: Translation, fallback: _Fallback, backend: str, is_plain: bool) -> Lambdified:
         entries = _migrate.lambdified_entries(translation.entries)
-        program = Program("", entries, translation.variables, [], [], [], backend, (translation.groups, "read"))
+        shaping = translation.groups, "read"
+        program = Program("", entries, translation.variables, [], [], [], backend, shaping, translation.nodes)
         self = super().__new__(cls, program, translation.patterns, translation.pack(), is_plain)
         self._recipe, self.__name__ = (translation, fallback, backend, is_plain), "_lambdifygenerated"
         return self

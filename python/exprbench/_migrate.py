@@ -6,12 +6,16 @@ from typing import Any
 
 from ._core import migrated
 
-Entry = tuple[str | None, str, bool]
+# A name or None, a text or the place of a node, and whether it is an output.
+Entry = tuple[str | None, str | int, bool]
 
 
 def lambdified_entries(entries: list[Entry]) -> list[Entry]:
     """Only the first pickles spell a function `im`, and nothing else in a translation has changed its meaning."""
-    return [(name, migrated(text, True) if "im(" in text else text, is_output) for name, text, is_output in entries]
+    return [
+        (name, migrated(formula, True) if isinstance(formula, str) and "im(" in formula else formula, is_output)
+        for name, formula, is_output in entries
+    ]
 
 
 def population_members(state: dict[str, Any]) -> list[tuple[str, set[str]]]:

@@ -1,16 +1,19 @@
-"""NumExpr's grammar: from a text to a list of operations. The engine works out their types."""
+"""NumExpr's grammar: from a text to a list of typed nodes."""
 
 from __future__ import annotations
 
 import ast
 import operator
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ._bare import Dtype
+from ._core import Variables
+from ._numexpr_types import COMPARISONS, Computed, Constant, TypedNodes
+
 _REDUCTIONS = ("sum", "prod", "min", "max")
-_COMPARISONS = ("less", "less_equal", "greater", "greater_equal", "equal", "not_equal")
 _OPERATORS: dict[type, tuple[str, Callable[..., Any]]] = {
     ast.Add: ("add", operator.add),
     ast.Sub: ("subtract", operator.sub),
@@ -41,12 +44,6 @@ _UNARY = """
 _BINARY = "fmod arctan2 hypot nextafter copysign maximum minimum complex contains"
 _ARITIES = dict.fromkeys(_UNARY.split(), 1) | dict.fromkeys(_BINARY.split(), 2) | {"where": 3}
 _LONGEST_INTEGER_BITS = 1 << 16
-
-
-class Constant(NamedTuple):
-    """A number or a string, which Python has computed."""
-
-    value: Any
 
 
 class Strings(NamedTuple):
@@ -85,6 +82,7 @@ class Expression:
             self._check(node)
         called = {node.func for node in nodes if isinstance(node, ast.Call)}
         self.names = sorted({node.id for node in nodes if isinstance(node, ast.Name) and node not in called})
+        self.variables = Variables(self.names)
 
     def _check(self, node: ast.AST) -> None:
         match node:
@@ -117,23 +115,26 @@ class Expression:
 
 
 class Listing:
-    """An expression as the engine takes it, given which of its variables hold strings."""
+    """An expression as the engine takes it, given the types of its variables."""
 
-    def __init__(self, expression: Expression, strings: Collection[str]) -> None:
-        self._expression, self._strings = expression, strings
-        # Each is an operation with its operands' places, a number with its dtype, or the place of an input.
-        self.nodes: list[object] = []
+    def __init__(self, expression: Expression, dtypes: Mapping[str, Dtype], optimization: str) -> None:
+        self._expression, self._dtypes, self._typed = expression, dtypes, TypedNodes(optimization)
         self.inputs: list[str | StringTest] = []
         # Its name and its axis.
         self.reduction: tuple[str, int | None] | None = None
-        self.root = self._reduced(expression.root)
-        if not _is_string(self.root):
-            self._place(self.root)
+        root: Any = self._reduced(expression.root)
+        self.root = root
+        # The result is the last node, unless it is a string and there are none.
+        if not _is_string(root):
+            self._typed.place(root, root.rank)
         # In the order of the variables, a call can hand those on as they are.
         first_seen, self.inputs = self.inputs, sorted(self.inputs, key=str)
-        self.nodes = [self.inputs.index(first_seen[node]) if isinstance(node, int) else node for node in self.nodes]
+        self.nodes = [
+            ("input", self.inputs.index(first_seen[node[1]]), node[2]) if node[0] == "input" else node
+            for node in self._typed.nodes
+        ]
 
-    def _reduced(self, node: ast.expr) -> int | Constant | Strings:
+    def _reduced(self, node: ast.expr) -> Computed | Constant | Strings:
         match node:
             case ast.Call(ast.Name(name), [operand, *rest], keywords) if name in _REDUCTIONS:
                 axes = [*rest, *(keyword.value for keyword in keywords if keyword.arg == "axis")]
@@ -149,12 +150,12 @@ class Listing:
                 raise ValueError(f"the axis of `{name}` must be a whole number of at least 0, or None")
         return self._term(node)
 
-    def _term(self, node: ast.expr) -> int | Constant | Strings:
+    def _term(self, node: ast.expr) -> Computed | Constant | Strings:
         match node:
             case ast.Constant(value) if value is not None and value is not Ellipsis:
                 return Constant(value.encode("ascii") if isinstance(value, str) else value)
             case ast.Name(name):
-                return Strings(name) if name in self._strings else self._input(name)
+                return Strings(name) if self._dtypes[name].kind == "S" else self._input(name)
             case ast.Attribute(value, part):
                 whole = self._term(value)
                 if isinstance(whole, Constant) and isinstance(whole.value, np.generic):
@@ -175,7 +176,7 @@ class Listing:
                 return self._call(name, list(map(self._term, operands)))
         raise TypeError(self._expression.marked("wrong arguments", node))
 
-    def _operator(self, op: ast.AST, operands: list[Any]) -> int | Constant | Strings:
+    def _operator(self, op: ast.AST, operands: list[Any]) -> Computed | Constant | Strings:
         operation, in_python = _OPERATORS[type(op)]
         if not all(isinstance(operand, Constant) for operand in operands):
             return self._call(operation, operands)
@@ -185,32 +186,22 @@ class Listing:
                 raise OverflowError("an integer constant is too large")
         return Constant(in_python(*values))
 
-    def _call(self, operation: str, operands: list[Any]) -> int | Constant | Strings:
+    def _call(self, operation: str, operands: list[Any]) -> Computed | Constant | Strings:
         if all(isinstance(operand, Constant) for operand in operands):
             return Constant(np.asarray(_apply(operation, *(operand.value for operand in operands)))[()])
-        if all(map(_is_string, operands)) and operation in (*_COMPARISONS, "contains", "copy"):
+        if all(map(_is_string, operands)) and operation in (*COMPARISONS, "contains", "copy"):
             return operands[0] if operation == "copy" else self._input(StringTest(operation, tuple(operands)))
         if any(map(_is_string, operands)) or operation == "contains":
             raise NotImplementedError(
                 f"there is no `{operation}` of these; strings are only compared, or searched with `contains`"
             )
-        return self._add((operation, list(map(self._place, operands))))
+        return self._typed.call(operation, operands)
 
-    def _input(self, source: str | StringTest) -> int:
+    def _input(self, source: str | StringTest) -> Computed:
         if source not in self.inputs:
             self.inputs.append(source)
-        return self._add(self.inputs.index(source))
-
-    def _place(self, term: Any) -> int:
-        if not isinstance(term, Constant):
-            return int(term)
-        return self._add(
-            (term.value.item(), term.value.dtype) if isinstance(term.value, np.generic) else (term.value, None)
-        )
-
-    def _add(self, node: object) -> int:
-        self.nodes.append(node)
-        return len(self.nodes) - 1
+        dtype = self._dtypes[source] if isinstance(source, str) else np.dtype(bool)
+        return self._typed.input(self.inputs.index(source), dtype)
 
 
 def _is_string(term: object) -> bool:

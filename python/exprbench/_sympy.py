@@ -1,20 +1,22 @@
-"""From SymPy's trees to formulas. Its printed text would not do: that rounds floats, and trusts names."""
+"""From SymPy's trees to a list of nodes. Its printed text would not do: that rounds floats, and trusts names."""
 
 from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import reduce
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial, reduce
 from typing import Any, TypeAlias
 
 from . import _core
 
-Node: TypeAlias = Any
+Tree: TypeAlias = Any
+# A number, a name, or a function of our language followed by the places of its operands.
+Node: TypeAlias = int | float | str | tuple[Any, ...]
 
-# A longer text gets a name, so that a tree which shares its parts is not written out.
-LONGEST_TEXT = 200
 MOST_SUMMED_TERMS = 10_000
+# SymPy takes time for each path to a shared part when it sorts, so a larger tree keeps the order that it has.
+MOST_SORTED_NODES = 2_000
 # In a text these are constants, unless they are declared. A symbol of such a name never is.
 CONSTANTS = set(_core.constants())
 
@@ -23,7 +25,7 @@ _SAME_NAME = """
     acoth asech acsch exp log Abs sign floor ceiling frac Mod Min Max Heaviside DiracDelta re arg conjugate erf erfc
     erfinv gamma digamma beta binomial besselj bessely besseli besselk And Or Not ITE expm1 log1p exp2 log2 log10 fma
     hypot logaddexp logaddexp2 isnan isinf erfcinv lowergamma uppergamma betainc betainc_regularized elliptic_k Ei
-    airyai airybi airyaiprime airybiprime
+    expint airyai airybi airyaiprime airybiprime
 """
 # As SymPy's `lambdify` has them on SciPy.
 _CALLS = {name: name for name in _SAME_NAME.split()} | {
@@ -45,148 +47,204 @@ _CALLS = {name: name for name in _SAME_NAME.split()} | {
     "maximum": "max",
     "minimum": "min",
 }
-_TEMPLATES = {
-    "BooleanTrue": "1",
-    "BooleanFalse": "0",
-    "Implies": "Or(Not({0}), {1})",
-    "ImaginaryUnit": "1j",
-    "cosm1": "(-(2*sin({0}/2)**2))",
-}
+_WITH_BRANCH_CUT = """
+    log log1p log2 log10 Sqrt arg atan2 asin acos atan acot asec acsc asinh acosh atanh acoth asech acsch
+""".split()
 
 
 class Unsupported(NotImplementedError):
     """Something that only SymPy can evaluate. The message names it."""
 
 
-def number(value: complex) -> str:
-    """An integer of up to 64 bits keeps its digits."""
-    if isinstance(value, complex):
-        return f"complex({number(value.real)}, {number(value.imag)})"
-    if not (isinstance(value, int) and 2**53 < abs(value) < 2**64):
-        value = float(value) if abs(value) < 2**1024 else math.inf if value > 0 else -math.inf if value < 0 else value
-    text = repr(abs(value)) if math.isfinite(value) else f"np.{abs(value)}"
-    return f"(-{text})" if math.copysign(1, value) < 0 else text
-
-
 class Walker:
-    """Each text that it gives can stand as an operand of any operator. One that starts with `(-` is a negation."""
+    """Lists each part of some trees once. Its methods give a node's place in `nodes`.
 
-    def __init__(self, leaf: Callable[[Node], str], known: dict[Node, str], longest: float = LONGEST_TEXT) -> None:
-        self.definitions: list[tuple[str, str]] = []
-        self._leaf, self._texts, self._longest = leaf, known, longest
-        self._searched: dict[tuple[Node, str], bool] = {}
-        self._matrices: dict[Node, Node] = {}
+    `leaf` names a symbol or an item, and `names` has the trees that are inputs as a whole.
+    """
 
-    def text(self, node: Node) -> str:
-        text = self._texts.get(node)
-        if text is None:
-            text = self._translate(node)
-            if len(text) > self._longest:
-                self.definitions.append((f"t{len(self.definitions)}", text))
-                text = self.definitions[-1][0]
-            self._texts[node] = text
-        return text
+    def __init__(self, leaf: Callable[[Tree], str], names: Mapping[Tree, str]) -> None:
+        self.nodes: list[Node] = []
+        self._leaf, self._names = leaf, names
+        self._places: dict[Tree, int] = {}
+        # Below a function with a branch cut, the sign of a zero picks the side. So there the operations are those that
+        # SymPy would print, and in its order. These places have that order.
+        self._is_below_cut = False
+        self._places_in_order: dict[Tree, int] = {}
+        self._sizes: dict[Tree, int] = {}
+        self._searched: dict[tuple[Tree, str], bool] = {}
+        self._matrices: dict[Tree, Tree] = {}
 
-    def _translate(self, node: Node) -> str:
-        if node.is_Matrix:
-            raise Unsupported(f"a matrix inside an expression, `{shortened(node)}`")
-        if node.is_Symbol or node.is_Indexed:
-            return self._leaf(node)
-        if node.is_Number or node.is_NumberSymbol:
-            return number(int(node) if node.is_Integer else float(node))
-        if node.is_Add:
-            return self._sum(node.args)
-        if node.is_Mul:
-            return self._product(node.args)
-        if node.is_Pow:
-            return self._power(*node.args)
-        name = type(node).__name__
+    def place(self, tree: Tree) -> int:
+        places = self._places_in_order if self._is_below_cut else self._places
+        place = places.get(tree)
+        if place is None:
+            name = self._names.get(tree)
+            place = places[tree] = self._places[tree] = self._add(name) if name else self._translate(tree)
+        return place
+
+    def number(self, value: complex) -> int:
+        """An integer of up to 64 bits keeps its digits."""
+        if isinstance(value, complex):
+            return self._apply("complex", self.number(value.real), self.number(value.imag))
+        if isinstance(value, int) and abs(value) < 2**64:
+            return self._apply("neg", self._add(-value)) if value < 0 else self._add(int(value))
+        is_huge = isinstance(value, int) and abs(value) >= 2**1024
+        return self._add((math.inf if value > 0 else -math.inf) if is_huge else float(value))
+
+    def _add(self, node: Node) -> int:
+        self.nodes.append(node)
+        return len(self.nodes) - 1
+
+    def _apply(self, function: str, *operands: int) -> int:
+        return self._add((function, *operands))
+
+    def _call(self, function: str, *arguments: Tree) -> int:
+        return self._add((function, *map(self.place, arguments)))
+
+    def _folded(self, function: str, operands: Iterable[int]) -> int:
+        return reduce(partial(self._apply, function), operands)
+
+    def _translate(self, tree: Tree) -> int:
+        if tree.is_Matrix:
+            raise Unsupported(f"a matrix inside an expression, `{shortened(tree)}`")
+        if tree.is_Symbol or tree.is_Indexed:
+            return self._add(self._leaf(tree))
+        if tree.is_Number or tree.is_NumberSymbol:
+            return self.number(int(tree) if tree.is_Integer else float(tree))
+        if tree.is_Add:
+            return self._sum(tree)
+        if tree.is_Mul:
+            return self._product(tree)
+        if tree.is_Pow:
+            return self._power(*tree.args)
+        name = type(tree).__name__
         # A class of the user's may have any name.
-        if str(type(node).__module__).startswith("sympy."):
-            if text := self._special(name, node):
-                return text
-            if name in _CALLS:
-                return f"{_CALLS[name]}({', '.join(map(self.text, node.args))})"
-            if name in _TEMPLATES:
-                return _TEMPLATES[name].format(*map(self.text, node.args))
-        raise Unsupported(f"`{shortened(node)}`")
+        if str(type(tree).__module__).startswith("sympy."):
+            was_below_cut, self._is_below_cut = self._is_below_cut, self._is_below_cut or name in _WITH_BRANCH_CUT
+            place = self._special(name, tree)
+            if place is None and name in _CALLS:
+                place = self._call(_CALLS[name], *tree.args)
+            self._is_below_cut = was_below_cut
+            if place is not None:
+                return place
+        raise Unsupported(f"`{shortened(tree)}`")
 
-    def _sum(self, terms: Sequence[Node]) -> str:
-        first, *rest = sorted(map(self.text, terms), key=lambda text: text.startswith("(-"))
-        return f"({first}{''.join(f' - {text[2:-1]}' if text.startswith('(-') else f' + {text}' for text in rest)})"
+    def _keeps_order(self, tree: Tree) -> bool:
+        return self._is_below_cut and self._size(tree) <= MOST_SORTED_NODES
 
-    def _product(self, factors: Sequence[Node]) -> str:
-        """A coefficient comes first, as in SymPy. One that rounds nothing comes last, so that more is shared."""
-        above, below, scale = [], [], 1
-        for factor in factors:
-            if factor.is_Integer and abs(scale * factor.p) in (1, 2, 4, 8, 16):
+    def _size(self, tree: Tree) -> int:
+        if tree not in self._sizes:
+            self._sizes[tree] = 1 + sum(map(self._size, tree.args))
+        return self._sizes[tree]
+
+    def _sum(self, tree: Tree) -> int:
+        """A negative term is subtracted. Where the order is free it comes last, which spares a negation."""
+        terms = tree.as_ordered_terms() if self._keeps_order(tree) else sorted(tree.args, key=self._is_negative)
+        total = self.place(terms[0])
+        for term in terms[1:]:
+            if self._is_negative(term):
+                total = self._apply("-", total, self._product(term, -1) if term.is_Mul else self.place(-term))
+            else:
+                total = self._apply("+", total, self.place(term))
+        return total
+
+    def _is_negative(self, term: Tree) -> bool:
+        coefficient = term.args[0] if term.is_Mul and term not in self._names else term
+        return bool(coefficient.is_Number and coefficient.is_negative)
+
+    def _product(self, tree: Tree, sign: int = 1) -> int:
+        """A coefficient comes first, as in SymPy. Where the order is free, one that rounds nothing comes last, as does
+        the sign, so that more is shared."""
+        above, below, scale = [], [], sign
+        for factor in tree.as_ordered_factors() if self._keeps_order(tree) else tree.args:
+            if factor.is_Integer and abs(scale * factor.p) in ((1,) if self._is_below_cut else (1, 2, 4, 8, 16)):
                 scale *= factor.p
-            elif factor.is_Pow and factor.exp.is_Rational and factor.exp.p < 0 and factor not in self._texts:
+            elif factor.is_Pow and factor.exp.is_Rational and factor.exp.p < 0 and factor not in self._names:
                 below.append(self._power(factor.base, -factor.exp))
             elif factor.is_Number and factor.is_negative:
-                above.append(self.text(-factor))
+                above.append(self.place(-factor))
                 scale = -scale
             else:
-                above.append(self.text(factor))
-        text = "*".join(above or ["1"]) + (f"/({'*'.join(below)})" if below else "")
-        text = f"({text})" if abs(scale) == 1 else f"({text}*{abs(scale)})"
-        return text if scale > 0 else f"(-{text})"
+                above.append(self.place(factor))
+        above = above or [self.number(1)]
+        if self._is_below_cut and scale < 0:
+            above[0], scale = self._apply("neg", above[0]), -scale
+        product = self._folded("*", above)
+        product = self._apply("/", product, self._folded("*", below)) if below else product
+        product = product if abs(scale) == 1 else self._apply("*", product, self.number(abs(scale)))
+        return product if scale > 0 else self._apply("neg", product)
 
-    def _power(self, base: Node, exponent: Node) -> str:
-        text = self.text(base)
-        if exponent.is_Rational:
-            if template := {(1, 1): "{}", (-1, 1): "(1/{})", (1, 2): "sqrt({})", (-1, 2): "(1/sqrt({}))"}.get(
-                (exponent.p, exponent.q)
-            ):
-                return template.format(text)
-            if exponent.q > 1 and base.is_number and base.is_negative:
-                text = f"({text} + 0j)"
-        return f"({text}**{self.text(exponent)})"
+    def _power(self, base: Tree, exponent: Tree) -> int:
+        was_below_cut, self._is_below_cut = self._is_below_cut, self._is_below_cut or not exponent.is_Integer
+        place, self._is_below_cut = self.place(base), was_below_cut
+        if exponent.is_Rational and abs(exponent.p) == 1 and exponent.q <= 2:
+            root = place if exponent.q == 1 else self._apply("sqrt", place)
+            return root if exponent.p > 0 else self._apply("/", self.number(1), root)
+        if exponent.is_Rational and exponent.q > 1 and base.is_number and base.is_negative:
+            place = self._apply("+", place, self.number(0j))
+        return self._apply("pow", place, self.place(exponent))
 
-    def _special(self, name: str, node: Node) -> str | None:
-        args = node.args
+    def _special(self, name: str, tree: Tree) -> int | None:
+        sympy, args = sys.modules["sympy"], tree.args
         match name:
+            case "BooleanTrue" | "BooleanFalse":
+                return self.number(int(bool(tree)))
+            case "ImaginaryUnit":
+                return self.number(1j)
             case "im" | "re" | "arg" if self._calls(args[0], "LambertW"):
                 raise Unsupported("`LambertW` where it is complex")
             case "atan2" if self._calls(args[0], "im"):
                 # A real number's imaginary part is a zero without a sign, which decides the side of the cut.
-                return f"atan2({self.text(args[0])} + 0, {self.text(args[1])})"
+                return self._apply("atan2", self._apply("+", self.place(args[0]), self.number(0)), self.place(args[1]))
             case "Piecewise":
-                return f"Piecewise({', '.join(f'({self.text(value)}, {self.text(test)})' for value, test in args)})"
+                return self._call("Piecewise", *(part for piece in args for part in piece.args))
+            case "Implies":
+                return self._apply("Or", self._call("Not", args[0]), self.place(args[1]))
             case "Xor":
-                return f"(({' + '.join(f'Ne({self.text(one)}, 0)' for one in args)}) % 2)"
+                return self._folded("Xor", map(self.place, args))
             case "Equivalent":
-                return self.text(node.to_nnf(False))
+                return self.place(tree.to_nnf(False))
             case "Contains" if type(args[1]).__name__ in ("Interval", "Union", "FiniteSet"):
-                return self.text(args[1].as_relational(args[0]))
+                return self.place(args[1].as_relational(args[0]))
+            case "cosm1":
+                sine = self._apply("sin", self._apply("/", self.place(args[0]), self.number(2)))
+                return self._apply("*", self._apply("square", sine), self.number(-2))
             case "LambertW" if len(args) == 1 or args[1] in (0, -1):
-                return f"LambertW({', '.join(map(self.text, args))})"
+                return self._call("LambertW", *args)
             case "polygamma" if args[0].is_Integer and 0 <= args[0] <= 200:
-                return f"polygamma({args[0]}, {self.text(args[1])})"
-            case "jn" | "yn" | "expint" if not (args[0].is_integer and args[0].is_nonnegative):
-                raise Unsupported(f"`{shortened(node)}`, whose order may be negative or not whole")
-            case "expint":
-                return f"expn({self.text(args[0])}, {self.text(args[1])})"
+                return self._call("polygamma", *args)
+            case "harmonic" if len(args) == 1 or args[1] == 1:
+                return self.place(sympy.digamma(args[0] + 1, evaluate=False) + sympy.EulerGamma)
+            case "jn" | "yn" if not args[0].is_integer:
+                return self._spherical(name, *args)
             case "elliptic_e" if len(args) == 1:
-                return f"ellipe({self.text(args[0])})"
+                return self._call("ellipe", *args)
             case "Sum" | "Product":
-                symbol, nothing = (" + ", "0") if name == "Sum" else ("*", "1")
-                return f"({symbol.join(map(self.text, _terms(node))) or nothing})"
-            case "MatrixElement" if node.parent.is_symbol:
-                return self._leaf(node)
+                terms = list(map(self.place, _terms(tree))) or [self.number(int(name == "Product"))]
+                return self._folded("+" if name == "Sum" else "*", terms)
+            case "MatrixElement" if tree.parent.is_symbol:
+                return self._add(self._leaf(tree))
             case "MatrixElement":
-                return self.text(self.explicit(node.parent)[node.i, node.j])
+                return self.place(self.explicit(tree.parent)[tree.i, tree.j])
             case "Trace":
-                return self.text(self.explicit(args[0]).trace())
+                return self.place(self.explicit(args[0]).trace())
         return None
 
-    def _calls(self, node: Node, name: str) -> bool:
-        """SymPy's own `has` would visit a shared part once for each path to it."""
-        if (node, name) not in self._searched:
-            self._searched[node, name] = type(node).__name__ == name or any(self._calls(one, name) for one in node.args)
-        return self._searched[node, name]
+    def _spherical(self, name: str, order: Tree, argument: Tree) -> int:
+        """Our language's functions take whole orders, and SymPy's any."""
+        n, x = self.place(order), self.place(argument)
+        size = self._apply("sqrt", self._apply("/", self.number(math.pi / 2), x))
+        cylindrical = self._apply(f"bessel{name[0]}", self._apply("+", n, self.number(0.5)), x)
+        is_whole = self._apply("Eq", n, self._apply("floor", n))
+        return self._apply("where", is_whole, self._apply(_CALLS[name], n, x), self._apply("*", size, cylindrical))
 
-    def explicit(self, matrix: Node) -> Node:
+    def _calls(self, tree: Tree, name: str) -> bool:
+        """SymPy's own `has` would visit a shared part once for each path to it."""
+        if (tree, name) not in self._searched:
+            self._searched[tree, name] = type(tree).__name__ == name or any(self._calls(one, name) for one in tree.args)
+        return self._searched[tree, name]
+
+    def explicit(self, matrix: Tree) -> Tree:
         """With an expression for each entry. Products are taken in pairs, or an entry would list every path in them."""
         import sympy
 
@@ -212,47 +270,48 @@ class Walker:
         self._matrices[matrix] = entries = sympy.ImmutableMatrix(entries)
         return entries
 
-    def _raised(self, base: Node, exponent: int) -> Node:
+    def _raised(self, base: Tree, exponent: int) -> Tree:
         if exponent < 2:
             return base if exponent else base.eye(base.rows)
         root = self._raised(base, exponent // 2)
         square = self._times(root, root)
         return self._times(square, base) if exponent % 2 else square
 
-    def _times(self, left: Node, right: Node) -> Node:
-        """Each entry of the product is a new symbol, which stands for its text."""
+    def _times(self, left: Tree, right: Tree) -> Tree:
+        """Each entry of the product is a new symbol, which stands for its node."""
 
-        def symbol(entry: Node) -> Node:
+        def symbol(entry: Tree) -> Tree:
             if entry.is_Atom:
                 return entry
-            self._texts[stand_in := sys.modules["sympy"].Dummy()] = self.text(entry)
+            stand_in = sys.modules["sympy"].Dummy()
+            self._places[stand_in] = self._places_in_order[stand_in] = self.place(entry)
             return stand_in
 
         return (left * right).applyfunc(symbol)
 
 
-def _terms(node: Node) -> Iterator[Node]:
+def _terms(tree: Tree) -> Iterator[Tree]:
     """Of a sum or a product, over its outermost index."""
     import sympy
 
-    *inner, (index, low, high) = node.limits
-    counts = [last - first + 1 for _, first, last in node.limits]
+    *inner, (index, low, high) = tree.limits
+    counts = [last - first + 1 for _, first, last in tree.limits]
     if not (low.is_Integer and high.is_Integer):
-        raise Unsupported(f"a sum or product whose limits are not fixed, `{shortened(node)}`")
+        raise Unsupported(f"a sum or product whose limits are not fixed, `{shortened(tree)}`")
     if math.prod(int(count) if count.is_Integer else int(counts[-1]) for count in counts) > MOST_SUMMED_TERMS:
         raise Unsupported(f"a sum or product of more than {MOST_SUMMED_TERMS:,} terms")
-    term = type(node)(node.function, *inner) if inner else node.function
+    term = type(tree)(tree.function, *inner) if inner else tree.function
     # Only `subs` knows of an inner sum that has the same index, but it is slow.
     is_nested = term.has(sympy.Sum, sympy.Product)
     for value in map(sympy.Integer, range(int(low), int(high) + 1)):
         try:
             yield term.subs(index, value) if is_nested else term.xreplace({index: value})
         except (ArithmeticError, TypeError, ValueError):
-            raise Unsupported(f"`{shortened(node)}`, whose term for {index} = {value} is undefined") from None
+            raise Unsupported(f"`{shortened(tree)}`, whose term for {index} = {value} is undefined") from None
 
 
-def shortened(node: object) -> str:
-    text = str(node)
+def shortened(tree: object) -> str:
+    text = str(tree)
     return text if len(text) <= 60 else text[:60] + "…"
 
 
@@ -264,44 +323,52 @@ def quoted(name: object) -> str:
     return "`{}`".format(str(name).replace("`", "``"))
 
 
-class _Named(Walker):
-    """For a formula that keeps its symbols' names. `q(t)` and its derivatives count as symbols."""
+class NamedWalker(Walker):
+    """For formulas that keep their symbols' names. `q(t)` and its derivatives count as symbols."""
 
     def __init__(self) -> None:
-        self.symbols: dict[str, Node] = {}
-        super().__init__(self._name, {}, math.inf)
+        self.symbols: dict[str, Tree] = {}
+        super().__init__(self._name, {})
 
-    def _name(self, node: Node) -> str:
-        if self.symbols.setdefault(str(node), node) != node and getattr(node, "is_Dummy", False):
-            raise Unsupported(f"two symbols that are both named `{node}`")
-        return quoted(node)
+    def read(self, formula: object) -> int:
+        """The place of a number, or of a SymPy expression."""
+        if isinstance(formula, int | float | complex):
+            return self.number(formula)
+        if not is_expression(formula):
+            raise TypeError(f"a formula is a text or a SymPy expression, not {type(formula).__name__}")
+        try:
+            return self.place(formula)
+        except Unsupported as cause:
+            raise Unsupported(f"exprbench cannot evaluate {cause}") from None
 
-    def _translate(self, node: Node) -> str:
-        if type(node) in (sys.modules["sympy"].factorial, sys.modules["sympy"].loggamma):
+    def redefine(self, name: str | None) -> None:
+        """From now on the name stands for a formula, so what was made of its symbol cannot be shared."""
+        if name in self.symbols:
+            self._places, self._places_in_order, self._matrices = {}, {}, {}
+
+    def _name(self, tree: Tree) -> str:
+        if self.symbols.setdefault(str(tree), tree) != tree and getattr(tree, "is_Dummy", False):
+            raise Unsupported(f"two symbols that are both named `{tree}`")
+        return str(tree)
+
+    def _translate(self, tree: Tree) -> int:
+        if type(tree) in (sys.modules["sympy"].factorial, sys.modules["sympy"].loggamma):
             # Only `lambdify` must follow SciPy below zero, where these differ from SymPy's own values.
-            return f"{type(node).__name__}({self.text(node.args[0])})"
-        function = node.expr if node.is_Derivative else node
-        is_unknown = isinstance(function, sys.modules["sympy.core.function"].AppliedUndef) and not hasattr(
-            function, "_imp_"
-        )
-        return (
-            self._name(node) if is_unknown and all(one.is_Symbol for one in function.args) else super()._translate(node)
-        )
+            return self._call(type(tree).__name__, tree.args[0])
+        function = tree.expr if tree.is_Derivative else tree
+        is_unknown = isinstance(function, sys.modules["sympy.core.function"].AppliedUndef)
+        if is_unknown and not hasattr(function, "_imp_") and all(one.is_Symbol for one in function.args):
+            return self._add(self._name(tree))
+        return super()._translate(tree)
 
 
 def read(formula: object) -> tuple[str, set[str]]:
-    """A text as it is, or a SymPy expression as a text, with its symbols' names."""
+    """For those who show a formula: a text as it is, or a SymPy expression's text, with its symbols' names."""
     if isinstance(formula, str):
         return formula, set()
-    if isinstance(formula, int | float | complex):
-        return number(formula), set()
-    if not is_expression(formula):
-        raise TypeError(f"a formula is a text or a SymPy expression, not {type(formula).__name__}")
-    walker = _Named()
-    try:
-        return walker.text(formula), set(walker.symbols)
-    except Unsupported as cause:
-        raise Unsupported(f"exprbench cannot evaluate {cause}") from None
+    walker = NamedWalker()
+    root = walker.read(formula)
+    return _core.printed(walker.nodes, root), set(walker.symbols)
 
 
 def listed(formulas: Any) -> list[Any]:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import keyword
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 from ._arrays import Shape
-from ._sympy import Node, Unsupported, Walker, number, shortened
+from ._migrate import Entry
+from ._sympy import Node, Tree, Unsupported, Walker, shortened
 
 # How results nest: None for one of them, else a type, its parts, and for a dict its keys.
 Nesting = tuple[type, list[Any], list[Any]] | None
@@ -22,9 +23,11 @@ class Translation(NamedTuple):
     patterns: list[object]
     variables: list[str]
     is_used: list[bool]
-    entries: list[tuple[str | None, str, bool]]
+    # Each result is a place among the `nodes`. In an older pickle it is a text, which may follow definitions.
+    entries: list[Entry]
     groups: list[tuple[Shape, bool]]
     nesting: Nesting
+    nodes: Sequence[Node] = ()
 
     def pack(self) -> Callable[[list[Any]], Any] | None:
         """Makes the return value of the groups' results, unless that is the only one."""
@@ -59,7 +62,7 @@ def _packed(nesting: Nesting, results: list[Any]) -> Any:
 class _Slot:
     """An argument, or a part of one, that is not unpacked further."""
 
-    def __init__(self, node: Node, place: int) -> None:
+    def __init__(self, node: Tree, place: int) -> None:
         self.node, self.name = node, f"v{place}"
         self.keys: dict[object, str] = {}
         self.shape: list[int] = []
@@ -90,7 +93,7 @@ class _Arguments:
         named = (slot for slot in self.slots if isinstance(slot.node, str) or slot.node.is_Atom or slot.node.is_symbol)
         self._by_name = {str(getattr(slot.node, "name", slot.node)): slot for slot in named if not _is_dummy(slot.node)}
 
-    def _nested(self, arg: Node) -> Any:
+    def _nested(self, arg: Tree) -> Any:
         if self._is_sequence(arg):
             return [self._nested(part) for part in arg]
         if not isinstance(arg, str) and (getattr(arg, "is_Number", True) or isinstance(arg, type)):
@@ -98,13 +101,13 @@ class _Arguments:
         self.slots.append(_Slot(arg, len(self.slots)))
         return self.slots[-1]
 
-    def _slot(self, node: Node, name: str) -> _Slot:
+    def _slot(self, node: Tree, name: str) -> _Slot:
         slot = self._by_node.get(node) or (None if _is_dummy(node) else self._by_name.get(name))
         if slot is None:
             raise Unsupported(f"the symbol `{shortened(node)}`, which is no argument")
         return slot
 
-    def leaf(self, node: Node) -> str:
+    def leaf(self, node: Tree) -> str:
         if node.is_Indexed:
             base, indices = node.base, node.indices
         elif not node.is_Symbol:
@@ -118,7 +121,7 @@ class _Arguments:
         key = tuple(map(int, indices))
         return self._slot(base, str(base)).item(key if len(key) > 1 else key[0])
 
-    def fix_shapes(self, expr: Node) -> None:
+    def fix_shapes(self, expr: Tree) -> None:
         """Its matrix symbols are written out, which holds only for the shapes that they were declared with."""
         import sympy
 
@@ -144,11 +147,11 @@ class _Arguments:
         return list(map(pattern, self._tree))
 
 
-def _is_dummy(node: Node) -> bool:
+def _is_dummy(node: Tree) -> bool:
     return bool(getattr(node, "is_Dummy", False))
 
 
-def _is_condition(node: Node) -> bool:
+def _is_condition(node: Tree) -> bool:
     import sympy
 
     if isinstance(node, sympy.ITE):
@@ -161,8 +164,8 @@ def _is_condition(node: Node) -> bool:
 class _Results:
     def __init__(self, arguments: _Arguments) -> None:
         self._arguments = arguments
-        self.walker = Walker(arguments.leaf, dict(arguments.known))
-        self.texts: list[str] = []
+        self.walker = Walker(arguments.leaf, arguments.known)
+        self.places: list[int] = []
         self.groups: list[tuple[Shape, bool]] = []
 
     def add(self, expr: Any) -> Nesting:
@@ -179,23 +182,23 @@ class _Results:
         elif isinstance(expr, sympy.Basic):
             if any(getattr(slot.node, "is_Matrix", False) for slot in self._arguments.slots) and expr.has(sympy.Trace):
                 self._arguments.fix_shapes(expr)
-            self.texts.append(self.walker.text(expr))
+            self.places.append(self.walker.place(expr))
             self.groups.append(((), _is_condition(expr)))
         elif isinstance(expr, int | float | complex):
-            self.texts.append(number(expr))
+            self.places.append(self.walker.number(expr))
             self.groups.append(((), isinstance(expr, bool)))
         else:
             raise Unsupported(f"a result of type {type(expr).__name__}")
         return None
 
-    def _add_matrix(self, matrix: Node) -> None:
+    def _add_matrix(self, matrix: Tree) -> None:
         import sympy
 
         if not isinstance(matrix, sympy.MatrixBase | sympy.NDimArray):
             self._arguments.fix_shapes(matrix)
             matrix = self.walker.explicit(matrix)
         entries = sympy.flatten(matrix.tolist()) if matrix.shape else [matrix[()]]
-        self.texts += map(self.walker.text, entries)
+        self.places += map(self.walker.place, entries)
         self.groups.append((tuple(map(int, matrix.shape)), bool(entries) and all(map(_is_condition, entries))))
 
 
@@ -203,13 +206,13 @@ def translate(args: Any, expr: Any) -> Translation:
     arguments = _Arguments(args)
     results = _Results(arguments)
     nesting = results.add(expr)
-    if not results.texts:
+    if not results.places:
         raise Unsupported("a result with no values")
-    entries: list[tuple[str | None, str, bool]] = [(name, text, False) for name, text in results.walker.definitions]
-    entries += ((None, text, True) for text in results.texts)
-    used = set(re.findall(r"v[\d_]+", " ".join(text for _, text, _ in entries)))
+    entries: list[Entry] = [(None, place, True) for place in results.places]
+    nodes = results.walker.nodes
+    used = {node for node in nodes if isinstance(node, str)}
     arguments.settle(used)
     variables = [name for slot in arguments.slots for name in (slot.keys.values() if slot.is_indexed else [slot.name])]
     names = [arg if isinstance(arg, str) else str(getattr(arg, "name", "")) for arg in arguments.top]
     is_used = [name in used for name in variables]
-    return Translation(names, arguments.patterns(), variables, is_used, entries, results.groups, nesting)
+    return Translation(names, arguments.patterns(), variables, is_used, entries, results.groups, nesting, nodes)

@@ -14,7 +14,7 @@ use crate::interrupt::Watch;
 use crate::operands::{Array, Fresh, List, Operand};
 use crate::program::Program;
 
-/// In samples × bytes of text. Less work takes some microseconds, which is too short to give up the GIL for.
+/// In samples × the kernel's cost. Less work takes some microseconds, which is too short to give up the GIL for.
 const WORK_TO_DETACH: usize = 400_000;
 /// From so many samples on, several results are worth huge pages.
 const LARGE_SAMPLES: usize = 1 << 19;
@@ -59,7 +59,7 @@ fn run<T: Real>(
     samples: usize,
     work: impl FnOnce(&Broadcast<T>) -> exprbench::Result<()> + Send,
 ) -> PyResult<()> {
-    if samples.saturating_mul(program.weight) < WORK_TO_DETACH {
+    if samples.saturating_mul(program.cost) < WORK_TO_DETACH {
         return work(&call).map_err(raised);
     }
     let watch = Watch::new();
@@ -92,23 +92,36 @@ pub fn arrays<'py>(
     operands: &[Operand],
     results: &mut List<Fresh<'py>>,
 ) -> PyResult<()> {
-    #[inline(always)]
-    fn of<'py, T: Real>(
-        program: &Program,
-        py: Python<'py>,
-        call: Broadcast<T>,
-        results: &mut List<Fresh<'py>>,
-    ) -> PyResult<()> {
-        let (shape, order, samples) = (call.shape(), call.memory_order(), call.shape().iter().product());
-        for (place, (group, dtype)) in program.groups.iter().zip(group_types(program, &call)).enumerate() {
-            let place = (program.groups.len() > 1 && samples >= LARGE_SAMPLES).then_some(place);
-            results.push(Fresh::new(py, dtype, &group.0, shape, &order, place)?);
-        }
-        let mut views = List::new();
-        results.iter_mut().for_each(|result| result.views(shape.len(), |_| false).for_each(|view| views.push(view)));
-        run(py, program, call, samples, |call| call.eval_into(&mut views))
+    broadcast!(program, operands, call => fresh_arrays(program, py, call, results))
+}
+
+/// The result of a program that has one, and a fixed precision.
+#[inline]
+pub fn array_of_views<'py>(program: &Program, py: Python<'py>, views: &[View]) -> PyResult<Bound<'py, PyUntypedArray>> {
+    let mut results = List::new();
+    if program.is_float32(&[]) {
+        fresh_arrays(program, py, program.kernel::<f32>()?.broadcast(views).map_err(raised)?, &mut results)?;
+    } else {
+        fresh_arrays(program, py, program.kernel::<f64>()?.broadcast(views).map_err(raised)?, &mut results)?;
     }
-    broadcast!(program, operands, call => of(program, py, call, results))
+    Ok(results[0].array())
+}
+
+#[inline(always)]
+fn fresh_arrays<'py, T: Real>(
+    program: &Program,
+    py: Python<'py>,
+    call: Broadcast<T>,
+    results: &mut List<Fresh<'py>>,
+) -> PyResult<()> {
+    let (shape, order, samples) = (call.shape(), call.memory_order(), call.shape().iter().product());
+    for (place, (group, dtype)) in program.groups.iter().zip(group_types(program, &call)).enumerate() {
+        let place = (program.groups.len() > 1 && samples >= LARGE_SAMPLES).then_some(place);
+        results.push(Fresh::new(py, dtype, &group.0, shape, &order, place)?);
+    }
+    let mut views = List::new();
+    results.iter_mut().for_each(|result| result.views(shape.len(), |_| false).for_each(|view| views.push(view)));
+    run(py, program, call, samples, |call| call.eval_into(&mut views))
 }
 
 pub fn fill(program: &Program, py: Python, operands: &[Operand], outputs: &[Array]) -> PyResult<()> {

@@ -5,12 +5,13 @@ mod compare;
 mod curves;
 mod error;
 mod fits;
+mod formulas;
 mod function;
 mod interrupt;
 mod models;
 mod named;
+mod nodes;
 mod nulls;
-mod numexpr;
 mod operands;
 mod pattern;
 mod predictions;
@@ -35,6 +36,8 @@ mod _core {
     #[pymodule_export]
     use super::fits::Fitted;
     #[pymodule_export]
+    use super::formulas::printed;
+    #[pymodule_export]
     use super::function::Function;
     #[pymodule_export]
     use super::models::{Data, Members, used_columns};
@@ -45,7 +48,7 @@ mod _core {
     #[pymodule_export]
     use super::trace::{Jit, Term, Tracer};
     #[pymodule_export]
-    use super::variables::look_up;
+    use super::variables::Variables;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

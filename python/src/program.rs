@@ -2,9 +2,9 @@
 
 use std::sync::OnceLock;
 
-use exprbench::nulls::{Tracked, of_formulas};
-use exprbench::numexpr::Compiled;
-use exprbench::{Backend, Kernel, KernelBuilder, SavedKernel};
+use exprbench::nodes::AnyKernel;
+use exprbench::nulls::{Tracked, tracked};
+use exprbench::{Backend, IntoFormula, Kernel, KernelBuilder, SavedKernel};
 use numpy::{PyArrayDescr, PyUntypedArray};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -12,16 +12,22 @@ use pyo3::types::{PyList, PyTuple, PyType};
 
 use crate::calls::{self, Real};
 use crate::error::raised;
+use crate::formulas::Formulas;
 use crate::nulls::{self, Masks, Way, Ways};
-use crate::numexpr::{self, Expression};
 use crate::operands::{Array, Fresh, List, Operand, descriptor};
 use crate::results::Group;
 
 enum Source {
     Described(KernelBuilder),
     Saved(SavedKernel),
-    /// One of NumExpr's expressions, which has one kernel.
-    Expression(Expression),
+}
+
+/// A formula. A text without a name may be several lines of an equation file.
+#[derive(FromPyObject)]
+enum Given {
+    Text(String),
+    /// Its place among the nodes.
+    Root(usize),
 }
 
 /// Which precision a call computes in.
@@ -37,6 +43,16 @@ enum Rule {
 
 const RULES: [(&str, Rule); 4] =
     [("all", Rule::OfAll), ("read", Rule::OfRead), ("float32", Rule::Float32), ("float64", Rule::Float64)];
+
+impl Rule {
+    fn fixed(is_float64: bool) -> Self {
+        if is_float64 { Self::Float64 } else { Self::Float32 }
+    }
+
+    fn name(self) -> &'static str {
+        RULES[self as usize].0
+    }
+}
 
 /// The groups of outputs, by default one for each, and the name of a [`Rule`].
 type Shaping = (Option<Vec<Group>>, String);
@@ -58,14 +74,14 @@ pub struct Program {
     pub groups: Vec<Group>,
     pub has_given_groups: bool,
     /// Whether a result is complex even for real inputs.
-    pub is_complex: bool,
+    is_complex: bool,
     pub constants: Vec<&'static str>,
     is_read: Vec<bool>,
     /// That of its first kernel, and of its file.
     #[pyo3(get)]
     is_float64: bool,
-    /// The length of its text, which stands in for its cost.
-    pub weight: usize,
+    /// Roughly, the vector instructions that a sample takes.
+    pub cost: usize,
     pub single: OnceLock<Kernel<f32>>,
     pub double: OnceLock<Kernel<f64>>,
     pub ways: Ways,
@@ -74,33 +90,36 @@ pub struct Program {
 #[pymethods]
 impl Program {
     #[new]
-    #[pyo3(signature = (equations, entries, variables, parameters, values, gradient, backend, shaping = (None, "all".into())))]
+    #[pyo3(signature = (equations, entries, variables, parameters, values, gradient, backend, shaping = (None, "all".into()), nodes = Vec::new()))]
     #[expect(clippy::too_many_arguments, reason = "they are the builder's")]
     fn new(
         equations: &str,
-        entries: Vec<(Option<String>, String, bool)>,
+        entries: Vec<(Option<String>, Given, bool)>,
         variables: Option<Vec<String>>,
         parameters: Vec<String>,
         values: Vec<f64>,
         gradient: Vec<String>,
         backend: &str,
         shaping: Shaping,
+        nodes: Vec<Bound<PyAny>>,
     ) -> PyResult<Self> {
         let backend = backend.parse().map_err(raised)?;
         let mut builder = Kernel::builder().equations(equations);
-        for (name, text, is_output) in &entries {
-            builder = match name {
-                Some(name) if *is_output => builder.named(name, text),
-                Some(name) => builder.define(name, text),
-                None => builder.formula(text),
+        let roots = entries.iter().filter_map(|entry| if let Given::Root(root) = entry.1 { Some(root) } else { None });
+        let mut formulas = Formulas::new(&nodes, roots)?;
+        for (name, given, is_output) in &entries {
+            builder = match *given {
+                Given::Text(ref lines) if name.is_none() => builder.equations(lines),
+                Given::Text(ref text) => added(builder, name.as_deref(), text, *is_output),
+                Given::Root(root) => {
+                    added(formulas.define_shared(builder, root)?, name.as_deref(), formulas.formula(root)?, *is_output)
+                }
             };
         }
         builder = variables.into_iter().fold(builder, KernelBuilder::variables);
-        let weight =
-            (equations.len() + entries.iter().map(|entry| entry.1.len()).sum::<usize>()) * (1 + gradient.len());
         let builder = builder.parameters(parameters).parameter_values(values.iter().copied()).gradient(gradient);
         let is_float64 = backend != Backend::Wgpu && shaping.1 != "float32";
-        Self::blank(Source::Described(builder.backend(backend)), backend, values, is_float64, weight, &shaping.1)?
+        Self::blank(Source::Described(builder.backend(backend)), backend, values, is_float64, &shaping.1)?
             .named(shaping.0)
     }
 
@@ -110,34 +129,48 @@ impl Program {
         let backend = backend.parse().map_err(raised)?;
         let saved = SavedKernel::from_bytes(bytes).map_err(raised)?.backend(backend);
         let (values, is_float64) = (saved.parameter_values().to_vec(), saved.is_float64());
-        Self::blank(Source::Saved(saved), backend, values, is_float64, bytes.len() / 4, &shaping.1)?.named(shaping.0)
+        let rule = match &*shaping.1 {
+            "all" if saved.is_precision_fixed() => Rule::fixed(is_float64).name(),
+            rule => rule,
+        };
+        let is_float64 = rule == "float64" || (is_float64 && rule != "float32");
+        Self::blank(Source::Saved(saved), backend, values, is_float64, rule)?.named(shaping.0)
     }
 
-    /// For arrays of these types only.
+    /// For arrays of its inputs' types only.
     #[classmethod]
-    fn from_numexpr(
-        _: &Bound<PyType>,
-        nodes: Vec<numexpr::Part>,
-        dtypes: Vec<Bound<PyArrayDescr>>,
-        optimization: &str,
-    ) -> PyResult<Self> {
-        Self::of_expression(numexpr::read(&nodes, &dtypes, optimization)?)
+    fn from_nodes(_: &Bound<PyType>, nodes: Vec<Bound<PyTuple>>, outputs: Vec<usize>) -> PyResult<Self> {
+        let builder = Kernel::builder().nodes(crate::nodes::read(&nodes, &outputs)?);
+        let kernel = builder.build_any().map_err(raised)?;
+        let is_float64 = matches!(kernel, AnyKernel::Double(_));
+        let rule = Rule::fixed(is_float64).name();
+        let blank = Self::blank(Source::Described(builder), Backend::Auto, Vec::new(), is_float64, rule)?;
+        match kernel {
+            AnyKernel::Single(kernel) => Self { single: kernel.into(), ..blank },
+            AnyKernel::Double(kernel) => Self { double: kernel.into(), ..blank },
+        }
+        .named(None)
     }
 
+    /// The bytes say if this is the precision of its every call.
     fn to_bytes(&self, is_float64: bool) -> PyResult<Vec<u8>> {
-        if is_float64 { self.kernel::<f64>()?.to_bytes() } else { self.kernel::<f32>()?.to_bytes() }.map_err(raised)
+        fn of<T: Real>(kernel: &Kernel<T>, is_fixed: bool) -> PyResult<Vec<u8>> {
+            if is_fixed { kernel.to_bytes_in_fixed_precision() } else { kernel.to_bytes() }.map_err(raised)
+        }
+        let is_fixed = self.rule == Rule::fixed(is_float64);
+        if is_float64 { of(self.kernel::<f64>()?, is_fixed) } else { of(self.kernel::<f32>()?, is_fixed) }
     }
 
-    /// Whether it computes in float64 whatever its inputs are.
+    /// What it computes in whatever its inputs are, if anything.
     #[getter]
-    fn is_always_float64(&self) -> bool {
-        self.rule == Rule::Float64
+    fn precision(&self) -> Option<&'static str> {
+        matches!(self.rule, Rule::Float32 | Rule::Float64).then(|| self.rule.name())
     }
 
     /// For Dask's workers.
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
         let groups = Vec::from_iter(self.groups.iter().map(|Group(shape, is_condition)| (shape, is_condition)));
-        let rule = RULES.iter().find(|(_, rule)| *rule == self.rule).map(|(name, _)| name);
+        let rule = self.rule.name();
         let arguments =
             (self.to_bytes(self.is_float64)?, self.backend.name(), (self.has_given_groups.then_some(groups), rule));
         (py.get_type::<Self>().getattr("from_bytes")?, arguments).into_pyobject(py)
@@ -201,19 +234,20 @@ pub fn operands<'py>(inputs: &Bound<'py, PyList>) -> PyResult<List<Operand<'py>>
     Ok(operands)
 }
 
+fn added(builder: KernelBuilder, name: Option<&str>, formula: impl IntoFormula, is_output: bool) -> KernelBuilder {
+    match name {
+        Some(name) if is_output => builder.named(name, formula),
+        Some(name) => builder.define(name, formula),
+        None => builder.formula(formula),
+    }
+}
+
 fn unconverted() -> PyErr {
     PyTypeError::new_err("expected numbers, and plain arrays of them")
 }
 
 impl Program {
-    fn blank(
-        source: Source,
-        backend: Backend,
-        values: Vec<f64>,
-        is_float64: bool,
-        weight: usize,
-        rule: &str,
-    ) -> PyResult<Self> {
+    fn blank(source: Source, backend: Backend, values: Vec<f64>, is_float64: bool, rule: &str) -> PyResult<Self> {
         let found = RULES.iter().find(|(name, _)| *name == rule);
         Ok(Self {
             source,
@@ -229,23 +263,11 @@ impl Program {
             constants: Vec::new(),
             is_read: Vec::new(),
             is_float64,
-            weight,
+            cost: 0,
             single: OnceLock::new(),
             double: OnceLock::new(),
             ways: Ways::default(),
         })
-    }
-
-    fn of_expression(expression: Expression) -> PyResult<Self> {
-        let (compiled, weight) = (expression.compile()?, 3 * expression.nodes.len());
-        let blank = |is_float64, rule| {
-            Self::blank(Source::Expression(expression), Backend::Auto, Vec::new(), is_float64, weight, rule)
-        };
-        match compiled {
-            Compiled::Single(kernel) => Self { single: kernel.into(), ..blank(false, "float32")? },
-            Compiled::Double(kernel) => Self { double: kernel.into(), ..blank(true, "float64")? },
-        }
-        .named(None)
     }
 
     /// The programs for its results and their nulls.
@@ -253,17 +275,12 @@ impl Program {
         let builder = match &self.source {
             Source::Described(builder) => builder.clone(),
             Source::Saved(saved) => saved.builder().map_err(raised)?,
-            Source::Expression(expression) => {
-                let Tracked { values, nulls, is_union } = expression.tracking(&way.inputs, way.logic);
-                let (values, nulls) = (Self::of_expression(values)?, Self::of_expression(nulls)?);
-                return Ok(Tracked { values, nulls, is_union });
-            }
         };
-        let Tracked { values, nulls, is_union } = of_formulas(&builder, &way.inputs, way.logic).map_err(raised)?;
-        let rule = if way.is_float32 { "float32" } else { "float64" };
+        let Tracked { values, nulls, is_union } = tracked(&builder, &way.inputs, way.logic).map_err(raised)?;
+        let rule = Rule::fixed(!way.is_float32).name();
         let built = |builder, groups| {
             let source = Source::Described(builder);
-            Self::blank(source, self.backend, Vec::new(), !way.is_float32, self.weight, rule)?.named(groups)
+            Self::blank(source, self.backend, Vec::new(), !way.is_float32, rule)?.named(groups)
         };
         let conditions = self.groups.iter().map(|group| Group(group.0.clone(), true)).collect();
         let groups = self.has_given_groups.then(|| self.groups.clone());
@@ -295,6 +312,7 @@ impl Program {
             groups,
             has_given_groups,
             is_complex,
+            cost: kernel.cost(),
             constants: kernel.constants().into(),
             is_read: (0..kernel.variables().len() + kernel.parameters().len())
                 .map(|input| kernel.reads(input))
@@ -312,7 +330,6 @@ impl Program {
         let kernel = match &self.source {
             Source::Described(builder) => builder.build_as(),
             Source::Saved(saved) => saved.build_as(),
-            Source::Expression(_) => return Err(PyValueError::new_err("the expression has another precision")),
         };
         kernel.map(|kernel| cell.get_or_init(|| kernel)).map_err(raised)
     }
@@ -327,6 +344,11 @@ impl Program {
                 typed().all(allows) && typed().any(|(_, is_read)| is_read)
             }
         }
+    }
+
+    /// Whether [`Self::at_point`] serves for Python's numbers.
+    pub fn takes_points(&self) -> bool {
+        !self.is_complex && self.rule != Rule::Float32
     }
 
     /// The outputs at one value of each input.

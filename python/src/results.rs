@@ -45,7 +45,7 @@ impl Returner {
     /// It makes no array, as an ODE solver calls it for one point at a time.
     pub fn at_point<'py>(&self, py: Python<'py>, point: &[f64]) -> PyResult<Bound<'py, PyAny>> {
         let (program, mut values) = (self.program.get(), Values::new());
-        if program.is_complex {
+        if !program.takes_points() {
             return self.over_arrays(py, &Vec::from_iter(point.iter().copied().map(Operand::Number)));
         }
         values.resize(program.outputs.len(), 0.0);

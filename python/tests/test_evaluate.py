@@ -149,3 +149,25 @@ def test_an_expression_can_be_compiled_and_run_again():
     assert_array_equal(eb.re_evaluate(), [2, 4, 6], strict=True)
     compiled = eb.NumExpr("a - b", [("b", np.int32), ("a", np.int64)])
     assert_array_equal(compiled(np.int32(1), a), [0, 1, 2], strict=True)
+
+
+def test_a_repeated_call_follows_its_variables():
+    integers, floats = np.arange(3, dtype="i4"), np.arange(3.0)
+    values = [integers, floats, floats.astype("f4"), floats.astype(">f8"), 2, 2**40, 2.5, True, np.float32(2), 1j, [1]]
+    for a in values * 2:
+        for b in values:
+            expected = numexpr.evaluate("a*b + 1")
+            assert_array_equal(eb.evaluate("a*b + 1"), expected, strict=True)
+            assert_array_equal(eb.evaluate("a*b + 1", {"a": a, "b": b}), expected, strict=True)
+            assert_array_equal(eb.re_evaluate(), expected, strict=True)
+    assert eb.evaluate("a*b + 1", {"a": np.ma.masked_equal(floats, 1), "b": floats}).tolist() == [1, None, 5]
+    assert eb.evaluate("a**2.0", {"a": integers}).dtype == "i4"
+    assert eb.evaluate("a**2.0", {"a": integers}, optimization="none").dtype == "f8"
+
+
+def test_a_uint64_that_int64_lacks_is_refused():
+    for _ in range(2):
+        assert_array_equal(eb.evaluate("u >> 48", {"u": np.array([2**62], "u8")}), [2**14], strict=True)
+    for text in ("u >> 48", "u > 0", "sum(u*1.0)"):
+        with pytest.raises(OverflowError, match="2\\*\\*63"):
+            eb.evaluate(text, {"u": np.array([1, 2**63], "u8")})

@@ -168,3 +168,41 @@ def test_labelled_data_pairs_up_by_its_labels():
         assert fit.parameters == {"a": pytest.approx(2)} and np.allclose(fit.kernel(frame), frame.y)
     matrix = xr.DataArray(np.tri(2), dims=["a", "b"])
     assert not eb.Kernel("x - y")(matrix, matrix.T).any()
+
+
+def test_a_dtype_fixes_the_precision_of_every_call(tmp_path):
+    band, is_clear = np.array([[1, 60_000, 7], [3, 5, 9]], "u2"), np.array([True, False, True])
+    kernel = eb.Kernel("where(m, g*b/3, 0)", "b, m", {"g": 0.1}, "g", dtype="float32")
+    kernel.save(tmp_path / "band.kernel")
+    third = np.where(is_clear, band.astype("f4") / np.float32(3), 0)
+    expected = np.where(is_clear, np.float32(0.1) * band.astype("f4") / np.float32(3), 0)
+    for same in (kernel, pickle.loads(pickle.dumps(kernel)), eb.load(tmp_path / "band.kernel")):
+        assert same.dtype == np.float32
+        for given in (band, band.astype("f8"), band.astype("i8"), np.ma.masked_equal(band, 60_000)):
+            value, slope = same(given, is_clear)
+            assert_array_equal(value, expected, strict=True)
+            assert slope.dtype == np.float32 and np.allclose(slope, third)
+        assert [type(one) for one in same(7, True)] == [np.float32] * 2
+        assert same.max(band, is_clear).dtype == np.float32
+        assert same.sum(band, is_clear)[0] == expected.sum(dtype="f8")
+    assert eb.load(tmp_path / "band.kernel", dtype=float)(band, is_clear)[0].dtype == np.float64
+    assert eb.Kernel("x/3", dtype=np.float64)(np.ones(1, "f4")) == 1 / 3
+    assert eb.Kernel("1j*x", dtype="f4")(band).dtype == np.complex64
+    with pytest.raises(ValueError, match="float32 or float64"):
+        eb.Kernel("x", dtype="int32")
+
+
+def test_a_file_of_a_kernel_without_a_dtype_follows_its_arrays(tmp_path):
+    eb.Kernel("x/3").save(tmp_path / "third.kernel", np.float32)
+    loaded = eb.load(tmp_path / "third.kernel")
+    assert loaded.dtype is None and loaded(np.ones(1)) == 1 / 3
+
+
+def test_a_sympy_tree_keeps_its_sharing_in_a_kernel_and_its_file():
+    expression, expected = (x := sp.Symbol("x")), 0.5
+    for _ in range(60):
+        expression = sp.Add(sp.sin(expression, evaluate=False), sp.cos(expression, evaluate=False), evaluate=False)
+        expected = np.sin(expected) + np.cos(expected)
+    assert pickle.loads(pickle.dumps(eb.Kernel(expression)))(0.5) == pytest.approx(expected, 1e-14)
+    long = sum(x**power for power in range(20))
+    assert eb.Kernel({"x": sp.floor(sp.sin(long)), "y": sp.sin(long)})(1) == (0, pytest.approx(np.sin(1)))

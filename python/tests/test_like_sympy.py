@@ -1,7 +1,9 @@
 """Where a translation could easily differ from SymPy's own function."""
 
 import copy
+import itertools
 import math
+import random
 
 import numpy as np
 import pytest
@@ -26,6 +28,36 @@ def test_a_coefficient_rounds_where_sympys_does(coefficient):
     whole = np.arange(1.0, 200)
     assert_array_equal(*both([x, y], sp.floor(coefficient * x / y), whole[:, None], whole))
     assert_array_equal(*both([x, y], sp.floor(coefficient * x * y), whole[:, None] / 10, whole))
+
+
+def random_arithmetic(rng, symbols, depth):
+    if depth == 0:
+        return rng.choice([*symbols, *symbols[2:], sp.I, sp.Integer(2), sp.Rational(-1, 3)])
+    a, b = (random_arithmetic(rng, symbols, rng.randrange(depth)) for _ in range(2))
+    return rng.choice([a + b, a - b, a * b, -a * b, a / b, a ** rng.choice([2, 3, 4, -2])])
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("function", [sp.sqrt, sp.log, sp.asin, sp.atan])
+def test_a_zero_picks_the_branch_that_it_does_in_sympys_function(function):
+    on_axes = [complex(*pair) for size in (-4, 1.5) for zero in (0.0, -0.0) for pair in ((size, zero), (zero, size))]
+    grid = itertools.product([-3.0, 2.5], [-0.7, 1.9], on_axes, np.sqrt(1.7) * np.array(on_axes))
+    points, symbols, rng = list(map(np.array, zip(*grid, strict=True))), sp.symbols("x y z w"), random.Random(1)
+    arguments = [random_arithmetic(rng, symbols, 3) for _ in range(60)]
+    for argument in [-x * symbols[2], -(x**2) * symbols[2], *arguments]:
+        if argument.free_symbols & {*symbols[2:]} and not argument.has(sp.zoo, sp.nan):
+            found, expected = both(symbols, function(argument), *points)
+            is_finite = np.isfinite(expected)
+            assert_allclose(found[is_finite], expected[is_finite], 1e-6, 1e-6, err_msg=str(argument))
+
+
+def test_functions_that_sympy_prints_without_brackets_have_their_values():
+    parts = [sp.harmonic(x), sp.harmonic(x, 2), sp.lowergamma(x / 4, x), sp.betainc_regularized(x, 2, x / 12, x / 7)]
+    expr = [x * part + 1 / part for part in parts]
+    expected = [float(one.subs(x, 6).evalf()) for one in expr]
+    assert_allclose(eb.lambdify(x, expr[0], strict=True)(6.0), expected[0], 1e-14)
+    with pytest.warns(eb.FallbackWarning):
+        assert_allclose(eb.lambdify(x, expr)(6.0), expected, 1e-13)
 
 
 def test_an_imaginary_part_has_its_sign():

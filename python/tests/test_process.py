@@ -48,6 +48,7 @@ def test_a_long_call_lets_other_threads_run():
         "eb.Kernel(slow)(x)",
         "eb.Kernel(slow).sum(x)",
         "eb.Kernel('jv(2.5, x*y)').sum(x[:10**5, None], x[:10**5], axis=0)",
+        "eb.Kernel('spherical_jn(100000, 200000 + x)')(x)",
         "eb.Population([slow]*500).score({'x': x[:10**6]}, x[:10**6])",
         "eb.Population([slow[:slow.index(' + sin(50*')]]*5000).fit({'x': x[:10**5]}, x[:10**5], 1000)",
     ],
@@ -64,6 +65,24 @@ except KeyboardInterrupt:
     print(eb.Kernel("x + 1")(1))
 """
     assert python(script) == "2.0"
+
+
+def test_a_slow_function_stops_early_in_a_short_array():
+    script = """
+import signal, threading, numpy as np, exprbench as eb
+eb.set_num_threads(1)
+kernel, out = eb.Kernel("spherical_jn(100000, x)"), np.zeros(8_000)
+def interrupt():
+    while not out[0]:
+        pass
+    signal.raise_signal(signal.SIGINT)
+threading.Thread(target=interrupt).start()
+try:
+    kernel(np.full(8_000, 2e5), out=out)
+except KeyboardInterrupt:
+    print(out[-1])
+"""
+    assert python(script) == "0.0"
 
 
 @pytest.mark.skipif(not os.path.isdir("/proc/self/task"), reason="counts threads as Linux lists them")

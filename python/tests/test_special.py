@@ -107,3 +107,38 @@ def test_slopes_do_not_cancel(text, truth, points, dtype, tolerance):
 
 def test_a_kernel_has_sympys_own_values_below_zero():
     assert_allclose(eb.Kernel([sp.factorial(x), sp.loggamma(x)])(-2.5), [float(sp.factorial(-2.5)), np.nan])
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 5e-7), (np.float64, 1e-14)])
+@pytest.mark.parametrize(
+    ("text", "truth", "points"),
+    [
+        ("lowergamma(a, x)", lambda a, x: mp.gammainc(a, 0, x), [(180, 1.5), (40, 2), (1_000, 1), (-2.5, 3)]),
+        ("uppergamma(a, x)", mp.gammainc, [(40, 256), (200, 1_440), (0, 0.25), (-3, 0.125), (-0.5, 2)]),
+        ("sympy.expint(a, x)", mp.expint, [(1.5, 2), (0.25, 0.125), (-2, 3), (2.5, 2**-30)]),
+        ("betainc_regularized(2, a, x, 1)", lambda a, x: (1 - x) ** a * (1 + a * x), [(50, 0.625), (2**20, 2**-14)]),
+        ("betainc(1, a, x, 0.875)", lambda a, x: ((1 - x) ** a - mp.mpf(8) ** -a) / a, [(40, 0.75), (3, 0.125)]),
+    ],
+)
+def test_incomplete_functions_keep_their_tails(text, truth, points, dtype, tolerance):
+    values, *slopes = eb.Kernel(text, gradient=["a", "x"])(*np.array(points, dtype).T)
+    with mp.workdps(50):
+        assert_allclose(values, [float(truth(*map(mp.mpf, point))) for point in points], tolerance)
+        for found, orders in zip(slopes, [(1, 0), (0, 1)], strict=True):
+            assert_allclose(found, [float(mp.diff(truth, point, orders)) for point in points], 1e4 * tolerance)
+
+
+def test_a_binomial_has_slopes_where_it_is_zero():
+    points = [(0, 3), (1, 3), (2, 3), (1 + 2**-40, 3), (4, -2), (2.5, 4.5), (2, 700)]
+    _, *slopes = eb.Kernel("binomial(n, k)", variables="n, k", gradient="n, k")(*np.array(points).T)
+    with mp.workdps(50):
+        assert_allclose(slopes[0], [float(mp.diff(mp.binomial, point, (1, 0))) for point in points], 1e-13)
+        assert_allclose(slopes[1], [float(mp.diff(mp.binomial, point, (0, 1))) for point in points], 1e-13)
+
+
+@pytest.mark.parametrize("order", [-4, -1, 2, sp.Rational(3, 2), -0.25])
+@pytest.mark.parametrize(("kind", "cylindrical"), [(sp.jn, mp.besselj), (sp.yn, mp.bessely)])
+def test_spherical_bessel_functions_have_any_order(kind, cylindrical, order):
+    expected = [float(mp.sqrt(mp.pi / (2 * at)) * cylindrical(float(order) + 0.5, at)) for at in (0.6, 7.5)]
+    assert_allclose(eb.lambdify(x, kind(order, x), strict=True)([0.6, 7.5]), expected, 1e-13)
+    assert_allclose(eb.lambdify([y, x], kind(y, x), strict=True)(float(order), [0.6, 7.5]), expected, 1e-13)

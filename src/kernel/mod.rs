@@ -12,7 +12,6 @@ mod inputs;
 mod names;
 mod nodes;
 pub mod nulls;
-pub mod numexpr;
 mod outputs;
 #[cfg(feature = "gpu")]
 mod resident;

@@ -11,10 +11,10 @@ use smol_str::{SmolStr, format_smolstr};
 
 use super::KernelBuilder;
 use super::builder::Entry;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::function::Function::{self, And, BitAnd, BitOr, BitXor, Not, Or, Piecewise, Where};
 use crate::list::Id;
-use crate::program::numexpr::{self, Rank};
+use crate::program::nodes::{self, Constant, NodeId, NodeList, Type};
 use crate::syntax::{Formula, Name, Node, names};
 
 /// The points on which libraries differ. In all of them, a branch that is not taken has no effect.
@@ -163,19 +163,38 @@ impl Nodes for Vec<Node> {
     }
 }
 
-impl Nodes for Vec<numexpr::Node> {
+/// Typed nodes, with the first error that adding one gave.
+#[derive(Default)]
+struct Typed {
+    list: NodeList,
+    error: Option<Error>,
+}
+
+impl Typed {
+    fn place(&mut self, added: Result<NodeId>) -> usize {
+        added.map_err(|error| self.error.get_or_insert(error)).map_or(0, NodeId::index)
+    }
+
+    fn push(&mut self, node: nodes::Node) -> usize {
+        let added = self.list.push(node);
+        self.place(added)
+    }
+}
+
+fn ids(places: &[usize]) -> Vec<NodeId> {
+    places.iter().copied().map(NodeId::new).collect()
+}
+
+impl Nodes for Typed {
     fn call(&mut self, function: Function, operands: &[usize]) -> usize {
-        let name = match function {
-            Not => "invert",
-            And => "bitwise_and",
-            Or => "bitwise_or",
-            other => other.name(),
-        };
-        pushed(self, numexpr::Node::Call(name.into(), operands.into()))
+        // Logic takes any number for a condition, but a typed op takes no mixed types.
+        let truths = Vec::from_iter(ids(operands).into_iter().map(|operand| self.list.cast(operand, Type::Bool)));
+        let added = self.list.call(function.name(), &truths);
+        self.place(added)
     }
 
     fn falsehood(&mut self) -> usize {
-        pushed(self, numexpr::Node::Whole(0, Rank::Bool))
+        self.list.constant(Constant::bool(false)).index()
     }
 }
 
@@ -191,8 +210,15 @@ fn name(text: SmolStr) -> Node {
     Node::Name(Name { text, span: 0..0 })
 }
 
-/// For a kernel's formulas. The parameters become variables, and a derivative is null where its formula is.
-pub fn of_formulas(builder: &KernelBuilder, inputs: &[Input], logic: Logic) -> Result<Tracked<KernelBuilder>> {
+/// For a kernel's formulas or nodes. The parameters become variables, and a derivative is null where its formula is.
+pub fn tracked(builder: &KernelBuilder, inputs: &[Input], logic: Logic) -> Result<Tracked<KernelBuilder>> {
+    match &builder.list {
+        Some(list) => of_nodes(builder, list, inputs, logic),
+        None => of_formulas(builder, inputs, logic),
+    }
+}
+
+fn of_formulas(builder: &KernelBuilder, inputs: &[Input], logic: Logic) -> Result<Tracked<KernelBuilder>> {
     let declared = builder.names()?;
     let mut variables = [&declared.variables[..], &declared.parameters].concat();
     let mut known = FxHashMap::default();
@@ -267,35 +293,46 @@ impl Tracker<Vec<Node>> {
     }
 }
 
-/// For one of NumExpr's expressions, whose last node is the result.
-pub fn of_expression(nodes: &[numexpr::Node], inputs: &[Input], logic: Logic) -> Tracked<Vec<numexpr::Node>> {
-    use numexpr::Node::{Call, Number, Variable, Whole};
-    let (mut tracker, mut terms) = (Tracker::new(Vec::new(), logic), Vec::<Term>::new());
-    let mask_of = |input: usize| inputs.len() + inputs[..input].iter().filter(|one| one.has_nulls).count();
-    for node in nodes {
-        let term = match *node {
-            Call(ref name, ref operands) => {
-                let operands = Vec::from_iter(operands.iter().map(|&operand| terms[operand]));
-                let function = match name.as_str() {
-                    "invert" if operands[0].is_condition => Not,
-                    // Those that our language lacks have no logic, and so pass nulls on as a sum does.
-                    name => Function::named(name).first().copied().unwrap_or(Function::Add),
-                };
-                tracker.apply(function, &operands, |nodes, places| pushed(nodes, Call(name.clone(), places.into())))
+fn of_nodes(
+    builder: &KernelBuilder,
+    list: &NodeList,
+    inputs: &[Input],
+    logic: Logic,
+) -> Result<Tracked<KernelBuilder>> {
+    let declared = builder.names_of_nodes(list)?;
+    let mut variables = [&declared.variables[..], &declared.parameters].concat();
+    let (mut tracker, mut terms) = (Tracker::new(Typed::default(), logic), Vec::<Term>::new());
+    let mut masks = vec![None; inputs.len()];
+    for position in (0..inputs.len()).filter(|&position| inputs[position].has_nulls) {
+        masks[position] = Some(tracker.nodes.list.input(variables.len(), Type::Bool)?.index());
+        variables.push(format!("null in input {position}"));
+    }
+    for (index, node) in list.nodes().iter().enumerate() {
+        let operands = Vec::from_iter(node.operands().iter().map(|operand| terms[operand.index()]));
+        let (value, null) = match *node {
+            nodes::Node::Input(position, _) => {
+                (tracker.nodes.push(*node), masks.get(position as usize).copied().flatten())
             }
-            Variable(_, rank) | Whole(_, rank) | Number(_, rank) => {
-                let null = match *node {
-                    Variable(input, _) if inputs[input].has_nulls => Some(Variable(mask_of(input), Rank::Bool)),
-                    _ => None,
-                };
-                let null = null.map(|mask| pushed(&mut tracker.nodes, mask));
-                Term { value: pushed(&mut tracker.nodes, node.clone()), null, is_condition: rank == Rank::Bool }
+            nodes::Node::Constant(_) => (tracker.nodes.push(*node), None),
+            nodes::Node::Cast(_, to) => {
+                (tracker.nodes.push(nodes::Node::Cast(NodeId::new(operands[0].value), to)), operands[0].null)
+            }
+            nodes::Node::Apply(op, _) => {
+                let add = |typed: &mut Typed, places: &[usize]| typed.push(nodes::Node::apply(op, &ids(places)));
+                let term = tracker.apply(op.function, &operands, add);
+                (term.value, term.null)
             }
         };
-        terms.push(term);
+        terms.push(Term { value, null, is_condition: list.dtype(NodeId::new(index)) == Type::Bool });
     }
-    let root = terms[nodes.len() - 1];
-    let null = root.null.unwrap_or_else(|| tracker.nodes.falsehood());
-    let Tracker { nodes, is_selective, .. } = tracker;
-    Tracked { values: rooted(&nodes, root.value), nulls: rooted(&nodes, null), is_union: !is_selective }
+    let never = tracker.nodes.falsehood();
+    let mut values = tracker.nodes.error.map_or(Ok(tracker.nodes.list), Err)?;
+    let mut nulls = values.clone();
+    for root in list.outputs().iter().map(|output| terms[output.index()]) {
+        values.output(NodeId::new(root.value));
+        (0..=builder.gradient.len()).for_each(|_| nulls.output(NodeId::new(root.null.unwrap_or(never))));
+    }
+    let with = |list| builder.clone().nodes(list).variables(&variables).parameters([""; 0]).parameter_values([]);
+    let is_union = !tracker.is_selective && list.outputs().len() == 1;
+    Ok(Tracked { values: with(values), nulls: with(nulls).gradient([""; 0]), is_union })
 }

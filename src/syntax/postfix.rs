@@ -48,6 +48,8 @@ impl Operator {
 pub enum Symbol<'a> {
     /// A literal.
     Number(f64),
+    /// A literal that keeps its digits where no float64 would.
+    Integer(u64),
     /// A variable, a parameter or a constant.
     Name(&'a str),
     /// Takes its arguments from the symbols before it.
@@ -72,6 +74,10 @@ impl Formula {
         for (position, symbol) in symbols.enumerate() {
             match symbol {
                 Symbol::Number(value) => push_literal(value, &mut nodes),
+                Symbol::Integer(value) if value as f64 as u128 == value.into() => {
+                    push_literal(value as f64, &mut nodes)
+                }
+                Symbol::Integer(value) => nodes.push(Node::Integer(value)),
                 Symbol::Name("") => return Err(Error::usage(format!("symbol {position} is an empty name"))),
                 Symbol::Name(name) => nodes.push(Node::Name(Name { text: name.into(), span: 0..0 })),
                 Symbol::Apply(Operator { function, arity }) => {

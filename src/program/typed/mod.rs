@@ -9,7 +9,6 @@ mod complex_power;
 mod complex_zeros;
 mod exact;
 mod integer;
-pub mod numexpr;
 mod numpy;
 mod whole;
 mod wrapping;
