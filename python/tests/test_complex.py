@@ -109,7 +109,7 @@ def test_an_inverse_of_the_reciprocal_is_the_limit_from_the_side_of_a_zero(name)
 
 @pytest.mark.parametrize(
     "text",
-    "1j*x -1j*x*z x*1j*1j -z/x z/(1j*x) 1/z z**-1 (z - x)/(x*z) -z**4 z**-6 -conj(z)**10 (1j*x)**2+z 2-z*x".split(),
+    "1j*x -1j*x*z x*1j*1j -z/x z/(1j*x) 1/z z**-1 (z-x)/(x*z) -z**4 z**-6 -conj(z)**10 (1j*x)**2+z 2-z*x".split(),
 )
 def test_arithmetic_gives_a_zero_the_sign_that_numpy_does(text):
     z = np.array(

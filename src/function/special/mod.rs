@@ -39,7 +39,7 @@ pub fn spherical(function: fn(i64, f64) -> f64, parity: u32, order: f64, x: f64)
 
 /// A negative order is one of the second kind.
 pub fn spherical_j(order: f64, x: f64) -> f64 {
-    if order < 0.0 {
+    if order <= -1.0 {
         alternating(order) * spherical_y(-1.0 - order, x)
     } else {
         spherical(xsf::sph_bessel_j, 0, order, x)
@@ -48,7 +48,7 @@ pub fn spherical_j(order: f64, x: f64) -> f64 {
 
 /// A negative order is one of the first kind.
 pub fn spherical_y(order: f64, x: f64) -> f64 {
-    if order < 0.0 {
+    if order <= -1.0 {
         -alternating(order) * spherical_j(-1.0 - order, x)
     } else {
         spherical(xsf::sph_bessel_y, 1, order, x)
