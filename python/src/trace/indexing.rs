@@ -78,8 +78,9 @@ pub fn set(variable: &Arc<Variable>, key: &Bound<PyAny>, source: &Bound<PyAny>) 
         }
         Index::Element => {
             let array = variable.array(py)?;
+            let real = Term::variable(source).map(|source| source.array(py)).transpose()?;
             trace.compute_readers(py, &[extent_of(&array)])?;
-            Ok(array.set_item(key, source)?)
+            Ok(array.set_item(key, real.as_ref().map_or(source, Bound::as_any))?)
         }
     }
 }
