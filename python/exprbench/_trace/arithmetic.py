@@ -29,7 +29,8 @@ def select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
         one if type(one) in (int, float, complex) else Tracer.call(np.asarray, one) for one in (*choicelist, default)
     )
     dtype = np.result_type(result, *choices)
-    if dtype.kind not in "biufc":
+    # Some versions of NumPy refuse a Python integer beside unsigned ones.
+    if dtype.kind not in "biufc" or (dtype.kind == "u" and int in map(type, choices)):
         return NotImplemented
     result = Tracer.call(np.asarray, result, dtype)
     for condition, choice in zip(conditions[::-1], choices[::-1], strict=True):

@@ -105,9 +105,10 @@ def copyto(dst: Any, src: Any, *, where: Any = None) -> Any:
     return None
 
 
-@rule(np.atleast_1d)
-def atleast_1d(a: Any) -> Any:
-    return a if a.ndim else NotImplemented
+@rule(np.atleast_1d, needs=Needs.ANY)
+def atleast_1d(*arrays: Any) -> Any:
+    results = tuple(a if type(a) is Term and a.ndim else Tracer.look(np.atleast_1d, a) for a in arrays)
+    return results[0] if len(results) == 1 else results
 
 
 @rule(type)

@@ -15,6 +15,7 @@ import site
 import sys
 import sysconfig
 from collections.abc import Iterator
+from itertools import pairwise
 from operator import attrgetter
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple
@@ -84,16 +85,18 @@ def library_of(function: FunctionType) -> tuple[str | None, bool]:
 
 def uses_of(function: FunctionType, library: str | None) -> Uses:
     code, of_globals, of_locals = function.__code__, _Use(), _Use()
-    operations, attributes = set(), set()
+    operations, attributes, tests_identity = set(), set(), False
     for part in _parts(code):
         instructions = [one for one in dis.get_instructions(part) if one.opname != "EXTENDED_ARG"]
         operations |= {one.opname for one in instructions}
         attributes |= {one.argval for one in instructions if one.opname in _ATTRIBUTE_LOADS}
+        tests_identity |= any(b.opname == "IS_OP" and a.opname != "LOAD_CONST" for a, b in pairwise(instructions))
         _record(instructions, of_globals, of_locals)
     # `super()` takes the first argument without naming it.
     if "__class__" in code.co_freevars and code.co_argcount:
         of_locals.of(code.co_varnames[0]).is_value = True
 
+    can_tell_terms = tests_identity or not {"type", "id"}.isdisjoint(of_globals.attributes)
     is_introspective = not _INTROSPECTION.isdisjoint(of_globals.attributes)
     has_scope = not is_introspective and _NEED_REAL_GLOBALS.isdisjoint(operations)
     local = {} if is_introspective else {name: paths for name, paths in of_locals.paths().items() if paths is not None}
@@ -106,8 +109,7 @@ def uses_of(function: FunctionType, library: str | None) -> Uses:
         ],
         globals=list(of_globals.attributes),
         attributes=list(attributes),
-        needs_real_arrays=bool(code.co_flags & _IS_SUSPENDED)
-        or (not has_scope and not {"type", "id"}.isdisjoint(of_globals.attributes)),
+        needs_real_arrays=bool(code.co_flags & _IS_SUSPENDED) or (can_tell_terms and not has_scope),
     )
 
 
@@ -185,9 +187,7 @@ def _callees(instructions: list[dis.Instruction]) -> set[_Span]:
     spans = [(span, one.opname) for one in instructions if (span := _span(one))]
     calls = {span for span, name in spans if name in ("CALL", "CALL_KW", "CALL_FUNCTION_EX")}
     ordered = sorted({span for span, _ in spans})
-    return {
-        inner for inner, outer in zip(ordered, ordered[1:], strict=False) if outer in calls and inner[0] == outer[0]
-    }
+    return {inner for inner, outer in pairwise(ordered) if outer in calls and inner[0] == outer[0]}
 
 
 def _scope(function: FunctionType, paths: Paths, library: str | None) -> Scope | None:

@@ -28,9 +28,11 @@ def resolve(function: Any, operands: tuple[Any, ...], out: np.dtype[Any] | None)
     if name is None or function.nout != 1 or function.signature:
         return None
     try:
-        return name, list(function.resolve_dtypes((*operands, out)))
+        dtypes = list(function.resolve_dtypes((*operands, out)))
     except (TypeError, ValueError):
         return None
+    # Kernels compute float16 in float32, whose neighbours are others.
+    return None if function is np.nextafter and dtypes[-1] == np.float16 else (name, dtypes)
 
 
 def _name(ufunc: np.ufunc) -> str | None:

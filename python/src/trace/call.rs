@@ -54,7 +54,9 @@ impl<'py> Call<'_, 'py> {
         if !self.trace.is_open() {
             return self.escape(function, None);
         }
-        if let Some(rule) = host.rule(function, self.trace.is_model())
+        // The rule for one of NumPy's plain functions may be to follow it.
+        let is_followed = self.is_asked_for && function.is_exact_instance_of::<PyFunction>();
+        if let Some(rule) = host.rule(function, self.trace.is_model()).filter(|_| !is_followed)
             && self.meets(rule.needs)
             && let Some(result) = self.by_rule(rule.function.bind(py))?
         {
