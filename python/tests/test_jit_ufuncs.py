@@ -11,8 +11,8 @@ from exprbench._trace.ufuncs import _SPECIAL
 
 DTYPES = [np.dtype(code) for code in "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16".split()]
 UFUNCS = sorted({f for f in vars(np).values() if isinstance(f, np.ufunc) and not f.signature}, key=lambda f: f.__name__)
-EXACT = """add subtract multiply divide negative absolute square sqrt reciprocal floor ceil trunc rint sign copysign fmod
-    remainder floor_divide minimum maximum fmin fmax nextafter positive fabs heaviside""".split()
+EXACT = """add subtract multiply divide negative absolute square sqrt reciprocal floor ceil trunc rint sign copysign
+    fmod remainder floor_divide minimum maximum fmin fmax nextafter positive fabs heaviside""".split()
 # These have a kernel for every type that NumPy has them for, but for the ordering of complex numbers.
 FUSED = """add subtract multiply divide negative absolute square sqrt exp log sin cos tanh arctan2 hypot floor rint sign
     remainder floor_divide minimum maximum less equal not_equal greater_equal logical_and logical_not bitwise_and invert

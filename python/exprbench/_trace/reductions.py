@@ -17,7 +17,7 @@ _SUM_TYPES = {"b": np.int64, "i": np.int64, "u": np.uint64}
 
 
 def _reduced(name: str, a: Any, dtype: Any, axis: Any, keepdims: bool) -> Any:
-    if not a.ndim or not (axis is None or isinstance(axis, int | tuple | np.integer)) or isinstance(axis, bool):
+    if not a.ndim or not (axis is None or type(axis) in (int, tuple, np.intp)):
         return NotImplemented
     # NumPy rounds the partial sums of float16 by rules of its own.
     if np.dtype(dtype) == np.float16 and name in ("sum", "mean"):
@@ -87,8 +87,8 @@ def _along_first(whole: Any, a: Any, axis: Any = 0, **options: Any) -> Any:
     return Tracer.call(whole, a, axis, **options)
 
 
-for _ufunc, _whole in [(np.add, np.sum), (np.minimum, np.min), (np.maximum, np.max)]:
-    rule(_ufunc.reduce)(partial(_along_first, _whole))
+for _binary, _whole in [(np.add, np.sum), (np.minimum, np.min), (np.maximum, np.max)]:
+    rule(_binary.reduce)(partial(_along_first, _whole))
 
 
 @rule(np.count_nonzero)

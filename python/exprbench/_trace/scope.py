@@ -48,12 +48,12 @@ class Scope(dict[str, Any]):
     __slots__ = ("resolve", "real")
     resolve: object
     real: dict[str, Any]
-    __getitem__ = property(attrgetter("resolve"))  # type: ignore[assignment]
+    __getitem__ = property(attrgetter("resolve"))
 
     def __contains__(self, name: object) -> bool:
         return name in self.real
 
-    def get(self, name: str, default: Any = None) -> Any:  # type: ignore[override]
+    def get(self, name: str, default: Any = None) -> Any:
         return self.real.get(name, default)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy._core import _ufunc_config, umath  # type: ignore[attr-defined]
+from numpy._core import _ufunc_config, umath
 
 CLIP: np.ufunc = umath.clip  # type: ignore[attr-defined]
 
