@@ -61,7 +61,7 @@ def test_pandas_can_call_evaluate_in_numexprs_place(monkeypatch):
     assert len(frame.query("u > 1 and n > 0", engine="numexpr")) == 1
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/fits.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/jit.md", "docs/python.md", "docs/fits.md"])
 def test_the_manuals_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     examples, scope = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL), {}

@@ -475,9 +475,15 @@ def test_memory_is_that_of_the_results():
             total += np.sort(x * k)
         return total
 
+    def damp(x):
+        x *= np.exp(-x)
+        x[x > 0.2] = np.sqrt(x[x > 0.2])
+        x[:] = x * 2
+
     x = np.linspace(0, 1, 200_000)
     assert peak_bytes(eb.jit(lambda x: np.sin(x) * np.cos(x) + piecewise(x)), x) < 1.1 * x.nbytes
     assert peak_bytes(eb.jit(lambda x: ((x - x.mean()) ** 2).sum()), x) < 0.1 * x.nbytes
+    assert peak_bytes(eb.jit(damp), x) < 0.1 * x.nbytes
     assert peak_bytes(eb.jit(long_sum), x) < 20 * x.nbytes
 
 

@@ -29,8 +29,13 @@ def select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
         one if type(one) in (int, float, complex) else Tracer.call(np.asarray, one) for one in (*choicelist, default)
     )
     dtype = np.result_type(result, *choices)
-    # Some versions of NumPy refuse a Python integer beside unsigned ones.
-    if dtype.kind not in "biufc" or (dtype.kind == "u" and int in map(type, choices)):
+    if dtype.kind not in "biufc":
+        return NotImplemented
+    # NumPy's versions differ on whether a Python integer may be cast to an unsigned or a narrower type.
+    integers = [one for one in (result, *choices) if type(one) is int and dtype.kind in "iu"]
+    if any(not 0 <= one < 128 and dtype != np.int64 for one in integers):
+        return NotImplemented
+    if dtype.kind == "u" and int in map(type, choices):
         return NotImplemented
     result = Tracer.call(np.asarray, result, dtype)
     for condition, choice in zip(conditions[::-1], choices[::-1], strict=True):

@@ -73,6 +73,7 @@ impl<'a, 'py> Escape<'a, 'py> {
         keywords: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let py = arguments.py();
+        trace.finish_write(py)?;
         let given = [Some(arguments.as_any()), keywords.map(Bound::as_any)];
         let mut loans = self.lend(trace, given.into_iter().flatten())?;
         if loans.is_empty() {
@@ -125,7 +126,7 @@ impl<'a, 'py> Escape<'a, 'py> {
         for (term, variable) in terms.iter().zip(variables()) {
             let array = variable.array(py)?;
             if self.may_write {
-                variable.trace.compute_readers(py, &[extent_of(&array)])?;
+                variable.trace.compute_readers(py, &extent_of(&array))?;
             }
             loans.push(Loan { term: term.clone(), base: base_of(&array), array, references: 0 });
         }

@@ -8,10 +8,10 @@ use pyo3::prelude::*;
 
 use super::memory::{MOST_AXES, extent_of};
 use super::operand::{Lazy, Operand};
+use super::target::Target;
 use super::value::Value;
 use super::variable::Variable;
 use super::window::Window;
-use super::write::Target;
 use super::{Stop, Term, Traced};
 
 const FANCY: Stop = Stop::Escape("the index is neither basic nor a mask of the array's shape");
@@ -71,7 +71,7 @@ pub fn set(variable: &Arc<Variable>, key: &Bound<PyAny>, source: &Bound<PyAny>) 
         Index::View(base, window) => {
             let is_whole = base.shape().is_some_and(|shape| window == Window::whole(&shape));
             let target = Target::new(py, if is_whole { base } else { base.view(py, window)? })?;
-            target.assign(py, &Operand::of(trace, source)?, Term::variable(source))
+            target.assign(py, &Operand::of(trace, source)?)
         }
         Index::Mask(mask) => {
             Target::new(py, Arc::clone(variable))?.assign_masked(py, mask, &Operand::of(trace, source)?)
@@ -79,7 +79,7 @@ pub fn set(variable: &Arc<Variable>, key: &Bound<PyAny>, source: &Bound<PyAny>) 
         Index::Element => {
             let array = variable.array(py)?;
             let real = Term::variable(source).map(|source| source.array(py)).transpose()?;
-            trace.compute_readers(py, &[extent_of(&array)])?;
+            trace.compute_readers(py, &extent_of(&array))?;
             Ok(array.set_item(key, real.as_ref().map_or(source, Bound::as_any))?)
         }
     }

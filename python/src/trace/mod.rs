@@ -26,6 +26,7 @@ mod primitives;
 mod reach;
 mod scalar;
 mod scope;
+mod target;
 mod term;
 mod ufunc;
 mod value;
@@ -98,6 +99,8 @@ struct Trace {
     has_run_a_kernel: AtomicBool,
     /// Whether the function has seen any numbers of its arrays.
     has_shown_numbers: AtomicBool,
+    /// Whether `Records::last_write` is not done.
+    is_writing: AtomicBool,
     records: Mutex<Records>,
 }
 
@@ -110,13 +113,22 @@ struct Records {
     /// Memory that the function can write through a real array, unseen.
     exposed: Vec<Extent>,
     notes: Vec<Note>,
+    last_write: write::LastWrite,
     branches: model::Branches,
 }
 
 impl Trace {
     fn new(backend: Backend, purpose: Purpose) -> Arc<Self> {
-        let (has_run_a_kernel, has_shown_numbers, records) = Default::default();
-        Arc::new(Self { backend, purpose, is_open: true.into(), has_run_a_kernel, has_shown_numbers, records })
+        let (has_run_a_kernel, has_shown_numbers, is_writing, records) = Default::default();
+        Arc::new(Self {
+            backend,
+            purpose,
+            is_open: true.into(),
+            has_run_a_kernel,
+            has_shown_numbers,
+            is_writing,
+            records,
+        })
     }
 
     /// The open trace whose function is running on this thread.
@@ -174,6 +186,7 @@ impl Trace {
 
     /// Computes all that is live, in as few passes as their shapes allow.
     fn close(&self, py: Python) -> PyResult<()> {
+        self.finish_write(py)?;
         self.is_open.store(false, Relaxed);
         let weak = std::mem::take(&mut self.records().pending);
         let live = || weak.iter().filter_map(Weak::upgrade);
@@ -190,7 +203,7 @@ impl Trace {
 
     /// From now on, what reads this memory cannot wait.
     fn expose(&self, py: Python, extent: Extent) -> PyResult<()> {
-        self.compute_readers(py, std::slice::from_ref(&extent))?;
+        self.compute_readers(py, &extent)?;
         let exposed = &mut self.records().exposed;
         if exposed.len() == MOST_EXPOSED {
             let hull = exposed.drain(..).reduce(|all, one| all.start.min(one.start)..all.end.max(one.end));

@@ -14,9 +14,10 @@ use super::host::Host;
 use super::layout::{Layout, Shape};
 use super::operand::{Lazy, Operand};
 use super::scalar::{Number, Scalar};
+use super::target::Target;
 use super::value::{Kind, Value};
 use super::variable::Variable;
-use super::{Stop, Term, Trace, Traced, lock, write};
+use super::{Stop, Term, Trace, Traced, lock};
 use crate::operands::{descriptor, dtype_of};
 
 /// A whole or half exponent up to this size is part of the kernel, which can then multiply.
@@ -109,10 +110,10 @@ pub fn apply_into<'py>(
     out: &Bound<'py, PyAny>,
     condition: Option<&Bound<'py, PyAny>>,
 ) -> Traced<()> {
-    let (py, target) = (ufunc.py(), write::Target::of(trace, out)?);
+    let (py, target) = (ufunc.py(), Target::of(trace, out)?);
     let source = Operand::Array(result(trace, ufunc, inputs, Some(target.dtype()))?);
     match condition.map(|condition| Operand::of(trace, condition)).transpose()? {
-        None => target.assign(py, &source, None),
+        None => target.assign(py, &source),
         Some(condition) if condition.dtype() == Some(Type::Bool) => target.assign_where(py, &condition, &source),
         Some(_) => Err(Stop::Escape("`where` is no mask")),
     }

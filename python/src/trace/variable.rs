@@ -96,6 +96,7 @@ impl Variable {
 
     /// Its value at this moment.
     pub fn read(&self, py: Python) -> PyResult<Lazy> {
+        self.trace.finish_write(py)?;
         let value = match self.contents() {
             Contents::Selection { value, mask } => return Ok(Lazy { value, mask: Some(mask) }),
             Contents::View { base, window } if let Some(value) = base.cheap_to_repeat() => {
@@ -170,6 +171,7 @@ impl Variable {
 
     /// The real array. A caller that hands it to the function must expose it.
     pub fn array<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyUntypedArray>> {
+        self.trace.finish_write(py)?;
         self.trace.has_shown_numbers.store(true, Relaxed);
         match self.memory_if_any(py)? {
             Some(memory) => memory.array(py),
