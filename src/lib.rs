@@ -83,12 +83,12 @@ pub use kernel::nulls;
 pub use kernel::{Broadcast, Call, Element, Inputs, Kernel, KernelBuilder, Outputs, SavedKernel};
 #[cfg(feature = "gpu")]
 pub use kernel::{DeviceInputs, DeviceOutputs};
-#[doc(hidden)]
-pub use model::Predictor;
 pub use model::{
     Band, Curves, Dataset, Ending, Estimate, Fit, FitLoss, Fits, Fitter, Groups, Loss, Population, Prediction, Scaled,
     Setting, Stop, Weights,
 };
+#[doc(hidden)]
+pub use model::{Predictor, local};
 pub use ndarray;
 pub use num_complex;
 pub use syntax::{Dialect, Formula, IntoFormula, Lifted, Operator, Symbol};

@@ -2,6 +2,7 @@
 
 from . import _core
 from ._compare import Comparison, compare
+from ._curve_fit import curve_fit
 from ._evaluate import NumExpr, evaluate, re_evaluate, validate
 from ._fit import Fit, Picture, Prediction
 from ._fits import Fits
@@ -24,6 +25,7 @@ __all__ = [
     "Population",
     "Prediction",
     "compare",
+    "curve_fit",
     "evaluate",
     "fit",
     "jit",

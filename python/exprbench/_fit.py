@@ -238,7 +238,8 @@ class Fit:
         return None if self._source is None else self._views()[1]
 
 
-def _labelled(values: Array, is_complex: bool, label: Callable[[Array], Any]) -> Any:
+def _labelled(values: Array, is_complex: bool, label: Callable[[Array], Any]) -> Map:
     """Complex values come with a last axis for their two parts."""
     values = values.view(complex)[..., 0] if is_complex else values
-    return label(values) if values.ndim else values[()]
+    labelled: Map = label(values) if values.ndim else values[()]
+    return labelled

@@ -169,9 +169,10 @@ class Fits:
         if self.groups is not None and not is_from(self.mse, "pandas", "Series"):
             return {label: number for number, label in enumerate(self.groups)}
         numbers = np.arange(len(self)).reshape(self._status.shape)
-        if is_from(self.mse, "pandas", "Series"):
-            return type(self.mse)(numbers, self.mse.index)
-        return self.mse.copy(False, numbers) if is_from(self.mse, "xarray", "DataArray", "Variable") else numbers
+        maps: Any = self.mse
+        if is_from(maps, "pandas", "Series"):
+            return type(maps)(numbers, maps.index)
+        return maps.copy(False, numbers) if is_from(maps, "xarray", "DataArray", "Variable") else numbers
 
     def _place(self, key: Any) -> tuple[int, ...]:
         numbers = self._numbers
@@ -186,6 +187,13 @@ class Fits:
                 f"an index must pick one curve, but {key!r} picks {number.size:,}; index the maps for those"
             )
         return tuple(map(int, np.unravel_index(number, self._status.shape)))
+
+    def _typical_values(self) -> dict[str, float]:
+        """Those of the first curve that converged. A lazy result knows of none."""
+        if is_lazy(self._status) or not (converged := np.ravel(np.asarray(self.converged))).any():
+            return {}
+        record = self._table[np.unravel_index(converged.argmax(), self._status.shape)]
+        return dict(zip(self.parameters, record, strict=False))
 
     def _estimates(self) -> dict[str, tuple[Any, Any]]:
         return {name: (values, self.errors[name]) for name, values in self.parameters.items()} | self.derived
@@ -261,5 +269,5 @@ def _computed(maps: Any) -> list[Any]:
     if any(map(is_lazy, bare)):
         import dask.base
 
-        bare = list(dask.base.compute(*bare))  # type: ignore[no-untyped-call]
+        bare = list(dask.base.compute(*bare))
     return [np.ravel(np.asarray(one)) for one in bare]

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from . import _core
 from ._bare import is_from
@@ -11,7 +12,8 @@ from ._sympy import listed, quoted, read
 from ._tables import Table, keys_of
 
 
-class Model(NamedTuple):
+@dataclass
+class Model:
     text: str
     # The names that are known to be no constants.
     symbols: set[str]

@@ -10,7 +10,7 @@ import numpy as np
 
 from . import _core, _migrate
 from ._arrays import Array
-from ._bare import is_lazy
+from ._bare import is_from, is_lazy
 from ._curves import Progress, fit_curves
 
 # Pickles look for `Fit` in this module too.
@@ -21,6 +21,7 @@ from ._model import of_formulas
 from ._settings import Settings, real
 from ._sympy import CONSTANTS, Unsupported, quoted, read
 from ._tables import Roles, Table, rows_of
+from ._traced import Traced, columns_of, of_function
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -100,13 +101,17 @@ def fit(
     by: Any = None,
     progress: Progress | bool | None = None,
 ) -> Fit | Fits:
-    """Fit a text or a SymPy expression to data, in float64 and with exact derivatives.
+    """Fit a text, a SymPy expression or a function to data, in float64 and with exact derivatives.
 
     `formula` may follow definitions and functions: in lines of text, a list or a dict, as for `Kernel`. `data` maps
     names to arrays, as a dict or a data frame does. `target`, `weights` and `sigma` are arrays, numbers, or names in
     it, and all broadcast to the target's shape. Rows with NaN are dropped, with a warning. A complex target has
     two rows for each value, one for each part. Times are seconds, in the columns and as starts, bounds or fixed values.
     A weight multiplies its row's squared residual, and so is `1/sigma**2`. lmfit's weights are the roots of these.
+
+    A function's arguments are named after columns and parameters. It is traced into a formula, so it may use NumPy,
+    `math` and `scipy.special`, and branch on its parameters. An argument keeps its default only if that is no number,
+    or it is keyword-only.
 
     The parameters are the formula's other names. One without a `start` begins at 1, or inside its `bounds`, and other
     starts are tried in case one is clearly better. A formula with none has its literals fitted. `sigma`,
@@ -127,13 +132,13 @@ def fit(
         raise TypeError("give `weights` or `sigma`, but not both")
     if axis is not None and by is not None:
         raise TypeError("give `axis` or `by`, but not both")
-    model, table, is_many = of_formulas(formula), Table(data), axis is not None or by is not None
-    names, spread = _core.Fitted.columns(model.text, table.names), weights if sigma is None else sigma
-    used = {*names, *(one for one in (target, spread) if isinstance(one, str))}
-    settings = Settings(table, [*names, target], may_vary=is_many)
-    options = dict(
-        unused_columns=[name for name in table.names if name not in used],
-        symbols=list(model.symbols),
+    table, is_many = Table(data), axis is not None or by is not None
+    # SymPy's symbols can be called too.
+    is_function = callable(formula) and not is_from(formula, "sympy", "Basic")
+    model = None if is_function else of_formulas(formula)
+    names = columns_of(formula, table) if model is None else _core.Fitted.columns(model.text, table.names)
+    settings, spread = Settings(table, [*names, target], may_vary=is_many), weights if sigma is None else sigma
+    options: dict[str, Any] = dict(
         start=settings.values("start", start),
         fixed=settings.values("fixed", fixed),
         bounds=settings.bounds(bounds),
@@ -141,10 +146,18 @@ def fit(
         f_scale=None if f_scale is None else real(f_scale, "f_scale"),
         absolute_sigma=bool(absolute_sigma),
     )
+    if model is None:
+        curve_axes = None if not is_many else 0 if axis is None else len(axis) if isinstance(axis, tuple | list) else 1
+        model, table = of_function(formula, table, options, curve_axes)
+        names = _core.Fitted.columns(model.text, table.names)
+    used = {*names, *(one for one in (target, spread) if isinstance(one, str))}
+    options |= {"unused_columns": [name for name in table.names if name not in used], "symbols": list(model.symbols)}
     roles = Roles(_name(target) or "target", _name(spread), sigma is not None)
     if is_many:
         fit_many, split = (fit_curves, axis) if by is None else (fit_groups, by)
         fits = fit_many(model, options, table, names, target, spread, roles, split, progress)
+        if isinstance(model, Traced):
+            model.check(fits._typical_values())
         if fits.has_failures():
             what = "are in doubt" if np.asarray(fits.converged).all() else "did not converge"
             warnings.warn(f"some fits {what}: {fits.message}", FitWarning, stacklevel=2)
@@ -152,6 +165,8 @@ def fit(
     arrays, label, lack = table.aligned(names, target, spread, roles.is_sigma)
     fitted = _core.Fitted(model.text, rows_of(names, arrays, roles.is_sigma, True, lack, stacklevel=3), options)
     result = Fit(Source(fitted, model, roles, None if spread is None else arrays[-1], label))
+    if isinstance(model, Traced):
+        model.check(result.parameters)
     if not result.converged or result.in_doubt:
         what = "is in doubt" if result.converged else "did not converge"
         warnings.warn(f"the fit {what}: {result.message}", FitWarning, stacklevel=2)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -56,6 +57,8 @@ def keys_of(data: Any) -> Any:
 class Table:
     """A mapping, a data frame with its index, an array of records, or a matrix whose columns are `x0`, `x1`, …"""
 
+    _added: Mapping[str, Any] = {}
+
     def __init__(self, data: Any) -> None:
         if isinstance(data, np.ndarray) and data.dtype.names is None and data.ndim == 2:
             data = {f"x{place}": column for place, column in enumerate(data.T)}
@@ -68,9 +71,11 @@ class Table:
         self.names = [*self._keys, *self._levels]
 
     def __contains__(self, name: str) -> bool:
-        return name in self._keys or name in self._levels
+        return name in self._added or name in self._keys or name in self._levels
 
     def __getitem__(self, name: str) -> Any:
+        if name in self._added:
+            return self._added[name]
         if name in self._levels:
             index = self._data.index
             if is_lazy_frame(index):
@@ -82,6 +87,11 @@ class Table:
         if type(values) is type(self._data) and _is_frame(values):
             raise ValueError(f"the data has several columns `{name}`")
         return values
+
+    def with_columns(self, added: Mapping[str, Any]) -> Table:
+        table = copy.copy(self)
+        table._added, table.names = added, [*self.names, *added]
+        return table
 
     def look_up(self, source: Any) -> Any:
         """A column if the source is its name, and else the source."""

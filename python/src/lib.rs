@@ -2,6 +2,7 @@
 
 mod calls;
 mod compare;
+mod curve_fit;
 mod curves;
 mod error;
 mod fits;
@@ -18,6 +19,7 @@ mod predictions;
 mod program;
 mod results;
 mod trace;
+mod traced;
 mod variables;
 
 #[pyo3::pymodule]
@@ -79,9 +81,15 @@ mod _core {
     }
 
     #[pymodule_export]
+    use crate::curve_fit::{Handover, curve_fit};
+    #[pymodule_export]
     use crate::curves::{check_setting, endings, fit_curves, fit_groups, overview, placed};
     #[pymodule_export]
     use crate::predictions::predict;
+    #[pymodule_export]
+    use crate::trace::is_parametric;
+    #[pymodule_export]
+    use crate::traced::formula_of;
 
     #[pyfunction]
     fn write(py: Python, path: PathBuf, content: &[u8]) -> io::Result<()> {

@@ -70,7 +70,7 @@ def test_the_manuals_examples_run(page, tmp_path, monkeypatch):
         exec(example, scope)
 
 
-@pytest.mark.parametrize("module", [eb._evaluate, eb._kernel, eb._lambdify, eb._models])
+@pytest.mark.parametrize("module", [eb._curve_fit, eb._evaluate, eb._fit, eb._kernel, eb._lambdify, eb._models])
 def test_the_docstrings_examples_run(module):
     failed, attempted = doctest.testmod(module)
     assert attempted and not failed

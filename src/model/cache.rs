@@ -3,6 +3,7 @@
 use std::any::{Any, TypeId};
 use std::sync::{Arc, LazyLock};
 
+use smallvec::SmallVec;
 use smol_str::SmolStr;
 
 use crate::error::Result;
@@ -30,15 +31,15 @@ pub fn parsed(text: &str, parse: impl Fn() -> Result<Definitions>) -> Result<Def
 pub fn compiled<'a, V: Clone + Send + Sync + 'static>(
     formula: &Formula,
     names: impl Iterator<Item = &'a str>,
-    numbers: [usize; 3],
+    numbers: &[usize],
     compile: impl FnOnce() -> Result<V>,
 ) -> Result<V> {
-    type Key = (TypeId, [usize; 3], Vec<SmolStr>, Formula);
+    type Key = (TypeId, SmallVec<[usize; 4]>, Vec<SmolStr>, Formula);
     static KNOWN: LazyLock<Recent<Key, Arc<dyn Any + Send + Sync>>> = LazyLock::new(Recent::default);
     if formula.nodes().len() > MOST_NODES {
         return compile();
     }
-    let key = (TypeId::of::<V>(), numbers, names.map(SmolStr::from).collect(), formula.clone());
+    let key = (TypeId::of::<V>(), numbers.into(), names.map(SmolStr::from).collect(), formula.clone());
     let known = KNOWN.get(&key, || Ok(Arc::new(compile()?)))?;
     Ok(known.downcast_ref::<V>().expect("the key has the type").clone())
 }

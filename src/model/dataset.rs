@@ -154,6 +154,28 @@ impl<T: Element> Dataset<T> {
         })
     }
 
+    /// These of the rows that count.
+    pub(super) fn selected(&self, rows: &[usize]) -> Result<Self> {
+        let fill = |all: Vec<&mut [T]>| {
+            for (to, from) in all.into_iter().zip(self.all_columns()) {
+                to.iter_mut().zip(rows).for_each(|(to, &row)| *to = from[row]);
+            }
+            Ok(())
+        };
+        Self::of(self.names.clone(), Rows::new(vec![rows.len()], self.names.len(), self.rows.is_weighted, fill)?)
+    }
+
+    /// The rows that lie so far apart, from the first.
+    #[doc(hidden)]
+    pub fn thinned(&self, stride: usize) -> Result<Self> {
+        self.selected(&Vec::from_iter((0..self.rows()).step_by(stride)))
+    }
+
+    /// The variables, the target and any weights.
+    pub(super) fn all_columns(&self) -> Vec<&[T]> {
+        (0..=self.names.len() + usize::from(self.rows.is_weighted)).map(|column| self.rows.padded(column)).collect()
+    }
+
     /// Makes fits and scores on this data end early with [`ErrorKind::Interrupted`], and change nothing. Any of
     /// their threads may ask at any time, and once the answer is `true` it must stay so.
     #[must_use]

@@ -9,6 +9,7 @@ mod each;
 mod fit;
 mod fitter;
 mod levenberg;
+pub mod local;
 mod losses;
 mod parameters;
 mod population;
@@ -25,6 +26,8 @@ mod search;
 mod starts;
 mod statistics;
 mod swarm;
+mod traced;
+mod trust;
 
 pub use dataset::Dataset;
 pub use each::{Curves, Ending, Fits, Groups, Setting};

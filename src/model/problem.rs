@@ -28,6 +28,8 @@ pub enum Method {
     Rough { is_guarded: bool, backend: Backend },
     /// `JᵀJ` in float64 where that is safe, and else a QR.
     Careful(Weighing),
+    /// The same for least squares, with a gradient that has no guards.
+    Unguarded,
 }
 
 /// One more residual, which pulls a quantity of the parameters towards a goal.
@@ -111,9 +113,11 @@ impl<'a, T: Element> Problem<'a, T> {
                 // A JIT may be unavailable or refuse the formula, which `auto` never does.
                 builder.clone().backend(backend).build_as().or_else(|_| builder.build_as())?
             }
-            Method::Careful(_) => {
+            Method::Careful(_) | Method::Unguarded => {
                 let names = variables.iter().copied().chain(parameters.clone().map(String::as_str));
-                cache::compiled(&residual, names, [variables.len(), free.len(), threads], || builder().build_as())?
+                let is_guarded = matches!(method, Method::Careful(_));
+                let numbers = [variables.len(), free.len(), threads, is_guarded.into()];
+                cache::compiled(&residual, names, &numbers, || builder().guarded(is_guarded).build_as())?
             }
         };
         if kernel.outputs().len() > 1 + free.len() {
@@ -213,10 +217,11 @@ impl<'a, T: Element> Problem<'a, T> {
     fn of_data_at(&self, values: &[f64], ceiling: f64) -> Result<Point> {
         let (weighing, precision) = match self.method {
             Method::Rough { .. } => (Weighing::LINEAR, T::PRECISION),
+            Method::Unguarded => (Weighing::LINEAR, Precision::F64),
             Method::Careful(weighing) if weighing.loss == FitLoss::Linear => (weighing, Precision::F64),
             Method::Careful(weighing) => return self.by_root(values, weighing),
         };
-        let is_careful = matches!(self.method, Method::Careful(_));
+        let is_careful = !matches!(self.method, Method::Rough { .. });
         let needs_root = |point: &Point| is_careful && point.is_finite() && !point.curvature.is_well_conditioned();
         if !self.needs_root.get() {
             let point = self.by_products(values, precision)?;
@@ -385,6 +390,11 @@ fn weigh<T: Element>(
 }
 
 impl Point {
+    /// Whether it is finite, with a derivative by each parameter in every row.
+    pub fn has_slopes(&self) -> bool {
+        self.is_finite() && self.undefined.is_none()
+    }
+
     pub fn is_finite(&self) -> bool {
         self.cost.is_finite()
             && self.curvature.is_finite()

@@ -71,15 +71,18 @@ impl<T: Element> Rows<T> {
             view.columns_mut().into_iter().filter_map(|column| column.into_slice()).collect();
         fill(columns[..filled].iter_mut().map(|column| &mut column[..given]).collect())?;
 
-        let mut counts: Vec<bool> =
-            bytemuck::try_zeroed_vec(given).map_err(|()| ErrorKind::OutOfMemory { samples: given, outputs: filled })?;
+        // Most data lack nothing, which one quick pass over each column shows.
+        let is_finite = |column: &[T]| column.iter().fold(true, |all, &value| all & (value.into() * 0.0 == 0.0));
+        let is_whole = !is_weighted && columns.iter().all(|column| is_finite(column));
+        let mut counts: Vec<bool> = bytemuck::try_zeroed_vec(if is_whole { 0 } else { given })
+            .map_err(|()| ErrorKind::OutOfMemory { samples: given, outputs: filled })?;
         counts.fill(true);
         let mut narrow = |column: &[T], test: fn(f64) -> bool| {
             counts.iter_mut().zip(column).for_each(|(counts, &value)| *counts &= test(value.into()));
             counts.iter().filter(|&&counts| counts).count()
         };
-        let complete =
-            columns[..filled].iter().map(|column| narrow(column, |value| !value.is_nan())).last().unwrap_or(given);
+        let suspects = columns[..filled].iter().filter(|_| !is_whole);
+        let complete = suspects.map(|column| narrow(column, |value| !value.is_nan())).last().unwrap_or(given);
         let mut len = complete;
         if let [weights, roots] = &mut columns[variables + 1..] {
             if let Some(weight) = weights.iter().find(|&&weight| weight.into() < 0.0 || weight.into().is_infinite()) {
@@ -101,7 +104,7 @@ impl<T: Element> Rows<T> {
             counts = Vec::new();
         }
         columns.iter_mut().for_each(|column| close_up(column, &counts, len));
-        if columns[variables][..len].iter().fold(false, |any, &target| any | target.into().is_infinite()) {
+        if !is_whole && !is_finite(&columns[variables][..len]) {
             return Err(Error::usage(format!("the target is infinite in some row, in float{}", T::PRECISION.bits())));
         }
         let total_weight =

@@ -121,7 +121,7 @@ fn horizontal(name: &str, xs: &[f64], is_logarithmic: bool) -> Result<Axis> {
 fn logarithmic_vertical(name: &str, targets: &[f64]) -> Result<Axis> {
     let hidden = targets.iter().filter(|&&target| target <= 0.0).count();
     ensure!(hidden < targets.len(), "`{name}` has no value above 0, so its axis cannot be logarithmic");
-    let title = if hidden == 0 { name.into() } else { format!("{name} ({} ≤ 0 not shown)", units::grouped(hidden)) };
+    let title = if hidden == 0 { name.into() } else { format!("{name} (rows left out: {})", units::grouped(hidden)) };
     Ok(Axis::logarithmic(&title, targets.iter().copied(), false))
 }
 

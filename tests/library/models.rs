@@ -1,7 +1,7 @@
 //! Fits and populations, on data made here.
 
 use exprbench::ndarray::Array1;
-use exprbench::{Dataset, Element, Fit, Fitter, Formula, Kernel, Loss, Population, Stop};
+use exprbench::{Band, Dataset, Element, Fit, Fitter, Formula, Groups, Kernel, Loss, Population, Stop, Weights};
 
 use crate::support;
 
@@ -226,4 +226,28 @@ fn a_qr_does_not_depend_on_the_threads() {
         assert!(one.converged() && (one.values()[0] - 0.01).abs() < 5.0 * one.errors()[0], "{one:?}");
         assert_eq!((one.values(), one.errors()), (many.values(), many.errors()));
     }
+}
+
+#[test]
+fn a_group_is_taken_up_as_a_full_fit_that_predicts() {
+    // The second group is the line 1.1 + 1.9x, whose residuals are -0.1, 0.2 and -0.1.
+    let (x, y) = ([0.0, 0.0, 1.0, 1.0, 2.0, 2.0, 3.0], [7.0, 1.0, 7.5, 3.2, 8.1, 4.8, f64::NAN]);
+    let data = Dataset::new([("x", x)], &y).unwrap();
+    let groups = Groups::new(&data, &[0, 1, 0, 1, 0, 1, 1], 2).unwrap();
+    let fitter = Fitter::from_equations("twice = 2*a\na*x + b");
+    let (fits, own) = (fitter.fit_groups(&groups).unwrap(), groups.data(1).unwrap());
+    let fit = fitter.resume(&own, &fits, &[1]).unwrap();
+    assert_close(fit.values(), &[1.9, 1.1], 1e-9);
+
+    let inputs = || [("x", (&1.0).into()), ("unused", (&f64::NAN).into())];
+    let [curve, single] =
+        [Band::Curve, Band::Observation(Weights::Equal)].map(|band| fit.predict(inputs(), band, 0.5).unwrap());
+    // Student's t with one degree of freedom has its quartiles at ±1.
+    let errors = [0.02_f64.sqrt(), 0.08_f64.sqrt()];
+    assert_close(&[curve.error[[]], single.error[[]], single.high[[]]], &[errors[0], errors[1], 3.0 + errors[1]], 1e-7);
+    let slope = fit.interval(&own, 0.5).unwrap()[0];
+    assert_close(&fit.derived_intervals(&own, 0.5).unwrap()[0], &slope.map(|end| 2.0 * end), 1e-6);
+
+    assert!(fitter.resume(&own, &fits, &[2]).is_err() && groups.data(2).is_err());
+    assert!(Groups::new(&data, &[0; 6], 1).is_err() && Groups::new(&data, &[1; 7], 1).is_err());
 }

@@ -43,7 +43,7 @@ use exprbench::Backend;
 use host::Host;
 pub use jit::Jit;
 use memory::{Extent, Memory, overlap};
-pub use model::{Model, Place, Source, trace_model};
+pub use model::{Model, Place, Source, is_parametric, trace_model};
 pub use primitives::Tracer;
 use pyo3::prelude::*;
 pub use term::Term;
@@ -97,8 +97,6 @@ struct Trace {
     /// Once it is closed, its terms are all stored and only stand for their arrays.
     is_open: AtomicBool,
     has_run_a_kernel: AtomicBool,
-    /// Whether the function has seen any numbers of its arrays.
-    has_shown_numbers: AtomicBool,
     /// Whether `Records::last_write` is not done.
     is_writing: AtomicBool,
     records: Mutex<Records>,
@@ -119,16 +117,8 @@ struct Records {
 
 impl Trace {
     fn new(backend: Backend, purpose: Purpose) -> Arc<Self> {
-        let (has_run_a_kernel, has_shown_numbers, is_writing, records) = Default::default();
-        Arc::new(Self {
-            backend,
-            purpose,
-            is_open: true.into(),
-            has_run_a_kernel,
-            has_shown_numbers,
-            is_writing,
-            records,
-        })
+        let (has_run_a_kernel, is_writing, records) = Default::default();
+        Arc::new(Self { backend, purpose, is_open: true.into(), has_run_a_kernel, is_writing, records })
     }
 
     /// The open trace whose function is running on this thread.

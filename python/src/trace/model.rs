@@ -44,8 +44,6 @@ pub struct Model<'py> {
     pub shape: Vec<usize>,
     /// The answer that each condition was given.
     pub answers: Vec<bool>,
-    /// Whether the function looked at its arrays' numbers, so that the nodes may hold for these numbers only.
-    pub has_seen_data: bool,
 }
 
 /// The conditions on parameters that a function has asked about, and the answers to give it.
@@ -89,7 +87,9 @@ pub fn trace_model<'py>(
         (_, Some(cause)) => return Ok(Err(cause)),
         _ if !was_open => return Ok(Err("it uses another library's arrays".into())),
         (Ok(Operand::Array(Lazy { value, mask: None })), _) => value,
-        _ => return Ok(Err("its result is no array that depends on the parameters".into())),
+        // A branch may give one large number, to keep a fit away.
+        (Ok(number @ Operand::Scalar(..)), _) if let Ok(value) = number.converted(Type::F64) => value,
+        _ => return Ok(Err("its result is no plain array of numbers".into())),
     };
     trace.model_of(py, result).map(Ok)
 }
@@ -106,8 +106,7 @@ impl Trace {
             Input::Scalar(_) => unreachable!("a model's scalars are constants"),
         });
         let (nodes, inputs) = (listing.list().map_err(raised)?, inputs.collect::<PyResult<_>>()?);
-        let has_seen_data = self.has_run_a_kernel() || self.has_shown_numbers.load(Relaxed);
-        Ok(Model { nodes, inputs, shape, answers, has_seen_data })
+        Ok(Model { nodes, inputs, shape, answers })
     }
 
     /// The answer to `if value:`, for a value of parameters alone.
@@ -128,6 +127,12 @@ impl Trace {
         self.records().branches.answers.push(answer);
         Ok(answer)
     }
+}
+
+/// Whether a term depends on a parameter.
+#[pyfunction]
+pub fn is_parametric(term: &Bound<Term>) -> PyResult<bool> {
+    Ok(term.get().0.read(term.py())?.value.is_parametric())
 }
 
 /// A value that depends on parameters, with its numbers moved as `rearrange` moves those of an array.

@@ -1,6 +1,5 @@
 //! What an array of the traced function holds now. Writes change a variable, and never a value.
 
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 use exprbench::nodes::Type;
@@ -172,7 +171,6 @@ impl Variable {
     /// The real array. A caller that hands it to the function must expose it.
     pub fn array<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyUntypedArray>> {
         self.trace.finish_write(py)?;
-        self.trace.has_shown_numbers.store(true, Relaxed);
         match self.memory_if_any(py)? {
             Some(memory) => memory.array(py),
             None => Host::get(py).zeros(py, &[0], self.dtype()),

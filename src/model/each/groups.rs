@@ -8,7 +8,6 @@ use super::{Curves, Fits, Setting};
 use crate::error::{Error, Result};
 use crate::kernel::Element;
 use crate::model::dataset::Parts;
-use crate::model::rows::Rows;
 use crate::model::{Dataset, Fitter, Weights};
 
 /// The data for [`Fitter::fit_groups`]: a data set whose rows each belong to one group.
@@ -52,20 +51,7 @@ impl<'a> Groups<'a> {
     /// One group's rows, as [`Fitter::resume`] takes them.
     pub fn data(&self, group: usize) -> Result<Dataset> {
         let members = self.members.get(group).ok_or_else(|| Error::usage(format!("there is no group {group}")))?;
-        let (names, columns) = (&self.data.names, self.columns()?);
-        let fill = |all: Vec<&mut [f64]>| {
-            for (to, from) in all.into_iter().zip(&columns) {
-                to.iter_mut().zip(members).for_each(|(to, &row)| *to = from[row]);
-            }
-            Ok(())
-        };
-        Dataset::of(names.clone(), Rows::new(vec![members.len()], names.len(), columns.len() > names.len() + 1, fill)?)
-    }
-
-    /// The variables, the target and any weights.
-    fn columns(&self) -> Result<Vec<&[f64]>> {
-        let (variables, rows) = (self.data.names.iter().map(|name| self.data.column(name)), self.data.targets());
-        variables.chain([rows.targets].into_iter().chain(rows.weights).map(Ok)).collect()
+        self.data.selected(members)
     }
 
     /// Fits these groups as curves of one length, which missing samples fill up.
@@ -76,7 +62,7 @@ impl<'a> Groups<'a> {
                 self.members[chosen[curve]].get(sample).map_or(f64::NAN, |&row| column[row])
             })
         };
-        let columns = Vec::from_iter(self.columns()?.into_iter().map(padded));
+        let columns = Vec::from_iter(self.data.all_columns().into_iter().map(padded));
         let (variables, rest) = columns.split_at(self.data.names.len());
         let parts = Parts {
             names: self.data.names.clone(),

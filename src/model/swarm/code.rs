@@ -81,7 +81,7 @@ impl Code {
         let gives_model = model.choices.weighing.loss == FitLoss::Poisson;
         let key = variables.iter().chain(names.clone()).map(String::as_str);
         let names = Vec::from_iter(names);
-        cache::compiled(&formula, key, [variables.len(), free, usize::from(gives_model)], || {
+        cache::compiled(&formula, key, &[variables.len(), free, usize::from(gives_model)], || {
             Self::compile(&formula, variables.clone(), &names, places.clone(), free, gives_model).map(Arc::new)
         })
     }
