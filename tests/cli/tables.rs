@@ -214,7 +214,15 @@ fn a_flag_in_place_of_a_value_is_data_wherever_it_stands() {
     }
     with_flags("id,y\nblank,n.d.\ns1,4\n", "y").refused("row 2");
     assert_eq!(values("id,y\nblank,OVER\ns1,4\n", "y --na OVER"), "nan 4");
-    for units in ["x,y\nmm,mm\n1,4\n", "id,y\nID,mg/L\nA,4\n", "id,x,y\n5s,14n,10n\nA,1,4\n", "x,y\n-,-\n1,4\n"] {
+    with_flags("id,x,y\nblank,OVER,UNDER\ns1,1,4\n", "y").refused("row 2");
+    for units in [
+        "x,y\nmm,mm\n1,4\n",
+        "x,y\nMPH,RPM\n1,4\n",
+        "id,x,y\n,DEG C,PSI\nA,1,4\n",
+        "id,y\nID,mg/L\nA,4\n",
+        "id,x,y\n5s,14n,10n\nA,1,4\n",
+        "x,y\n-,-\n1,4\n",
+    ] {
         let ran = with_flags(units, "y").fine();
         assert!(ran.out == "expr1\n4\n" && ran.err.contains(units.lines().nth(1).unwrap()), "{ran:?}");
     }
@@ -245,10 +253,34 @@ fn a_summary_is_known_by_its_arithmetic() {
         with_flags(&format!("id,y\nA,1\nB,3\nC,5\n{doubtful}\n"), "y").refused("--rows ..4");
     }
     for told in
-        ["id,y\nAnna,1\nBen,5\nCarla,3\nMittel,3\n", "y\n12.5\n3.25\n8.5\n24.25\n", "id,y\nA,1\nB,3\nC,8\nMax,8\n"]
+        ["id,y\nAnna,1\nBen,5\nCarla,3\nMittel,3\n", "y\n12.5\n3.25\n8.5\n24.25\n", "id,y\nA,1\nB,3\nC,8\nTop,8\n"]
     {
         assert!(with_flags(told, "y").fine().err.contains("was counted as data"), "{told:?}");
     }
+}
+
+#[test]
+fn a_last_row_that_is_named_like_a_statistic_is_never_counted() {
+    let endings = [
+        "Total,95.1",
+        "GRAND TOTAL:,12",
+        "Max,41.3",
+        "Median,20.5",
+        "SD,12.6",
+        "Std. dev. (n=3),12.6",
+        "Min,18.6\nMax,41.3",
+        "Min,18.6\nMax,41.3\nSpread,22.7",
+    ];
+    for rows in ["id,y\nAnna,20.5\nBen,41.3\nCarla,18.6\n", "id,y\nS1,20.5\nS2,41.3\nS3,18.6\n"] {
+        for ending in endings {
+            with_flags(&format!("{rows}{ending}\n"), "y").refused("--rows ..4");
+        }
+        assert_eq!(values(&format!("{rows}Total,80.4\nMax,41.3\nSD,12.6\n"), "y"), "20.5 41.3 18.6");
+    }
+    let class = "id,y\nAnna,20.5\nMax,41.3\nNora,18.6\n";
+    assert!(with_flags(class, "y").fine().err.contains("row 3, `Max,41.3`, was counted as data"));
+    let ran = with_flags(&format!("{class}Olga,7.2\nPaul,55.1\nRita,13.9\nSam,61.7\n"), "y").fine();
+    assert!(ran.rows().len() == 7 && ran.err.is_empty(), "{ran:?}");
 }
 
 #[test]

@@ -143,11 +143,14 @@ fn spellings(text: &str, splitter: &mut Splitter) -> Vec<Vec<String>> {
 fn are_units(record: &Record, row: &Record) -> bool {
     let texts = (0..record.contents.len()).filter(|&column| record.contents[column] == Text);
     let (labels, values): (Vec<_>, Vec<_>) = texts.partition(|&at| row.contents.get(at) == Some(&Text));
-    let is_unit = |cell: &&str| *cell == "-" || !is_flag(cell);
-    let units: HashSet<_> = values.into_iter().map(|at| record.row.cell(at)).filter(is_unit).collect();
+    let (units, flags): (HashSet<_>, HashSet<_>) =
+        values.into_iter().map(|at| record.row.cell(at)).partition(|cell| *cell == "-" || !is_flag(cell));
+    // An instrument writes the same word wherever a value fails, but each column has a unit of its own.
+    let capitals_differ = flags.iter().filter(|flag| flag.starts_with(char::is_alphabetic)).count() > 1;
     let is_label = |cell: &str| cell.contains(char::is_alphanumeric) && !units.contains(cell);
     let is_marked = units.iter().any(|unit| unit.contains(['/', '%', '°', '[', '(']));
-    units.len() > usize::from(!is_marked && labels.into_iter().any(|at| is_label(record.row.cell(at))))
+    units.len() + usize::from(capitals_differ)
+        > usize::from(!is_marked && labels.into_iter().any(|at| is_label(record.row.cell(at))))
 }
 
 /// Those of four letters or more, which symbols and units seldom are.

@@ -1,4 +1,5 @@
-//! Summary rows, which are known by their arithmetic: under a new label, they hold the sum or mean of the rows above.
+//! Summary rows, which have a new label. The evidence for one is that it holds the sum or mean of the rows above, and
+//! that the label is a statistic's name. Each has a chance of being an accident, and the chances multiply.
 
 use anyhow::{Result, ensure};
 use rustc_hash::FxHashSet;
@@ -11,6 +12,10 @@ use crate::cli::files::rows::Row;
 const UNLIKELY: f64 = 0.02;
 /// A last row is refused if an ordinary one would match less often than this.
 const DOUBTFUL: f64 = 0.25;
+/// How often a row that is named like a statistic is data, as that of a person called Max is.
+const NAMESAKE: f64 = 0.1;
+const STATISTICS: &str = "total totals subtotal grandtotal overall sum summe gesamt totaal totale count mean average avg \
+    median min max minimum maximum sd std stdev stddev standarddeviation variance sem standarderror";
 /// So many rows may follow a summary and belong to it, as a count or a standard deviation does.
 const MOST_STATISTICS: u64 = 4;
 /// In so many rows the unused columns count too, as one column of a short table says little.
@@ -81,6 +86,12 @@ fn chance(tallies: &[Tally], values: &[f64], label: Label) -> f64 {
     chances.iter().flatten().product::<f64>() * (1 + 100 * misses) as f64
 }
 
+/// In any case and with any punctuation, and perhaps before a remark in brackets.
+fn names_statistic(label: &str) -> bool {
+    let letters = || label.chars().take_while(|c| !"([".contains(*c)).filter(|c| c.is_alphanumeric());
+    STATISTICS.split(' ').any(|name| letters().map(|c| c.to_ascii_lowercase()).eq(name.chars()))
+}
+
 /// The labels that a column has had, up to their first digit. A gap is the empty one.
 #[derive(Clone, Default)]
 struct Labels {
@@ -135,7 +146,9 @@ impl Summaries {
             Label::Usual => numbers.all(|(tally, &value)| tally.is_close(value, UNLIKELY / tally.count)),
             _ => self.rows < SHORT_TABLE || numbers.any(|(tally, &value)| tally.is_close(value, UNLIKELY / 4.0)),
         };
-        let own = if may_match { chance(&self.tallies, values, label) } else { 1.0 };
+        let is_named = label != Label::Usual && news.iter().any(|&(at, _)| names_statistic(row.cell(at)));
+        let with_name = |chance: f64| if is_named { NAMESAKE * chance.min(1.0) } else { chance };
+        let own = with_name(if may_match { chance(&self.tallies, values, label) } else { 1.0 });
         // The more rows there have been, the more often one of them matches by accident.
         let is_unlikely = own * if label == Label::Odd { 1.0 } else { 2.0 * (self.rows as f64).powi(2) } < UNLIKELY;
         if is_unlikely && label != Label::Usual {
@@ -146,7 +159,8 @@ impl Summaries {
         let is_suspect = label == Label::Odd || (own < 1.0 && (label == Label::New || is_unlikely));
         let suspect = || Suspect { line, text: text.into(), label, chance: own, above: self.tallies.clone() };
         match &mut self.suspect {
-            Some(past) if past.label == Label::Odd => past.chance = chance(&past.above, values, Label::Odd),
+            Some(past) if past.label == Label::Odd => past.chance = with_name(chance(&past.above, values, Label::Odd)),
+            Some(past) if is_named && past.chance <= NAMESAKE => past.chance *= own,
             Some(past) if past.chance < own.min(0.5) => {}
             other => *other = is_suspect.then(suspect),
         }
@@ -164,10 +178,12 @@ impl Summaries {
         Ok(true)
     }
 
-    /// Whether a row below the table's end has a word where the table has none, or a new label and a sum or mean.
+    /// Whether a row below the table's end has a word where the table has none, or a new label and any evidence.
     pub fn is_statistic(&self, row: &Row, values: &[f64]) -> bool {
         let label = self.labels.iter().zip(row.cells()).filter_map(|(labels, cell)| labels.novelty(cell)).max();
-        label.is_some_and(|(label, _)| label == Label::Odd || chance(&self.tallies, values, label) < 1.0)
+        label.is_some_and(|(label, _)| {
+            label == Label::Odd || row.cells().any(names_statistic) || chance(&self.tallies, values, label) < 1.0
+        })
     }
 
     /// Refuses a row that may as well be a summary as data, and warns of one that is more likely data.
