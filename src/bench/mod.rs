@@ -12,6 +12,7 @@ mod judge;
 pub(crate) mod machine;
 pub(crate) mod measure;
 pub(crate) mod merge;
+pub(crate) mod places;
 pub(crate) mod plan;
 pub(crate) mod race;
 pub(crate) mod ranges;

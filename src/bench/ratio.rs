@@ -114,15 +114,3 @@ fn setup_time(cell: &Cell) -> Option<Interval> {
     let of_repeats = Interval::of_least(cell.setup_repeats().iter().map(|time| time.ln()));
     of_repeats.or_else(|| Some(call_time(cell)?.moved_to(cell.setup_s?.ln())))
 }
-
-/// The item with the least time among those that no other is shown to beat.
-pub fn leader<T: Copy>(items: &[T], ratio: impl Fn(T, T) -> Option<Ratio>) -> Option<T> {
-    let unbeaten = Vec::from_iter(items.iter().copied().filter(|&item| !is_beaten(item, items, &ratio)));
-    let is_faster = |item, best| ratio(item, best).is_some_and(|ratio| ratio.value() < 1.0);
-    let candidates = if unbeaten.is_empty() { items } else { &unbeaten };
-    candidates.iter().copied().reduce(|best, item| if is_faster(item, best) { item } else { best })
-}
-
-pub fn is_beaten<T: Copy>(item: T, others: &[T], ratio: impl Fn(T, T) -> Option<Ratio>) -> bool {
-    others.iter().any(|&other| ratio(item, other).is_some_and(Ratio::is_slower))
-}

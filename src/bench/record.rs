@@ -12,7 +12,7 @@ use super::deviation::Deviation;
 use super::equation::Equation;
 use super::machine::{self, Machine};
 use super::plan::{Key, Settings};
-use super::statistics::Statistics;
+use super::statistics::{Statistics, middle};
 
 pub const FORMAT_VERSION: u32 = 1;
 /// The version of the formula language.
@@ -183,12 +183,6 @@ impl Phases {
     pub fn total_s(&self) -> f64 {
         self.seconds().iter().sum()
     }
-
-    /// The one whose total is in the middle.
-    pub fn typical(mut all: Vec<Self>) -> Option<Self> {
-        all.sort_by(|a, b| a.total_s().total_cmp(&b.total_s()));
-        all.get(all.len() / 2).copied()
-    }
 }
 
 /// Building a kernel from text beside loading it from bytes, for which `parse` is reading and `lower` is validating.
@@ -294,9 +288,7 @@ impl Cell {
 
     /// The cells of one equation and backend repeat the same setup at each size, and this one stands for them all.
     pub fn with_middle_setup<'a>(cells: impl IntoIterator<Item = &'a Self>) -> Option<&'a Self> {
-        let mut cells = Vec::from_iter(cells.into_iter().filter_map(|cell| Some((cell.setup_s?, cell))));
-        cells.sort_by(|a, b| a.0.total_cmp(&b.0));
-        Some(cells.get(cells.len().checked_sub(1)? / 2)?.1)
+        middle(cells.into_iter().filter_map(|cell| Some((cell, cell.setup_s?))), |own| own.1).map(|(cell, _)| cell)
     }
 
     /// The times that its setup time was chosen from, if the record has them.

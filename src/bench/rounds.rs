@@ -1,7 +1,8 @@
 //! How many rounds each cell gets, and what one holds. `docs/method.md` gives the reasons.
 
+use super::places::leader;
 use super::plan::Settings;
-use super::ratio::{Ratio, leader};
+use super::ratio::Ratio;
 use super::record::Cell;
 use super::summary::grouped;
 
@@ -9,7 +10,7 @@ pub const MOST_BATCHES: usize = 1_000;
 /// A cell whose calls outlast its budget stops after these.
 const FEWEST_ROUNDS: usize = 5;
 /// The budget is spread over these.
-const USUAL_ROUNDS: usize = 10;
+pub const USUAL_ROUNDS: usize = 10;
 /// A close race goes on for these.
 pub const MOST_ROUNDS: usize = 40;
 /// Fewer than a round has room for, as calls may turn out faster than they were expected to be.

@@ -9,6 +9,8 @@ use super::measure::Harness;
 use super::plan::{Comparison, Settings, USUAL_BUDGET_S};
 use super::record::{Cell, Loading, Phases};
 use super::reference::{Reference, Threads};
+use super::rounds::USUAL_ROUNDS;
+use super::statistics::middle;
 use super::subject::{Failure, Result, Subject};
 use super::yardstick;
 use crate::backend::Options;
@@ -19,8 +21,7 @@ use crate::{Backend, Element, Kernel, SavedKernel};
 /// another backend left them, so the middle one does not depend on the order.
 const REPEATS: usize = 5;
 const REPEATS_NS: u64 = 1_000_000;
-/// A setup is timed in so many rounds, or fewer if it has taken this many budgets over all the sizes.
-const ROUNDS: usize = 10;
+/// A setup is timed in each of the usual rounds, until it has taken this many budgets over all the sizes.
 const BUDGETS: f64 = 4.0;
 /// Building and loading take so many turns each, or fewer if they have taken this long.
 const TURNS: usize = 9;
@@ -90,13 +91,6 @@ impl From<Phases> for SetupTime {
     }
 }
 
-impl SetupTime {
-    fn middle(mut all: Vec<Self>) -> Option<Self> {
-        all.sort_by(|a, b| a.total_s.total_cmp(&b.total_s));
-        all.get(all.len().checked_sub(1)? / 2).copied()
-    }
-}
-
 /// One cell's setup time in each round. They are spread over the rounds, so that one busy moment cannot slow them all.
 pub struct SetupTimes {
     rounds: Vec<SetupTime>,
@@ -112,7 +106,7 @@ impl SetupTimes {
     }
 
     pub fn is_due_another(&self) -> bool {
-        (1..ROUNDS).contains(&self.rounds.len()) && self.budget_left_ns > 0
+        (1..USUAL_ROUNDS).contains(&self.rounds.len()) && self.budget_left_ns > 0
     }
 
     /// Adds a round, and gives the last thing that it set up.
@@ -123,7 +117,7 @@ impl SetupTimes {
             repeats.extend(time);
             let spent_ns = setup.harness.now() - start;
             if time.is_none() || repeats.len() == REPEATS || spent_ns >= REPEATS_NS {
-                self.rounds.extend(SetupTime::middle(repeats));
+                self.rounds.extend(middle(repeats, |time| time.total_s));
                 self.yardsticks_s.extend(time.map(|_| yardstick::time(setup.harness)));
                 self.budget_left_ns = self.budget_left_ns.saturating_sub(spent_ns);
                 return Ok(prepared);
@@ -193,7 +187,8 @@ impl<T: Element> Setup<'_, T> {
             builds.push(self.build(built.backend(), threads)?.1);
             loads.push(load()?.1);
         }
-        let [build, load_phases] = [builds, loads].map(|turns| Phases::typical(turns).expect("each has had a turn"));
+        let [build, load_phases] =
+            [builds, loads].map(|turns| middle(turns, Phases::total_s).expect("each has had a turn"));
         let compared = self.inputs.slice(s![..self.inputs.nrows().min(COMPARED_SAMPLES), ..]);
         let same_bits = digest(built.eval_all(compared)?.view()) == digest(load()?.0.eval_all(compared)?.view());
         Ok(Loading { build, load: load_phases, file_bytes: bytes.len(), same_bits })

@@ -57,6 +57,21 @@ pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
     values.into_iter().mean()
 }
 
+/// The item with the middle time, or the faster of two such. Unlike a median it is one that was measured, so its
+/// parts still add up.
+pub fn middle<T>(items: impl IntoIterator<Item = T>, time: impl Fn(&T) -> f64) -> Option<T> {
+    let items = Vec::from_iter(items);
+    let place = *ascending(items.iter().map(time).collect()).get(items.len().checked_sub(1)? / 2)?;
+    items.into_iter().nth(place)
+}
+
+/// The places of some times, from the least. Equal ones keep their order.
+pub fn ascending(times: Vec<f64>) -> Vec<usize> {
+    let mut places = Vec::from_iter(0..times.len());
+    places.sort_by(|&a, &b| times[a].total_cmp(&times[b]));
+    places
+}
+
 pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
     Data::new(values.into_iter().collect::<Vec<_>>()).median()
 }

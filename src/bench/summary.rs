@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 use std::hash::Hash;
 
+use super::places::{Place, are_tied, places};
 use super::plan::{Layout, Mode};
-use super::ratio::{Ratio, Verdict, is_beaten, leader};
+use super::ratio::{Ratio, Verdict};
 use super::record::Cell;
-use super::statistics::{Statistics, geometric_mean, mean};
+use super::statistics::{Statistics, ascending, geometric_mean, mean};
 use crate::math::Precision;
 
 /// Groups in the order of their first members.
@@ -41,6 +42,7 @@ pub struct Series<'a> {
     setups: BTreeMap<&'a str, &'a Cell>,
 }
 
+#[derive(Clone, Copy)]
 pub struct Standing<'a> {
     pub series: &'a Series<'a>,
     /// The geometric mean of its medians.
@@ -61,6 +63,13 @@ pub struct FirstPlace<'a> {
     pub time: f64,
     /// Whether each ties with the leader. Otherwise the times are too noisy to tell them apart.
     pub is_certain: bool,
+}
+
+impl<'a> FirstPlace<'a> {
+    fn of(first: &[Standing<'a>]) -> Option<Self> {
+        let series = first.iter().map(|standing| standing.series).collect();
+        Some(Self { series, time: first.first()?.time, is_certain: are_tied(first.iter().map(|one| one.ratio)) })
+    }
 }
 
 pub struct BreakEven<'a> {
@@ -100,58 +109,44 @@ impl<'a> Section<'a> {
             let time = geometric_mean(series.timings(samples).map(|(_, timing)| timing.median_s));
             Some(Standing { series, time, ratio: None, equations: series.timed.get(&samples)?.len(), rank: None })
         };
-        let mut ranking: Vec<_> = self.series.iter().filter_map(standing).collect();
-        let backends = || ranking.iter().filter(|standing| !standing.series.is_reference());
-        let most = backends().map(|standing| standing.equations).max();
-        let is_ranked = |standing: &Standing| !standing.series.is_reference() && Some(standing.equations) == most;
-        let ranked = Vec::from_iter(backends().filter(|standing| is_ranked(standing)).map(|standing| standing.series));
-        let ratio = |one: &Series, other: &Series| one.ratio_to(other, samples);
-        let Some(leader) = leader(&ranked, ratio) else { return ranking };
-        for standing in ranking.iter_mut().filter(|standing| !std::ptr::eq(standing.series, leader)) {
-            standing.ratio = standing.series.ratio_to(leader, samples);
+        let all = Vec::from_iter(self.series.iter().filter_map(standing));
+        let most = all.iter().filter(|one| !one.series.is_reference()).map(|one| one.equations).max();
+        let (ranked, mut others): (Vec<Standing>, Vec<Standing>) =
+            all.iter().partition(|one| !one.series.is_reference() && Some(one.equations) == most);
+        let places = places(&ranked, |one, other| one.series.ratio_to(other.series, samples));
+        for other in &mut others {
+            other.ratio = places.first().and_then(|leader| other.series.ratio_to(leader.entry.series, samples));
         }
-        let lag = |standing: &Standing| standing.ratio.map_or(0.0, Ratio::value);
-        let is_first = |standing: &Standing<'a>| {
-            standing.ratio.is_none_or(|ratio| ratio.verdict() == Verdict::Tie)
-                || !is_beaten(standing.series, &ranked, ratio)
+        let by_time = ascending(others.iter().map(|other| other.ratio.map_or(0.0, Ratio::value)).collect());
+        let placed = |(Place { entry, ratio, is_first }, place)| Standing {
+            ratio,
+            rank: Some(if is_first { 1 } else { place }),
+            ..entry
         };
-        ranking.sort_by(|a, b| lag(a).total_cmp(&lag(b)));
-        ranking.sort_by_cached_key(|standing| (!is_ranked(standing), is_ranked(standing) && !is_first(standing)));
-        for (standing, place) in ranking.iter_mut().filter(|standing| is_ranked(standing)).zip(1..) {
-            standing.rank = Some(if is_first(standing) { 1 } else { place });
-        }
-        ranking
+        places.into_iter().zip(1..).map(placed).chain(by_time.into_iter().map(|at| others[at])).collect()
     }
 
     /// The fastest for many calls.
     pub fn fastest(&'a self, samples: usize) -> Option<FirstPlace<'a>> {
-        let first = Vec::from_iter(self.ranking(samples).into_iter().filter(|standing| standing.rank == Some(1)));
-        Some(FirstPlace {
-            series: first.iter().map(|standing| standing.series).collect(),
-            time: first.first()?.time,
-            is_certain: first.iter().filter_map(|standing| standing.ratio).all(|ratio| ratio.verdict() == Verdict::Tie),
-        })
+        let first = self.ranking(samples).into_iter().filter(|standing| standing.rank == Some(1));
+        FirstPlace::of(&Vec::from_iter(first))
     }
 
     /// The fastest for one call, setup included.
     pub fn fastest_once(&'a self, samples: usize) -> Option<FirstPlace<'a>> {
-        let with_setup = |standing: Standing<'a>| {
-            Some((standing.series, [standing.rank.and(standing.series.setup())?, standing.time]))
+        let with_setup = |standing: Standing<'a>| Some((standing, standing.rank.and(standing.series.setup())?));
+        let field = Vec::from_iter(self.ranking(samples).into_iter().filter_map(with_setup));
+        let places = places(&field, |(one, own_setup), (other, other_setup)| {
+            let totals = [[own_setup, one.time], [other_setup, other.time]];
+            let of_calls = one.series.ratio_to(other.series, samples)?;
+            Some(of_calls.with_setups(one.series.setup_ratio_to(other.series)?, totals))
+        });
+        let total = |Place { entry: (one, setup), ratio, .. }: Place<(Standing<'a>, f64)>| Standing {
+            time: setup + one.time,
+            ratio,
+            ..one
         };
-        let mut all = Vec::from_iter(self.ranking(samples).into_iter().filter_map(with_setup));
-        all.sort_by(|(_, a), (_, b)| (a[0] + a[1]).total_cmp(&(b[0] + b[1])));
-        let &(best, [setup, call]) = all.first()?;
-        let verdict = |&(series, times): &(&'a Series<'a>, _)| {
-            let ratio =
-                series.ratio_to(best, samples)?.with_setups(series.setup_ratio_to(best)?, [times, [setup, call]]);
-            Some((series, ratio.verdict()))
-        };
-        let close = Vec::from_iter(all[1..].iter().filter_map(verdict).filter(|one| one.1 != Verdict::Slower));
-        Some(FirstPlace {
-            series: [best].into_iter().chain(close.iter().map(|&(series, _)| series)).collect(),
-            time: setup + call,
-            is_certain: close.iter().all(|&(_, verdict)| verdict == Verdict::Tie),
-        })
+        FirstPlace::of(&Vec::from_iter(places.into_iter().filter(|place| place.is_first).map(total)))
     }
 
     /// After how many samples, in calls of this size, a series has made up for its slower setup.

@@ -5,7 +5,8 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::results::{self, titled};
 use super::{Block, Table, answer, charts, distribution, race, units};
-use crate::bench::ratio::{Ratio, leader};
+use crate::bench::places::leader;
+use crate::bench::ratio::Ratio;
 use crate::bench::record::Record;
 use crate::bench::summary::{Section, grouped};
 

@@ -3,6 +3,7 @@
 use super::results::titled;
 use super::{Table, units};
 use crate::bench::record::Phases;
+use crate::bench::statistics::middle;
 use crate::bench::summary::Section;
 
 /// For one equation, if its loading was timed.
@@ -12,8 +13,8 @@ pub fn table(section: &Section) -> Option<Table> {
     let mut table = Table::new(titled(section, "Building against loading"), header).with_text_columns(2);
     for series in &section.series {
         let all: Vec<_> = series.cells.iter().filter_map(|cell| cell.loading).collect();
-        let build = Phases::typical(all.iter().map(|loading| loading.build).collect());
-        let load = Phases::typical(all.iter().map(|loading| loading.load).collect());
+        let build = middle(all.iter().map(|loading| loading.build), Phases::total_s);
+        let load = middle(all.iter().map(|loading| loading.load), Phases::total_s);
         let (Some(build), Some(load)) = (build, load) else { continue };
         let times = |phases: Phases| [phases.total_s()].into_iter().chain(phases.seconds()).map(units::time);
         let file = format!("a file of {}", units::bytes(all[0].file_bytes as u64));

@@ -2,8 +2,8 @@
 
 use super::results::{self, titled};
 use super::{Block, Table, answer, units, why};
+use crate::bench::places::are_tied;
 use crate::bench::race::{Finisher, finishers};
-use crate::bench::ratio::Verdict;
 use crate::bench::record::Record;
 use crate::bench::summary::Section;
 
@@ -21,10 +21,10 @@ fn fastest(section: &Section) -> Table {
     let mut table = Table::new(titled(section, "The fastest formula"), header).with_text_columns(3);
     for &samples in &section.sizes {
         let (first, rest): (Vec<_>, Vec<_>) = finishers(section, samples).into_iter().partition(|one| one.is_first);
-        let is_certain = first.iter().filter_map(|one| one.ratio).all(|ratio| ratio.verdict() == Verdict::Tie);
-        let names = Vec::from_iter(first.iter().map(|one| one.cell.key.equation.as_str()));
+        let is_certain = are_tied(first.iter().map(|one| one.ratio));
+        let names = Vec::from_iter(first.iter().map(|one| one.entry.0.key.equation.as_str()));
         let winners = first.first().and_then(median).map(|time| answer::winners(&names, is_certain, time));
-        let next = rest.first().and_then(|next| Some(answer::runner_up(&next.cell.key.equation, next.ratio?)));
+        let next = rest.first().and_then(|next| Some(answer::runner_up(&next.entry.0.key.equation, next.ratio?)));
         let texts = [Some(units::grouped(samples)), winners, next];
         table.rows.push(texts.map(|text| text.unwrap_or("none".into())).into());
     }
@@ -32,16 +32,16 @@ fn fastest(section: &Section) -> Table {
 }
 
 fn median(finisher: &Finisher) -> Option<f64> {
-    finisher.cell.timing().map(|timing| timing.median_s)
+    finisher.entry.0.timing().map(|timing| timing.median_s)
 }
 
 fn standings(section: &Section) -> Table {
     let header = ["samples", "formula", "backend", "median", "ratio"];
     let mut table = Table::new(titled(section, "Each formula on its fastest backend"), header).with_text_columns(3);
     for &samples in &section.sizes {
-        for one in finishers(section, samples) {
-            let row = table.rows.push_mut(vec![units::grouped(samples), one.cell.key.equation.clone()]);
-            row.extend([one.backend.into(), median(&one).map(units::time).unwrap_or_default()]);
+        for one @ Finisher { entry: (cell, backend), .. } in finishers(section, samples) {
+            let row = table.rows.push_mut(vec![units::grouped(samples), cell.key.equation.clone()]);
+            row.extend([backend.into(), median(&one).map(units::time).unwrap_or_default()]);
             row.push(one.ratio.map_or(units::ratio(1.0), units::judged));
         }
     }
@@ -74,7 +74,7 @@ fn deviations(section: &Section, record: &Record) -> Table {
 fn why_winners_won(section: &Section) -> Table {
     let mut table = why::empty_table(section);
     for &samples in &section.sizes {
-        if let Some(Finisher { cell, backend, .. }) = finishers(section, samples).first() {
+        if let Some(Finisher { entry: (cell, backend), .. }) = finishers(section, samples).first() {
             table.rows.push(why::row(section, &format!("{} on {backend}", cell.key.equation), &[cell]));
         }
     }
