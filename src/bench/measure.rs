@@ -1,5 +1,6 @@
-//! Sets up, times and checks the cells of one heat. `docs/method.md` gives the reasons.
+//! Sets up and checks the cells of one heat, on samples that they share. `docs/method.md` gives the reasons.
 
+use std::cell::RefCell;
 use std::time::Instant;
 
 use super::contender::Contender;
@@ -8,22 +9,16 @@ use super::guest::Guest;
 use super::judge::{Judge, float32_warning, sentinel};
 use super::plan::{Comparison, Settings};
 use super::record::{Cell, Promotion, Status};
-use super::rounds::{self, MOST_ROUNDS, Pace};
 use super::setup::{Entrant, Prepared, Setup, SetupTimes};
-use super::statistics::{Statistics, median};
-use super::subject::{Failure, Measurable, Result, Subject};
+use super::subject::{Measurable, Result, Subject};
 use super::summary::grouped;
-use super::timer::{OVERHEAD_SAMPLES, SLOW_CALL_NS, Timer};
+use super::timer::{self, OVERHEAD_SAMPLES, SLOW_CALL_NS, Timer};
+use super::track::{self, Entry, Lane, Runner, WARM_UP_AMONG_GUESTS_NS, WARM_UP_NS};
 use crate::KernelBuilder;
 use crate::backend::{Kind, Options, auto};
-use crate::engine::threads;
 use crate::math::Precision;
 use crate::matrix::Matrix;
 
-/// Before each round: a CPU takes this long to settle after a change of vector width.
-const WARM_UP_NS: u64 = 1_000_000;
-/// Guests have pools of their own, whose threads spin for a while after a call.
-const WARM_UP_AMONG_GUESTS_NS: u64 = 3_000_000;
 const WARM_UP_SAMPLES: usize = 1_000;
 
 /// What measuring needs from outside, so that a test can fake it.
@@ -88,12 +83,10 @@ fn measure_as<T: Measurable>(
         Ok(Course { judge: Judge::new(comparison.builder()?, inputs)?, setup })
     };
     let courses = heat.iter().map(course).collect::<crate::Result<Vec<_>>>()?;
-    let mut track = Track {
-        timer: Timer { harness, inputs, outputs: outputs.view_mut() },
-        short_timer: Timer { harness, inputs: few_inputs.view(), outputs: few_outputs.view_mut() },
-        settings,
-        warm_up_ns: if guests.is_empty() { WARM_UP_NS } else { WARM_UP_AMONG_GUESTS_NS },
-    };
+    let timers = RefCell::new(Timers {
+        whole: Timer { harness, inputs, outputs: outputs.view_mut() },
+        short: Timer { harness, inputs: few_inputs.view(), outputs: few_outputs.view_mut() },
+    });
 
     let mut lanes = Vec::new();
     for course in &courses {
@@ -106,15 +99,15 @@ fn measure_as<T: Measurable>(
             let key = comparison.key(entrant.name(), entrant.threads());
             let gpu = entrant.contender().filter(|contender| contender.is_gpu());
             let adapter = gpu.and_then(|contender| contender.describe(options.adapter).ok());
-            lanes.push(Lane::new(Cell { key, adapter, ..common.clone() }, |cell| track.enter(course, entrant, cell)));
+            let enter = |cell: &mut Cell| enter(course, entrant, &timers, settings, cell);
+            lanes.push(Lane::new(Cell { key, adapter, ..common.clone() }, settings, enter));
         }
     }
-    track.race(&mut lanes);
-    let mut cells = Vec::from_iter(lanes.into_iter().map(|lane| lane.cell));
+    let mut cells = track::race(lanes, harness, if guests.is_empty() { WARM_UP_NS } else { WARM_UP_AMONG_GUESTS_NS });
     for course in courses.iter().take_while(|_| harness.times_own_code() && !harness.should_stop()) {
-        track.time_floors(course, &mut cells);
+        course.time_floors(&mut timers.borrow_mut().whole, &mut cells);
     }
-    Ok(if harness.should_stop() { Vec::new() } else { cells })
+    Ok(cells)
 }
 
 /// What the cells of one formula share.
@@ -141,161 +134,86 @@ impl<T: Measurable> Course<'_, T> {
             ..Cell::new(comparison.key("", 1), Status::Ok)
         })
     }
+
+    /// Gives its CPU cells the floor's time at their thread count. The floor needs no row for that.
+    fn time_floors(&self, timer: &mut Timer<T>, cells: &mut [Cell]) {
+        let own = cells.iter_mut().filter(|cell| cell.key.equation == self.setup.comparison.equation.name);
+        let on_cpu = own.filter(|cell| cell.timing().is_some() && !cell.key.is_reference() && !cell.key.is_gpu());
+        for (threads, cells) in grouped(on_cpu, |cell| cell.key.threads) {
+            let floor_s = self.setup.floor(threads).and_then(|mut floor| timer.time_briefly(&mut floor)).ok();
+            cells.into_iter().for_each(|cell| cell.floor_s = floor_s);
+        }
+    }
 }
 
-/// A cell, and what fills it until it has had its last round.
-struct Lane<'a, T> {
-    cell: Cell,
-    runner: Option<Runner<'a, T>>,
+/// The arrays that all the cells of a heat share.
+struct Timers<'a, T> {
+    whole: Timer<'a, T>,
+    /// On the few samples that show a call's overhead.
+    short: Timer<'a, T>,
 }
 
-struct Runner<'a, T> {
+struct OnSamples<'a, 'samples, T> {
     course: &'a Course<'a, T>,
     entrant: Entrant<'a>,
     subject: Box<dyn Subject<T> + 'a>,
     setups: SetupTimes,
-    pace: Pace,
-    is_slow: bool,
-    /// The helper threads that took part, summed over the timed calls.
-    helpers: usize,
+    timers: &'a RefCell<Timers<'samples, T>>,
 }
 
-impl<'a, T> Lane<'a, T> {
-    fn new(cell: Cell, enter: impl FnOnce(&mut Cell) -> Result<Runner<'a, T>>) -> Self {
-        let mut lane = Self { cell, runner: None };
-        match enter(&mut lane.cell) {
-            Ok(runner) => lane.runner = Some(runner),
-            Err(failure) => lane.fail(failure),
+/// Sets an entrant up, and warms it up.
+fn enter<'a, T: Measurable>(
+    course: &'a Course<'a, T>,
+    entrant: Entrant<'a>,
+    timers: &'a RefCell<Timers<T>>,
+    settings: &Settings,
+    cell: &mut Cell,
+) -> Result<Entry<'a>> {
+    let (mut setups, mut slow_call_ns) = (SetupTimes::new(settings), None);
+    let timer = &mut timers.borrow_mut().whole;
+    let mut subject: Box<dyn Subject<T>> = match setups.time(&course.setup, entrant)? {
+        Prepared::Guest(evaluator) => Box::new(evaluator),
+        Prepared::Reference(reference) => {
+            cell.scalar_functions = reference.scalar_functions();
+            Box::new(reference)
         }
-        lane
-    }
-
-    fn attempt(&mut self, step: impl FnOnce(&mut Runner<'a, T>, &mut Cell) -> Result<()>) {
-        if let Some(Err(failure)) = self.runner.as_mut().map(|runner| step(runner, &mut self.cell)) {
-            self.fail(failure);
+        Prepared::Kernel(kernel, contender) => {
+            if settings.load {
+                cell.loading = Some(course.setup.compare_loading(&kernel, cell.key.threads)?);
+            }
+            let slices = cell.key.samples.div_ceil(WARM_UP_SAMPLES) as u64;
+            let call_ns = slices * timer.first(WARM_UP_SAMPLES).time(&mut kernel.clone(), 1)?;
+            let is_scalar = matches!(kernel.backend().kind(), Kind::Scalar | Kind::Baseline);
+            slow_call_ns = (is_scalar && call_ns >= SLOW_CALL_NS).then_some(call_ns);
+            T::subject(kernel, contender, timer.inputs)?
         }
-    }
-
-    fn fail(&mut self, Failure { status, cause }: Failure) {
-        let Cell { key, adapter, float32_warning, .. } = self.cell.clone();
-        self.cell = Cell { cause: Some(cause), adapter, float32_warning, ..Cell::new(key, status) };
-        self.runner = None;
-    }
+    };
+    let call_ns = slow_call_ns.map_or_else(|| timer::try_out(&mut |calls| timer.time(&mut *subject, calls)), Ok)?;
+    let uses_our_threads = entrant.contender().is_some_and(|contender| !contender.is_gpu());
+    Ok(Entry { runner: Box::new(OnSamples { course, entrant, subject, setups, timers }), call_ns, uses_our_threads })
 }
 
-/// What all the cells of a heat share.
-struct Track<'a, T> {
-    timer: Timer<'a, T>,
-    /// On the few samples that show a call's overhead.
-    short_timer: Timer<'a, T>,
-    settings: &'a Settings,
-    warm_up_ns: u64,
-}
-
-impl<T: Measurable> Track<'_, T> {
-    /// Sets an entrant up, warms it up and sizes its batches.
-    fn enter<'a>(&mut self, course: &'a Course<'a, T>, entrant: Entrant<'a>, cell: &mut Cell) -> Result<Runner<'a, T>> {
-        let (mut setups, mut slow_call_ns) = (SetupTimes::new(self.settings), None);
-        let mut subject: Box<dyn Subject<T>> = match setups.time(&course.setup, entrant)? {
-            Prepared::Guest(evaluator) => Box::new(evaluator),
-            Prepared::Reference(reference) => {
-                cell.scalar_functions = reference.scalar_functions();
-                Box::new(reference)
-            }
-            Prepared::Kernel(kernel, contender) => {
-                if self.settings.load {
-                    cell.loading = Some(course.setup.compare_loading(&kernel, cell.key.threads)?);
-                }
-                let slices = cell.key.samples.div_ceil(WARM_UP_SAMPLES) as u64;
-                let call_ns = slices * self.timer.first(WARM_UP_SAMPLES).time(&mut kernel.clone(), 1)?;
-                let is_scalar = matches!(kernel.backend().kind(), Kind::Scalar | Kind::Baseline);
-                slow_call_ns = (is_scalar && call_ns >= SLOW_CALL_NS).then_some(call_ns);
-                T::subject(kernel, contender, self.timer.inputs)?
-            }
-        };
-        let call_ns = slow_call_ns.map_or_else(|| self.timer.try_out(&mut *subject), Ok)?;
-        let pace = Pace::new(self.settings, cell.key.samples, call_ns);
-        cell.calls_per_batch = pace.calls_per_batch(call_ns);
-        Ok(Runner { course, entrant, subject, setups, pace, is_slow: call_ns >= SLOW_CALL_NS, helpers: 0 })
+impl<T: Measurable> Runner for OnSamples<'_, '_, T> {
+    fn time(&mut self, calls: usize) -> Result<u64> {
+        self.timers.borrow_mut().whole.time(&mut *self.subject, calls)
     }
 
-    fn race(&mut self, lanes: &mut [Lane<T>]) {
-        for round in 0..MOST_ROUNDS {
-            let mut running = Vec::from_iter(lanes.iter_mut().filter(|lane| lane.runner.is_some()));
-            for turn in rounds::turns(round, running.len()) {
-                if self.timer.harness.should_stop() {
-                    return;
-                }
-                running[turn].attempt(|runner, cell| self.run_round(runner, cell, round));
-            }
-            running.retain(|lane| lane.runner.is_some());
-            let paces = running.iter().filter_map(|lane| Some((lane.runner.as_ref()?.pace, &lane.cell)));
-            let going_on = rounds::going_on(&Vec::from_iter(paces));
-            for (lane, goes_on) in running.into_iter().zip(going_on) {
-                if !goes_on || round + 1 == MOST_ROUNDS {
-                    lane.attempt(|runner, cell| self.finish(runner, cell));
-                    lane.runner = None;
-                }
-            }
-        }
-    }
-
-    /// The last round that a cell is sure to get is the one whose output is checked.
-    fn run_round(&mut self, runner: &mut Runner<T>, cell: &mut Cell, round: usize) -> Result<()> {
-        if round > 0 && runner.setups.is_due_another() {
-            runner.setups.time(&runner.course.setup, runner.entrant)?;
-        }
-        let is_checked = round + 1 == runner.pace.fewest_rounds();
-        if is_checked {
-            self.timer.outputs.fill(sentinel());
-        }
-        let mut warmed = 0;
-        while !runner.is_slow && warmed < self.warm_up_ns {
-            warmed += self.timer.time(&mut *runner.subject, cell.calls_per_batch)?;
-        }
-        let first = cell.batches_ns.len();
-        threads::take_helper_count();
-        loop {
-            cell.batches_ns.push(self.timer.time(&mut *runner.subject, cell.calls_per_batch)?);
-            if runner.pace.ends(round, &cell.batches_ns[first..]) || self.timer.harness.should_stop() {
-                break;
-            }
-        }
-        runner.helpers += threads::take_helper_count();
-        let batch_ns = median(cell.batches_ns[first..].iter().map(|&time| time as f64));
-        cell.rounds_s.push(batch_ns / 1e9 / cell.calls_per_batch as f64);
-        if is_checked {
-            self.check(runner, cell)?;
-        }
-        if round + 1 >= runner.pace.fewest_rounds() {
-            cell.statistics = Some(Statistics::of(&cell.batches_ns, cell.calls_per_batch));
+    fn repeat_setup(&mut self) -> Result<()> {
+        if self.setups.is_due_another() {
+            self.setups.time(&self.course.setup, self.entrant)?;
         }
         Ok(())
     }
 
-    /// After a cell's last round.
-    fn finish(&mut self, runner: &mut Runner<T>, cell: &mut Cell) -> Result<()> {
-        runner.setups.record(cell);
-        // In the rounds since the first check, `auto` may have changed its code.
-        if cell.status == Status::Ok && cell.rounds_s.len() > runner.pace.fewest_rounds() {
-            self.timer.outputs.fill(sentinel());
-            self.timer.time(&mut *runner.subject, 1)?;
-            self.check(runner, cell)?;
-        }
-        if runner.entrant.uses_our_threads() {
-            let calls = cell.batches_ns.len() * cell.calls_per_batch;
-            cell.threads_at_work = Some(1.0 + runner.helpers as f64 / calls as f64);
-        }
-        if cell.status == Status::Ok && !cell.key.is_reference() {
-            cell.overhead_s = self.short_timer.overhead(&mut *runner.subject).ok();
-        }
-        Ok(())
+    fn clear_results(&mut self) {
+        self.timers.borrow_mut().whole.outputs.fill(sentinel());
     }
 
-    fn check(&mut self, runner: &mut Runner<T>, cell: &mut Cell) -> Result<()> {
-        let Some(standard) = runner.entrant.standard() else { return Ok(()) };
-        cell.kernel_ns = runner.subject.finish(&mut self.timer.outputs)?;
-        let mut verdict = runner.course.judge.verdict(standard, self.timer.outputs.view())?;
+    fn check(&mut self, cell: &mut Cell) -> Result<()> {
+        let Some(standard) = self.entrant.standard() else { return Ok(()) };
+        let outputs = &mut self.timers.borrow_mut().whole.outputs;
+        cell.kernel_ns = self.subject.finish(outputs)?;
+        let mut verdict = self.course.judge.verdict(standard, outputs.view())?;
         if cell.loading.is_some_and(|loading| !loading.same_bits) {
             verdict.fault.get_or_insert("its bits change when it is saved and loaded".into());
         }
@@ -305,13 +223,10 @@ impl<T: Measurable> Track<'_, T> {
         Ok(())
     }
 
-    /// Gives the CPU cells of one formula the floor's time at their thread count. The floor needs no row for that.
-    fn time_floors(&mut self, Course { setup, .. }: &Course<T>, cells: &mut [Cell]) {
-        let own = cells.iter_mut().filter(|cell| cell.key.equation == setup.comparison.equation.name);
-        let on_cpu = own.filter(|cell| cell.timing().is_some() && !cell.key.is_reference() && !cell.key.is_gpu());
-        for (threads, cells) in grouped(on_cpu, |cell| cell.key.threads) {
-            let floor_s = setup.floor(threads).and_then(|mut floor| self.timer.time_briefly(&mut floor)).ok();
-            cells.into_iter().for_each(|cell| cell.floor_s = floor_s);
+    fn finish(&mut self, cell: &mut Cell) {
+        self.setups.record(cell);
+        if cell.status == Status::Ok && !cell.key.is_reference() {
+            cell.overhead_s = self.timers.borrow_mut().short.overhead(&mut *self.subject).ok();
         }
     }
 }

@@ -29,4 +29,5 @@ pub(crate) mod surroundings;
 #[cfg(test)]
 pub(crate) mod tests;
 mod timer;
+mod track;
 mod yardstick;

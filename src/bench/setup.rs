@@ -64,11 +64,6 @@ impl<'a> Entrant<'a> {
         let backend = self.contender().and_then(Contender::backend);
         (self.contender() != Some(Contender::Floor)).then(|| backend.map_or(Standard::Others, Standard::Ours))
     }
-
-    /// Only those threads can be counted. A driver or a peer has its own.
-    pub fn uses_our_threads(self) -> bool {
-        self.contender().is_some_and(|contender| !contender.is_gpu())
-    }
 }
 
 /// An entrant that is set up.

@@ -37,19 +37,6 @@ impl<T> Timer<'_, T> {
         Ok((self.harness.now() - start).max(1))
     }
 
-    /// Roughly, the nanoseconds of a call. The first may compile, or touch its memory for the first time.
-    pub fn try_out(&mut self, subject: &mut dyn Subject<T>) -> Result<u64> {
-        let mut call_ns = self.time(subject, 1)?;
-        for _ in 0..TRIALS {
-            let calls = (10 * SHORTEST_BATCH_NS).div_ceil(call_ns);
-            call_ns = call_ns.min(self.time(subject, calls as usize)?.div_ceil(calls));
-            if call_ns >= SLOW_CALL_NS {
-                break;
-            }
-        }
-        Ok(call_ns)
-    }
-
     /// The seconds that a call would take on no samples, by the line through its times on all of them and on half.
     pub fn overhead(&mut self, subject: &mut dyn Subject<T>) -> Result<f64> {
         let [whole, half] = [self.inputs.nrows(), self.inputs.nrows() / 2].map(|samples| {
@@ -62,8 +49,22 @@ impl<T> Timer<'_, T> {
 
     /// The seconds of a call, from a few batches in a row.
     pub fn time_briefly(&mut self, subject: &mut dyn Subject<T>) -> Result<f64> {
-        let calls = (5 * SHORTEST_BATCH_NS).div_ceil(self.try_out(subject)?) as usize;
+        let calls = (5 * SHORTEST_BATCH_NS).div_ceil(try_out(&mut |calls| self.time(subject, calls))?) as usize;
         let batches = (0..BRIEF_BATCHES).map(|_| self.time(subject, calls)).collect::<Result<Vec<_>>>()?;
         Ok(median(batches.into_iter().map(|time| time as f64)) / 1e9 / calls as f64)
     }
+}
+
+/// Roughly, the nanoseconds of a call, given those of so many. The first may compile, or touch its memory for the
+/// first time.
+pub fn try_out(time: &mut dyn FnMut(usize) -> Result<u64>) -> Result<u64> {
+    let mut call_ns = time(1)?;
+    for _ in 0..TRIALS {
+        let calls = (10 * SHORTEST_BATCH_NS).div_ceil(call_ns);
+        call_ns = call_ns.min(time(calls as usize)?.div_ceil(calls));
+        if call_ns >= SLOW_CALL_NS {
+            break;
+        }
+    }
+    Ok(call_ns)
 }
