@@ -87,6 +87,10 @@ class Equation(NamedTuple):
         names = {name: getattr(module, name) for name in _NUMPY_NAMES.values()}
         return eval(f"lambda {','.join(self.arguments)}: {self.source()}", names)
 
+    def kernel(self, backend: str) -> Kernel:
+        entries = [*((name, text, False) for name, text in self.definitions), (None, self.text, True)]
+        return Kernel._of(_core.Program("", entries, self.variables, [], [], [], backend), backend)
+
     def in_sympy(self) -> tuple[list[Any], Any]:
         import sympy
         from sympy.codegen import cfunctions
@@ -102,6 +106,9 @@ class Equation(NamedTuple):
         names |= {"where": lambda test, yes, no: sympy.Piecewise((yes, test), (no, True)), "S": sympy.S}
         scope = names | dict(zip(self.arguments, symbols, strict=True)) | {"sympy": sympy}
         return symbols, eval(self.source("S({!r})".format, _sympy_call), scope)
+
+
+TRIVIAL = Equation("exp(x) + 1", [], ["x"])
 
 
 def _sympy_call(function: str, operands: list[str]) -> str:
@@ -124,18 +131,21 @@ def python_call(function: str, operands: list[str]) -> str:
     return f"{_NUMPY_NAMES[function]}({','.join(operands)})"
 
 
-def _allocating(function: Callable[..., Any]) -> Bind:
+def allocating(function: Callable[..., Any]) -> Bind:
     return lambda columns, _: partial(function, *columns)
 
 
-def _numpy(equation: Equation, _: Dtype) -> Bind:
-    return _allocating(equation.function(np))
-
-
-def _lambdify(equation: Equation, _: Dtype) -> Bind:
+def _lambdify(equation: Equation) -> Any:
     import sympy
 
-    return _allocating(sympy.lambdify(*equation.in_sympy()))
+    return sympy.lambdify(*equation.in_sympy())
+
+
+def _numexpr_on_arrays(equation: Equation) -> Any:
+    import numexpr
+
+    source, names = equation.source(), equation.arguments
+    return lambda *values: numexpr.evaluate(source, dict(zip(names, values, strict=True)), {})
 
 
 def _numexpr(equation: Equation, dtype: Dtype) -> Bind:
@@ -214,28 +224,33 @@ def _symjit(equation: Equation, dtype: Dtype) -> Bind:
 
     if dtype != FLOAT64:
         raise NotImplementedError("it has only float64")
-    return _allocating(symjit.compile_func(*equation.in_sympy()))
+    return allocating(symjit.compile_func(*equation.in_sympy()))
 
 
 class Peer(NamedTuple):
     make: Callable[[Equation, Dtype], Bind]
     needs: Sequence[str] = ()
     is_threaded: bool = True
+    on_arrays: Callable[[Equation], Callable[..., Any]] | None = None
+    """Its function for arrays of any shape and type."""
+
+
+def _of_any_arrays(function_of: Callable[[Equation], Callable[..., Any]], *needs: str) -> Peer:
+    return Peer(lambda equation, _: allocating(function_of(equation)), needs, False, function_of)
 
 
 def of_backend(backend: str) -> Peer:
     def make(equation: Equation, _: Dtype) -> Bind:
-        entries = [*((name, text, False) for name, text in equation.definitions), (None, equation.text, True)]
-        kernel = Kernel._of(_core.Program("", entries, equation.variables, [], [], [], backend), backend)
+        kernel = equation.kernel(backend)
         return lambda columns, out: partial(kernel, *columns, **({} if out is None else {"out": out}))
 
     return Peer(make, is_threaded=backend not in ("interpreter", "meval", "wgpu"))
 
 
 PEERS = {
-    "numpy": Peer(_numpy, is_threaded=False),
-    "lambdify": Peer(_lambdify, ["sympy"], is_threaded=False),
-    "numexpr": Peer(_numexpr, ["numexpr"]),
+    "numpy": _of_any_arrays(lambda equation: equation.function(np)),
+    "lambdify": _of_any_arrays(_lambdify, "sympy"),
+    "numexpr": Peer(_numexpr, ["numexpr"], on_arrays=_numexpr_on_arrays),
     "jax": Peer(_jax, ["jax"]),
     "numba": Peer(_numba, ["numba"]),
     "symengine": Peer(_symengine, ["symengine", "sympy"], is_threaded=False),

@@ -33,7 +33,7 @@ mod _core {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use super::compare::benchmark;
+    use super::compare::{EquationFile, Session};
     use super::error::raised;
     #[pymodule_export]
     use super::fits::Fitted;

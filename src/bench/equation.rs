@@ -18,6 +18,9 @@ pub struct Equation {
     /// Where the samples come from, if they are not drawn.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub input: Option<Input>,
+    /// The types and shapes of a host's own arguments, if it was timed on those. Then `text` may be a function's call.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub arguments: Option<String>,
     /// Those of a saved kernel.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub parameters: Vec<Parameter>,

@@ -51,6 +51,7 @@ pub fn merge(records: Vec<(String, Record)>) -> Result<Merged> {
         extend_new(&mut merged.unavailable, record.unavailable, PartialEq::eq);
         extend_new(&mut merged.startup, record.startup, |a, b| a.name == b.name && a.description == b.description);
         merged.versions.extend(record.versions);
+        merged.usage.extend(record.usage);
         for cell in record.cells {
             if seen.insert(cell.key.clone()) {
                 merged.cells.push(cell);

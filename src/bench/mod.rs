@@ -1,6 +1,7 @@
 //! Measuring: what to run, on which data, whether it was right, and how long it took. Prints nothing.
 
 pub(crate) mod bottleneck;
+pub mod calls;
 pub(crate) mod compare;
 pub(crate) mod contender;
 pub(crate) mod deviation;

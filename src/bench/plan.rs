@@ -52,7 +52,7 @@ pub struct Shard {
     pub count: usize,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
     pub backends: Vec<String>,
     pub sizes: Vec<usize>,

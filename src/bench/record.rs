@@ -19,7 +19,7 @@ pub const FORMAT_VERSION: u32 = 1;
 pub const LANGUAGE: u32 = 2;
 
 /// A record read from CSV has only cells.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     pub format_version: u32,
     /// Of the equations' texts. It is 0 in a file from before this field, until that is migrated.
@@ -36,26 +36,16 @@ pub struct Record {
     /// The contenders that would have run, but are not on this machine.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unavailable: Vec<Unavailable>,
+    /// By contender: the line of Python that gives the user what was timed.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub usage: BTreeMap<String, String>,
     pub equations: Vec<Equation>,
     pub cells: Vec<Cell>,
 }
 
 impl Record {
     pub fn of_cells(cells: Vec<Cell>) -> Self {
-        let (invocations, machines, versions, settings, startup, unavailable, equations) = Default::default();
-        let (format_version, language) = (FORMAT_VERSION, LANGUAGE);
-        Self {
-            format_version,
-            language,
-            invocations,
-            machines,
-            versions,
-            settings,
-            startup,
-            unavailable,
-            equations,
-            cells,
-        }
+        Self { format_version: FORMAT_VERSION, language: LANGUAGE, cells, ..Self::default() }
     }
 
     /// For a run on this machine.
@@ -99,6 +89,11 @@ impl Record {
 
     pub fn has_faults(&self) -> bool {
         self.cells.iter().any(Cell::is_our_fault)
+    }
+
+    /// Whether a host's own arguments took the place of samples.
+    pub fn is_on_arguments(&self) -> bool {
+        self.equations.iter().any(|equation| equation.arguments.is_some())
     }
 
     pub fn is_race(&self) -> bool {

@@ -30,7 +30,7 @@ pub fn run(Arguments { results, summary, destinations }: Arguments) -> Result<Ou
         notes.extend((!keys.is_empty()).then(|| format!("{what}: {}", abridged(keys.iter()))));
     }
     if !destinations.take_stdout() {
-        let blocks = if summary { results::in_short(&record) } else { results::whole(&record) };
+        let blocks = if summary { results::in_short(&record, Vec::new()) } else { results::whole(&record) };
         console::show(&blocks)?;
     }
     notes.iter().for_each(console::warn);

@@ -14,7 +14,7 @@ pub fn question(record: &Record) -> &'static str {
 }
 
 pub fn blocks(record: &Record) -> Vec<Block> {
-    let of_backends = |section: &Section| [Block::Table(fastest(section))].into_iter().chain(reasons(section));
+    let of_backends = |section: &Section| [Block::Table(fastest(section))].into_iter().chain(reasons(section, record));
     let tables = match record.is_race() {
         true => race::blocks(record),
         false => Section::all(&record.cells).iter().flat_map(of_backends).collect(),
@@ -22,10 +22,10 @@ pub fn blocks(record: &Record) -> Vec<Block> {
     tables.into_iter().chain([Block::Text(String::new())]).chain(remarks(record)).collect()
 }
 
-/// What limits the fastest, and the questions that follow.
-pub fn reasons(section: &Section) -> Vec<Block> {
+/// What limits the fastest, and the questions that follow. Neither is measured on a host's own arguments.
+pub fn reasons(section: &Section, record: &Record) -> Vec<Block> {
     let tables = [why::of_leaders(section)].into_iter().chain(outlook(section));
-    tables.filter(|table| !table.rows.is_empty()).map(Block::Table).collect()
+    tables.filter(|table| !table.rows.is_empty() && !record.is_on_arguments()).map(Block::Table).collect()
 }
 
 pub fn remarks(record: &Record) -> Vec<Block> {
@@ -37,7 +37,8 @@ pub fn remarks(record: &Record) -> Vec<Block> {
             "Every timed result was checked: {right} right, {wrong} WRONG, {failed} FAILED. Only the right ones count."
         ),
     };
-    let legends = [why::legend(), meaning_of_ratios()].into_iter().filter(|_| count(Status::Ok) > 0);
+    let of_limits = (!record.is_on_arguments()).then(why::legend);
+    let legends = of_limits.into_iter().chain([meaning_of_ratios()]).filter(|_| count(Status::Ok) > 0);
     legends.chain(why::scalar_c(record)).chain(absences(record)).chain([Block::Text(checks)]).collect()
 }
 

@@ -4,7 +4,7 @@ use anyhow::Result;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::results::{self, titled};
-use super::{Block, Table, answer, charts, distribution, race, units};
+use super::{Block, Table, answer, charts, distribution, numpy, race, units};
 use crate::bench::places::leader;
 use crate::bench::ratio::Ratio;
 use crate::bench::record::Record;
@@ -16,7 +16,7 @@ pub fn render(record: &Record, notes: &[String]) -> Result<String> {
     let (answers, charts) = match record.is_race() {
         true => (vec![blocks(&race::blocks(record))], Vec::new()),
         false => (
-            sections.iter().map(opening).collect::<Result<Vec<_>>>()?,
+            sections.iter().map(|section| opening(section, record)).collect::<Result<Vec<_>>>()?,
             sections.iter().map(charts_of_setup).collect::<Result<Vec<_>>>()?,
         ),
     };
@@ -24,6 +24,7 @@ pub fn render(record: &Record, notes: &[String]) -> Result<String> {
         h1 { (answer::question(record)) }
         div.provenance { (blocks(&results::provenance(record))) }
         @for fault in results::faults(record) { p.warning { (fault) } }
+        (blocks(&numpy::conclusion(record)))
         @for answer in answers { (answer) }
         (blocks(&answer::remarks(record)))
         @for note in notes.iter().cloned().chain(results::warnings(record)) { p.warning { (note) } }
@@ -80,12 +81,12 @@ fn page(title: &str, body: Markup) -> String {
 }
 
 /// The answer, its chart, and the questions that follow.
-fn opening(section: &Section) -> Result<Markup> {
+fn opening(section: &Section, record: &Record) -> Result<Markup> {
     let caption = "Throughput at the median. Each bar runs from the 95th percentile to the fastest batch.";
     Ok(html! {
         (table(&answer::fastest(section)))
         (chart("Throughput", caption, &charts::throughput(section)?))
-        (blocks(&answer::reasons(section)))
+        (blocks(&answer::reasons(section, record)))
     })
 }
 

@@ -11,6 +11,7 @@ pub(crate) mod html;
 mod loading;
 pub mod many;
 pub(crate) mod markdown;
+mod numpy;
 pub mod picture;
 mod race;
 pub(crate) mod results;

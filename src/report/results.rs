@@ -1,6 +1,6 @@
 //! The tables of one record.
 
-use super::{Block, Table, answer, loading, units};
+use super::{Block, Table, answer, loading, numpy, units};
 use crate::bench::equation::{Equation, Variable};
 use crate::bench::machine::Machine;
 use crate::bench::plan::{Layout, Mode};
@@ -72,7 +72,7 @@ pub fn conditions(record: &Record) -> Vec<Block> {
             if adapter.ends_with("software") { ". It runs on the CPU, so its times are not a GPU's." } else { "" };
         blocks.push(Block::Text(format!("Adapter: {adapter}{caveat}")));
     }
-    if let Some(settings) = &record.settings {
+    if let Some(settings) = record.settings.as_ref().filter(|_| !record.is_on_arguments()) {
         let describe = |layout: &Layout| match layout {
             Layout::Columns => "one column per variable",
             Layout::Rows => "one row per sample",
@@ -144,6 +144,10 @@ pub fn formulas(equation: &Equation) -> Vec<Block> {
 
 /// Without its definitions.
 pub fn own_formula(equation: &Equation) -> Block {
+    // A host's function shows as its call.
+    if equation.arguments.is_some() && equation.text.starts_with(&format!("{}(", equation.name)) {
+        return Block::Formula(shortened(&equation.text));
+    }
     // Formulas that run together are named `first..last`.
     let is_joint = equation.definitions.iter().any(|part| part.is_output);
     let name = if is_joint { equation.name.rsplit("..").next().unwrap_or_default() } else { &equation.name };
@@ -156,16 +160,25 @@ fn formula(name: &str, text: &str) -> Block {
 
 /// What follows the equations, down to the answer.
 pub fn ending(record: &Record) -> Vec<Block> {
-    with_answer(summary(record), record)
+    with_answer(summary(record), record, Vec::new())
 }
 
-/// The averages and the answer alone.
-pub fn in_short(record: &Record) -> Vec<Block> {
-    with_answer(averages(record, true), record)
+/// The averages and the answer alone, with any notes before the last word.
+pub fn in_short(record: &Record, notes: Vec<Block>) -> Vec<Block> {
+    let [equation @ Equation { arguments: Some(_), .. }] = &record.equations[..] else {
+        return with_answer(averages(record, true), record, notes);
+    };
+    let mut blocks = formulas(equation);
+    for section in &Section::all(&record.cells) {
+        blocks.extend(section.sizes.iter().map(|&samples| Block::Table(numpy::table(section, samples))));
+    }
+    with_answer(blocks, record, notes)
 }
 
-fn with_answer(blocks: Vec<Block>, record: &Record) -> Vec<Block> {
-    blocks.into_iter().chain([Block::Heading(answer::question(record).into())]).chain(answer::blocks(record)).collect()
+fn with_answer(mut blocks: Vec<Block>, record: &Record, notes: Vec<Block>) -> Vec<Block> {
+    blocks.push(Block::Heading(answer::question(record).into()));
+    blocks.extend([answer::blocks(record), notes, numpy::conclusion(record)].into_iter().flatten());
+    blocks
 }
 
 fn float32_warning<'a>(cells: impl IntoIterator<Item = &'a Cell>) -> Option<&'a String> {
@@ -177,6 +190,9 @@ fn shortened(text: &str) -> String {
 }
 
 fn ranges(equation: &Equation) -> Option<String> {
+    if let Some(arguments) = &equation.arguments {
+        return Some(shortened(&format!("on {arguments}")));
+    }
     if let Some(input) = &equation.input {
         return Some(format!("on {} rows of {}", units::grouped(input.rows), input.file));
     }

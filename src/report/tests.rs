@@ -102,7 +102,7 @@ fn a_ratio_has_a_margin_only_where_that_is_narrow_and_even() {
 #[test]
 fn the_answer_says_when_it_is_too_noisy_to_tell() {
     let cells = vec![timed("ndarray", &[100.0; 10]), timed("llvm", &[70.0, 140.0].repeat(5))];
-    let text = plain(&results::in_short(&Record::of_cells(cells)));
+    let text = plain(&results::in_short(&Record::of_cells(cells), Vec::new()));
     assert!(text.contains("too noisy to tell: ndarray, llvm") && !text.contains("tie:"), "{text}");
 }
 

@@ -9,7 +9,7 @@ use crate::bench::record::Record;
 pub fn of_record(json: &str) -> anyhow::Result<(String, String)> {
     let record = Record::from_json(json)?;
     let notes = results::faults(&record).chain(results::warnings(&record)).map(Block::Text);
-    let verdict = Vec::from_iter(results::in_short(&record).into_iter().chain(notes));
+    let verdict = results::in_short(&record, notes.collect());
     Ok((plain(&verdict), html::render(&record, &[])?))
 }
 

@@ -84,7 +84,7 @@ fn measure_equations(arguments: &Arguments, equations: Vec<Equation>, invocation
     results::warnings(&record).iter().for_each(console::warn);
     results::faults(&record).for_each(console::error);
     if !destinations.take_stdout() {
-        let blocks = if arguments.summary { results::in_short(&record) } else { results::ending(&record) };
+        let blocks = if arguments.summary { results::in_short(&record, Vec::new()) } else { results::ending(&record) };
         console::show(&blocks)?;
     }
     let is_empty = record.cells.iter().all(|cell| cell.statistics.is_none());

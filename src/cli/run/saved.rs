@@ -36,13 +36,12 @@ pub fn equation(saved: &SavedKernel, arguments: &Arguments) -> Result<Equation> 
     let mut equation = Equation {
         name: first.map_or(name.clone(), |first| format!("{}..{name}", first.name)),
         text,
-        gplearn: false,
         definitions,
         variables,
         input,
         parameters: scalars.iter().map(parameter).collect(),
         gradient: saved.description().gradient.clone(),
-        complex_formulas: 0,
+        ..Equation::default()
     };
     ranges.check_names(std::slice::from_ref(&equation))?;
     surroundings::check(&mut equation, &arguments.precision)?;
