@@ -12,6 +12,7 @@ import numpy as np
 
 from ._call_answers import Answer, outcome_of
 from ._call_arguments import Arguments
+from ._jit import Jitted
 from ._peers import THREADED_FROM, Call
 
 Function: TypeAlias = Callable[..., Any]
@@ -21,6 +22,13 @@ Bind: TypeAlias = Callable[[Arguments], Call]
 
 def plainly(function: Function) -> Bind:
     return lambda arguments: partial(function, *arguments.positional, **arguments.named)
+
+
+def without_jit(function: Any) -> Any:
+    """The function or the bound method as it was written."""
+    if isinstance(function, partial) and isinstance(function.func, Jitted):
+        return partial(function.func.__wrapped__, *function.args, **function.keywords)
+    return function.__wrapped__ if isinstance(function, Jitted) else function
 
 
 class Contender:
@@ -58,6 +66,7 @@ def _ported(function: Function, port: Callable[[Any], Any], wrap: Callable[[Func
     done: dict[Function, Any] = {}
 
     def ported(value: Any) -> Any:
+        value = without_jit(value)
         if not isinstance(value, types.FunctionType) or value.__module__ != function.__module__:
             return port(value)
         if value not in done:
@@ -81,7 +90,7 @@ def _numba(function: Function, answer: Answer) -> Bind:
     import numba
 
     jit = numba.njit(parallel=answer.samples >= THREADED_FROM, fastmath=True, error_model="numpy")
-    compiled = plainly(_ported(function, lambda value: value, jit))
+    dispatcher = _ported(function, lambda value: value, jit)
 
     def explained(call: Call) -> Any:
         try:
@@ -91,8 +100,11 @@ def _numba(function: Function, answer: Answer) -> Bind:
             lines = [line for line in str(error).splitlines() if line.strip() and not line.startswith("Failed in")]
             raise TypeError(lines[0] if lines else error) from None
 
-    binds = iter([lambda arguments: partial(explained, compiled(arguments))])
-    return lambda arguments: next(binds, compiled)(arguments)
+    def bind(arguments: Arguments) -> Call:
+        call = plainly(dispatcher)(arguments)
+        return call if dispatcher.signatures else partial(explained, call)
+
+    return bind
 
 
 def _jax(function: Function, answer: Answer) -> Bind:

@@ -19,7 +19,8 @@ from . import _core, _peers, _threads
 from ._arrays import FLOAT32, FLOAT64, Array, Dtype
 from ._call_answers import Answer
 from ._call_arguments import Arguments
-from ._call_peers import COMPILERS, Bind, Compiler, Contender, Function, plainly
+from ._call_peers import COMPILERS, Bind, Compiler, Contender, Function, plainly, without_jit
+from ._jit import jit
 from ._peers import Call, Equation, Peer
 from ._sympy import listed, quoted, read
 from ._tables import Table
@@ -129,10 +130,7 @@ def _option(backend: str) -> str:
 
 
 def of_function(function: Function, data: Any, choices: Choices) -> dict[str, Any]:
-    from ._jit import jit
-
-    if type(function) is type(jit(_trivial)):
-        function = function.__wrapped__  # type: ignore[attr-defined]
+    function = without_jit(function)
     itself = Compiler(lambda function, _: plainly(function), [], lambda name, _: name, is_threaded=False)
     field = _Field(choices, ["auto", "ndarray", "direct", "cranelift", "llvm"], {"numpy": itself} | COMPILERS)
     if field.references:
