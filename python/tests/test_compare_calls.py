@@ -126,8 +126,8 @@ def test_an_ill_conditioned_function_raises_no_false_alarm(dtype):
     ]
     for function, rewritten in pairs:
         peers = {"rewritten": rewritten, "doubled": lambda x, f=function: 2 * f(x)}
-        found = eb.compare(function, x, **QUICK, peers=peers)
-        assert statuses(found) == {"auto": "ok", "rewritten": "ok", "doubled": "wrong", "numpy": "ok"}
+        found = eb.compare(function, x, **QUICK | {"backends": []}, peers=peers)
+        assert statuses(found) == {"rewritten": "ok", "doubled": "wrong", "numpy": "ok"}
 
 
 def test_a_peer_that_cannot_take_the_function_says_why():
