@@ -18,8 +18,25 @@ pub fn scale<L: Double>(value @ Float(lanes, _): Float<L>, rounded: Float<L>) ->
     if let Some(scaled) = lanes.scale(value.1, (rounded - TWO_FACTOR_ROUNDER).1) {
         return Float(lanes, scaled);
     }
+    let [first, second] = factors(rounded);
+    value * first * second
+}
+
+/// Two powers of two whose product is 2^n.
+#[inline(always)]
+fn factors<L: Double>(rounded: Float<L>) -> [Float<L>; 2] {
     let first = (rounded.bits() << 51) & EXPONENT_BITS;
-    value * first.as_float() * ((rounded.bits() << 52) - first).as_float()
+    [first.as_float(), ((rounded.bits() << 52) - first).as_float()]
+}
+
+/// [`scale`] of `1 + growth`. The first factor is exact, so one fma both adds and applies it.
+#[inline(always)]
+fn scale_growth<L: Double>(growth @ Float(lanes, _): Float<L>, rounded: Float<L>) -> Float<L> {
+    if let Some(scaled) = lanes.scale((growth + 1.0).1, (rounded - TWO_FACTOR_ROUNDER).1) {
+        return Float(lanes, scaled);
+    }
+    let [first, second] = factors(rounded);
+    growth.mul_add(first, first) * second
 }
 
 /// `x = n·ln 2 + head + low`, where `head` is exact and `low` is tiny.
@@ -66,7 +83,7 @@ impl<L: Double> Reduced<L> {
 #[inline(always)]
 pub fn exp<L: Double>(x: Float<L>) -> Float<L> {
     let reduced = Reduced::new(x.at_least(-REACH).at_most(REACH), TWO_FACTOR_ROUNDER);
-    scale(reduced.growth() + 1.0, reduced.rounded)
+    scale_growth(reduced.growth(), reduced.rounded)
 }
 
 /// For |x| ≤ [`REACH`]. Only the last rounding matters, so a result that a float can hold is exact.

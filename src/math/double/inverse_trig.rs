@@ -36,9 +36,10 @@ pub fn acos<L: Double>(x: Float<L>) -> Float<L> {
 #[inline(always)]
 fn rotate<L: Double>(rise: Float<L>, run: Float<L>) -> (Float<L>, Float<L>) {
     let (rising, steep) = (rise.gt(run * 0.5), rise.gt(run * 2.0));
-    let top = steep.select(-run, rising.select(rise - run, rise));
-    let bottom = steep.select(rise, rising.select(rise + run, run));
-    (steep.select(2.0, rising.select(1.0, 0.0)), top / bottom)
+    // A choice beside zero is a bitwise and, which costs less than a blend.
+    let top = steep.select(0.0, rise) - rising.select(run, 0.0);
+    let bottom = rising.select(rise, 0.0) + steep.select(0.0, run);
+    (rising.select(1.0, 0.0) + steep.select(1.0, 0.0), top / bottom)
 }
 
 #[inline(always)]

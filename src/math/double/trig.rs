@@ -27,9 +27,15 @@ fn reduce<L: Double>(angle: Float<L>) -> (Int<L>, Float<L>) {
 /// `sin(n·π/2 + r)`.
 #[inline(always)]
 pub fn sin_reduced<L: Double>(n: Int<L>, r: Float<L>) -> Float<L> {
+    sin_or_cos(n, r).flip_sign(n << 62)
+}
+
+/// `sin r` for an even `n`, and `cos r` for an odd one.
+#[inline(always)]
+fn sin_or_cos<L: Double>(n: Int<L>, r: Float<L>) -> Float<L> {
     let z = r * r;
     let (sine, cosine) = (z.polynomial(SIN).mul_add(r * z, r), z.polynomial(COS).mul_add(z, 1.0));
-    (n << 63).is_negative().select(cosine, sine).flip_sign(n << 62)
+    (n << 63).is_negative().select(cosine, sine)
 }
 
 /// `tan(n·π/2 + r + error)`, as the quotient of a sine and a cosine in two parts each.
@@ -49,7 +55,7 @@ pub fn tan_reduced<L: Double>(n: Int<L>, (r, error): Long<L>) -> Float<L> {
 #[inline(always)]
 pub fn sin<L: Double>(x: Float<L>) -> Float<L> {
     let (n, r) = reduce(x.abs());
-    sin_reduced(n, r).flip_sign(x.bits()).unless(is_huge(x.abs()), Routine::SinOfHuge, x, x)
+    sin_or_cos(n, r).flip_sign((n << 62) ^ x.bits()).unless(is_huge(x.abs()), Routine::SinOfHuge, x, x)
 }
 
 #[inline(always)]

@@ -49,7 +49,7 @@ pub fn cos<L: Single>(x: Float<L>) -> Float<L> {
     let angle = x.abs();
     let rounded = angle.mul_add(FRAC_1_PI, 0.5) + ROUNDER;
     let sine = sin_reduced(minus_pi_times(angle, (rounded - ROUNDER) - 0.5));
-    let usual = sine.flip_sign(rounded.bits() << 31);
+    let usual = (sine.bits() ^ (rounded.bits() << 31)).as_float();
     usual.unless(is_huge(angle), Routine::CosOfHuge, x, x)
 }
 
