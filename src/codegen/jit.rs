@@ -44,6 +44,8 @@ pub struct Frame {
     pub saved: *mut (),
     /// How many floats past each input's sample to prefetch.
     pub ahead: isize,
+    /// All ones if the columns are likely to be in the cache, so that a loop need not prefetch, and else zero.
+    pub cached: usize,
     pub call: unsafe extern "C" fn(frame: &Frame, op: usize, exchange: *mut (), lanes: usize),
     isa: &'static Isa,
 }
@@ -56,6 +58,7 @@ impl Frame {
             uniforms: tile.uniforms.as_ptr().cast(),
             saved: std::ptr::null_mut(),
             ahead: tile.ahead.unwrap_or((AHEAD_BYTES / size_of::<T>()) as isize),
+            cached: if tile.is_of_long_call || tile.ahead.is_some() { 0 } else { usize::MAX },
             call: call::<T>,
             isa,
         }

@@ -16,7 +16,7 @@ use super::slots::{Scratch, Slots};
 use super::sum::{Cells, LEAF};
 use super::sweep::{self, Controls, Sweep, Uniforms};
 use super::tiling::{self, Tiling};
-use super::{Column, Executable, Format, Granule, Interface, View, ViewMut, threads};
+use super::{Column, Executable, Format, Granule, Interface, View, ViewMut, is_uncached, threads};
 use crate::error::Result;
 use crate::math::Real;
 use crate::scratch::{Recycled, recyclable};
@@ -275,6 +275,8 @@ pub struct Tile<'a, T> {
     pub uniforms: &'a [T],
     /// The length of the columns that it is a part of, which says whether they come from the cache.
     pub reach: usize,
+    /// Whether the call has too many samples for the cache, however short its rows are.
+    pub is_of_long_call: bool,
     /// How many floats past each input's sample to prefetch, if not just the samples that follow.
     pub ahead: Option<isize>,
 }
@@ -288,7 +290,17 @@ impl<'a, T: Real> Tile<'a, T> {
     /// # Safety
     /// The columns keep the type's promise for `len` samples, and are contiguous if vector code gets them.
     pub unsafe fn new(inputs: &'a [Column<T>], outputs: &'a [Column<T>], uniforms: &'a [T], len: usize) -> Self {
-        Self { inputs, outputs, samples: 0..len, is_contiguous: true, formats: &[], uniforms, reach: len, ahead: None }
+        Self {
+            inputs,
+            outputs,
+            samples: 0..len,
+            is_contiguous: true,
+            formats: &[],
+            uniforms,
+            reach: len,
+            is_of_long_call: is_uncached::<T>(len),
+            ahead: None,
+        }
     }
 
     pub fn part(&self, samples: Range<usize>) -> Self {

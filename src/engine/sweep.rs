@@ -16,7 +16,7 @@ use super::slots::{Scratch, Slots};
 use super::sum::LEAF;
 use super::tiling::{FEWEST_SAMPLES, Tiling};
 use super::transfer::{self, RowMajor};
-use super::{Column, Executable, Granule, Interface, Tile, threads};
+use super::{Column, Executable, Granule, Interface, Tile, is_uncached, threads};
 use crate::error::{ErrorKind, Result};
 use crate::math::Real;
 use crate::program::Axes;
@@ -110,6 +110,7 @@ impl<T: Real, A: Strided> Sweep<'_, T, A> {
         // Where the inputs are copied anyway, padding a short tile costs less than a second run for its tail.
         let padded_below = if read_in_place == 0 && used > 0 { FEWEST_SAMPLES } else { granule.samples() };
         let reach = if read_in_place == 0 { 0 } else { self.region[loops - 1].end() };
+        let is_of_long_call = is_uncached::<T>(volume(self.region));
         let slots = Slots::new(scratch, interface, self.inputs.len(), longest);
 
         let (mut spans, mut changed) = (grid.cell(tiles.start, 0..loops), Axes::MAX);
@@ -135,6 +136,7 @@ impl<T: Real, A: Strided> Sweep<'_, T, A> {
                 let mut tile = Tile::new(&scratch.lists.inputs, &scratch.lists.outputs, uniforms, padded);
                 (tile.reach, tile.ahead) =
                     (reach, if following > 0 { visit.next_rows(&scratch.input_groups) } else { None });
+                tile.is_of_long_call = is_of_long_call;
                 if padded == len {
                     tile.formats = &scratch.lists.formats;
                 }

@@ -5,14 +5,14 @@
 //! furthest away makes room.
 
 use super::Target;
-use super::encode::{Assembler, Gpr, Instruction, Integer, Rm};
-use super::frame::{COLUMN, INPUTS, SAMPLE, SAVED, UNIFORMS, UPCOMING};
+use super::columns::Columns;
+use super::encode::{Assembler, Gpr, Instruction, Rm};
+use super::frame::{SAMPLE, SAVED, UNIFORMS};
 use super::node::{Kind, NONE, Node, Value};
 use super::opcode::Opcode;
-use super::plan::{PASSING_REGISTERS, Plan};
+use super::plan::Plan;
 use super::transfer::Load;
-use crate::codegen::jit::{self, AHEAD_BYTES, SavedSlots};
-use crate::scratch::LINE_BYTES;
+use crate::codegen::jit::SavedSlots;
 
 const NOWHERE: u8 = u8::MAX;
 
@@ -62,7 +62,7 @@ impl From<Registers> for Place {
 pub struct State {
     /// The position of the next instruction that reads it.
     pub next_use: u32,
-    /// Its spill slot, or for a constant its position in the code. An input has 0 once it is prefetched.
+    /// Its spill slot, or for a constant its position in the code.
     pub home: u32,
     group: u8,
     bank: u8,
@@ -100,15 +100,15 @@ pub struct Allocator<'a> {
     pub nodes: &'a [Node],
     pub states: &'a mut [State],
     pub vectors: u8,
-    pub prefetches: bool,
+    pub columns: Columns,
     pub slots: SavedSlots,
     /// The vectors', then the masks'.
     banks: [Bank; 2],
-    /// The last two vector registers take turns to hold the uniform values that have no residence.
-    shared: [Value; PASSING_REGISTERS as usize],
+    /// The last `passing` vector registers take turns to hold the uniform values that have no residence.
+    shared: [Value; 2],
     older_shared: usize,
-    /// The table and the index of the column that [`COLUMN`] points to.
-    column: Option<(Gpr, u32)>,
+    passing: u8,
+    folds_constants: bool,
     free_spills: Vec<u32>,
     spills: u32,
 }
@@ -121,9 +121,9 @@ impl<'a> Allocator<'a> {
         states: &'a mut [State],
         plan: &Plan,
         slots: SavedSlots,
-        prefetches: bool,
+        columns: Columns,
     ) -> Self {
-        let &Plan { vectors, groups, .. } = plan;
+        let &Plan { vectors, groups, passing, folds_constants, .. } = plan;
         // Mask register 0 cannot be a predicate.
         let (banks, shared, free_spills) = ([Bank::new(0, groups), Bank::new(1, 7 / vectors)], [NONE; _], Vec::new());
         let mut allocator = Self {
@@ -131,12 +131,13 @@ impl<'a> Allocator<'a> {
             nodes,
             states,
             vectors,
-            prefetches,
+            columns,
             slots,
             banks,
             shared,
             older_shared: 0,
-            column: None,
+            passing,
+            folds_constants,
             free_spills,
             spills: 0,
         };
@@ -193,6 +194,14 @@ impl<'a> Allocator<'a> {
         !self.is_held(value) && !self.states[value as usize].is_uniform
     }
 
+    /// Whether it is a constant that an instruction would rather read from memory than have broadcast.
+    #[inline]
+    pub fn is_folded(&self, value: Value) -> bool {
+        self.folds_constants
+            && self.nodes[value as usize].kind == Kind::Constant
+            && self.states[value as usize].residence == NOWHERE
+    }
+
     /// Whether the instruction in hand is the last to read it.
     #[inline]
     pub fn dies(&self, value: Value) -> bool {
@@ -215,10 +224,13 @@ impl<'a> Allocator<'a> {
         self.group(bank, group)
     }
 
-    /// An operand that may stay in memory. It must be the last to be asked for, as it may need [`COLUMN`].
+    /// An operand that may stay in memory. It must be the last to be asked for, as its address may need a register.
     #[inline]
     pub fn anywhere(&mut self, value: Value) -> Place {
         let bank = self.bank_of(value);
+        if self.is_folded(value) && !self.shared.contains(&value) {
+            return self.address(value);
+        }
         let is_worth_loading = !self.dies(value) && self.banks[bank].free.count_ones() > 1;
         let is_converted = matches!(self.nodes[value as usize].kind, Kind::Input(load) if load != Load::Lanes);
         if self.is_in_memory(value) && !is_worth_loading && !is_converted {
@@ -331,11 +343,11 @@ impl<'a> Allocator<'a> {
         }
         let found = self.shared.iter().position(|&held| held == value);
         let turn = found.unwrap_or(self.older_shared);
-        let register = self.assembler.target.registers() - PASSING_REGISTERS + turn as u8;
+        let register = self.assembler.target.registers() - self.passing + turn as u8;
         if found.is_none() {
             self.fill(register, value);
         }
-        (self.shared[turn], self.older_shared) = (value, 1 - turn);
+        (self.shared[turn], self.older_shared) = (value, usize::from(self.passing) - 1 - turn);
         Registers::one(register)
     }
 
@@ -350,18 +362,7 @@ impl<'a> Allocator<'a> {
                 Place { first: Rm::Based(UNIFORMS, (index as usize * target.precision.bytes()) as i32), step: 0 }
             }
             Kind::Restore => self.saved(index),
-            Kind::Input(load) => {
-                let place = self.column(INPUTS, index, load.sample_bytes(target.precision));
-                match (std::mem::replace(&mut self.states[value as usize].home, 0), load) {
-                    (NONE, Load::Lanes) => {
-                        let upcoming = Rm::Indexed(COLUMN, UPCOMING, target.precision.bytes() as u8, 0);
-                        self.prefetch(Place { first: upcoming, ..place });
-                    }
-                    (_, Load::Lanes | Load::OddBlocks) | (0, _) => {}
-                    _ => self.prefetch_ahead(place),
-                }
-                place
-            }
+            Kind::Input(_) => self.columns.place(self.assembler, node),
             _ => Place { first: Rm::Based(Gpr::RSP, (home * u32::from(self.vectors) * u32::from(step)) as i32), step },
         }
     }
@@ -374,31 +375,5 @@ impl<'a> Allocator<'a> {
             self.slots.offset(slot as usize) as i32,
         );
         Place { first, step: self.assembler.target.vector_bytes() as u8 }
-    }
-
-    /// The iteration's samples in a column that has so many bytes for each.
-    pub fn column(&mut self, table: Gpr, index: u32, sample_bytes: usize) -> Place {
-        const LARGEST_SCALE: usize = 8;
-        let first = Rm::Indexed(COLUMN, SAMPLE, sample_bytes.min(LARGEST_SCALE) as u8, 0);
-        if self.column.replace((table, index)) != Some((table, index)) {
-            self.assembler.integer(Integer::Move, COLUMN, Rm::Based(table, jit::column_offset(index as usize) as i32));
-            if sample_bytes == 2 * LARGEST_SCALE {
-                self.assembler.integer(Integer::Address, COLUMN, first);
-            }
-        }
-        Place { first, step: (sample_bytes * self.assembler.target.lanes()) as u8 }
-    }
-
-    /// The samples that a later iteration will have in this column.
-    pub fn prefetch_ahead(&mut self, column: Place) {
-        self.prefetch(Place { first: column.first.after(AHEAD_BYTES), ..column });
-    }
-
-    fn prefetch(&mut self, Place { first, step }: Place) {
-        if self.prefetches {
-            for line in (0..usize::from(self.vectors) * usize::from(step)).step_by(LINE_BYTES) {
-                self.assembler.prefetch(first.after(line));
-            }
-        }
     }
 }

@@ -3,12 +3,11 @@
 use std::ops::Range;
 
 use super::allocate::{Allocator, Registers, State};
+use super::columns::Columns;
 use super::encode::{Assembler, Condition, Instruction, Rm};
-use super::frame::OUTPUTS;
 use super::node::{Kind, Node, Value};
 use super::opcode::Opcode;
 use super::plan::{Plan, Turn};
-use super::transfer::Store;
 use crate::codegen::jit::SavedSlots;
 
 /// Where a loop is in the code. Its constants come before it.
@@ -26,15 +25,26 @@ pub fn segment(
     prefetches: bool,
 ) -> EmittedLoop {
     let mut states: Vec<_> = nodes.iter().map(|node| State::of(node, assembler.target)).collect();
-    assembler.code.resize(assembler.code.len().next_multiple_of(8), 0);
+    let (lane_bytes, vector_bytes) = (assembler.target.precision.bytes(), assembler.target.vector_bytes());
+    let constant_bytes = if plan.folds_constants { vector_bytes } else { 8 };
+    assembler.code.resize(assembler.code.len().next_multiple_of(constant_bytes), 0);
     for (node, state) in nodes.iter().zip(&mut states).filter(|(node, _)| node.kind == Kind::Constant) {
         state.home = assembler.code.len() as u32;
-        assembler.code.extend_from_slice(&node.payload().to_le_bytes());
+        let bits =
+            if lane_bytes == 4 && plan.folds_constants { node.payload() * 0x1_0000_0001 } else { node.payload() };
+        (0..constant_bytes / 8).for_each(|_| assembler.code.extend_from_slice(&bits.to_le_bytes()));
     }
 
-    let stop = assembler.exit();
+    let columns = Columns::new(nodes, assembler.target.precision);
+    let starts = columns.registers();
+    let stop = assembler.exit(starts);
     let prelude = assembler.code.len();
-    let mut allocator = Allocator::new(assembler, nodes, &mut states, plan, slots, prefetches);
+    columns.load_starts(assembler);
+    let mut allocator = Allocator::new(assembler, nodes, &mut states, plan, slots, columns);
+    let before_body = allocator.assembler.code.len();
+    if prefetches {
+        allocator.columns.prefetch(allocator.assembler, nodes, plan.vectors);
+    }
     let body = allocator.assembler.code.len();
     for &Turn { value, first_use, next_uses } in &plan.order {
         let node = &nodes[value as usize];
@@ -49,8 +59,9 @@ pub fn segment(
         }
     }
     let spill_bytes = allocator.spill_bytes();
-    assembler.next_iteration(usize::from(plan.vectors) * assembler.target.lanes(), body);
-    let entry = assembler.entry(spill_bytes, prelude);
+    assembler.next_iteration(usize::from(plan.vectors) * assembler.target.lanes(), before_body, body);
+    assembler.exit(starts);
+    let entry = assembler.entry(spill_bytes, starts, prelude);
     EmittedLoop { instructions: stop..assembler.code.len(), entry, vectors: plan.vectors }
 }
 
@@ -62,13 +73,19 @@ impl Allocator<'_> {
         self.define(value)
     }
 
+    /// Whether it should be an instruction's one operand in memory, and not the other.
+    #[inline]
+    fn is_better_in_memory(&self, value: Value, other: Value) -> bool {
+        self.is_in_memory(value) || (self.is_folded(value) && !self.is_in_memory(other))
+    }
+
     #[inline]
     fn instruction(&mut self, value: Value, node: &Node, stop: usize) {
         const UNUSED: Registers = Registers::UNUSED;
         let Node { operands: [a, b, c], immediate, .. } = *node;
         match node.kind {
             Kind::Binary(opcode) | Kind::Compare(opcode) => {
-                let (a, b) = if opcode.is_commutative() && self.is_in_memory(a) { (b, a) } else { (a, b) };
+                let (a, b) = if opcode.is_commutative() && self.is_better_in_memory(a, b) { (b, a) } else { (a, b) };
                 let (a, b) = (self.in_registers(a), self.anywhere(b));
                 let result = self.result(value, node);
                 self.repeat(opcode, result, a, b, immediate);
@@ -122,10 +139,7 @@ impl Allocator<'_> {
             Kind::Output(store) => {
                 let stored = self.in_registers(a);
                 let work = if store.narrows() { self.result(value, node) } else { stored };
-                let place = self.column(OUTPUTS, b, store.sample_bytes(self.assembler.target.precision));
-                if store != Store::SecondPairs {
-                    self.prefetch_ahead(place);
-                }
+                let place = self.columns.place(self.assembler, node);
                 self.assembler.store(store, self.vectors, stored, work, place);
                 self.release(&[a, value]);
             }
@@ -166,7 +180,11 @@ impl Allocator<'_> {
         };
         let overwritten = (0..3).max_by_key(merit).unwrap_or_default();
         let (second, third) = ((overwritten + 1) % 3, (overwritten + 2) % 3);
-        if self.is_in_memory(operands[second]) { [overwritten, third, second] } else { [overwritten, second, third] }
+        if self.is_better_in_memory(operands[second], operands[third]) {
+            [overwritten, third, second]
+        } else {
+            [overwritten, second, third]
+        }
     }
 
     #[inline]

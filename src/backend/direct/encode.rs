@@ -6,6 +6,7 @@ use crate::math::Precision;
 
 const REX: u8 = 0x40;
 const VEX: u8 = 0xc4;
+const SHORT_VEX: u8 = 0xc5;
 const EVEX: u8 = 0x62;
 
 /// A general register, by its number.
@@ -16,6 +17,7 @@ impl Gpr {
     pub const RAX: Self = Self(0);
     pub const RCX: Self = Self(1);
     pub const RDX: Self = Self(2);
+    pub const RBX: Self = Self(3);
     pub const RSP: Self = Self(4);
     pub const RBP: Self = Self(5);
     pub const RSI: Self = Self(6);
@@ -41,6 +43,7 @@ pub enum Rm {
 #[derive(Clone, Copy)]
 pub enum Integer {
     Add = 0x03,
+    And = 0x23,
     Compare = 0x3b,
     /// `rm ← register`.
     Store = 0x89,
@@ -212,7 +215,11 @@ impl Assembler {
         } else {
             let is_long = !opcode.is_on_masks() || matches!(opcode, Opcode::MaskAnd | Opcode::MaskOr);
             let second = (is_double & u8::from(opcode.has_width_bit())) << 7 | second | u8::from(is_long) << 2;
-            self.code.extend_from_slice(&[VEX, first, second, byte]);
+            // The short form has no room for W, for another map, or for a high index or base.
+            match second < 0x80 && rm.extension() == 0 && matches!(encoding.map, Map::X0F) {
+                true => self.code.extend_from_slice(&[SHORT_VEX, first & 0x80 | second, byte]),
+                false => self.code.extend_from_slice(&[VEX, first, second, byte]),
+            }
             0
         };
         self.operands(register, rm, unit, opcode.takes_immediate().into());

@@ -7,6 +7,7 @@
 #![allow(unsafe_code)]
 
 mod allocate;
+mod columns;
 mod convert;
 mod emit;
 mod encode;
@@ -41,8 +42,8 @@ use crate::error::Result;
 use crate::math::{Precision, Real};
 use crate::program::Program;
 
-/// The code of such a segment still fits the instruction cache.
-const SEGMENT_COST: usize = 1_500;
+/// The code of such a segment still fits a cache of 4,096 decoded instructions. Past that it runs at two thirds the speed.
+const SEGMENT_COST: usize = 750;
 
 pub struct Direct;
 

@@ -1,15 +1,15 @@
 //! The choices for one loop: the order of its nodes, its vectors, and how it divides the registers.
 
 use super::Target;
-use super::node::{NONE, Node, Value};
+use super::node::{Kind, NONE, Node, Value};
 use crate::codegen::schedule::{self, Pace};
 
-/// An instruction has up to two uniform operands besides one that it overwrites.
-pub const PASSING_REGISTERS: u8 = 2;
-/// And up to three others.
+/// An instruction has up to three operands that are not uniform.
 const FEWEST_GROUPS: usize = 3;
 /// The values that may wait in memory before two vectors do better than four.
 const TOLERATED_SPILLS: usize = 3;
+/// A longer loop would lose more to the room that addresses take in the cache of decoded instructions.
+const MOST_NODES_TO_FOLD: usize = 400;
 
 /// A node in its place, with the positions at which its result and its operands are next read.
 #[derive(Clone, Copy)]
@@ -25,6 +25,10 @@ pub struct Plan {
     pub vectors: u8,
     /// Of as many registers as there are vectors.
     pub groups: u8,
+    /// The registers that uniform values pass through.
+    pub passing: u8,
+    /// Whether each constant is a whole vector in memory, which an instruction can read as it is.
+    pub folds_constants: bool,
     /// The uniform values that stay in the registers that are left.
     pub residents: Vec<Value>,
 }
@@ -32,19 +36,28 @@ pub struct Plan {
 impl Plan {
     /// Four vectors if they spill little, and else two, with more chains open at a time.
     pub fn new(nodes: &[Node], target: Target, may_take_four: bool) -> Self {
-        let most_groups = |vectors: u8| usize::from((target.registers() - PASSING_REGISTERS) / vectors);
+        let folds_constants = !target.is_avx512 && nodes.len() <= MOST_NODES_TO_FOLD;
+        // An instruction has up to two uniform operands besides one that it overwrites, and may fold a constant.
+        let is_unfoldable = |node: &Node| match node.kind {
+            Kind::Blend => nodes[node.operands[2] as usize].is_uniform(),
+            kind => kind == Kind::Parameter,
+        };
+        let passing = if folds_constants && !nodes.iter().any(is_unfoldable) { 1 } else { 2 };
+        let most_groups = |vectors: u8| usize::from((target.registers() - passing) / vectors);
         let attempt =
             |vectors: u8, float_latency, reach| (vectors, Liveness::of(nodes, target, Pace { float_latency, reach }));
         let with_four = may_take_four.then(|| attempt(4, if target.is_avx512 { 2 } else { 1 }, 48));
         let with_four = with_four.filter(|(_, liveness)| liveness.peak <= most_groups(4) + TOLERATED_SPILLS);
-        let (vectors, Liveness { order, peak, mut uniforms }) = with_four.unwrap_or_else(|| attempt(2, 3, 128));
+        let (vectors, Liveness { order, peak, mut uniforms }) =
+            with_four.unwrap_or_else(|| attempt(2, 3, if target.is_avx512 { 128 } else { 80 }));
 
         let groups = peak.clamp(FEWEST_GROUPS, most_groups(vectors)) as u8;
-        let spare = usize::from(target.registers() - PASSING_REGISTERS - groups * vectors);
+        let spare = usize::from(target.registers() - passing - groups * vectors);
         if spare < uniforms.len() {
             uniforms.select_nth_unstable_by(spare, |a, b| b.cmp(a));
         }
-        Self { order, vectors, groups, residents: uniforms.iter().take(spare).map(|&(_, value)| value).collect() }
+        let residents = uniforms.iter().take(spare).map(|&(_, value)| value).collect();
+        Self { order, vectors, groups, passing, folds_constants, residents }
     }
 }
 

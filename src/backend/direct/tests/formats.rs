@@ -100,11 +100,11 @@ fn a_mask_of_narrow_integers_is_one_loop_with_one_comparison() {
         let range = assembled.loops().next().unwrap().instructions.clone();
         let texts = Vec::from_iter(decode(&assembled.bytes[range.clone()], range.start).map(|(_, text)| text));
         let count = |part: &str| texts.iter().filter(|text| text.contains(part)).count();
-        assert_eq!([count("vpmovzxwq"), count("[rax+rdx*2")], [2, 3], "{texts:#?}");
+        assert_eq!([count("vpmovzxwq"), count("[rsi+rdx*2")], [2, 3], "{texts:#?}");
         if target.is_avx512 {
-            assert!(count("vpmovqb [rax+rdx]") == 1 && count("vpmovqb [rax+rdx+8]") == 1, "{texts:#?}");
+            assert!(count("vpmovqb [rdi+rdx]") == 1 && count("vpmovqb [rdi+rdx+8]") == 1, "{texts:#?}");
         } else {
-            assert_eq!([count("vcmppd"), count("vmovq [rax+rdx]")], [2, 1], "{texts:#?}");
+            assert_eq!([count("vcmppd"), count("vmovq [rdi+rdx]")], [2, 1], "{texts:#?}");
         }
     }
 }
