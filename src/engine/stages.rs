@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::nest::Nest;
 use super::operand::Strided;
-use super::tiling::LONG_ROW;
+use super::tiling::SHORTEST_ROW;
 use super::{Dtype, Executable, Granule, Intake, Interface, Isa, Tile};
 use crate::backend::{Backend, Code, Evaluable, Kind, Options, Prologue};
 use crate::error::Result;
@@ -152,11 +152,11 @@ impl<T: Evaluable> StageCode<T> {
         Self { axes: program.axes, interface, backend, reads, program, graph: None, compiled: Default::default() }
     }
 
-    /// The code for tiles of this shape, and its uniforms. Within a long row, those are all that is constant along it.
+    /// The code for tiles of this shape, and its uniforms. Within one row, those are all that is constant along it.
     #[inline]
     pub fn compiled(&self, steps: &[usize], options: &Options) -> Result<(&dyn Executable<T>, &[usize])> {
         let (innermost, samples) = (self.axes.ilog2() as usize, steps.iter().product::<usize>());
-        let is_for_rows = samples >= LONG_ROW
+        let is_for_rows = samples >= SHORTEST_ROW
             && samples == steps[innermost]
             && self.reads.iter().any(|&(_, axes)| axes != 0 && axes >> innermost == 0);
         let varying = if is_for_rows { 1 << innermost } else { self.axes };

@@ -3,6 +3,7 @@
 //! Terms fall into leaves at fixed boundaries, and the leaves' sums are added in order, with compensation. So the bits
 //! depend on neither the backend, the threads, the layout, nor on how the samples come in blocks.
 
+use std::hint::black_box;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -28,17 +29,25 @@ pub fn fold_leaf<T: Real>(values: &[T], identity: f64, combine: impl Fn(f64, f64
                 lanes[lane] = combine(lanes[lane], chunk[lane].into());
             }
         }
-        result = across(lanes, &combine);
+        // By way of memory. Otherwise the compiler narrows the loop's vectors to the two lanes of the last steps.
+        let halved = halved_to::<_, _, 4>(lanes, &combine);
+        result = across(black_box([halved[0], halved[1], halved[2], halved[3]]), &combine);
     }
     rest.iter().fold(result, |result, &value| combine(result, value.into()))
 }
 
 #[inline(always)]
-pub fn across<T: Copy, const N: usize>(mut lanes: [T; N], combine: impl Fn(T, T) -> T) -> T {
+pub fn across<T: Copy, const N: usize>(lanes: [T; N], combine: impl Fn(T, T) -> T) -> T {
+    halved_to::<T, N, 1>(lanes, combine)[0]
+}
+
+/// Combines the lanes by halves, until the first `FEW` hold all.
+#[inline(always)]
+fn halved_to<T: Copy, const N: usize, const FEW: usize>(mut lanes: [T; N], combine: impl Fn(T, T) -> T) -> [T; N] {
     // Written out, so that each is a loop of fixed length.
     macro_rules! halve {
         ($($half:literal),*) => {$(
-            if $half < N {
+            if (FEW..N).contains(&$half) {
                 let (low, high) = lanes.split_at_mut($half);
                 for lane in 0..$half {
                     low[lane] = combine(low[lane], high[lane]);
@@ -47,7 +56,7 @@ pub fn across<T: Copy, const N: usize>(mut lanes: [T; N], combine: impl Fn(T, T)
         )*};
     }
     halve!(16, 8, 4, 2, 1);
-    lanes[0]
+    lanes
 }
 
 /// Running sums, each with what its roundings have lost, by Neumaier's method.

@@ -7,6 +7,7 @@
 use std::ops::Range;
 use std::slice;
 
+use super::batch::Lists;
 use super::loops::prefetch;
 use super::operand::Strided;
 use super::region::{Grid, Region, Span, ranges, volume};
@@ -14,7 +15,7 @@ use super::routes::{self, Group, Route, Router};
 use super::sink::{Results, Sink};
 use super::slots::{Scratch, Slots};
 use super::sum::LEAF;
-use super::tiling::{FEWEST_SAMPLES, Tiling};
+use super::tiling::{FEWEST_SAMPLES, NEAR_BYTES, Tiling, between_stops};
 use super::transfer::{self, RowMajor};
 use super::{Column, Executable, Granule, Interface, Tile, is_uncached, threads};
 use crate::error::{ErrorKind, Result};
@@ -106,7 +107,8 @@ impl<T: Real, A: Strided> Sweep<'_, T, A> {
         let groups = [&scratch.input_groups[..], &scratch.output_groups];
         routes::list_formats([self.inputs.len(), interface.outputs], groups, &mut scratch.lists.formats);
         let is_staged = read_in_place + written_in_place < used + interface.outputs;
-        let longest = granule.round_up(if is_staged { grid.steps.iter().product() } else { 1 });
+        let most_rows = self.rows_in_one_visit(grid, read_in_place == used, written_in_place == interface.outputs);
+        let longest = granule.round_up(if is_staged { most_rows * grid.steps.iter().product::<usize>() } else { 1 });
         // Where the inputs are copied anyway, padding a short tile costs less than a second run for its tail.
         let padded_below = if read_in_place == 0 && used > 0 { FEWEST_SAMPLES } else { granule.samples() };
         let reach = if read_in_place == 0 { 0 } else { self.region[loops - 1].end() };
@@ -119,34 +121,89 @@ impl<T: Real, A: Strided> Sweep<'_, T, A> {
         // hold for every tile of the grid.
         unsafe {
             slots.gaps().for_each(|gap| gap.write(canary));
-            for following in (0..tiles.len()).rev() {
-                let len = volume(spans);
+            let mut left = tiles.len();
+            while left > 0 {
+                let (len, outer) = (volume(spans), loops.saturating_sub(2));
+                let rows = most_rows.min(left).min(grid.region[outer].end() - spans[outer].first);
+                left -= rows;
                 if unasked >= WORK_BETWEEN_ASKS {
                     unasked = 0;
                     self.controls.check()?;
                 }
-                unasked += len * interface.cost;
+                unasked += rows * len * interface.cost;
                 let padded = if len < padded_below { granule.round_up(len) } else { len };
                 let visit = Visit { sweep: self, interface, slots, spans, len, padded };
                 visit.fill(changed, scratch);
-                let uniforms = match self.uniforms {
-                    Uniforms::Values(values) => values,
-                    Uniforms::Inputs(_) => &scratch.lists.uniforms,
-                };
-                let mut tile = Tile::new(&scratch.lists.inputs, &scratch.lists.outputs, uniforms, padded);
-                (tile.reach, tile.ahead) =
-                    (reach, if following > 0 { visit.next_rows(&scratch.input_groups) } else { None });
-                tile.is_of_long_call = is_of_long_call;
-                if padded == len {
-                    tile.formats = &scratch.lists.formats;
+                let ahead = if left > 0 { visit.next_rows(&scratch.input_groups) } else { None };
+                for row in 0..rows {
+                    if row > 0 {
+                        spans[outer].first += 1;
+                        self.step_to_row(spans, outer, &mut scratch.lists);
+                    }
+                    let Lists { inputs, outputs, uniforms, formats, .. } = &scratch.lists;
+                    let uniforms = if let Uniforms::Values(values) = self.uniforms { values } else { uniforms };
+                    let mut tile = Tile::new(inputs, outputs, uniforms, padded);
+                    (tile.reach, tile.ahead, tile.is_of_long_call) = (reach, ahead, is_of_long_call);
+                    tile.formats = if padded == len { formats } else { &[] };
+                    run_with_tail(self.code, interface, &mut tile)?;
                 }
-                run_with_tail(self.code, interface, &mut tile)?;
-                visit.drain(scratch);
+                if rows == 1 {
+                    Visit { sweep: self, interface, slots, spans, len, padded }.drain(scratch);
+                } else if is_staged {
+                    let (mut all, len) = (Region::from_slice(spans), rows * len);
+                    all[outer] = Span { first: spans[outer].end() - rows, len: rows };
+                    Visit { sweep: self, interface, slots, spans: &all, len, padded: len }.drain(scratch);
+                    scratch
+                        .lists
+                        .outputs
+                        .iter_mut()
+                        .zip(0..)
+                        .for_each(|(own, output)| own.start = slots.output(output));
+                }
                 debug_assert!(slots.gaps().all(|gap| gap.read() == canary), "a slot was overrun");
                 changed = grid.advance(spans);
             }
         }
         Ok(())
+    }
+
+    /// Where a tile is one row and is read in place, several rows share one visit's bookkeeping and one drain.
+    #[inline(always)]
+    fn rows_in_one_visit(&self, grid: &Grid, is_read_in_place: bool, is_written_in_place: bool) -> usize {
+        let (&[ref outer @ .., 1, row], interface) = (grid.steps, self.code.interface()) else { return 1 };
+        let is_whole_row = row == grid.region[outer.len() + 1].len && outer.iter().all(|&step| step == 1);
+        let may_wait = is_written_in_place || matches!(self.sink, Sink::Fold(_));
+        match is_read_in_place && may_wait && is_whole_row && row >= interface.granule().samples() {
+            true => ((NEAR_BYTES / size_of::<T>() / interface.outputs).min(between_stops(interface)) / row).max(1),
+            false => 1,
+        }
+    }
+
+    /// Points the lists at a row that follows the last one in the `outer` loop.
+    ///
+    /// # Safety
+    /// The row is in the region, and [`Self::rows_in_one_visit`] allows it.
+    #[inline(always)]
+    unsafe fn step_to_row(&self, row: &[Span], outer: usize, lists: &mut Lists<T>) {
+        let step = |column: &mut Column<T>, array: &A| {
+            column.start = column.start.wrapping_byte_offset(array.stride_along(outer))
+        };
+        // Not only those in use, as the code finds the odd part of a pair by the even one.
+        lists.inputs.iter_mut().zip(self.inputs).for_each(|(column, input)| step(column, input));
+        match self.sink {
+            Sink::Store { outputs, .. } => {
+                lists.outputs.iter_mut().zip(*outputs).for_each(|(column, output)| step(column, output))
+            }
+            _ => lists.outputs.iter_mut().for_each(|slot| slot.start = slot.start.wrapping_add(row[outer + 1].len)),
+        }
+        if let Uniforms::Inputs(read) = self.uniforms {
+            // SAFETY: by this function's contract.
+            lists
+                .uniforms
+                .iter_mut()
+                .zip(read)
+                .for_each(|(value, &input)| *value = unsafe { transfer::read(&self.inputs[input], row) });
+        }
     }
 }
 

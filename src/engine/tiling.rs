@@ -8,7 +8,7 @@ use super::{Granule, Intake, Interface};
 use crate::math::Real;
 
 /// With the rows that they are filled from, the columns of a tile along one loop fit a typical first-level cache.
-const NEAR_BYTES: usize = 16 << 10;
+pub const NEAR_BYTES: usize = 16 << 10;
 /// Any other tile fills about this much of a second-level cache. A smaller one loses more to its bookkeeping.
 const FAR_BYTES: usize = 48 << 10;
 /// Each trip to another device costs more than a small tile's work.
@@ -16,7 +16,9 @@ const REMOTE_BYTES: usize = 16 << 20;
 /// A region of so many samples is one tile.
 pub const FEWEST_SAMPLES: usize = 256;
 /// From this length on, a row gains more by having uniforms than it loses by being a tile of its own.
-pub const LONG_ROW: usize = 512;
+const LONG_ROW: usize = 512;
+/// A shorter row is never a tile of its own.
+pub const SHORTEST_ROW: usize = Granule::LARGEST.samples();
 /// The side of a tile that reads or reduces across the grain of an array.
 const CROSSWISE: usize = 32;
 /// The vector instructions for each lane between two chances to stop.
@@ -60,6 +62,35 @@ impl Tiling {
         }
     }
 
+    /// Whether each row of the innermost loop should be a tile: the code can use it where it lies, and the copies
+    /// that this spares are worth a call and a tail for each row. The steps are still the region's lengths.
+    fn suits_single_rows<T: Real, A: Strided>(
+        &self,
+        interface: &Interface,
+        inputs: &[A],
+        sink: &Sink<T, A>,
+        longest: usize,
+    ) -> bool {
+        /// In vector instructions.
+        const CALL: usize = 48;
+        let [.., rows, row] = self.steps[..] else { return false };
+        let (outer, inner) = (self.steps.len() - 2, self.steps.len() - 1);
+        let outputs = match *sink {
+            Sink::Store { outputs, is_aliased: false } => outputs,
+            Sink::Fold(_) if (0..inner).all(|axis| sink.unit(axis) == 1) => &[],
+            _ => return false,
+        };
+        let read = interface.inputs.iter().map(|&input| &inputs[input]);
+        let is_copied =
+            |one: &&A| ![0, one.stride_along(inner).wrapping_mul(row as isize)].contains(&one.stride_along(outer));
+        let copies = read.clone().chain(outputs).filter(is_copied).count() * (row / interface.isa.lanes(T::PRECISION));
+        let is_in_place = |one: &A| one.in_place::<T>(one.stride_along(inner), interface).is_some();
+        rows > 1
+            && (SHORTEST_ROW..=longest).contains(&row)
+            && copies >= CALL + interface.cost / 2
+            && read.filter(|input| input.stride_along(inner) != 0).chain(outputs).all(is_in_place)
+    }
+
     fn shorten<T: Real, A: Strided>(&mut self, interface: &Interface, inputs: &[A], sink: &Sink<T, A>, samples: usize) {
         let (is_remote, columns) = (interface.intake == Intake::Remote, interface.inputs.len() + interface.outputs);
         let fitting = |bytes: usize, columns: usize| (bytes / size_of::<T>() / columns).min(between_stops(interface));
@@ -88,6 +119,11 @@ impl Tiling {
             if let Some(longest) = longest {
                 return self.steps[axis] = longest.min(samples);
             }
+        }
+
+        if !is_remote && self.suits_single_rows(interface, inputs, sink, fitting(FAR_BYTES, interface.outputs)) {
+            let outer = self.steps.len() - 1;
+            return self.steps[..outer].fill(1);
         }
 
         // It takes whole leaves, and fills up from the innermost loop.

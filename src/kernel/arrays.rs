@@ -281,6 +281,9 @@ impl<'a, T: Element> Broadcast<'a, T> {
         }
         let [outputs, unwritten] = typed::output_slots(outputs, self.kinds(), self.dtypes())?;
         self.run_on_floats(shape, task, &typed::input_slots(self.inputs, signature), &outputs)?;
+        if unwritten.is_empty() {
+            return Ok(());
+        }
         T::copy(&vec![View::from(&0.0_f64); unwritten.len()], &unwritten, self.kernel.threads)
     }
 

@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use exprbench::ndarray::{Array, Array1, ArrayD, Axis, IxDyn, Slice, arr0, arr1, arr2};
+use exprbench::ndarray::{Array, Array1, ArrayD, Axis, IxDyn, Slice, arr0, arr1, arr2, s};
 use exprbench::{Backend, Element, ErrorKind, Kernel, Reduction, View, ViewMut};
 
 use crate::support::{self, Dice, same_bits};
@@ -136,6 +136,32 @@ fn a_grid_with_more_hoisted_terms_than_a_block_holds() {
     }
     let whole = grid.sum(&[0, 1]).unwrap()[0][IxDyn(&[])];
     assert!((whole - 3.0 * x.cos().sum()).abs() < 1e-6);
+}
+
+#[test]
+fn rows_that_run_in_place_one_by_one_have_the_bits_of_columns() {
+    let backends = support::cpu_backends();
+    for (seed, shape) in [[1, 50, 100], [3, 23, 131], [2, 7, 1_000], [1, 700, 67]].into_iter().enumerate() {
+        let mut dice = Dice::new(seed as u64);
+        let mut random = |shape: [usize; 3]| Array::from_shape_simple_fn(shape, || dice.below(1_000) as f64 / 97.0);
+        let [planes, rows, row] = shape;
+        let (x, y, z) = (random([planes, rows, 1]), random([1, rows, 1]), random([planes, rows + 1, row + 3]));
+        let (w, c) = (random([1, rows, 1]).mapv(|value| value as i16), random([1, 1, row]));
+        let z = z.slice(s![.., 1.., 2..row + 2]);
+        let inputs = [(&x).into(), (&y).into(), z.into(), (&w).into(), (&c).into()];
+        let whole = [x.view(), y.view(), z, w.mapv(f64::from).view(), c.view()]
+            .map(|array| array.broadcast(shape).unwrap().as_standard_layout().into_owned());
+        let columns = whole.each_ref().map(View::from);
+        for &backend in &backends {
+            let builder = Kernel::builder().formula("(x - c)*(y - z)/(w + c + 1)").formula("c - z");
+            let kernel = builder.variables(["x", "y", "z", "w", "c"]).backend(backend).build_as::<f64>().unwrap();
+            let [found, expected] = [&inputs, &columns].map(|inputs| kernel.broadcast(inputs).unwrap());
+            assert_eq!(found.eval_all(), expected.eval_all(), "{backend} on {shape:?}");
+            for axes in [&[2][..], &[0, 2], &[1, 2], &[1]] {
+                assert_eq!(found.sum(axes), expected.sum(axes), "{backend} along {axes:?} of {shape:?}");
+            }
+        }
+    }
 }
 
 #[test]
