@@ -23,7 +23,11 @@ Outcome: TypeAlias = dict[str, Array]
 
 
 def outcome_of(result: Any, arguments: Arguments) -> Outcome:
-    return {where: np.asarray(part) for where, part in [*parts(result, "the result"), *arguments.parts().items()]}
+    # A function may return the same buffer from every call.
+    results = {where: np.array(part) for where, part in parts(result, "the result")}
+    if not results and not isinstance(result, (tuple, list, dict)):
+        raise TypeError(f"its result, a {type(result).__name__}, holds no arrays or numbers to check")
+    return results | {where: np.asarray(part) for where, part in arguments.parts().items()}
 
 
 class Answer:
@@ -34,7 +38,7 @@ class Answer:
         self._right = self._outcome(self.copy_of_arguments())
         before = arguments.parts()
         changed = [where for where, part in before.items() if not _is_same(self._right.get(where), np.asarray(part))]
-        results = {where for where, _ in self._right.items() if where.startswith("the result")}
+        results = {where for where in self._right if where.startswith("the result")}
         self.writes = bool(changed) or self._right.keys() - results != before.keys()
         self._written = [before[where] for where in changed]
         self.samples = max([1, *(part.size for part in self._right.values())])

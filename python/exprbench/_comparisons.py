@@ -290,6 +290,19 @@ def _on_arrays(
                 field.time_calls(session, (place, count), answer, partial(make, equation))
 
 
+def _adopted(function: Function, scalars: Mapping[str, float]) -> Peer:
+    """A user's peer for columns, which all the guests share."""
+
+    def bind(own: Function, columns: Sequence[Array], _: Array | None) -> Call:
+        copies = [column.copy() for column in columns]
+        own(*copies)
+        if not all(map(partial(np.array_equal, equal_nan=True), copies, columns)):
+            raise ValueError("it writes to its arguments, which the formula does not")
+        return partial(own, *columns)
+
+    return Peer(lambda equation, _: partial(bind, _by_name(function, equation.variables, scalars)))
+
+
 def _on_columns(
     field: _Field,
     session: _core.Session,
@@ -304,11 +317,8 @@ def _on_columns(
     scalars = {name: float(one) for name, one in floats.items() if not one.ndim}
     tasks = session.add_formulas(file, None if inputs is None else list((floats | scalars).items()))
 
-    def adopted(function: Function) -> Peer:
-        return Peer(lambda equation, _: _peers.allocating(_by_name(function, equation.variables, scalars)))
-
     guests = {name: _peers.of_backend(name) for name in field.backends}
-    guests |= {name: adopted(peer) if callable(peer) else peer for name, peer in field.peers.items()}
+    guests |= {name: _adopted(peer, scalars) if callable(peer) else peer for name, peer in field.peers.items()}
     rows = [(name, field.threads(name), name in field.backends) for name in guests]
     with _peers.prepared(list(guests), dtype), np.errstate(all="ignore"):
         field.warm_up(_Columns(guests, _peers.TRIVIAL, [np.ones(1)], dtype, reuse_output).set_up)

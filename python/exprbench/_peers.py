@@ -131,7 +131,7 @@ def python_call(function: str, operands: list[str]) -> str:
     return f"{_NUMPY_NAMES[function]}({','.join(operands)})"
 
 
-def allocating(function: Callable[..., Any]) -> Bind:
+def _allocating(function: Callable[..., Any]) -> Bind:
     return lambda columns, _: partial(function, *columns)
 
 
@@ -224,7 +224,7 @@ def _symjit(equation: Equation, dtype: Dtype) -> Bind:
 
     if dtype != FLOAT64:
         raise NotImplementedError("it has only float64")
-    return allocating(symjit.compile_func(*equation.in_sympy()))
+    return _allocating(symjit.compile_func(*equation.in_sympy()))
 
 
 class Peer(NamedTuple):
@@ -236,7 +236,7 @@ class Peer(NamedTuple):
 
 
 def _of_any_arrays(function_of: Callable[[Equation], Callable[..., Any]], *needs: str) -> Peer:
-    return Peer(lambda equation, _: allocating(function_of(equation)), needs, False, function_of)
+    return Peer(lambda equation, _: _allocating(function_of(equation)), needs, False, function_of)
 
 
 def of_backend(backend: str) -> Peer:

@@ -141,6 +141,8 @@ def test_what_cannot_be_compared_is_refused():
         eb.compare(lambda x: x + np.random.default_rng().random(), X, **QUICK, peers=[])
     with pytest.raises(TypeError, match="missing 1 required"):
         eb.compare(peaks, (X,), **QUICK, peers=[])
+    with pytest.raises(TypeError, match="a generator, holds no arrays"):
+        eb.compare(lambda x: (one for one in x), X, **QUICK, peers=[])
     with pytest.raises(TypeError, match="no `sizes`"):
         eb.compare(peaks, (X, X), [10])
     with pytest.raises(ValueError, match="`auto` is taken"):
@@ -153,6 +155,12 @@ def test_what_cannot_be_compared_is_refused():
         eb.compare("x", {"x": X.reshape(10, 100)}, [10])
     with pytest.raises(TypeError, match="the variables are a, x"):
         eb.compare("a*x*pi", (X,))
+
+
+def test_a_shared_buffer_does_not_hide_a_wrong_answer():
+    buffer = np.empty_like(X)
+    found = eb.compare(lambda x: np.exp(x, out=buffer), X, **QUICK, peers={"off": lambda x: np.sin(x, out=buffer)})
+    assert statuses(found) == {"auto": "ok", "off": "wrong", "numpy": "ok"}
 
 
 def test_ctrl_c_in_a_peer_ends_the_run():
@@ -187,3 +195,5 @@ def test_ones_own_function_joins_a_formula_by_name_or_by_position():
     peers = {"named": lambda t, k: np.exp(-k * t), "placed": lambda u: np.exp(-2 * u), "off": lambda t: np.exp(-t)}
     found = eb.compare("exp(-k*t)", {"t": X, "k": 2}, [100], **QUICK, peers=peers)
     assert statuses(found) == {"auto": "ok", "named": "ok", "placed": "ok", "off": "wrong"}
+    found = eb.compare("exp(t)", sizes=[100], **QUICK, peers={"in place": lambda t: np.exp(t, out=t)})
+    assert statuses(found)["auto"] == "ok" and "writes to its arguments" in cause(found, "in place")
