@@ -107,11 +107,12 @@ impl Interface {
         format == Format::Lanes || self.formats.is_some_and(|takes| takes(format, direction))
     }
 
-    /// Of the formats that a tile lists.
+    /// Of the formats that a tile lists. Code that takes none must see no list, even where only unread inputs have one.
     #[inline]
     pub fn takes_all(&self, formats: &[Format]) -> bool {
         let (inputs, outputs) = formats.split_at(formats.len() - self.outputs);
-        self.inputs.iter().all(|&input| self.takes(inputs[input], Direction::Load))
+        self.formats.is_some()
+            && self.inputs.iter().all(|&input| self.takes(inputs[input], Direction::Load))
             && outputs.iter().all(|&format| self.takes(format, Direction::Store))
     }
 
