@@ -130,11 +130,11 @@ impl Converter<'_> {
 
     /// These bits where the mask is set, and zero elsewhere.
     fn indicator(&mut self, mask: Value, bits: u64) -> Value {
-        if !self.target.is_avx512 {
-            return self.with_constant(Opcode::And, mask, bits);
-        }
         let [no, yes] = [0, bits].map(|bits| self.constant(bits));
-        self.nodes.insert(Node::new(Kind::Blend, [no, yes, mask]))
+        self.nodes.insert(match self.target.is_avx512 {
+            true => Node::new(Kind::Blend, [no, yes, mask]),
+            false => Node::new(Kind::Binary(Opcode::And), [yes, mask]),
+        })
     }
 
     /// The mask of the lanes that are not zero. A condition was made from that very mask.
