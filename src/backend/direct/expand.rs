@@ -1,9 +1,9 @@
 //! From a segment of a program to nodes, by copying each op's template.
 
-use super::Target;
 use super::convert::Converter;
 use super::node::{Node, Nodes, Value};
 use super::select::Template;
+use super::{Target, masks};
 use crate::codegen::segments::{Destination, Origin, Translator};
 use crate::engine::Format;
 use crate::math::Op;
@@ -63,7 +63,7 @@ impl Translator for Expander<'_> {
             for operand in &mut node.operands[..node.arity as usize] {
                 *operand = copies[*operand as usize];
             }
-            copies.push(self.nodes.insert(node));
+            copies.push(masks::insert(&mut self.nodes, node, self.target));
         }
         copies[*result as usize]
     }

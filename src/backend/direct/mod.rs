@@ -15,6 +15,7 @@ mod expand;
 mod frame;
 #[cfg(any(test, feature = "cli"))]
 pub mod listing;
+mod masks;
 mod memory;
 mod node;
 mod opcode;

@@ -81,7 +81,9 @@ opcodes! {
     // Float64 never converts.
     IntToFloat "vcvtdq2ps" X0F 0x5b 0, "" X0F 0x5b 0;
 
-    // AVX2 only.
+    // AVX2 only. The first two convert between a vector of float64 and half of one.
+    ToFloat32 "" X0F 0x5a 66, "vcvtpd2ps" X0F 0x5a 66;
+    FromFloat32 "" X0F 0x5a 0, "vcvtps2pd" X0F 0x5a 0;
     Shuffle "vshufps" X0F 0xc6 0, "vshufpd" X0F 0xc6 66;
     UnpackLow "vunpcklps" X0F 0x14 0, "vunpcklpd" X0F 0x14 66;
     UnpackHigh "vunpckhps" X0F 0x15 0, "vunpckhpd" X0F 0x15 66;

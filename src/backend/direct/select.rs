@@ -30,6 +30,12 @@ impl Template {
         let mut selector =
             Selector { target, steps, nodes: Nodes::with_capacity(2 * steps.len()), chosen: vec![None; steps.len()] };
         selector.nodes.list.extend([0, 1, 2].map(|position| Node::leaf(Origin::Input(position))));
+        if op == Op::Narrow && target.precision == Precision::F64 && !target.is_avx512 {
+            let round_trip = [Opcode::ToFloat32, Opcode::FromFloat32].into_iter();
+            let result =
+                round_trip.fold(0, |value, opcode| selector.nodes.insert(Node::new(Kind::Unary(opcode), [value])));
+            return Self { nodes: selector.nodes.list, result };
+        }
         let Some(&Step::Output(_, result)) = steps.last() else { unreachable!("a trace ends with its output") };
         let result = selector.value(result);
         Self { nodes: selector.nodes.list, result }

@@ -30,6 +30,7 @@ fn exists(opcode: Opcode, target: Target) -> bool {
         Opcode::IntToFloat => target.precision == Precision::F32,
         Opcode::IntMul => target.precision == Precision::F32 || target.is_avx512,
         Opcode::MulSignedWords | Opcode::MulUnsignedWords => target.precision == Precision::F64,
+        Opcode::ToFloat32 | Opcode::FromFloat32 => target.precision == Precision::F64 && !target.is_avx512,
         Opcode::BlendByVector | Opcode::Test | Opcode::PermuteHalves => !target.is_avx512,
         _ => target.is_avx512 || (opcode as u8) < Opcode::BlendByMask as u8,
     }
@@ -76,6 +77,8 @@ fn spelled(
             Load | Broadcast | Sqrt | Round | IntToFloat | Test | Exponent | Mantissa | MaskLoad | MaskNot | MaskTest,
             _,
         ) => (unary, format!("{first}, {last}")),
+        (ToFloat32, _) => (unary, format!("xmm{a}, {last}")),
+        (FromFloat32, _) => (unary, format!("{first}, {}", last.replace("ymm", "xmm"))),
         (Shift, _) => (Instruction { register: opcode::SHIFT_LEFT, ..binary }, format!("{second}, {last}")),
         (Compare | IntEqual | IntGreater, _) if target.is_avx512 => {
             (Instruction { register: a % 8, mask: 5, ..binary }, format!("k{}{{k5}}, {second}, {last}", a % 8))
@@ -116,7 +119,8 @@ fn every_form_of_every_opcode_decodes_to_what_was_meant() {
         }
         let found: Vec<_> = decode(&assembler.code, 0).map(|(_, text)| text).collect();
         for (found, expected) in found.iter().zip(&expected) {
-            let without_sizes = ["zmmword ptr ", "ymmword ptr ", "qword ptr ", "dword ptr ", "word ptr ", "byte ptr "];
+            let without_sizes =
+                ["zmmword ptr ", "ymmword ptr ", "xmmword ptr ", "qword ptr ", "dword ptr ", "word ptr ", "byte ptr "];
             assert_eq!(
                 &without_sizes.iter().fold(found.clone(), |text, size| text.replace(size, "")),
                 expected,
