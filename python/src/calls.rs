@@ -69,11 +69,18 @@ fn run<T: Real>(
 /// A group is complex if any of its results is. Groups that the caller made say themselves whether they are conditions.
 #[inline]
 fn group_types<T: Real>(program: &Program, call: &Broadcast<T>) -> impl Iterator<Item = Dtype> {
-    let mut results = call.dtypes();
+    let mut results = call.dtypes().enumerate();
+    // Such a result is a condition only because an input holds booleans.
+    let passes_through = move |result: usize, dtype: Dtype| {
+        dtype == Dtype::of::<bool>()
+            && !program.is_complex
+            && T::cell(program).get().is_some_and(|plain| !plain.is_condition(result))
+    };
     program.groups.iter().map(move |group| {
-        let widest = results.by_ref().take(group.outputs()).max_by_key(|dtype| dtype.is_complex());
+        let widest = results.by_ref().take(group.outputs()).max_by_key(|(_, dtype)| dtype.is_complex());
         match widest {
-            Some(own) if own.is_complex() || !program.has_given_groups => own,
+            Some((_, own)) if own.is_complex() || !program.has_given_groups => own,
+            Some((result, own)) if group.0.is_empty() && passes_through(result, own) => own,
             _ if group.is_condition() => Dtype::of::<bool>(),
             _ => Dtype::of::<T>(),
         }

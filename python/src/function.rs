@@ -5,7 +5,7 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
-use crate::operands::{List, Operand, number};
+use crate::operands::{List, Operand, float};
 use crate::pattern::{Pattern, Take};
 use crate::program::Program;
 use crate::results::{Returner, Values};
@@ -43,7 +43,7 @@ impl Function {
     ) -> PyResult<Bound<'py, PyAny>> {
         let (py, own, mut point, mut operands) = (args.py(), this.get(), Values::new(), List::new());
         if kwargs.is_none_or(|named| named.is_empty()) {
-            if own.are_all(args, |input: &Bound<'py, PyAny>| number(input).map(|value| point.push(value)).is_some()) {
+            if own.are_all(args, |input: &Bound<'py, PyAny>| float(input).map(|value| point.push(value)).is_some()) {
                 return own.returner.at_point(py, &point);
             }
             if own.are_all(args, |input: &Bound<'py, PyAny>| Operand::of(input).map(|one| operands.push(one)).is_some())

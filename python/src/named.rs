@@ -7,7 +7,7 @@ use pyo3::types::{PyDict, PyFloat, PyString, PyTuple};
 use rustc_hash::FxHashMap;
 
 use crate::calls;
-use crate::operands::{Array, List, Operand, number};
+use crate::operands::{Array, List, Operand, float, number};
 use crate::program::Program;
 use crate::results::{Returner, Values};
 
@@ -54,7 +54,7 @@ impl Named {
         let [out] = Self::bind(this, args, kwargs, ["out"], &mut inputs)?;
         if out.as_ref().is_none_or(|out| out.is_none()) {
             let (mut point, mut operands) = (Values::new(), List::new());
-            if inputs.iter().all(|input| number(input).map(|value| point.push(value)).is_some()) {
+            if inputs.iter().all(|input| float(input).map(|value| point.push(value)).is_some()) {
                 return returner.at_point(py, &point);
             }
             if inputs.iter().all(|input| Operand::of(input).map(|one| operands.push(one)).is_some()) {

@@ -82,6 +82,7 @@ pub enum Operand<'py> {
 }
 
 pub enum Whole {
+    Tiny(i16),
     Short(i32),
     Long(i64),
     Unsigned(u64),
@@ -95,7 +96,8 @@ impl<'py> Operand<'py> {
 
     fn scalar(object: &Bound<'py, PyAny>) -> Option<Self> {
         if is_integer(object) {
-            let signed = |value: i64| value.try_into().map_or(Whole::Long(value), Whole::Short);
+            let short = |value: i32| value.try_into().map_or(Whole::Short(value), Whole::Tiny);
+            let signed = |value: i64| value.try_into().map_or(Whole::Long(value), short);
             let whole = object.extract().map(signed).or_else(|_| object.extract().map(Whole::Unsigned));
             let value = object.extract().ok()?;
             return Some(whole.map_or(Self::Number(value), |whole| Self::Whole(value, whole)));
@@ -116,7 +118,7 @@ impl<'py> Operand<'py> {
         }
     }
 
-    /// Python's integers stay integers beside an array of them, or beside one that no float holds.
+    /// Python's integers stay integers, except that beside float32 arrays alone they are like its floats.
     #[inline(always)]
     pub fn list_views<'a>(operands: &'a [Self], views: &mut List<View<'a>>) {
         let is_integer = |operand: &Self| match operand {
@@ -124,15 +126,27 @@ impl<'py> Operand<'py> {
             Self::Array(array) => array.dtype.is_integer(),
             _ => false,
         };
+        let keeps_integers =
+            || !operands.iter().any(|one| one.is_float32() == Some(true)) || operands.iter().any(is_integer);
         for operand in operands {
             views.push(match operand {
-                Self::Whole(_, whole) if operands.iter().any(is_integer) => match whole {
+                Self::Whole(_, whole) if keeps_integers() => match whole {
+                    Whole::Tiny(value) => value.into(),
                     Whole::Short(value) => value.into(),
                     Whole::Long(value) => value.into(),
                     Whole::Unsigned(value) => value.into(),
                 },
+                Self::Number(value) | Self::Whole(value, _) => View::from(value).weak(),
                 _ => operand.view(),
             });
+        }
+    }
+
+    /// Its value, if it is a real number with no array around it.
+    pub fn to_float(&self) -> Option<f64> {
+        match *self {
+            Self::Number(value) | Self::Whole(value, _) | Self::Float64(value) => Some(value),
+            Self::Complex(_) | Self::Array(_) => None,
         }
     }
 
@@ -152,11 +166,15 @@ const LARGE: f64 = 2.0 / f64::EPSILON;
 /// The value of a float, of NumPy's float64, or of an int or a bool that a float holds.
 #[inline]
 pub fn number(object: &Bound<PyAny>) -> Option<f64> {
+    float(object)
+        .or_else(|| is_integer(object).then(|| object.extract().ok().filter(|value: &f64| value.abs() < LARGE))?)
+}
+
+/// The value of a float, or of NumPy's float64.
+#[inline]
+pub fn float(object: &Bound<PyAny>) -> Option<f64> {
     if let Ok(float) = object.cast_exact::<PyFloat>() {
         return Some(float.value());
-    }
-    if is_integer(object) {
-        return object.extract().ok().filter(|value: &f64| value.abs() < LARGE);
     }
     is_numpy_float(object).then(|| object.extract().ok())?
 }

@@ -15,7 +15,7 @@ use crate::error::raised;
 use crate::formulas::Formulas;
 use crate::nulls::{self, Masks, Way, Ways};
 use crate::operands::{Array, Fresh, List, Operand, descriptor};
-use crate::results::Group;
+use crate::results::{Group, Values};
 
 enum Source {
     Described(KernelBuilder),
@@ -74,7 +74,7 @@ pub struct Program {
     pub groups: Vec<Group>,
     pub has_given_groups: bool,
     /// Whether a result is complex even for real inputs.
-    is_complex: bool,
+    pub is_complex: bool,
     pub constants: Vec<&'static str>,
     is_read: Vec<bool>,
     /// That of its first kernel, and of its file.
@@ -349,6 +349,18 @@ impl Program {
     /// Whether [`Self::at_point`] serves for Python's numbers.
     pub fn takes_points(&self) -> bool {
         !self.is_complex && self.rule != Rule::Float32
+    }
+
+    /// The operands as floats, if all are real numbers and floats give what their integers would.
+    #[inline]
+    pub fn as_point(&self, operands: &[Operand]) -> PyResult<Option<Values>> {
+        if !self.takes_points() || !operands.iter().all(|operand| operand.to_float().is_some()) {
+            return Ok(None);
+        }
+        let mut views = List::new();
+        Operand::list_views(operands, &mut views);
+        let is_exact = self.kernel::<f64>()?.takes_as_floats(&views).map_err(raised)?;
+        Ok(is_exact.then(|| operands.iter().filter_map(Operand::to_float).collect()))
     }
 
     /// The outputs at one value of each input.

@@ -68,6 +68,9 @@ impl Returner {
     }
 
     pub fn over_arrays<'py>(&self, py: Python<'py>, operands: &[Operand]) -> PyResult<Bound<'py, PyAny>> {
+        if let Some(point) = self.program.get().as_point(operands)? {
+            return self.at_point(py, &point);
+        }
         let mut results = List::new();
         calls::arrays(self.program.get(), py, operands, &mut results)?;
         self.packed(py, results.iter().map(|result| self.unwrapped(result.array())))

@@ -144,3 +144,34 @@ def test_constants_are_as_exact_as_pythons(text):
 )
 def test_functions_that_select_keep_every_digit(text):
     assert eb.Kernel(f"({text}) % 100")(np.array([1_700_000_000_000_000_041])) == 41
+
+
+def test_products_and_powers_are_exact_for_arrays_and_for_pythons_integers():
+    n, x = 2_000_000_000, sp.Symbol("x")
+    for wrap in (int, np.int32, lambda value: np.array([value], "i4"), lambda value: np.array([value], "u8")):
+        assert eb.Kernel("a*b - c*c")(wrap(n - 1), wrap(n + 1), wrap(n)) == -1
+        assert eb.lambdify(x, sp.Mod(x**2, 10), strict=True)(wrap(n + 7)) == 9
+        assert eb.Kernel("3**(k - 1) % 1000")(wrap(40)) == 3**39 % 1000
+    assert_array_equal(eb.Kernel("x*(n**3 % 10)")(n=1_000_003, x=np.array([0.5])), [3.5])
+    assert type(eb.Kernel("a*b")(n, n)) is type(eb.Kernel("a*b")(2, 3)) is type(eb.Kernel("a*b")(2.0, 3.0))
+
+
+@pytest.mark.parametrize("text", ["where(r == -999.9, 0, r*a)", "a*(abs(r) != 999.9)", "a*(r <= fill)", "a*(-r < -fill)"])
+@pytest.mark.parametrize("fill", [-999.9, np.float64(-999.9)])
+def test_a_float32_array_is_compared_with_literals_and_scalars_as_in_numpy(text, fill):
+    inputs = {"a": np.array([10.0, 3.0]), "fill": fill, "r": np.array([-999.9, 2.5], "f4")}
+    found = eb.Kernel(text, variables=list(inputs))(**inputs)
+    assert_array_equal(found, eval(text, {"where": np.where}, inputs), strict=True)
+
+
+def test_arithmetic_beside_a_fill_value_is_in_float64():
+    r = np.array([-999.9, 2.5], "f4")
+    assert_array_equal(eb.Kernel("where(r == -999.9, 0, r*0.1)", dtype="float64")(r), [0, 0.25], strict=True)
+
+
+def test_a_boolean_that_passes_through_stays_one():
+    mask, (m, x) = np.array([True, False]), sp.symbols("m x")
+    assert_array_equal(eb.Kernel("m")(mask), mask, strict=True)
+    assert_array_equal(eb.Kernel("where(x > 0, m, False)")(mask, np.ones(2)), mask, strict=True)
+    assert_array_equal(eb.lambdify(m, m, strict=True)(mask), mask, strict=True)
+    assert_array_equal(eb.lambdify([m, x], m * x, strict=True)(mask, np.ones(2)), [1.0, 0.0], strict=True)

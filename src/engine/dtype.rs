@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable, cast};
 use num_complex::Complex;
 
 use crate::kernel::Element;
-use crate::math::{Precision, Real};
+use crate::math::{Precision, Real, nearest_half};
 use crate::program::Type;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,8 +23,6 @@ pub enum Primitive {
     F16,
     F32,
     F64,
-    /// An `i32` that takes the low bits of what is written to it.
-    Wrapping,
 }
 
 /// A type of number, in either byte order.
@@ -41,10 +39,10 @@ pub struct Dtype {
 /// Evaluates `$body` with `$E` as the [`Stored`] type of a dtype.
 macro_rules! with_stored {
     ($dtype:expr, $E:ident => $body:expr) => {{
-        use $crate::engine::dtype::{Half, Primitive, Swapped, Truth, Wrapping};
+        use $crate::engine::dtype::{Half, Primitive, Swapped, Truth};
         with_stored!(@ $dtype, $E => $body;
             Bool Truth, I8 i8, U8 u8;
-            I16 i16, I32 i32, I64 i64, U16 u16, U32 u32, U64 u64, F16 Half, F32 f32, F64 f64, Wrapping Wrapping)
+            I16 i16, I32 i32, I64 i64, U16 u16, U32 u32, U64 u64, F16 Half, F32 f32, F64 f64)
     }};
     (@ $dtype:expr, $E:ident => $body:expr; $($byte:ident $narrow:ty),*; $($kind:ident $wide:ty),*) => {
         match ($dtype.kind, $dtype.is_swapped) {
@@ -128,7 +126,7 @@ impl Dtype {
     #[inline]
     pub(crate) fn held(self) -> Type {
         use Primitive::*;
-        let integer = |bits| Type::Integer { bits, is_signed: matches!(self.kind, I8 | I16 | I32 | I64 | Wrapping) };
+        let integer = |bits| Type::Integer { bits, is_signed: matches!(self.kind, I8 | I16 | I32 | I64) };
         match self.kind {
             F16 | F32 | F64 => {
                 if self.is_complex {
@@ -140,7 +138,7 @@ impl Dtype {
             Bool => Type::Truth,
             I8 | U8 => integer(8),
             I16 | U16 => integer(16),
-            I32 | U32 | Wrapping => integer(32),
+            I32 | U32 => integer(32),
             I64 | U64 => integer(64),
         }
     }
@@ -181,11 +179,6 @@ impl Dtype {
     /// That of each part of a complex number.
     pub(super) fn part(self) -> Self {
         Self { is_complex: false, ..self }
-    }
-
-    /// Another way to see the same bytes.
-    pub(super) fn seen_as(self, kind: Primitive) -> Option<Self> {
-        Some(Self { kind, ..self }).filter(|other| self.is_integer() && other.bytes() == self.bytes())
     }
 
     /// Appends the numbers that start every `step` bytes, or their real parts.
@@ -345,29 +338,7 @@ impl Stored for Half {
 
     #[inline(always)]
     fn from_f64(value: f64) -> Self {
-        Self(half::f16::from_f64_const(value).to_bits())
-    }
-}
-
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(transparent)]
-pub(super) struct Wrapping(i32);
-
-impl Stored for Wrapping {
-    #[inline(always)]
-    fn to_f64(self) -> f64 {
-        self.0.into()
-    }
-
-    #[inline(always)]
-    fn to_f32(self) -> f32 {
-        self.0 as f32
-    }
-
-    /// Of a whole number below 2⁵¹, which the sum leaves in the low bits.
-    #[inline(always)]
-    fn from_f64(value: f64) -> Self {
-        Self((value + 1.5 / f64::EPSILON).to_bits() as i32)
+        Self(nearest_half(value).to_bits())
     }
 }
 
@@ -439,12 +410,6 @@ impl<E: Stored> Stored for Swapped<E> {
 impl Display for Truth {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.min(1).fmt(f)
-    }
-}
-
-impl Display for Wrapping {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
     }
 }
 

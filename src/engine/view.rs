@@ -8,7 +8,6 @@ use std::ops::Range;
 use ndarray::{ArrayBase, ArrayView, ArrayViewMut, ArrayViewMutD, Data, DataMut, Dimension};
 use smallvec::SmallVec;
 
-use super::dtype::Primitive;
 use super::format::Line;
 use super::{Dtype, Number};
 
@@ -29,6 +28,8 @@ pub struct View<'a> {
     pub(super) start: *mut u8,
     pub(super) dtype: Dtype,
     pub(super) axes: Runs,
+    /// As [`Self::weak`] says. The engine does not read it.
+    pub(crate) is_weak: bool,
     borrow: PhantomData<&'a [u8]>,
 }
 
@@ -44,9 +45,18 @@ impl View<'_> {
     /// Each of those numbers can be read, and is written by nothing but a call that it is passed to, while this lives.
     #[inline(always)]
     pub unsafe fn from_raw_parts(start: *const u8, dtype: Dtype, axes: impl Iterator<Item = (usize, isize)>) -> Self {
-        let mut view = Self { start: start.cast_mut(), dtype, axes: Runs::new(), borrow: PhantomData };
+        let mut view = Self { start: start.cast_mut(), dtype, axes: Runs::new(), is_weak: false, borrow: PhantomData };
         axes.for_each(|(len, stride)| view.axes.push(Run { len, stride }));
         view
+    }
+
+    /// Marks a scalar as having no precision of its own, as one of Python's numbers has none. A float32 array is then
+    /// compared with it in float32, as with a literal.
+    #[doc(hidden)]
+    #[inline(always)]
+    #[must_use]
+    pub fn weak(self) -> Self {
+        Self { is_weak: true, ..self }
     }
 
     /// # Safety
@@ -108,6 +118,18 @@ impl View<'_> {
     /// For code whose lanes hold the bits of its integers, and not their values as floats. None if it has no integers.
     pub(crate) fn raw(&self) -> Option<Self> {
         Some(Self { dtype: self.dtype.raw()?, ..self.clone() })
+    }
+
+    /// The low 16 bits of its integers, if those have 64.
+    pub(crate) fn low_bits(&self) -> Option<Self> {
+        let (mut dtype, is_big_endian) = (Dtype::of::<u16>(), self.dtype.is_swapped != cfg!(target_endian = "big"));
+        dtype.is_swapped = self.dtype.is_swapped;
+        let start = self.start.wrapping_add(if is_big_endian { size_of::<u64>() - size_of::<u16>() } else { 0 });
+        (self.dtype.is_integer() && self.dtype.bytes() == size_of::<u64>()).then(|| Self {
+            start,
+            dtype,
+            ..self.clone()
+        })
     }
 
     /// With these axes, in this order. One that it lacks has length 1.
@@ -206,12 +228,6 @@ impl<'a> ViewMut<'a> {
     /// As [`View::raw`].
     pub(crate) fn raw(&mut self) -> Option<ViewMut<'_>> {
         Some(ViewMut { view: self.view.raw()?, may_overlap: self.may_overlap })
-    }
-
-    /// One that takes the low bits of whole numbers, if it has integers of 32 bits.
-    pub(crate) fn wrapping(&mut self) -> Option<ViewMut<'_>> {
-        let view = View { dtype: self.view.dtype.seen_as(Primitive::Wrapping)?, ..self.view.clone() };
-        Some(ViewMut { view, may_overlap: self.may_overlap })
     }
 
     /// Copies in numbers of its own type, in row-major order.

@@ -339,7 +339,8 @@ functions! {
     // What the wrappers and the complex functions of NumPy and SymPy come to for real numbers.
     Real ["re", "real"] 1..=1 => short("x");
     Conjugate ["conjugate", "conj"] 1..=1 => short("x");
-    Positive ["positive", "float", "float32", "float64", "Float"] 1..=1 => short("x");
+    Positive ["positive", "float", "float64", "Float"] 1..=1 => short("x");
+    Narrow ["float32"] 1..=1 => native(Op::Narrow, Rounded, |[x, ..]| f64::from(x as f32), &[Is("1")]);
     Arg ["arg", "angle"] 1..=1 => short("atan2(0, x)");
     // A NaN may stand for a complex value.
     Imaginary ["imag", "im"] 1..=1 => short("where(isnan(x), nan, 0)");
@@ -380,9 +381,8 @@ functions! {
     FlipSign ["flip_sign"] 2..=2 =>
         native(Op::FlipSign, Rounded, |[x, y, _]| if y.is_sign_negative() { -x } else { x }, &[Flat, Flat]);
     Unit ["unit"] 1..=1 => native(Op::Unit, Rounded, |[x, ..]| exact::unit(x), &[Flat]);
-    Narrow ["narrow"] 1..=1 => native(Op::Narrow, Rounded, |[x, ..]| f64::from(x as f32), &[Is("1")]);
-    AndOfSmall ["and_of_small"] 2..=2 =>
-        native(Op::AndOfSmall, Rounded, |[x, y, _]| (x as i64 & y as i64) as f64, &[Flat, Flat]);
+    // The whole number whose nearest float is `x`, and which has the low 16 bits of `y`.
+    WholeNear ["whole_near"] 2..=2 => short("x");
     // Only a list of nodes has it, and gives it a meaning for each precision.
     NextAfter ["nextafter"] 2..=2 => short("nan");
     // From here to `JoinedWords`, a lane may hold the bits of an integer. The definitions are for lanes of 64 bits.

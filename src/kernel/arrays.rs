@@ -113,9 +113,6 @@ impl<'a, T: Element> Broadcast<'a, T> {
             Kind::Real => Dtype::of::<T>(),
             Kind::Condition => Dtype::of::<bool>(),
             Kind::Complex => Dtype::of::<Complex<T>>(),
-            Kind::Narrowed => Dtype::of::<f32>(),
-            Kind::Int32 => Dtype::of::<i32>(),
-            Kind::Int64 => Dtype::of::<i64>(),
         })
     }
 

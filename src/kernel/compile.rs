@@ -9,11 +9,11 @@ use super::call::check_count;
 use super::saved::{Origin, Recipe};
 use super::typed::Signature;
 use super::{Compiled, Element, Kernel, Names};
-use crate::backend::{Code, Options};
+use crate::backend::{self, Code, Options};
 use crate::error::{Error, ErrorKind, Result};
 use crate::list::Id;
 use crate::math::Precision;
-use crate::program::{Graph, Kind, Program, Term, Type, Typer, Value, nodes};
+use crate::program::{Graph, Kind, Loss, Program, Term, Type, Typer, Value, nodes};
 use crate::syntax::names;
 
 pub struct Lowered {
@@ -26,6 +26,13 @@ pub struct Lowered {
     pub code: Code,
 }
 
+/// Formulas for inputs of certain types.
+pub(super) struct Typed {
+    pub lowered: Lowered,
+    /// As [`Typer::loss`].
+    pub loss: Loss,
+}
+
 impl Lowered {
     pub(super) fn new(names: Names, origin: Origin, graph: Graph, whole: Program) -> Self {
         let (whole, parameters) = (Arc::new(whole), names.parameters.len());
@@ -36,22 +43,12 @@ impl Lowered {
         Self { names, origin, whole, prologue, signature: None, code: Code { graph, program } }
     }
 
-    /// Of a kernel for inputs of these types, whose variables are the floats that those come as.
-    pub(super) fn typed(
-        graph: Graph,
-        precision: Precision,
-        results: Vec<String>,
-        kinds: Vec<Kind>,
-        signature: Signature,
-    ) -> Result<Self> {
-        let slots = (0..signature.slots()).map(|slot| slot.to_string()).collect();
-        let (names, program) = (Names::new(slots, Vec::new(), results, Vec::new())?, graph.lower(precision));
-        let lowered = Self::new(names.with_kinds(kinds, false), Origin::Graph(graph.clone().into()), graph, program);
-        Ok(lowered.with_signature(signature))
-    }
-
     pub(super) fn with_signature(self, signature: Signature) -> Self {
         Self { signature: Some(signature), ..self }
+    }
+
+    pub(super) fn kinds(&self) -> &[Kind] {
+        &self.names.kinds
     }
 
     /// Its real outputs, of which a complex result has two.
@@ -89,9 +86,10 @@ impl KernelBuilder {
         Ok(Lowered::new(names, origin, graph, program))
     }
 
-    /// The same, with a type for each variable and parameter.
-    pub(super) fn lower_typed(&self, precision: Precision, types: &[Type]) -> Result<Lowered> {
+    /// The same, with a type for each variable and parameter. Its variables are the lanes that those come as.
+    pub(super) fn lower_typed(&self, precision: Precision, types: &[Type]) -> Result<Typed> {
         let (names, mut typer) = (self.names()?, Typer::new(precision));
+        typer.has_integer_lanes = !matches!(self.backend.kind(), backend::Kind::Gpu | backend::Kind::Baseline);
         let slots =
             Vec::from_iter(types.iter().scan(0, |next, held| Some(std::mem::replace(next, *next + held.slots()))));
         let leaf = |position: usize| match types[position] {
@@ -109,8 +107,13 @@ impl KernelBuilder {
             let position = *names::find(name, |name| names.positions.get(name))?;
             matches!(types[position], Type::Integer { .. }).then(|| (position, name.to_string()))
         });
-        let signature = Signature { conditions: doubted.collect(), ..Signature::new(types.into(), precision) };
-        Lowered::typed(typer.graph.finish(outputs), precision, names.outputs, kinds, signature)
+        let is_raw = types.iter().map(|&held| typer.takes_raw(held)).collect();
+        let signature = Signature { types: types.into(), is_raw, conditions: doubted.collect(), declared: None };
+        let slots = (0..signature.slots()).map(|slot| slot.to_string()).collect();
+        let names = Names::new(slots, Vec::new(), names.outputs, Vec::new())?.with_kinds(kinds, false);
+        let (loss, graph) = (typer.loss, typer.graph.finish(outputs));
+        let (program, origin) = (graph.lower(precision), Origin::Graph(graph.clone().into()));
+        Ok(Typed { lowered: Lowered::new(names, origin, graph, program).with_signature(signature), loss })
     }
 
     /// Adds the formulas and their derivatives to a graph, and gives its outputs and each result's kind. `input` and
@@ -197,7 +200,7 @@ impl KernelBuilder {
         let executable = T::compiler(self.backend)?.compile(&code, options)?;
         let threads = self.threads.unwrap_or(usize::MAX);
         Ok(Kernel(Arc::new(Compiled {
-            is_plain: names.kinds.iter().all(|kind| matches!(kind, Kind::Real | Kind::Condition | Kind::Narrowed))
+            is_plain: names.kinds.iter().all(|kind| matches!(kind, Kind::Real | Kind::Condition))
                 && signature.as_ref().is_none_or(Signature::is_plain),
             signature,
             typed: Default::default(),

@@ -14,16 +14,31 @@ use crate::program::nodes::Type;
 /// It fits the second-level cache.
 pub const SLAB: usize = 1 << 15;
 
-/// Combines two values, and changes none when it is given the first here.
-type Monoid<E> = (E, fn(E, E) -> E);
+/// A way to combine values. Its functions take whole rows, so that their loops become vector code.
+struct Monoid<E> {
+    /// It changes nothing that it is combined with.
+    neutral: E,
+    total: fn(&[E]) -> E,
+    absorb: fn(&mut [E], &[E]),
+}
+
+macro_rules! monoid {
+    ($neutral:expr, $combine:expr) => {
+        Monoid {
+            neutral: $neutral,
+            total: |row| row.iter().copied().fold($neutral, $combine),
+            absorb: |totals, row| totals.iter_mut().zip(row).for_each(|(total, &one)| *total = $combine(*total, one)),
+        }
+    };
+}
 
 macro_rules! of_integers {
     ($type:ty, $reduction:expr) => {
         match $reduction {
-            Reduction::Sum => (0, <$type>::wrapping_add as fn(_, _) -> _),
-            Reduction::Product => (1, <$type>::wrapping_mul as _),
-            Reduction::Min | Reduction::NanMin => (<$type>::MAX, <$type>::min as _),
-            Reduction::Max | Reduction::NanMax => (<$type>::MIN, <$type>::max as _),
+            Reduction::Sum => monoid!(0, <$type>::wrapping_add),
+            Reduction::Product => monoid!(1, <$type>::wrapping_mul),
+            Reduction::Min | Reduction::NanMin => monoid!(<$type>::MAX, <$type>::min),
+            Reduction::Max | Reduction::NanMax => monoid!(<$type>::MIN, <$type>::max),
             Reduction::Mean => return Err(Error::of_type("integers have no mean of their own type")),
         }
     };
@@ -37,8 +52,6 @@ impl<T: Element> Broadcast<'_, T> {
         match (kinds, reduction) {
             _ if is_extreme && kinds.contains(&Kind::Complex) => Err(Error::of_type("complex numbers have no order")),
             _ if is_extreme && is_empty => Err(Error::usage("an axis of length 0 has no minimum or maximum")),
-            ([Kind::Int32], _) => self.fold(of_integers!(i32, reduction), axes, &mut outputs[0]),
-            ([Kind::Int64], _) => self.fold(of_integers!(i64, reduction), axes, &mut outputs[0]),
             ([Kind::Integer], _) => {
                 let (dtype, output) = (self.dtypes().next().expect("there is one result"), &mut outputs[0]);
                 match Type::from(dtype) {
@@ -54,7 +67,7 @@ impl<T: Element> Broadcast<'_, T> {
             }
             _ if kinds.contains(&Kind::Integer) => Err(Error::of_type("an integer to reduce must be the only result")),
             ([Kind::Complex], Reduction::Product) => {
-                self.fold((Complex::new(1.0_f64, 0.0), |a, b| a * b), axes, &mut outputs[0])
+                self.fold(monoid!(Complex::<f64>::ONE, std::ops::Mul::mul), axes, &mut outputs[0])
             }
             (_, Reduction::Product) if kinds.contains(&Kind::Complex) => {
                 Err(Error::of_type("a complex product must be a kernel's only result"))
@@ -63,12 +76,11 @@ impl<T: Element> Broadcast<'_, T> {
         }
     }
 
-    fn fold<E: Number>(&self, (neutral, combine): Monoid<E>, axes: &[usize], output: &mut ViewMut) -> Result<bool> {
+    fn fold<E: Number>(&self, monoid: Monoid<E>, axes: &[usize], output: &mut ViewMut) -> Result<bool> {
         if output.dtype() != Dtype::of::<E>() {
             return Err(Error::of_type("the array does not have the result's type"));
         }
-        let absorb =
-            |all: &mut [E], row: &[E]| all.iter_mut().zip(row).for_each(|(all, &one)| *all = combine(*all, one));
+        let Monoid { neutral, total, absorb } = monoid;
         let kept = Vec::from_iter(output.shape());
         let mut totals = vec![neutral; kept.iter().product()];
         for slab in engine::slabs(self.shape(), SLAB) {
@@ -85,7 +97,7 @@ impl<T: Element> Broadcast<'_, T> {
                 let mut folded = vec![neutral; values.len() / len];
                 for (results, rows) in folded.chunks_exact_mut(width).zip(values.chunks_exact(len * width)) {
                     match results {
-                        [only] => *only = rows.iter().fold(neutral, |all, &one| combine(all, one)),
+                        [only] => *only = total(rows),
                         _ => rows.chunks_exact(width).for_each(|row| absorb(results, row)),
                     }
                 }

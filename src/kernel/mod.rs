@@ -41,6 +41,7 @@ pub use outputs::Outputs;
 pub use resident::{DeviceInputs, DeviceOutputs};
 use saved::Recipe;
 pub use saved::SavedKernel;
+pub(crate) use typed::any_number;
 use typed::{Signature, Types};
 
 use crate::backend::{Backend, Evaluable, Prologue};
@@ -77,8 +78,8 @@ struct Compiled<T: Element> {
     executable: Arc<dyn Executable<T>>,
     /// For calls on arrays that broadcast.
     variants: Variants<T>,
-    /// For calls on complex numbers and on integers.
-    typed: Recent<Types, Kernel<T>>,
+    /// For calls on arrays of other types. There is none where this kernel gives the same values.
+    typed: Recent<Types, Option<Kernel<T>>>,
     /// The types of its inputs, if it is one of those kernels or comes from a list of nodes.
     signature: Option<Signature>,
     /// Whether each input and each result is one float, as it stands.

@@ -1,15 +1,16 @@
-//! Kernels for complex and integer arrays. They are compiled when a call first needs them, and see only floats.
+//! Kernels for arrays whose types matter. They are compiled when a call first needs them.
 
 use smallvec::SmallVec;
 
 use super::arrays::floats_of;
 use super::call::check_count;
+use super::compile::Typed;
 use super::folds::SLAB;
-use super::{Compiled, Element, Kernel};
+use super::{Compiled, Element, Kernel, KernelBuilder};
 use crate::engine::{self, Compilable, Dtype, View, ViewMut};
 use crate::error::{Error, Result};
 use crate::math::Precision;
-use crate::program::{Kind, Type, nodes};
+use crate::program::{Kind, Loss, Type, nodes};
 
 /// One for each variable, and then for each parameter.
 pub type Types = SmallVec<[Type; 16]>;
@@ -32,11 +33,6 @@ pub struct Declared {
 }
 
 impl Signature {
-    pub fn new(types: Types, precision: Precision) -> Self {
-        let is_raw = types.iter().map(|held| held.comes_as_bits(precision)).collect();
-        Self { types, is_raw, conditions: Vec::new(), declared: None }
-    }
-
     pub fn declared(inputs: &[nodes::Type], declared: Declared) -> Self {
         let types = inputs.iter().map(|&dtype| Dtype::from(dtype).held()).collect();
         let is_raw = inputs.iter().map(|dtype| dtype.is_integer()).collect();
@@ -47,10 +43,7 @@ impl Signature {
     #[inline]
     fn check(&self, inputs: &[View], parameters: usize) -> Result<()> {
         check_count("inputs", self.types.len(), inputs.len() + parameters)?;
-        let Some(Declared { inputs: declared, .. }) = &self.declared else {
-            let is_same = inputs.iter().zip(&self.types).all(|(input, &held)| input.dtype().held() == held);
-            return if is_same { Ok(()) } else { Err(Error::of_type("the kernel was compiled for other types")) };
-        };
+        let declared = self.declared.iter().flat_map(|declared| &declared.inputs);
         for (position, (input, &expected)) in inputs.iter().map(View::dtype).zip(declared).enumerate() {
             if expected.map_or(input.is_complex(), |expected| input.in_native_order() != expected) {
                 let expected = expected.map_or("real".into(), |dtype| nodes::Type::from(dtype).to_string());
@@ -72,12 +65,7 @@ impl Signature {
     /// Where an integer is neither 0 nor 1, its truth and its bits give two answers.
     pub fn check_conditions(&self, inputs: &[View]) -> Result<()> {
         for (position, name) in &self.conditions {
-            let input = &inputs[*position];
-            for part in engine::slabs(&Vec::from_iter(input.shape()), SLAB).map(|slab| input.window(&slab)) {
-                let floats = floats_of(part.clone(), &Vec::from_iter(part.shape()))?;
-                if floats.iter().fold(true, |all, &value| all & ((value == 0.0) | (value == 1.0))) {
-                    continue;
-                }
+            if any_number(&inputs[*position], |value| (value != 0.0) & (value != 1.0))? {
                 let problem = format!("`{name}` has integers other than 0 and 1, but is taken for a condition");
                 return Err(Error::usage(problem)
                     .with_hint(format!("write `({name} != 0)`, or for its bits `({name} & 1) != 0`")));
@@ -87,11 +75,46 @@ impl Signature {
     }
 }
 
+/// Whether any of an array's numbers passes a test, as the nearest float32.
+pub fn any_number(array: &View, test: impl Fn(f32) -> bool) -> Result<bool> {
+    for part in engine::slabs(&Vec::from_iter(array.shape()), SLAB).map(|slab| array.window(&slab)) {
+        let floats = floats_of(part.clone(), &Vec::from_iter(part.shape()))?;
+        if floats.iter().fold(false, |any, &value| any | test(value)) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+impl<T: Element> Kernel<T> {
+    /// Whether an array for each variable and parameter gives the same results as its nearest floats would.
+    #[doc(hidden)]
+    pub fn takes_as_floats(&self, inputs: &[View]) -> Result<bool> {
+        let are_all = inputs.len() == self.variables().len() + self.parameters().len();
+        Ok(are_all && self.0.signature.is_none() && self.0.for_inputs(inputs, 0)?.is_none())
+    }
+}
+
+#[cfg(feature = "cli")]
 impl<T: Element> Kernel<T> {
     /// The kernel whose variables are the floats that inputs of these types come as. It has no parameters.
-    #[cfg(feature = "cli")]
     pub(crate) fn for_types(&self, types: &[Type]) -> Result<Self> {
-        self.0.for_types(&types.into())
+        if self.0.signature.is_some() {
+            return Err(Error::of_type("a kernel that is a list of nodes takes no complex or whole columns"));
+        }
+        Ok(self.0.for_types(&types.into())?.expect("some input is complex or split"))
+    }
+
+    /// As [`KernelBuilder::loss_in_floats`].
+    pub(crate) fn loss_in_floats(&self, types: &[Type]) -> Result<Loss> {
+        self.0.recipe.origin.builder(&self.0.names)?.loss_in_floats(types)
+    }
+}
+
+impl KernelBuilder {
+    /// What float64 loses, where it stands in for variables and parameters of these types.
+    pub(crate) fn loss_in_floats(&self, types: &[Type]) -> Result<Loss> {
+        if self.list.is_some() { Ok(Loss::Nothing) } else { Ok(self.lower_typed(Precision::F64, types)?.loss) }
     }
 }
 
@@ -99,25 +122,36 @@ impl<T: Element> Compiled<T> {
     /// None if it serves these arrays itself. `parameters` counts the floats that follow them.
     #[inline]
     pub(super) fn for_inputs(&self, inputs: &[View], parameters: usize) -> Result<Option<Kernel<T>>> {
-        let types = || inputs.iter().map(|input| input.dtype().held());
-        let matters = |held: Type| {
-            held != Type::Real
-                && (held == Type::Complex || held.comes_as_bits(T::PRECISION) || self.names.has_bit_operations)
-        };
+        let is_single = |input: &View| T::PRECISION == Precision::F64 && input.dtype().is_float32();
         match &self.signature {
             Some(own) => own.check(inputs, parameters).map(|()| None),
-            None if types().any(matters) => {
-                self.for_types(&types().chain(std::iter::repeat_n(Type::Real, parameters)).collect()).map(Some)
+            None if inputs.iter().all(|input| input.dtype().held() == Type::Real && !is_single(input)) => Ok(None),
+            None => {
+                // Only a float32 tells a weak scalar from any other.
+                let scalar = if inputs.iter().any(is_single) { Type::Weak } else { Type::Real };
+                let held = |input: &View| match input.dtype().held() {
+                    Type::Real if is_single(input) => Type::Single,
+                    Type::Real if input.is_weak => scalar,
+                    other => other,
+                };
+                self.for_types(&inputs.iter().map(held).chain(std::iter::repeat_n(scalar, parameters)).collect())
             }
-            None => Ok(None),
         }
     }
 
-    fn for_types(&self, types: &Types) -> Result<Kernel<T>> {
+    fn for_types(&self, types: &Types) -> Result<Option<Kernel<T>>> {
         self.typed.get(types, || {
             let builder = self.recipe.origin.builder(&self.names)?.parameter_values([]);
-            let lowered = builder.lower_typed(T::PRECISION, types)?;
-            builder.backend(self.backend).threads(self.threads).compile(lowered, &self.options())
+            let builder = builder.backend(self.backend).threads(self.threads);
+            let Typed { lowered, loss } = builder.lower_typed(T::PRECISION, types)?;
+            // Lanes convert integers of 64 bits faster than a transfer does.
+            let is_wide = |held: &Type| held.slots() > 1 || matches!(held, Type::Integer { bits: 64, .. });
+            let has_whole_inputs = types.iter().any(|held| matches!(held, Type::Truth | Type::Integer { .. }));
+            let is_needed = loss > Loss::Nothing
+                || (has_whole_inputs && self.names.has_bit_operations)
+                || lowered.kinds() != self.names.kinds
+                || types.iter().any(is_wide);
+            is_needed.then(|| builder.compile(lowered, &self.options())).transpose()
         })
     }
 }
@@ -147,10 +181,6 @@ pub fn output_slots<'a>(
         match (kind, result.dtype().is_complex()) {
             (Kind::Integer, _) if result.dtype().in_native_order() == dtype => slots.extend(result.raw()),
             (Kind::Integer, _) => return Err(misfit(&nodes::Type::from(dtype).to_string())),
-            (Kind::Int32, _) => slots.push(result.wrapping().ok_or_else(|| misfit("int32"))?),
-            (Kind::Int64, _) => {
-                slots.push(result.raw().filter(|own| own.dtype().bytes() == 8).ok_or_else(|| misfit("int64"))?)
-            }
             (Kind::Complex, false) => {
                 let hint = "call `eval_complex` or `sum_complex`, or take `re`, `im` or `abs` in the formula";
                 return Err(misfit("complex").with_hint(hint.to_owned()));

@@ -19,7 +19,7 @@ const fn counting<L: Lanes>() -> f64 {
 
 /// Of whole numbers of either sign that are at most a quarter of [`counting`].
 #[inline(always)]
-pub fn and_of_small<L: Lanes>(x: Float<L>, y: Float<L>) -> Float<L> {
+fn and_of_small<L: Lanes>(x: Float<L>, y: Float<L>) -> Float<L> {
     (x.to_int() & y.to_int()).to_float()
 }
 

@@ -31,5 +31,5 @@ pub use avx512::Avx512;
 pub use lanes::{Double, Lanes, Rounding, Routine, Single, Vectors, call};
 pub use op::{LaneFunction, Op, Visitor, functions};
 pub(crate) use real::Real;
-pub use real::{Precision, Shortest};
+pub use real::{Precision, Shortest, nearest_half};
 pub use value::{Float, Int, Mask};

@@ -120,7 +120,6 @@ ops! {
     Round 1 |x| x.round(Rounding::HalfToEven);
 
     BitAnd 34 |x, y| bits::and(x, y);
-    AndOfSmall 7 |x, y| bits::and_of_small(x, y);
     FlipSign 2 |x, sign| x.flip_sign(sign.bits());
     Unit 2 |x| bits::unit(x);
     Narrow 1/11 |x| bits::narrow(x);

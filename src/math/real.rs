@@ -76,6 +76,13 @@ impl fmt::Display for Precision {
     }
 }
 
+/// The nearest float16. The `half` crate reads only the upper word, so a bit there must stand for the lower one.
+#[inline(always)]
+pub fn nearest_half(value: f64) -> half::f16 {
+    let bits = value.to_bits();
+    half::f16::from_f64_const(f64::from_bits(bits | u64::from(bits as u32 != 0) << u32::BITS))
+}
+
 /// Displays as the shortest text that reads back as the same float.
 pub struct Shortest<T>(pub T);
 

@@ -8,12 +8,14 @@ use std::sync::Arc;
 use ndarray::{ArrayD, ArrayView1, AsArray};
 use rustc_hash::FxHashMap;
 
-use super::Weights;
 use super::rows::Rows;
+use super::{Weights, cache};
 use crate::engine::{Adder, Isa, Line, View, Weighted};
 use crate::error::{Error, ErrorKind, Result};
 use crate::function::Function;
-use crate::kernel::{Element, Inputs, Table, check_length};
+use crate::kernel::{Element, Inputs, Kernel, Table, any_number, check_length};
+use crate::math::Precision;
+use crate::program::{Loss, Type};
 use crate::syntax::{Formula, names};
 
 /// The column that is 1 in the rows of a complex target's imaginary parts. No such name can be typed.
@@ -25,7 +27,22 @@ fn imaginary_part(name: &str) -> String {
     format!("\0im {name}")
 }
 
-/// Arrays with each complex one taken apart.
+/// From here on, float64 skips whole numbers.
+const FIRST_ROUNDED: f64 = 2.0 / f64::EPSILON;
+/// It starts the name of a column with the low bits of integers that float64 rounds.
+const LOW_BITS: &str = "\0low ";
+
+/// The name of the column that has the low 16 bits of this one's integers.
+pub(crate) fn low_bits_of(name: &str) -> String {
+    format!("{LOW_BITS}{name}")
+}
+
+/// A column as exact whole numbers, whose low 16 bits the other column has.
+pub(crate) fn whole_column(name: &str, low_bits: &str) -> Result<Formula> {
+    Ok(Formula::parse(&names::quoted(name))?.combined(Function::WholeNear, low_bits))
+}
+
+/// Arrays with each complex one taken apart, and with the low bits of large integers.
 #[derive(Clone)]
 pub(super) struct Parts<'a> {
     pub names: Vec<String>,
@@ -42,6 +59,11 @@ impl<'a> Parts<'a> {
     ) -> Result<Self> {
         let (mut columns, mut hidden) = (Vec::<(String, View)>::new(), Vec::new());
         for (name, view) in inputs {
+            if let Some(low) = view.low_bits()
+                && any_number(&view, |value| f64::from(value.abs()) >= FIRST_ROUNDED)?
+            {
+                hidden.push((low_bits_of(name.as_ref()), low));
+            }
             let [real, imaginary] = view.parts().map_or([Some(view), None], |parts| parts.map(Some));
             hidden.extend(imaginary.map(|view| (imaginary_part(name.as_ref()), view)));
             columns.extend(real.map(|view| (name.as_ref().into(), view)));
@@ -201,7 +223,7 @@ impl<T: Element> Dataset<T> {
     }
 
     pub(crate) fn has_complex_numbers(&self) -> bool {
-        self.variables().len() < self.names.len()
+        self.names[self.variables().len()..].iter().any(|name| !name.starts_with(LOW_BITS))
     }
 
     pub(crate) fn is_column_complex(&self, name: &str) -> bool {
@@ -210,8 +232,9 @@ impl<T: Element> Dataset<T> {
 
     /// The formula in terms of the real columns that are stored, which gives the part that each row is for.
     pub(super) fn real_form(&self, formula: &Formula) -> Result<Formula> {
+        let formula = self.with_exact_integers(formula)?;
         if !self.has_complex_numbers() {
-            return Ok(formula.clone());
+            return Ok(formula);
         }
         let mut wholes = FxHashMap::default();
         for name in self.variables().iter().filter(|name| self.is_column_complex(name)) {
@@ -220,6 +243,41 @@ impl<T: Element> Dataset<T> {
         }
         let formula = formula.inlined(|name| wholes.get(&self.names[self.position(name)?]))?;
         Ok(if self.is_complex() { formula.combined(Function::Part, PART) } else { formula })
+    }
+
+    /// The formula with its whole columns marked as such, if floats would lose digits of them.
+    fn with_exact_integers<'a>(&self, formula: &'a Formula) -> Result<Formula> {
+        let low_bits = |name: &str| Some(low_bits_of(&self.names[self.position(name)?])).filter(|low| self.has(low));
+        let is_large = |name: &str| self.names.len() > self.variables().len() && low_bits(name).is_some();
+        let sized = |name| Some((name, if is_large(name) { FIRST_ROUNDED } else { self.size_if_whole(name)? }));
+        let (wholes, sizes): (Vec<&str>, Vec<f64>) = self.columns_of(formula).into_iter().filter_map(sized).unzip();
+        let Some(size) = sizes.into_iter().reduce(f64::max).filter(|_| T::PRECISION == Precision::F64) else {
+            return Ok(formula.clone());
+        };
+        let loss = || {
+            let others = formula.variables().into_iter().filter(|name| !wholes.contains(name));
+            let names = Vec::from_iter(wholes.iter().copied().chain(others));
+            let mut types = vec![Type::holding(size); wholes.len()];
+            types.resize(names.len(), Type::Real);
+            Kernel::builder().variables(names).formula(formula).loss_in_floats(&types)
+        };
+        let bits = (size as u64).leading_zeros() as usize;
+        if size < FIRST_ROUNDED && cache::compiled(formula, wholes.iter().copied(), &[bits], loss) != Ok(Loss::Digits) {
+            return Ok(formula.clone());
+        }
+        let marked = |&name: &&'a str| Ok((name, whole_column(name, low_bits(name).as_deref().unwrap_or(name))?));
+        let marked = wholes.iter().map(marked).collect::<Result<FxHashMap<_, _>>>()?;
+        formula.inlined(|name| marked.get(name))
+    }
+
+    /// The largest size in a real column that has only whole numbers, none of which may have been rounded.
+    fn size_if_whole(&self, name: &str) -> Option<f64> {
+        let larger = |size: f64, &value: &T| {
+            let own = value.into().abs();
+            (own < FIRST_ROUNDED && own as i64 as f64 == own).then(|| size.max(own))
+        };
+        let size = self.rows.padded(self.position(name)?).iter().try_fold(0.0, larger);
+        size.filter(|_| !self.has_complex_numbers() || !self.is_column_complex(name))
     }
 
     /// The rows that count: those with no missing value, and a weight above zero.

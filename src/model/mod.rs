@@ -30,6 +30,8 @@ mod traced;
 mod trust;
 
 pub use dataset::Dataset;
+#[cfg(feature = "cli")]
+pub(crate) use dataset::{low_bits_of, whole_column};
 pub use each::{Curves, Ending, Fits, Groups, Setting};
 pub use fit::{Fit, Stop};
 pub use fitter::Fitter;

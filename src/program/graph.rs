@@ -77,6 +77,11 @@ impl GraphBuilder {
         }
     }
 
+    /// A formula of `x`, `y`, `z`, `f` and `g`.
+    pub(super) fn formula(&mut self, text: &'static str, inputs: &[Id<Term>]) -> Id<Term> {
+        self.splice(&template::graph(text), inputs)
+    }
+
     /// Adds a template with `inputs` in the place of its own.
     pub(super) fn splice(&mut self, template: &Graph, inputs: &[Id<Term>]) -> Id<Term> {
         let [output] = self.splice_all(template, inputs);

@@ -25,7 +25,7 @@ pub use stored::Stored;
 pub use structure::Set;
 #[cfg(feature = "cli")]
 pub use template::graph as template_graph;
-pub use typed::{Kind, Type, Typer, Value};
+pub use typed::{Kind, Loss, Type, Typer, Value};
 
 use crate::list::Id;
 use crate::math::{Op, Precision};

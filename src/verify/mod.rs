@@ -114,7 +114,16 @@ impl Verifier<'_> {
                 Term::Apply(function, arguments) => {
                     let reference = (function.core().exact)(arguments.map(|id| values[id.index()].reference));
                     let arguments = arguments.map(|id| values[id.index()].allowed);
-                    let allowed = with_error(function, image(function, arguments), arguments, precision, hardware);
+                    // The bits of an integer have no neighbours.
+                    let allowed = if function.is_on_integers() {
+                        if arguments.iter().any(|argument| argument.is_wide()) {
+                            Interval::ANYTHING
+                        } else {
+                            Interval::point(reference)
+                        }
+                    } else {
+                        with_error(function, image(function, arguments), arguments, precision, hardware)
+                    };
                     Expected { reference, allowed: allowed.rounded(precision) }
                 }
             };
@@ -162,7 +171,7 @@ fn image(function: Function, arguments @ [x, y, _]: [Interval; 3]) -> Interval {
         {
             Interval { nan: image.nan, ..Interval::ANYTHING }
         }
-        BitAnd | AndOfSmall if x.is_wide() || y.is_wide() => Interval::ANYTHING,
+        BitAnd if x.is_wide() || y.is_wide() => Interval::ANYTHING,
         // The sign of a NaN is anyone's.
         FlipSign if y.nan => image.landmarks().into_iter().fold(image, |all, value| all.with(-value)),
         Pow if y.is_wide() && x.low.is_sign_negative() => Interval::ANYTHING,

@@ -13,6 +13,28 @@ fn large_integers_are_not_rounded_before_they_are_used() {
 }
 
 #[test]
+fn products_and_powers_of_whole_columns_and_flags_are_exact() {
+    let desk = Desk::new();
+    desk.write("in.csv", "a,x\n1103515245,2001234567\n,2\n3,39\n");
+    let expected = format!("expr1\n{}\nnan\n12462\n", (1_103_515_245_u64 * 2_001_234_567 + 12_345) % 1_000_003);
+    assert_eq!(desk.run("eval --input in.csv", &["(a*x + 12345) % 1000003"]).fine().out, expected);
+    assert_eq!(desk.run("eval --set a=3,n=39", &["a**n % 1000"]).fine().out, "267\n");
+}
+
+#[test]
+fn a_fit_keeps_the_digits_of_large_integers() {
+    let (desk, start) = (Desk::new(), 1_700_000_000_000_000_001_u64);
+    let row = |tick: u64| format!("{},{start},{}\n", start + tick, 2 * tick + 1);
+    desk.write("in.csv", format!("t,s,y\n,{start},5\n") + &[0, 10, 20, 50].map(row).concat());
+    for (target, model, at_one) in [("y", "a*(t - s) + b", 3.0), ("t - s", "a*y + b", 0.0)] {
+        desk.write("fitted.csv", desk.run("fit --input in.csv --csv - --target", &[target, model]).fine().out);
+        let values = if target == "y" { "t=1,s=0" } else { "y=1" };
+        let found: f64 = desk.run("eval --file fitted.csv --set", &[values]).fine().out.trim().parse().unwrap();
+        assert!((found - at_one).abs() < 1e-6, "{model}: {found}");
+    }
+}
+
+#[test]
 fn a_column_has_one_type_for_the_whole_file() {
     let (desk, large) = (Desk::new(), 1_700_000_000_000_000_001_u64);
     let last = |first: &str, filler: &str, end: &str, formula: &str| {
@@ -24,13 +46,10 @@ fn a_column_has_one_type_for_the_whole_file() {
     assert!(last("-4,0", "4,0", "3+4j,0", "abs(sqrt(a))").contains("`a` turns from real to complex"));
     assert_eq!(last("-4,0", "4,0", "3+4j,0", "abs(a)"), "5");
     assert_eq!(last(&format!("{large},1"), "1,1", "9007199254740991,2", "(a + b) % 10"), "3");
-    assert!(
-        last("9007199254740991,2", "1,1", &format!("{large},1"), "(a + b) % 10").contains("`a` has its first whole")
-    );
+    assert_eq!(last("9007199254740991,2", "1,1", &format!("{large},1"), "(a + b) % 10"), "2");
     assert_eq!(last("1,1", "1,1", &format!("{large},1"), "(a + b) % 10"), "2");
-    assert!(
-        last(&format!("{large},2"), "1,1", "1,0.5", "(a + b) % 10").contains("`b` has its first number that is not")
-    );
+    assert_eq!(last(&format!("{large},2"), "1,1", "1,0.5", "(a + b) % 10"), "1.5");
+    assert_eq!(last("1,1", "1,1", "3000000007,3000000009", "a*b % 10"), "3");
     for float in ["inf", "0.5"] {
         desk.write("in.csv", format!("a\n{large}\n{float}\n")).run("eval a%10 --input in.csv", &[]).refused("in row 3");
     }

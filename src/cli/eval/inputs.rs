@@ -6,7 +6,7 @@ use ndarray::{ArrayView1, ShapeBuilder, s};
 use crate::cli::flags::Number;
 use crate::cli::input::{Block, LARGE};
 use crate::math::Precision;
-use crate::program::Type;
+use crate::program::{Loss, Type};
 use crate::{Element, Kernel};
 
 /// So many of the first blocks are kept, to see whether a later change of type would change their results.
@@ -16,6 +16,8 @@ const MOST_KEPT: usize = 8;
 #[derive(Clone, Copy, Default)]
 struct Evidence {
     is_complex: bool,
+    /// The largest of its values below [`LARGE`], in size.
+    size: f64,
     /// Whether it has a whole number beyond those that float64 holds without gaps.
     is_large: bool,
     /// A whole number that float64 would round.
@@ -32,6 +34,10 @@ impl Evidence {
         };
         let first_other = || values.iter().position(|&value| !is_whole(value.into()));
         self.not_whole = self.not_whole.or_else(|| Some(places[first_other()?]));
+        if self.is_whole() {
+            let sizes = values.iter().map(|&value| value.into().abs());
+            self.size = sizes.filter(|&size| size < LARGE).fold(self.size, f64::max);
+        }
         match rests {
             Some((Type::Complex, _)) => self.is_complex = true,
             Some((_, rests)) if T::PRECISION == Precision::F64 => {
@@ -46,6 +52,16 @@ impl Evidence {
     fn is_whole(&self) -> bool {
         !self.is_complex && self.not_whole.is_none()
     }
+
+    /// The narrowest type that holds the values so far.
+    fn held(&self) -> Type {
+        match self.is_complex {
+            true => Type::Complex,
+            false if !self.is_whole() => Type::Real,
+            false if self.is_large => Type::Split,
+            false => Type::holding(self.size),
+        }
+    }
 }
 
 pub struct Inputs<'k, T: Element> {
@@ -54,6 +70,8 @@ pub struct Inputs<'k, T: Element> {
     scalars: Vec<[T; 2]>,
     /// Of the columns, and then of the scalars.
     evidence: Vec<Evidence>,
+    /// The types that the evidence showed last, and those that the kernel takes them as.
+    held: Vec<Type>,
     types: Vec<Type>,
     /// All blocks so far, unless there have been too many.
     earlier: Option<Vec<Block<T>>>,
@@ -69,7 +87,7 @@ pub struct Bound<'a, T: Element> {
 }
 
 impl<'k, T: Element> Inputs<'k, T> {
-    pub fn new(kernel: &'k Kernel<T>, columns: usize, numbers: &[Number]) -> Self {
+    pub fn new(kernel: &'k Kernel<T>, columns: usize, numbers: &[Number]) -> Result<Self> {
         let (mut scalars, mut evidence) = (Vec::new(), vec![Evidence::default(); columns]);
         for number in numbers {
             let held = number.imaginary.map(|_| Type::Complex).or(number.rest.map(|_| Type::Split));
@@ -78,13 +96,17 @@ impl<'k, T: Element> Inputs<'k, T> {
             evidence.push_mut(Evidence::default()).add((&[value]).into(), held.map(|held| (held, &rests[..])), &[0]);
             scalars.push([value, rest]);
         }
-        let types = types(&evidence);
-        Self { kernel, scalars, evidence, types, earlier: Some(Vec::new()), zero: T::default() }
+        let types = vec![Type::Real; evidence.len()];
+        let (held, earlier) = (Vec::new(), Some(Vec::new()));
+        let mut inputs = Self { kernel, scalars, evidence, held, types, earlier, zero: T::default() };
+        if columns == 0 {
+            inputs.types = inputs.types()?;
+        }
+        Ok(inputs)
     }
 
     /// Takes the next block's rows into account. It fails if they change the results of earlier ones.
     pub fn observe(&mut self, block: &Block<T>, rows: usize) -> Result<()> {
-        let before = self.evidence.clone();
         for (variable, (evidence, rests)) in self.evidence.iter_mut().zip(&block.rests).enumerate() {
             let rests = rests.as_ref().map(|(held, rests)| (*held, &rests[..rows]));
             evidence.add(block.values.slice(s![..rows, variable]), rests, &block.places);
@@ -96,19 +118,13 @@ impl<'k, T: Element> Inputs<'k, T> {
                 );
             }
         }
-        let types = types(&self.evidence);
-        if types != self.types && !self.keeps_results(&types) {
-            let state = |own: &Evidence| (own.is_complex, own.is_whole(), own.is_whole() && own.is_large);
-            let is_retyped =
-                |&at: &usize| state(&before[at]) != state(&self.evidence[at]) && types[at] != self.types[at];
-            let variable = (0..block.rests.len()).find(is_retyped).unwrap_or_default();
-            let change = match types[variable] {
-                Type::Complex => "turns from real to complex",
-                Type::Split => "has its first whole number above 2^53",
-                _ => "has its first number that is not whole",
-            };
+        let types = self.types()?;
+        let turns_complex = |&at: &usize| types[at] == Type::Complex && self.types[at] != Type::Complex;
+        if let Some(variable) = (0..block.rests.len()).find(turns_complex)
+            && !self.keeps_results(&types)
+        {
             bail!(
-                "column `{}` {change} in rows {} to {}, which can change the results of the rows above\n\
+                "column `{}` turns from real to complex in rows {} to {}, which can change the results of the rows above\n\
                  hint: put such a row first, or evaluate the parts one by one with --rows",
                 self.kernel.variables()[variable],
                 block.places[0],
@@ -119,6 +135,26 @@ impl<'k, T: Element> Inputs<'k, T> {
         self.earlier.take_if(|earlier| earlier.len() == MOST_KEPT);
         self.earlier.iter_mut().filter(|_| rows == block.capacity()).for_each(|earlier| earlier.push(block.clone()));
         Ok(())
+    }
+
+    /// Whole columns are split from the first block in which floats could round a step, so the rows above were exact.
+    /// They stay split, and a later row with a fraction is computed in floats.
+    fn types(&mut self) -> Result<Vec<Type>> {
+        let held = Vec::from_iter(self.evidence.iter().map(Evidence::held));
+        if held == self.held {
+            return Ok(self.types.clone());
+        }
+        let has_integers = T::PRECISION == Precision::F64 && held.iter().any(|own| matches!(own, Type::Integer { .. }));
+        let is_exact =
+            held.contains(&Type::Split) || (has_integers && self.kernel.loss_in_floats(&held)? > Loss::Nothing);
+        let taken_as = |(&held, &before): (&Type, &Type)| match held {
+            Type::Complex => held,
+            Type::Split | Type::Integer { .. } if is_exact => Type::Split,
+            _ => before,
+        };
+        let types = held.iter().zip(&self.types).map(taken_as).collect();
+        self.held = held;
+        Ok(types)
     }
 
     /// Whether all earlier rows are known to give the same with these types.
@@ -156,15 +192,4 @@ impl<'k, T: Element> Inputs<'k, T> {
         let columns = inputs.zip(types).flat_map(|(parts, held)| parts.into_iter().take(held.slots())).collect();
         Ok(Bound { kernel: self.kernel.for_types(types)?, parameters: Vec::new(), columns })
     }
-}
-
-/// Beside a large whole number, all that is whole is computed with exactly.
-fn types(evidence: &[Evidence]) -> Vec<Type> {
-    let is_exact = evidence.iter().any(|own| own.is_whole() && own.is_large);
-    let held = |own: &Evidence| match own.is_complex {
-        true => Type::Complex,
-        false if is_exact && own.is_whole() => Type::Split,
-        false => Type::Real,
-    };
-    evidence.iter().map(held).collect()
 }

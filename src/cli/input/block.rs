@@ -50,8 +50,4 @@ impl<T: Element> Block<T> {
             rests[sample] = T::nearest(value);
         }
     }
-
-    pub fn imaginary_parts(&self, variable: usize) -> Option<&[T]> {
-        self.rests[variable].as_ref().filter(|(held, _)| *held == Type::Complex).map(|(_, parts)| &parts[..])
-    }
 }

@@ -26,6 +26,8 @@ use num_complex::Complex;
 pub use self::block::{Block, LARGE};
 pub use self::layout::Layout;
 use super::{files, flags};
+use crate::math::Precision;
+use crate::program::Type;
 use crate::syntax::names;
 use crate::{Element, View};
 
@@ -180,26 +182,43 @@ fn peek(mut stream: Box<dyn Read>) -> Result<(Vec<u8>, Box<dyn Read>)> {
 /// A whole column.
 pub enum Numbers<T> {
     Real(Vec<T>),
+    /// It has whole numbers that floats round. Beside the floats, each has a small number with its low 16 bits.
+    Large(Vec<T>, Vec<T>),
     Complex(Vec<Complex<T>>),
 }
 
 impl<T: Element> Numbers<T> {
     pub fn view(&self) -> View<'_> {
         match self {
-            Self::Real(values) => aview1(values).into(),
+            Self::Real(values) | Self::Large(values, _) => aview1(values).into(),
             Self::Complex(values) => aview1(values).into(),
         }
     }
 
-    /// It turns complex with the first imaginary parts.
-    fn extend(&mut self, real: &[T], imaginary: Option<&[T]>) -> Result<(), TryReserveError> {
-        if let (Self::Real(values), Some(_)) = (&*self, imaginary) {
-            *self = Self::Complex(values.iter().map(|&value| Complex::new(value, T::default())).collect());
+    /// It turns complex with the first imaginary parts, and large with the first rests of whole numbers.
+    fn extend(&mut self, real: &[T], rests: Option<&(Type, Vec<T>)>) -> Result<(), TryReserveError> {
+        let [imaginary, rests] =
+            [Type::Complex, Type::Split].map(|wanted| rests.filter(|(held, _)| *held == wanted).map(|(_, all)| all));
+        let low_bits = |(&value, &rest): (&T, &T)| T::nearest(value.into() % 65_536.0 + rest.into());
+        match self {
+            Self::Real(values) | Self::Large(values, _) if imaginary.is_some() => {
+                *self = Self::Complex(values.iter().map(|&value| Complex::new(value, T::default())).collect());
+            }
+            Self::Real(values) if rests.is_some() && T::PRECISION == Precision::F64 => {
+                *self = Self::Large(values.clone(), std::mem::take(values));
+            }
+            _ => {}
         }
         let parts = imaginary.into_iter().flatten().copied().chain(std::iter::repeat(T::default()));
         let whole = real.iter().zip(parts).map(|(&real, imaginary)| Complex::new(real, imaginary));
         match self {
             Self::Real(values) => values.try_reserve(real.len()).map(|()| values.extend(real)),
+            Self::Large(values, low) => values.try_reserve(real.len()).and(low.try_reserve(real.len())).map(|()| {
+                values.extend(real);
+                low.extend(
+                    real.iter().zip(rests.into_iter().flatten().chain(std::iter::repeat(&T::default()))).map(low_bits),
+                );
+            }),
             Self::Complex(values) => values.try_reserve(real.len()).map(|()| values.extend(whole)),
         }
     }
@@ -236,7 +255,7 @@ pub fn read_numbers<T: Element>(
         }
         for (variable, all) in columns.iter_mut().enumerate() {
             let more = block.values.slice(s![..count, variable]).to_slice().expect("a block's columns are in order");
-            let added = all.extend(more, block.imaginary_parts(variable));
+            let added = all.extend(more, block.rests[variable].as_ref());
             ensure!(added.is_ok(), "there is not enough memory for more than {} rows", places.len());
         }
         places.try_reserve(count)?;
@@ -255,7 +274,7 @@ pub fn read_columns<T: Element>(
     most_rows: usize,
 ) -> Result<Vec<Vec<T>>> {
     let real = |(column, name)| match column {
-        Numbers::Real(values) => Ok(values),
+        Numbers::Real(values) | Numbers::Large(values, _) => Ok(values),
         Numbers::Complex(_) => bail!("`{name}` is complex; give its parts as two columns, and write `complex(re, im)`"),
     };
     read_numbers(source, chosen, None, most_rows)?.0.into_iter().zip(chosen).map(real).collect()

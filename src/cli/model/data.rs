@@ -9,6 +9,7 @@ use num_complex::Complex;
 use super::Arguments;
 use crate::cli::input::{self, Labels, Numbers, Origin, Unnamed, Wanted};
 use crate::cli::{binding, console, flags};
+use crate::model::{low_bits_of, whole_column};
 use crate::syntax::{Scope, names};
 use crate::{Dataset, Element, Formula, Kernel, View, Weights};
 
@@ -49,8 +50,17 @@ impl Role<'_> {
         places: &[u64],
     ) -> Result<Numbers<T>> {
         let rows = places.len();
-        let missing = names.iter().map(|name| format!(" or isnan({})", names::quoted(name))).collect::<String>();
-        let builder = Kernel::builder().variables(names).named(VALUE, formula);
+        let missing = names
+            .iter()
+            .filter(|name| !name.starts_with('\0'))
+            .map(|name| format!(" or isnan({})", names::quoted(name)))
+            .collect::<String>();
+        let large = names.iter().filter(|name| names.contains(&&*low_bits_of(name)));
+        let wholes = large
+            .map(|&name| Ok((name, whole_column(name, &low_bits_of(name))?)))
+            .collect::<Result<HashMap<_, _>>>()?;
+        let exact = formula.inlined(|name| names::find(name, |name| wholes.get(name)))?;
+        let builder = Kernel::builder().variables(names).named(VALUE, &exact);
         let kernel =
             builder.formula(format!("isnan({}) and not (0{missing})", names::quoted(VALUE))).build_as::<T>()?;
         let call = kernel.broadcast(inputs)?;
@@ -59,7 +69,7 @@ impl Role<'_> {
             false => Numbers::Real(vec![T::default(); rows]),
         };
         let output = match &mut values {
-            Numbers::Real(values) => aview_mut1(values).into(),
+            Numbers::Real(values) | Numbers::Large(values, _) => aview_mut1(values).into(),
             Numbers::Complex(values) => aview_mut1(values).into(),
         };
         let mut is_undefined = Array1::from_elem(rows, false);
@@ -142,10 +152,20 @@ pub fn load<T: Element>(
     // Some column must say how many rows there are.
     chosen.extend(columns.first().filter(|_| chosen.is_empty()).cloned());
     let (values, groups, places) = input::read_numbers(&mut *source, &chosen, by, usize::MAX)?;
-    let views: HashMap<&str, View> = chosen.iter().map(String::as_str).zip(values.iter().map(Numbers::view)).collect();
+    let mut views: HashMap<String, View> = chosen.iter().cloned().zip(values.iter().map(Numbers::view)).collect();
+    for (name, numbers) in chosen.iter().zip(&values) {
+        if let Numbers::Large(_, low_bits) = numbers {
+            views.insert(low_bits_of(name), low_bits[..].into());
+        }
+    }
+    let with_low_bits = |mut names: Vec<String>| {
+        names.extend(Vec::from_iter(names.iter().map(|name| low_bits_of(name)).filter(|low| views.contains_key(low))));
+        names
+    };
     let evaluate = |((role, formula), names): ((&Role, &Formula), &Vec<String>)| {
-        let names = Vec::from_iter(names.iter().map(String::as_str));
-        role.values::<T>(formula, &names, &Vec::from_iter(names.iter().map(|name| views[name].clone())), &places)
+        let names = with_low_bits(names.clone());
+        let inputs = Vec::from_iter(names.iter().map(|name| views[name].clone()));
+        role.values::<T>(formula, &Vec::from_iter(names.iter().map(String::as_str)), &inputs, &places)
     };
     let given = roles.iter().zip(&formulas).zip(&read).map(evaluate).collect::<Result<Vec<_>>>()?;
     let weights = match given.get(1) {
@@ -153,6 +173,7 @@ pub fn load<T: Element>(
         Some(values) => Weights::Given(values.view()),
         None => Weights::Equal,
     };
+    let variables = with_low_bits(variables.into_iter().map(String::from).collect());
     let inputs = variables.iter().map(|name| (name, views[name].clone()));
     Ok(Data { rows: Dataset::broadcast(inputs, given[0].view(), weights)?, unused_columns, mentioned, groups })
 }

@@ -28,7 +28,7 @@ impl Op {
         (function != Piecewise).then_some(Self { function, arity: arity as u8 })
     }
 
-    /// A name that [`named`](Self::named) knows it by.
+    /// A name that [`named`](Self::named) knows it by. An operator has NumPy's.
     pub fn name(self) -> &'static str {
         match self.function {
             Add => "add",
@@ -36,6 +36,18 @@ impl Op {
             Mul => "multiply",
             Div => "divide",
             Invert => "invert",
+            Neg => "negative",
+            Mod => "remainder",
+            Pow => "power",
+            Abs => "absolute",
+            Min => "minimum",
+            Max => "maximum",
+            Clamp => "clip",
+            Inv => "reciprocal",
+            // SymPy's name comes first in these rows.
+            Less | LessOrEqual | Greater | GreaterOrEqual | Equal | NotEqual | Not | And | Or | Xor => {
+                self.function.row().names[1]
+            }
             other => other.name(),
         }
     }

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::engine::Dtype;
+use crate::math::nearest_half;
 
 /// One of NumPy's types of numbers. Unlike a [`Dtype`], it has no byte order.
 // Saved kernels hold a type's position here, so new ones go last.
@@ -146,7 +147,7 @@ impl Constant {
     /// A real type takes the real part.
     pub fn complex(re: f64, im: f64, dtype: Type) -> Self {
         let rounded = |part: f64| match dtype.part() {
-            Type::F16 => half::f16::from_f64_const(part).to_f64(),
+            Type::F16 => nearest_half(part).to_f64(),
             Type::F32 => (part as f32).into(),
             _ => part,
         };

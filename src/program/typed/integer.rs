@@ -53,11 +53,11 @@ pub fn hull(a: Bounds, b: Bounds) -> Bounds {
     [a[0].min(b[0]), a[1].max(b[1])]
 }
 
-fn signed(bits: u32) -> Bounds {
+pub fn signed(bits: u32) -> Bounds {
     [-1 << (bits - 1), (1 << (bits - 1)) - 1]
 }
 
-fn unsigned(bits: u32) -> Bounds {
+pub fn unsigned(bits: u32) -> Bounds {
     [0, (1 << bits) - 1]
 }
 
@@ -122,6 +122,12 @@ impl Typer {
         self.graph.formula("high_word(x) + y/2", &terms)
     }
 
+    /// An integer whose bounds fit a lane, less its low word. A float holds that exactly.
+    fn high_word(&mut self, lane: Id<Term>, bounds: Bounds) -> Id<Term> {
+        let is_signed = is_within(bounds, signed(self.lane_bits()));
+        if is_signed { self.graph.call(HighWord, &[lane]) } else { self.unsigned_high_word(lane) }
+    }
+
     pub(super) fn integer_constant(&mut self, value: i128) -> Integer {
         Integer { low: self.lane(value), nearest: self.graph.constant(value as f64), bounds: [value; 2] }
     }
@@ -137,7 +143,7 @@ impl Typer {
                 self.graph.call(IntToFloat, &[low])
             }
             _ => {
-                let high = if is_signed { self.graph.call(HighWord, &[low]) } else { self.unsigned_high_word(low) };
+                let high = self.high_word(low, bounds);
                 self.graph.formula("x + low_word(y)", &[high, low])
             }
         };
@@ -148,6 +154,10 @@ impl Typer {
     pub(super) fn integer_near(&mut self, low: Id<Term>, estimate: Id<Term>, bounds: Bounds) -> Integer {
         if self.fits_a_lane(bounds) {
             return self.integer_of_lane(low, bounds);
+        }
+        // Bounds that have saturated are equal too.
+        if bounds[0] == bounds[1] && size(bounds) < i128::MAX {
+            return self.integer_constant(bounds[0]);
         }
         let terms = [low, estimate, self.lane_period()];
         let nearest = self.graph.formula("fma(round((y - high_word(x))/z), z, high_word(x)) + low_word(x)", &terms);
@@ -256,8 +266,11 @@ impl Typer {
     /// `function` is any comparison.
     pub(super) fn integer_compared(&mut self, function: Function, x: Integer, y: Integer) -> Id<Term> {
         let both = hull(x.bounds, y.bounds);
+        let ([a, b], [c, d]) = (x.bounds, y.bounds);
         let opposite = match function {
             Greater => return self.integer_compared(Less, y, x),
+            Less if b < c || a >= d => return self.graph.constant(f64::from(b < c)),
+            Equal if b < c || a > d || both[0] == both[1] => return self.graph.constant(f64::from(both[0] == both[1])),
             Less if is_within(both, signed(self.lane_bits())) => return self.graph.call(IntLess, &[x.low, y.low]),
             Less if self.fits_a_lane(both) => {
                 let terms = [x.low, y.low].map(|low| self.top_flipped(low));
@@ -418,9 +431,16 @@ impl Typer {
         let (estimate, most) = (self.graph.formula(text, &[x.nearest, y.nearest]), 2 * x.size());
         let most = most / y.constant().map_or(1, |divisor| divisor.abs().max(1)) + 1;
         let quotient = self.integer_of_float(estimate, [-most, most]);
-        let taken = self.low_product(quotient, y);
-        let rest = self.graph.formula("fma(z, -y, x)", &[x.nearest, y.nearest, estimate]);
-        let (low, most) = (self.on_lanes(IntSub, x.low, taken), y.size() / 2 + x.size() / self.small() + 2);
+        let most = y.size() / 2 + x.size() / self.small() + 2;
+        if self.fits_a_lane(x.bounds) && y.size() <= self.small() {
+            // Both steps have small results, and so are exact in floats.
+            let terms = [self.high_word(x.low, x.bounds), y.nearest, estimate, x.low];
+            let rest = self.graph.formula("fma(z, -y, x) + low_word(f)", &terms);
+            return [quotient, self.integer_of_float(rest, [-most, most])];
+        }
+        let (taken, rest) =
+            (self.low_product(quotient, y), self.graph.formula("fma(z, -y, x)", &[x.nearest, y.nearest, estimate]));
+        let low = self.on_lanes(IntSub, x.low, taken);
         [quotient, self.integer_near(low, rest, [-most, most])]
     }
 

@@ -1,7 +1,7 @@
 //! Works out what kind of number each part of a formula is, and writes it out in real terms.
 //!
-//! A complex number becomes a pair of terms, and so does a whole number that no float holds. The backends, the
-//! gradient and the verifier therefore know only floats.
+//! A complex number becomes a pair of terms, and an integer becomes a lane of bits. The backends, the gradient and the
+//! verifier therefore know no types.
 
 mod complex;
 mod complex_formulas;
@@ -10,14 +10,14 @@ mod complex_zeros;
 mod exact;
 mod integer;
 mod numpy;
-mod whole;
+mod single;
 mod wrapping;
 
+use exact::Whole;
 pub(super) use numpy::takes_complex;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use smol_str::SmolStr;
-use whole::Whole;
 
 use super::{Graph, GraphBuilder, Term};
 use crate::error::{Error, ErrorKind, Result};
@@ -30,8 +30,11 @@ use crate::syntax::{Formula, Node, names};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Type {
     Real,
+    /// A scalar that, like a literal, is compared with a float32 in float32.
+    Weak,
+    /// A float32 in a float64 kernel.
+    Single,
     Truth,
-    /// In float64, one of 64 bits comes as a float with those bits.
     Integer {
         bits: u8,
         is_signed: bool,
@@ -48,8 +51,9 @@ impl Type {
         if matches!(self, Self::Split | Self::Complex) { 2 } else { 1 }
     }
 
-    pub fn comes_as_bits(self, precision: Precision) -> bool {
-        precision == Precision::F64 && matches!(self, Self::Integer { bits: 64, .. })
+    /// The narrowest that holds the whole numbers up to this size, which is below 2⁶³.
+    pub fn holding(size: f64) -> Self {
+        Self::Integer { bits: (u64::BITS - (size as u64).leading_zeros() + 1) as u8, is_signed: true }
     }
 }
 
@@ -62,12 +66,6 @@ pub enum Kind {
     Complex,
     /// A lane with an integer's low bits.
     Integer,
-    /// A float32 that was computed in float64.
-    Narrowed,
-    /// A whole number, of which the low 32 bits count.
-    Int32,
-    /// A float64 with the integer's bits.
-    Int64,
 }
 
 impl Kind {
@@ -79,6 +77,8 @@ impl Kind {
 #[derive(Clone, Copy)]
 pub enum Value {
     Real(Id<Term>),
+    /// A float32 in a float64 kernel.
+    Single(Id<Term>),
     /// It is 1 or 0.
     Truth(Id<Term>),
     /// Its place in the typer's list, which keeps the other values small.
@@ -89,7 +89,7 @@ pub enum Value {
 impl Value {
     pub fn kind(self) -> Kind {
         match self {
-            Self::Real(_) | Self::Whole(_) => Kind::Real,
+            Self::Real(_) | Self::Single(_) | Self::Whole(_) => Kind::Real,
             Self::Truth(_) => Kind::Condition,
             Self::Complex(_) => Kind::Complex,
         }
@@ -98,6 +98,20 @@ impl Value {
     fn is_truth(self) -> bool {
         matches!(self, Self::Truth(_))
     }
+
+    fn is_whole(self) -> bool {
+        matches!(self, Self::Whole(_))
+    }
+}
+
+/// How far a result may move where floats stand in for its inputs' types.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Loss {
+    Nothing,
+    /// Some step is rounded.
+    LastBits,
+    /// A later step, such as a difference or a remainder, brings out what was rounded off.
+    Digits,
 }
 
 pub struct Typer {
@@ -109,7 +123,14 @@ pub struct Typer {
     pub has_bit_operations: bool,
     /// The names that `&`, `|` or `~` took for conditions, where NumPy would take the bits of an integer.
     pub taken_for_conditions: Vec<SmolStr>,
+    /// Whether the backend has lanes of integers. Without them, an integer input is the nearest float.
+    pub has_integer_lanes: bool,
+    /// What the steps so far would lose, if all inputs were the kernel's own floats.
+    pub loss: Loss,
     wholes: Vec<Whole>,
+    weak_slots: FxHashSet<usize>,
+    /// For each term up to some one, whether it is like a literal.
+    are_literals: Vec<bool>,
 }
 
 impl Typer {
@@ -120,24 +141,42 @@ impl Typer {
             is_differentiated: false,
             has_bit_operations: false,
             taken_for_conditions: Vec::new(),
+            has_integer_lanes: true,
+            loss: Loss::Nothing,
             wholes: Vec::new(),
+            weak_slots: FxHashSet::default(),
+            are_literals: Vec::new(),
         }
     }
 
-    /// The value of an input that starts at this slot. Only float64 has room to keep whole numbers exact.
+    /// Whether an input of this type comes as the bits of its integers.
+    pub fn takes_raw(&self, held: Type) -> bool {
+        matches!(held, Type::Integer { bits, .. } if self.has_integer_lanes && u32::from(bits) <= self.lane_bits())
+    }
+
+    /// The value of an input that starts at this slot.
     pub fn input(&mut self, slot: usize, held: Type) -> Value {
         let first = self.graph.leaf(Term::Input(slot));
-        let whole = match (held, self.precision) {
-            (Type::Truth, _) => return Value::Truth(first),
-            (Type::Complex, _) => return Value::Complex([first, self.graph.leaf(Term::Input(slot + 1))]),
-            (Type::Real, _) | (_, Precision::F32) => return Value::Real(first),
-            (Type::Integer { bits, is_signed }, _) => self.graph.whole_input(first, bits.into(), is_signed),
-            (Type::Split, _) => {
-                let rest = self.graph.leaf(Term::Input(slot + 1));
-                self.graph.whole_of_parts(first, rest)
+        match held {
+            Type::Truth => Value::Truth(first),
+            Type::Complex => Value::Complex([first, self.graph.leaf(Term::Input(slot + 1))]),
+            Type::Integer { bits, is_signed } if self.takes_raw(held) => {
+                let bounds = if is_signed { integer::signed } else { integer::unsigned }(bits.into());
+                let integer = self.integer_of_lane(first, bounds);
+                self.keep(integer.into())
             }
-        };
-        self.keep(whole)
+            Type::Split if self.has_integer_lanes && self.precision == Precision::F64 => {
+                let rest = self.graph.leaf(Term::Input(slot + 1));
+                let whole = self.whole_of_parts(first, rest);
+                self.keep(whole)
+            }
+            Type::Single => Value::Single(first),
+            Type::Weak => {
+                self.weak_slots.insert(slot);
+                Value::Real(first)
+            }
+            Type::Real | Type::Integer { .. } | Type::Split => Value::Real(first),
+        }
     }
 
     /// Adds a formula. A name that `resolve` does not know must be a constant.
@@ -208,8 +247,8 @@ impl Typer {
     /// A whole number is rounded, and a complex one gives its real part.
     pub(super) fn real(&mut self, value: Value) -> Id<Term> {
         match value {
-            Value::Real(term) | Value::Truth(term) | Value::Complex([term, _]) => term,
-            Value::Whole(place) => self.graph.rounded(self.wholes[place]),
+            Value::Real(term) | Value::Single(term) | Value::Truth(term) | Value::Complex([term, _]) => term,
+            Value::Whole(place) => self.wholes[place].integer.nearest,
         }
     }
 
@@ -229,8 +268,12 @@ impl Typer {
         if self.precision == Precision::F32 {
             return self.number(value as f64);
         }
-        let whole = self.graph.whole_constant(value);
-        self.keep(whole)
+        let constant = self.integer_constant(value);
+        self.keep(constant.into())
+    }
+
+    fn may_lose(&mut self, loss: Loss, holds: bool) {
+        self.loss = if holds { self.loss.max(loss) } else { self.loss };
     }
 
     fn keep(&mut self, whole: Whole) -> Value {
@@ -261,7 +304,7 @@ impl Typer {
             if let (Function::BitAnd, false, Some(cleared)) = (function, value(kept).is_truth(), inverted(other)) {
                 negated.remove(&cleared);
                 let both = self.call(Function::BitAnd, &[value(kept), value(cleared)])?;
-                return self.call(Function::Sub, &[value(kept), both]);
+                return self.call(if both.is_whole() { Function::BitXor } else { Function::Sub }, &[value(kept), both]);
             }
         }
         for side in sides {
@@ -292,7 +335,23 @@ impl Typer {
         if let Some(constant) = self.folded_exactly(function, arguments) {
             return Ok(constant);
         }
-        if arguments.iter().any(|argument| matches!(argument, Value::Whole(_)))
+        if let (Function::WholeNear, Precision::F64, &[nearest, low]) = (function, self.precision, arguments) {
+            let terms @ [nearest, _] = [nearest, low].map(|argument| self.real(argument));
+            let rest =
+                self.graph.formula("d = y - fma(round(x/65536), -65536, x); fma(round(d/65536), -65536, d)", &terms);
+            let whole = self.whole_of_parts(nearest, rest);
+            return Ok(self.keep(whole));
+        }
+        if function == Function::Narrow {
+            let rounded = self.cast_to_float32(arguments[0]);
+            return Ok(self.precision.either(Value::Real(rounded), Value::Single(rounded)));
+        }
+        if arguments.iter().any(|argument| matches!(argument, Value::Single(_)))
+            && let Some(single) = self.call_in_float32(function, arguments)
+        {
+            return Ok(single);
+        }
+        if arguments.iter().any(|argument| argument.is_whole())
             && let Some(exact) = self.call_exactly(function, arguments)
         {
             return Ok(exact);

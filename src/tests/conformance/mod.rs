@@ -19,6 +19,7 @@ macro_rules! in_both_precisions {
     )*};
 }
 
+mod integers;
 mod layouts;
 mod nodes;
 mod values;
@@ -32,7 +33,7 @@ use crate::math::Precision;
 use crate::{Backend, Element, ErrorKind, Kernel, KernelBuilder};
 
 #[derive(Clone, Copy, Debug)]
-struct Target {
+pub struct Target {
     backend: Backend,
     isa: &'static Isa,
     adapter: Option<&'static str>,

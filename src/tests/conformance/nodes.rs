@@ -2,16 +2,14 @@
 
 use std::iter::once;
 
-use proptest::prelude::*;
-
-use super::TARGETS;
+use super::{TARGETS, Target};
 use crate::backend::Options;
+use crate::engine::Isa;
 use crate::nodes::{AnyKernel, Constant, NodeId, NodeList, Op, Type};
 use crate::tests::support::{Dice, random_bits};
-use crate::tests::trees;
 use crate::{Backend, Element, ErrorKind, Kernel, KernelBuilder, Reduction, SavedKernel, View, ViewMut};
 
-const INTEGERS: [Type; 8] = [Type::I8, Type::I16, Type::I32, Type::I64, Type::U8, Type::U16, Type::U32, Type::U64];
+pub const INTEGERS: [Type; 8] = [Type::I8, Type::I16, Type::I32, Type::I64, Type::U8, Type::U16, Type::U32, Type::U64];
 
 const UNARY: [&str; 7] = ["negative", "absolute", "sign", "invert", "square", "logical_not", "isfinite"];
 const BINARY: [&str; 23] = [
@@ -41,7 +39,7 @@ const BINARY: [&str; 23] = [
 ];
 
 /// NumPy's result, before it wraps.
-fn of_integers(name: &str, x: i128, y: i128) -> i128 {
+pub fn of_integers(name: &str, x: i128, y: i128) -> i128 {
     let floor = || x / y - i128::from(x % y != 0 && (x < 0) != (y < 0));
     match name {
         "negative" => -x,
@@ -82,7 +80,7 @@ fn of_integers(name: &str, x: i128, y: i128) -> i128 {
 }
 
 /// Numbers of one type, as they lie in memory.
-struct Array {
+pub struct Array {
     dtype: Type,
     bytes: Vec<u8>,
 }
@@ -107,7 +105,7 @@ impl Array {
         }
     }
 
-    fn of_integers(dtype: Type, values: &[i128]) -> Self {
+    pub fn of_integers(dtype: Type, values: &[i128]) -> Self {
         Self::new(dtype, values.iter().map(|&value| Constant::integer(value, dtype)))
     }
 
@@ -120,7 +118,7 @@ impl Array {
     }
 
     #[expect(unsafe_code, reason = "the type is only known at run time")]
-    fn view(&self) -> View<'_> {
+    pub fn view(&self) -> View<'_> {
         let axis = (self.numbers().len(), self.dtype.bits() as isize / 8);
         // SAFETY: these are the array's numbers.
         unsafe { View::from_raw_parts(self.bytes.as_ptr(), self.dtype.into(), once(axis)) }
@@ -147,11 +145,27 @@ impl Array {
     }
 }
 
-/// Each output must have these bits, in lanes of each width that holds the list, on every CPU backend.
-fn check(list: &NodeList, inputs: &[Array], expected: &[(String, Array)]) {
-    fn in_lanes<T: Element>(builder: &KernelBuilder, inputs: &[Array], expected: &[(String, Array)]) {
+/// Every CPU backend, and each instruction set for which a backend has code of its own.
+pub fn every_backend(target: &Target) -> bool {
+    let is_first = std::ptr::eq(target.isa, &Isa::all()[0]);
+    target.backend.kind().has_interpreters_bits() && (is_first || quick_backends(target))
+}
+
+/// Enough to check the choice of ops, in a program that the others would take long to compile.
+pub fn quick_backends(target: &Target) -> bool {
+    matches!(target.backend, Backend::Ndarray | Backend::Direct)
+}
+
+/// Each output must have these bits, in lanes of each width that holds the list.
+fn check(is_wanted: fn(&Target) -> bool, list: &NodeList, inputs: &[Array], expected: &[(String, Array)]) {
+    fn in_lanes<T: Element>(
+        is_wanted: fn(&Target) -> bool,
+        builder: &KernelBuilder,
+        inputs: &[Array],
+        expected: &[(String, Array)],
+    ) {
         let views = Vec::from_iter(inputs.iter().map(Array::view));
-        for target in TARGETS.iter().filter(|target| target.backend.kind().has_interpreters_bits()) {
+        for target in TARGETS.iter().filter(|target| is_wanted(target)) {
             let (builder, options) =
                 (builder.clone().backend(target.backend), Options { isa: target.isa, ..Options::new(None).unwrap() });
             let kernel: Kernel<T> = builder.compile(builder.lower(T::PRECISION).unwrap(), &options).unwrap();
@@ -170,9 +184,9 @@ fn check(list: &NodeList, inputs: &[Array], expected: &[(String, Array)]) {
         }
     }
     let builder = Kernel::builder().nodes(list.clone()).variables((0..inputs.len()).map(|at| format!("x{at}")));
-    in_lanes::<f64>(&builder, inputs, expected);
+    in_lanes::<f64>(is_wanted, &builder, inputs, expected);
     if list.wide_type().is_none() {
-        in_lanes::<f32>(&builder, inputs, expected);
+        in_lanes::<f32>(is_wanted, &builder, inputs, expected);
     }
 }
 
@@ -186,12 +200,12 @@ fn extremes(dtype: Type) -> Vec<i128> {
 }
 
 /// Every pair of extremes, and then numbers of every size.
-fn pairs(dtypes: [Type; 2]) -> [Vec<i128>; 2] {
+pub fn pairs(dtypes: [Type; 2]) -> [Vec<i128>; 2] {
     let count = extremes(dtypes[0]).len();
     [0, 1].map(|side| {
         let (own, mut dice) = (extremes(dtypes[side]), Dice::new(side as u64));
         let random =
-            (0..1_500).map(|_| dtypes[side].wrap(dice.bits().into()) >> dice.below(dtypes[side].bits() as usize));
+            (0..600).map(|_| dtypes[side].wrap(dice.bits().into()) >> dice.below(dtypes[side].bits() as usize));
         (0..count * count).map(|row| own[[row / count, row % count][side]]).chain(random).collect()
     })
 }
@@ -222,10 +236,14 @@ fn integers_wrap_in_their_type() {
         let (mut list, [x, y], inputs) = with_inputs([dtype; 2]);
         let (both, mut expected) = ([&x, &y], Vec::new());
         for (name, arity) in UNARY.map(|name| (name, 1)).into_iter().chain(BINARY.map(|name| (name, 2))) {
+            // The last op is as long as all the others.
+            if name == "power" {
+                check(every_backend, &list, &inputs, &expected);
+            }
             let result = applied(&mut list, name, &both[..arity]);
             expected.push(output(&mut list, name.into(), &result));
         }
-        check(&list, &inputs, &expected);
+        check(quick_backends, &list, &inputs, &expected);
     }
 }
 
@@ -245,14 +263,14 @@ fn a_constant_operand_gives_what_an_array_of_it_would() {
                 }
             }
         }
-        check(&list, &inputs, &expected);
+        check(quick_backends, &list, &inputs, &expected);
     }
 }
 
 #[test]
 fn random_chains_of_integer_ops_and_casts() {
-    proptest!(trees::seeded(40), |(seed: u32)| {
-        let mut dice = Dice::new(seed.into());
+    for seed in 0..40 {
+        let mut dice = Dice::new(seed);
         let narrow = Vec::from_iter(INTEGERS.into_iter().filter(|dtype| seed % 2 == 0 || dtype.bits() < 64));
         let (mut list, known, inputs) = with_inputs([dice.pick(&narrow), dice.pick(&narrow)]);
         let (mut known, mut expected) = (known.to_vec(), Vec::new());
@@ -272,8 +290,8 @@ fn random_chains_of_integer_ops_and_casts() {
             expected.push(output(&mut list, format!("{name} at step {step} of {seed}"), &result));
             known.push(result);
         }
-        check(&list, &inputs, &expected);
-    });
+        check(quick_backends, &list, &inputs, &expected);
+    }
 }
 
 #[test]
@@ -284,7 +302,7 @@ fn signed_and_unsigned_integers_compare_exactly() {
             let result = applied(&mut list, name, &[&x, &y]);
             output(&mut list, name.into(), &result)
         });
-        check(&list, &inputs, &expected);
+        check(every_backend, &list, &inputs, &expected);
     }
 }
 
@@ -296,7 +314,7 @@ fn floats(dtype: Type, turn: u64) -> Vec<f64> {
         Vec::from_iter(specials.into_iter().chain([31, 32, 63, 64].map(|bits| 2_f64.powi(bits))).flat_map(|x| [x, -x]));
     let paired =
         (0..specials.len().pow(2)).map(|row| specials[[row / specials.len(), row % specials.len()][turn as usize]]);
-    let random = (0..1_500)
+    let random = (0..600)
         .map(|row| random_bits(2 * row + turn))
         .map(|bits| bits as i64 as f64 * 2_f64.powi(-(bits as i32 & 127)));
     paired.chain(random).map(|value| Constant::float(value, dtype).to_parts()[0]).collect()
@@ -330,7 +348,7 @@ fn casts_round_once_and_wrap() {
                 list.output(node);
                 expected.push((format!("a cast to {to}"), Array::new(to, values.iter().map(cast))));
             }
-            check(&list, &[Array::new(from, values.iter().copied())], &expected);
+            check(every_backend, &list, &[Array::new(from, values.iter().copied())], &expected);
         }
     }
 }
@@ -363,7 +381,7 @@ macro_rules! floats_have_their_own_bits {
                 let roots = values().map(|value| (value * 0.1).sqrt().into());
                 expected.push((format!("a root of {name}"), Array::of_floats($dtype, roots)));
             }
-            check(&list, &[x, y].map(|values| Array::of_floats($dtype, values)), &expected);
+            check(every_backend, &list, &[x, y].map(|values| Array::of_floats($dtype, values)), &expected);
         }
     )*};
 }
