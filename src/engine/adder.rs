@@ -121,50 +121,65 @@ fn add_up<T: Real, const K: usize, const N: usize>(
     totals
 }
 
-/// In lanes of `Sum`, of which a cache line holds `LANES`. Tiles of rows and columns share their loads.
+/// In lanes of `Sum`, of which a cache line holds `LANES`.
 #[inline(always)]
 fn multiply<T: Real, Sum: Lane, const LANES: usize>(results: Results<T>, products: &mut [f64]) {
-    const TILE: usize = 3;
-    let (count, len, mut buffer) = (results.outputs, results.len.div_ceil(LANES), Recycled::<Lines<Sum>>::take());
-    let columns = buffer.floats(count * len * LANES);
-    for (output, to) in columns.chunks_exact_mut(len * LANES).enumerate() {
+    if size_of::<T>() == size_of::<Sum>() && results.len.is_multiple_of(LANES) {
+        return multiply_columns::<T, Sum, LANES>(results.outputs, |output| results.column(output), products);
+    }
+    let (count, len, mut buffer) =
+        (results.outputs, results.len.next_multiple_of(LANES), Recycled::<Lines<Sum>>::take());
+    let columns = buffer.floats(count * len);
+    for (output, to) in columns.chunks_exact_mut(len).enumerate() {
         let (to, padding) = to.split_at_mut(results.len);
         to.iter_mut().zip(results.column(output)).for_each(|(to, &value)| *to = Sum::nearest(value.into()));
         padding.fill(Sum::default());
     }
-    let vectors = columns.as_chunks::<LANES>().0;
-    let tile = |first: usize| -> [_; TILE] {
-        std::array::from_fn(|offset| &vectors[(first + offset).min(count - 1) * len..][..len])
-    };
-    for top in (0..count).step_by(TILE) {
-        for left in (0..=top).step_by(TILE) {
-            let sums = multiply_tile(tile(top), tile(left));
-            for (row, sums) in (top..count).zip(sums) {
-                for (column, sum) in (left..row + 1).zip(sums) {
-                    products[row * (row + 1) / 2 + column] = across(sum, Sum::add).into();
-                }
+    multiply_columns::<Sum, Sum, LANES>(count, |output| &columns[output * len..][..len], products);
+}
+
+/// A column is multiplied by up to six others at once, whose sums then just fit in AVX2's registers.
+#[inline(always)]
+fn multiply_columns<'a, T: Real, Sum: Lane, const LANES: usize>(
+    count: usize,
+    column: impl Fn(usize) -> &'a [T],
+    products: &mut [f64],
+) {
+    let vectors = |output: usize| column(output).as_chunks::<LANES>().0;
+    for row in 0..count {
+        for (group, products) in products[row * (row + 1) / 2..][..=row].chunks_mut(6).enumerate() {
+            let (own, other) = (vectors(row), |offset| vectors(6 * group + offset));
+            match products.len() {
+                1 => dots::<T, Sum, LANES, 1>(own, other, products),
+                2 => dots::<T, Sum, LANES, 2>(own, other, products),
+                3 => dots::<T, Sum, LANES, 3>(own, other, products),
+                4 => dots::<T, Sum, LANES, 4>(own, other, products),
+                5 => dots::<T, Sum, LANES, 5>(own, other, products),
+                _ => dots::<T, Sum, LANES, 6>(own, other, products),
             }
         }
     }
 }
 
 #[inline(always)]
-fn multiply_tile<Sum: Lane, const LANES: usize, const TILE: usize>(
-    rows: [&[[Sum; LANES]]; TILE],
-    columns: [&[[Sum; LANES]]; TILE],
-) -> [[[Sum; LANES]; TILE]; TILE] {
-    let mut sums = [[[Sum::default(); LANES]; TILE]; TILE];
-    for at in 0..rows[0].len() {
-        let (mut xs, mut ys) = ([[Sum::default(); LANES]; TILE], [[Sum::default(); LANES]; TILE]);
-        for side in 0..TILE {
-            (xs[side], ys[side]) = (rows[side][at], columns[side][at]);
-        }
-        for row in 0..TILE {
-            for column in 0..TILE {
-                let (sum, x, y) = (sums[row][column], xs[row], ys[column]);
-                sums[row][column] = std::array::from_fn(|lane| sum[lane] + x[lane] * y[lane]);
-            }
+fn dots<'a, T: Real, Sum: Lane, const LANES: usize, const COUNT: usize>(
+    own: &[[T; LANES]],
+    other: impl Fn(usize) -> &'a [[T; LANES]],
+    products: &mut [f64],
+) {
+    let (mut others, mut sums) = ([own; COUNT], [[Sum::default(); LANES]; COUNT]);
+    for (offset, column) in others.iter_mut().enumerate() {
+        *column = &other(offset)[..own.len()];
+    }
+    for (at, &xs) in own.iter().enumerate() {
+        for offset in 0..COUNT {
+            let (sum, ys) = (sums[offset], others[offset][at]);
+            sums[offset] =
+                std::array::from_fn(|lane| sum[lane] + Sum::nearest(xs[lane].into()) * Sum::nearest(ys[lane].into()));
         }
     }
-    sums
+    // Where LLVM sees the lanes added up, it builds the loop from half vectors.
+    for (product, sum) in products.iter_mut().zip(std::hint::black_box(sums)) {
+        *product = across(sum, Sum::add).into();
+    }
 }
