@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import inspect
 import math
+import sys
 import warnings
 from collections.abc import Callable
 from types import FunctionType
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 _UNBOUNDED = (-np.inf, np.inf)
 _TOLERANCES = {"ftol": 1.49012e-8, "xtol": 1.49012e-8, "gtol": 0.0}
 _DIFFERENCES = ("2-point", "3-point", "cs")
+_COLUMNS = [("pandas", "Series", "Index"), ("polars", "Series"), ("xarray", "DataArray")]
 # By MINPACK's status.
 _MESSAGES = {
     1: "The sum of squares falls by no more than `ftol` of itself.",
@@ -98,7 +100,7 @@ def curve_fit(
         limits = _limits(kwargs, len(start), is_lm)
         x, y, deviations = _data(xdata, ydata, sigma, check_finite, nan_policy)
         ranges = None if is_lm else ranges or [_UNBOUNDED] * len(start)
-        found = _solved(f, x, y, deviations, start, ranges, limits)
+        found = _core.curve_fit(f, _as_traced(x), y, deviations, start, ranges, limits)
         misses = _checked_misses(f, x, y, deviations, found, needs_all=bool(full_output))
     except Exception as error:
         cause = str(error) if isinstance(error, Handover) else f"{type(error).__name__}: {error}"
@@ -124,9 +126,7 @@ def curve_fit(
 def _start_and_bounds(f: Any, p0: Any, bounds: Any) -> tuple[list[float], list[tuple[float, float]] | None]:
     """There are no bounds if all are infinite."""
     start = None if p0 is None else np.atleast_1d(p0)
-    if start is not None and (
-        start.ndim != 1 or start.dtype.kind not in "iuf" or 0 < start.dtype.itemsize < 8 and start.dtype.kind == "f"
-    ):
+    if start is not None and (start.ndim != 1 or start.dtype.kind not in "iuf"):
         raise Handover(f"`p0` holds {start.dtype} in the shape {start.shape}")
     count = _positional_arguments(f) - 1 if start is None else len(start)
     if count < 1:
@@ -169,19 +169,16 @@ def _is_levenberg(method: Any, ranges: object, jac: Any) -> bool:
 
 
 def _limits(options: dict[str, Any], count: int, is_lm: bool) -> tuple[float, float, float, int]:
-    """`ftol`, `xtol`, `gtol`, and the most evaluations."""
+    """`ftol`, `xtol`, `gtol`, and the most evaluations. Only MINPACK takes 0, and only it needs a whole number."""
     budget = "max_nfev" if not is_lm and "max_nfev" in options else "maxfev"
     for name, value in options.items():
         if name != budget and name not in _TOLERANCES:
             raise Handover(f"the option `{name}` is SciPy's alone")
-        if not isinstance(value, int | np.integer if name == budget else int | float) or not value > 0:
+        is_number = isinstance(value, int | np.integer) or (isinstance(value, float) and not (is_lm and name == budget))
+        if not (is_number and (value >= 0 if is_lm else value > 0)):
             raise Handover(f"`{name}` is {value!r}")
-    ftol, xtol, gtol = (
-        (_TOLERANCES | options).get("ftol"),
-        (_TOLERANCES | options).get("xtol"),
-        options.get("gtol", 0.0),
-    )
-    return ftol, xtol, gtol, options.get(budget, 200 * (count + 1) if is_lm else 100 * count)
+    given, usual = _TOLERANCES | options, 200 * (count + 1) if is_lm else 100 * count
+    return given["ftol"], given["xtol"], given["gtol"], int(min(options.get(budget) or usual, sys.maxsize))
 
 
 def _data(
@@ -212,18 +209,17 @@ class _Columns(dict[Any, Array]):
     """A frame's columns as NumPy's arrays, by key or by attribute."""
 
     def __init__(self, frame: Any) -> None:
-        super().__init__((name, column.to_numpy()) for name, column in frame.items())
+        super().__init__((name, frame[name].to_numpy()) for name in frame.columns)
         vars(self).update((name, column) for name, column in self.items() if isinstance(name, str))
 
 
-def _solved(f: Any, x: Any, *problem: Any) -> dict[str, Any]:
-    """A container of pandas is traced as NumPy's array, unless the function needs more of it."""
-    if type(x) is not np.ndarray and is_from(x, "pandas", "Series", "Index", "DataFrame"):
-        try:
-            return _core.curve_fit(f, _Columns(x) if x.ndim > 1 else x.to_numpy(), *problem)
-        except (AttributeError, IndexError, KeyError, TypeError, ValueError):
-            pass
-    return _core.curve_fit(f, x, *problem)
+def _as_traced(x: Any) -> Any:
+    """A container is traced as NumPy's arrays. The check then calls the function on the container itself."""
+    if type(x) is np.ndarray:
+        return x
+    if is_from(x, "pandas", "DataFrame") or is_from(x, "polars", "DataFrame"):
+        return _Columns(x)
+    return np.asarray(x) if type(x) is range or any(is_from(x, *kinds) for kinds in _COLUMNS) else x
 
 
 def _checked_misses(

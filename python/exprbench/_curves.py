@@ -59,7 +59,16 @@ class Request(NamedTuple):
         options = self.options | {option: list(one.items()) for option, one in (given | {"bounds": bounds}).items()}
         data = _core.Data(self.columns, arrays, self.is_sigma, True)
         spread = arrays[-1] if len(arrays) > len(self.columns) + 1 else None
-        return Fit(Source(_core.Fitted.resumed(self.text, data, options, values, ending), model, roles, spread, label))
+        return Fit(
+            Source(
+                _core.Fitted.resumed(self.text, data, options, values, ending),
+                model,
+                self.columns,
+                roles,
+                spread,
+                label,
+            )
+        )
 
 
 def fit_curves(

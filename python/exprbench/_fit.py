@@ -66,6 +66,8 @@ class Source(NamedTuple):
 
     fitted: _core.Fitted
     model: Model
+    # As the data calls them.
+    columns: list[str]
     roles: Roles
     # Any sigma or weights, without labels.
     spread: Array | None
@@ -177,7 +179,8 @@ class Fit:
             found = source.fitted.predict(bool(observation), level)
             return Prediction(*(_labelled(one, source.fitted.is_complex, source.label) for one in found))
         predictor = self._predictor
-        table = new_data(data, self.columns) if self._source is None else self._source.model.on(data, self.columns)
+        columns = predictor["columns"]
+        table = new_data(data, columns) if self._source is None else self._source.model.on(data, columns)
         if observation and spread is None and predictor["weighing"]:
             role, column, constant = predictor["weighing"]
             spread, is_sigma = column if column is not None and column in table else constant, role == "sigma"
@@ -185,8 +188,10 @@ class Fit:
                 raise ValueError(
                     f"the fitted rows differ in `{role}`, so a new observation needs its own: give `{role}=`"
                 )
-        arrays, label = table.inputs(self.columns, spread, is_sigma)
-        found = _core.predict(predictor, self.columns, arrays, bool(observation), is_sigma, level)
+        arrays, label = table.inputs(columns, spread, is_sigma)
+        if (is_missing := np.isnan(sum(arrays))).all():
+            return Prediction(*(_labelled(np.full(is_missing.shape, np.nan), False, label) for _ in range(4)))
+        found = _core.predict(predictor, columns, arrays, bool(observation), is_sigma, level)
         return Prediction(*(_labelled(one, predictor["is_complex"], label) for one in found))
 
     def plot(self, level: float | None = 0.95, *, logx: bool | None = None, logy: bool = False) -> Picture:
@@ -195,7 +200,7 @@ class Fit:
         The curve has a band at this confidence, or none for `None`. By default the variable's axis is logarithmic if
         its values are spaced by ratios. A value of zero then has a place of its own.
         """
-        fitted, _, roles, *_ = self._with_data()
+        fitted, _, _, roles, *_ = self._with_data()
         return Picture(fitted.picture(roles.target, roles.is_sigma, level, logx, logy))
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -205,12 +210,12 @@ class Fit:
     @cached_property
     def _predictor(self) -> dict[str, Any]:
         """What `predict` needs, as plain values."""
-        fitted, _, roles, spread, _ = self._with_data()
+        fitted, _, columns, roles, spread, _ = self._with_data()
         weighing = None
         if spread is not None:
             given = np.unique(spread[~np.isnan(spread)])
             weighing = "sigma" if roles.is_sigma else "weights", roles.spread, given[0] if len(given) == 1 else None
-        return fitted.predictor() | {"weighing": weighing}
+        return fitted.predictor() | {"columns": columns, "weighing": weighing}
 
     def _with_data(self) -> Source:
         if self._source is None:
@@ -218,7 +223,7 @@ class Fit:
         return self._source
 
     def _views(self) -> tuple[str, str]:
-        fitted, _, roles, spread, _ = self._with_data()
+        fitted, _, _, roles, spread, _ = self._with_data()
         name = None if spread is None else roles.spread or "as given"
         return fitted.views(roles.target, *((name, None) if roles.is_sigma else (None, name)))
 

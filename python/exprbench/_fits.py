@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
 
+    from ._curves import Request
     from ._fit import Fit, Map
 
 # More curves are printed as a summary, and not a row for each.
@@ -25,6 +26,8 @@ _MOST_LISTED = 24
 
 class Source(Protocol):
     """What many fits hold of their data. A pickle leaves it out."""
+
+    request: Request
 
     def resume(self, place: tuple[int, ...], values: list[float], ending: int) -> Fit:
         """The fit at this place of the maps, from where it ended."""
@@ -80,7 +83,7 @@ class Fits:
         self.status, self.statuses = label(self._status), [text for text, _ in endings]
         first, last = (number for number, (_, is_converged) in enumerate(endings) if is_converged)
         self.converged = label((self._status == first) | (self._status == last))
-        self._outline, self._table, self._source = outline, table, source
+        self._model, self._table, self._source = outline["model"], table, source
 
     @property
     def message(self) -> str:
@@ -102,8 +105,8 @@ class Fits:
         axes. For groups, a table with their column gives a value for each of its rows, and any other gives each group's
         curve along the last axes. For a band, call `predict` of one curve's `Fit`.
         """
-        source, outline = self._with_data(), self._outline
-        model = Kernel(outline["model"], [*outline["columns"], *self.parameters])
+        source = self._with_data()
+        model = Kernel(self._model, [*source.request.columns, *self.parameters])
         fitted: Map = source.predict(model, [self._table[..., place] for place in range(len(self.parameters))], data)
         return fitted
 
@@ -241,7 +244,7 @@ class Fits:
 
     def __getstate__(self) -> dict[str, Any]:
         return {
-            name: one for name, one in vars(self).items() if name not in ("_source", "_outline", "_table", "_numbers")
+            name: one for name, one in vars(self).items() if name not in ("_source", "_model", "_table", "_numbers")
         }
 
     def __repr__(self) -> str:

@@ -36,10 +36,8 @@ def fit_groups(
     progress: Progress | bool | None,
 ) -> Fits:
     """`by` is a column's name, a list of names, or an array of labels."""
-    is_several = (
-        isinstance(by, list | tuple) and len(by) > 0 and all(isinstance(one, str) and one in table for one in by)
-    )
-    keys = list(by) if is_several else [by]
+    are_names = isinstance(by, list | tuple) and all(isinstance(one, str) for one in by) and len({*by}) == len(by)
+    keys = list(by) if are_names and any(one in table for one in by) else [by]
     names = [key if isinstance(key, str) else str(getattr(key, "name", None) or "group") for key in keys]
     given = list(map(table.look_up, keys))
     coded, labels = zip(*map(_factorized, given), strict=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -37,5 +38,7 @@ def of_formulas(formulas: Any) -> Model:
 
 def new_data(data: Any, columns: Sequence[str]) -> Table:
     """A model of one column takes that column by itself too. A matrix has the columns `x0`, `x1` and so on."""
-    is_matrix = is_from(data, "numpy", "ndarray") and data.ndim == 2 and all(name[1:].isdigit() for name in columns)
+    is_matrix = (
+        is_from(data, "numpy", "ndarray") and data.ndim == 2 and all(re.fullmatch(r"x\d+", name) for name in columns)
+    )
     return Table({columns[0]: data} if len(columns) == 1 and keys_of(data) is None and not is_matrix else data)

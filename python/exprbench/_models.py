@@ -164,7 +164,7 @@ def fit(
         return fits
     arrays, label, lack = table.aligned(names, target, spread, roles.is_sigma)
     fitted = _core.Fitted(model.text, rows_of(names, arrays, roles.is_sigma, True, lack, stacklevel=3), options)
-    result = Fit(Source(fitted, model, roles, None if spread is None else arrays[-1], label))
+    result = Fit(Source(fitted, model, names, roles, None if spread is None else arrays[-1], label))
     if isinstance(model, Traced):
         model.check(result.parameters)
     if not result.converged or result.in_doubt:

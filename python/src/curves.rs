@@ -44,7 +44,6 @@ pub struct Outline {
     cause: Option<&'static str>,
     /// In terms of the parameters and the columns.
     model: String,
-    columns: Vec<String>,
 }
 
 /// The maps lie along the array's last axis.
@@ -121,7 +120,6 @@ fn with_progress<'py>(
         derived: fits.derived().into(),
         cause: fits.common_cause(),
         model: fits.model().to_string(),
-        columns: fits.variables().into(),
     };
     Ok((outline, fits.into_table().into_pyarray(py)))
 }

@@ -8,7 +8,9 @@ import warnings
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
+import xarray as xr
 from lmfit import lineshapes
 from numpy.testing import assert_allclose
 from scipy import optimize, special, stats
@@ -81,6 +83,21 @@ def test_options(options):
     assert_like_scipy(decay, T, Y, **options)
 
 
+def test_many_points_are_checked_on_a_sample_or_else_on_all():
+    t = np.linspace(0, 8, 9_001)
+    y, sizes = decay(t, 3, 0.6, 1) + np.resize(NOISE, t.size), []
+
+    def counted(t, a, k, c):
+        sizes.append(len(t))
+        return decay(t, a, k, c)
+
+    eb.curve_fit(counted, t, y, sigma=1 + t)
+    assert sizes[0] == t.size and sizes[1] < 1_000 and len(sizes) == 2
+    assert_like_scipy(lambda t, a, k, c: decay(t - t[7], a, k, c), t, y)
+    with pytest.warns(eb.FallbackWarning, match="not those of its trace"):
+        eb.curve_fit(Drifting(), t, y, [1, 1, 1])
+
+
 def test_poor_starts_end_at_the_minimum_that_scipy_finds():
     def wave(t, a, w, phase):
         return a * np.sin(w * t + phase)
@@ -104,7 +121,8 @@ def test_the_full_output_is_minpacks():
 
 def test_containers_and_several_variables():
     frame = pd.DataFrame({"t": T, "u": np.cos(T)}, index=np.arange(60)[::-1])
-    assert_like_scipy(decay, frame.t, pd.Series(Y))
+    for column in (pd.Series, pl.Series, xr.DataArray):
+        assert_like_scipy(decay, column(T), column(Y))
     assert_like_scipy(lambda x, a, k, c: decay(x["t"], a, k, c) * (9 + x.u), frame, Y * (9 + frame.u))
     assert_like_scipy(lambda x, a, k, c: decay(x[0], a, k, c * x[1]), (T, np.cos(T)), Y)
     assert_like_scipy(lambda t, *p: np.polyval(p, t), T, Y, [1, 1, 1, 1])

@@ -127,6 +127,17 @@ def test_plain_and_wide_tables_of_curves():
     assert list(fits.to_frame().index) == list(fits) == list(fits.predict()) == ["A1", "A2", "A3"]
 
 
+def test_columns_are_found_by_name_whatever_their_order_or_spelling():
+    data = {"x1": np.cos(T), "x0": T}
+    curves = np.array([[2], [3]]) * T + 5 * np.cos(T) + NOISE[:2]
+    fits = eb.fit("a*x[0] + b*x[1]", data, curves, axis=1)
+    assert abs(fits.predict() - curves).max() < 0.1
+    assert_allclose(fits.predict({"x0": [1], "x1": [0]}), [[2], [3]], 0.01)
+    assert_allclose(fits[1].predict(np.eye(2)).value, [3, 5], 0.01)
+    assert fits[1].predict({"x0": [], "x1": []}).low.shape == (0,)
+    assert np.isnan(fits[1].predict({"x0": np.nan, "x1": 1}).value)
+
+
 def test_many_fits_print_their_values():
     fits = eb.fit("a*exp(-k*t)", plate(), "y", by="well")
     assert re.search(r"A1 .* 0\.[45]\d+ ± ", str(fits)) and "<table>" in fits._repr_html_()

@@ -6,9 +6,9 @@ use num_complex::Complex;
 use super::statistics::threshold;
 use super::{Dataset, Fit, FitLoss, Weights};
 use crate::engine::View;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::kernel::{Element, Kernel};
-use crate::syntax::Formula;
+use crate::syntax::{Formula, names};
 
 /// So many rows' slopes are held at once.
 const ROWS_AT_ONCE: usize = 4_096;
@@ -69,8 +69,15 @@ impl Fit {
         band: Band<'a>,
         level: f64,
     ) -> Result<Prediction> {
-        let is_read = |name: &str| !self.parameters.iter().any(|own| own == name) && self.model().uses(name);
-        self.predictor().at(inputs.into_iter().filter(|(name, _)| is_read(name.as_ref())), band, level)
+        // A missing value in an input that is not read must not spoil its row.
+        let stands_for =
+            |input: &str, variable: &str| names::find(variable, |name| (name == input).then_some(())).is_some();
+        let is_read = |input: &str| self.variables.iter().any(|variable| stands_for(input, variable));
+        let read = Vec::from_iter(inputs.into_iter().filter(|(name, _)| is_read(name.as_ref())));
+        match self.variables.iter().find(|variable| !read.iter().any(|(name, _)| stands_for(name.as_ref(), variable))) {
+            Some(name) => Err(ErrorKind::MissingInput { name: name.clone() }.into()),
+            None => self.predictor().at(read, band, level),
+        }
     }
 
     #[doc(hidden)]
@@ -128,9 +135,6 @@ impl Predictor {
 
     fn values_and_variances(&self, data: &Dataset) -> Result<(Vec<f64>, Vec<f64>)> {
         let is_parameter = |name: &&str| self.parameters.iter().any(|own| own == name);
-        for name in self.formula.variables().into_iter().filter(|name| !is_parameter(name)) {
-            data.column(name)?;
-        }
         let formula = data.real_form(&self.formula)?;
         let names = Vec::from_iter(data.columns_of(&formula).into_iter().filter(|name| !is_parameter(name)));
         // The targets are not read, but say how many rows a model without variables has.
