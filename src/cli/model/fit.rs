@@ -254,7 +254,7 @@ fn report<T: Element>(arguments: &Arguments, fits: &[Fitted], data: &Dataset<T>)
     let overview = || {
         let ranking =
             (fits.len() > 1).then(|| fits::ranking(&Vec::from_iter(fits.iter().map(|one| (one.name, &one.fit)))));
-        Vec::from_iter([arguments.job.provenance()].into_iter().chain(ranking))
+        Vec::from_iter((!fits.is_empty()).then(|| arguments.job.provenance()).into_iter().chain(ranking))
     };
     let header = [&HEADER[..], if arguments.has_statistics() { &STATISTICS } else { &[] }].concat();
     let rows = fits.iter().flat_map(Fitted::rows).map(|row| row.into_iter().take(header.len()));
