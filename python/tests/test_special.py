@@ -113,7 +113,7 @@ def test_a_kernel_has_sympys_own_values_below_zero():
 @pytest.mark.parametrize(
     ("text", "truth", "points"),
     [
-        ("lowergamma(a, x)", lambda a, x: mp.gammainc(a, 0, x), [(180, 1.5), (40, 2), (-2.5, 3)]),
+        ("lowergamma(a, x)", lambda a, x: mp.gammainc(a, 0, x), [(180, 1.5), (40, 2), (1_000, 1), (-2.5, 3)]),
         ("uppergamma(a, x)", mp.gammainc, [(40, 256), (200, 1_440), (0, 0.25), (-3, 0.125), (-0.5, 2)]),
         ("sympy.expint(a, x)", mp.expint, [(1.5, 2), (0.25, 0.125), (-2, 3), (2.5, 2**-30)]),
         ("betainc_regularized(2, a, x, 1)", lambda a, x: (1 - x) ** a * (1 + a * x), [(50, 0.625), (2**20, 2**-14)]),

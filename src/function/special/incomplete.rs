@@ -126,19 +126,19 @@ fn by_positive_differences(function: impl Fn(f64) -> f64, at: f64, scale: f64) -
     by_differences(function, at, scale.min(512.0 * at))
 }
 
-/// How far an exponent must move to change a power of `base` by its own size, or else 1.
-fn scale_of_exponent(base: f64) -> f64 {
-    1.0 / libm::log(base).abs().clamp(1.0, 745.0)
+/// How far an exponent must move to change a power of `base` by its own size, but no more than `longest`.
+fn scale_of_exponent(base: f64, longest: f64) -> f64 {
+    (1.0 / libm::log(base).abs().min(745.0)).min(longest)
 }
 
 /// By `a`, as are the next two.
 pub fn lower_gamma_slope(a: f64, x: f64) -> f64 {
     let to_pole = (a - a.round().min(0.0)).abs();
-    by_differences(|a| lower_gamma(a, x), a, scale_of_exponent(x.min(a.abs() + 1.0)).min(to_pole / 2.0))
+    by_differences(|a| lower_gamma(a, x), a, scale_of_exponent(x.min(a.abs() + 1.0), to_pole / 2.0))
 }
 
 pub fn upper_gamma_slope(a: f64, x: f64) -> f64 {
-    by_differences(|a| upper_gamma(a, x), a, scale_of_exponent(x.max(a)))
+    by_differences(|a| upper_gamma(a, x), a, scale_of_exponent(x.max(a), 1.0))
 }
 
 /// The smaller tail has the digits.
@@ -149,7 +149,7 @@ pub fn gammainc_slope(a: f64, x: f64) -> f64 {
 
 /// By the order.
 pub fn exponential_integral_slope(order: f64, x: f64) -> f64 {
-    let scale = if order > 2.0 { order - 1.0 } else { scale_of_exponent(x.min(1.0) / (3.0 - order)) };
+    let scale = if order > 2.0 { order - 1.0 } else { scale_of_exponent(x.min(1.0) / (3.0 - order), 1.0) };
     by_differences(|order| exponential_integral(order, x), order, scale)
 }
 
