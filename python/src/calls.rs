@@ -121,6 +121,17 @@ fn fresh_arrays<'py, T: Real>(
     call: Broadcast<T>,
     results: &mut List<Fresh<'py>>,
 ) -> PyResult<()> {
+    if let (&[len], [only]) = (call.shape(), &program.groups[..])
+        && only.0.is_empty()
+    {
+        let dtype = group_types(program, &call).next().expect("there is a group");
+        let mut result = Fresh::column(py, dtype, len)?;
+        let mut view = [result.flat_view()];
+        run(py, program, call, len, |call| call.eval_into(&mut view))?;
+        drop(view);
+        results.push(result);
+        return Ok(());
+    }
     let (shape, order, samples) = (call.shape(), call.memory_order(), call.shape().iter().product());
     for (place, (group, dtype)) in program.groups.iter().zip(group_types(program, &call)).enumerate() {
         let place = (program.groups.len() > 1 && samples >= LARGE_SAMPLES).then_some(place);

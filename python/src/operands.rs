@@ -244,6 +244,38 @@ impl<'py> Fresh<'py> {
         Ok(Self { array, dtype, outer: outer.len() })
     }
 
+    /// With one axis. Most results are such, and need none of the general bookkeeping.
+    #[inline(always)]
+    pub fn column(py: Python<'py>, dtype: Dtype, len: usize) -> PyResult<Self> {
+        // SAFETY: NumPy reads one length, takes over the dtype, and gives a new contiguous array or null.
+        let array = unsafe {
+            let (kind, descriptor) =
+                (get_type_object(py, NpyTypes::PyArray_Type), descriptor(py, dtype).into_dtype_ptr());
+            let (length, nothing) = (&mut (len as npy_intp), null_mut::<u8>());
+            let array = PY_ARRAY_API.PyArray_NewFromDescr(
+                py,
+                kind,
+                descriptor,
+                1,
+                length,
+                nothing.cast(),
+                nothing.cast(),
+                0,
+                nothing.cast(),
+            );
+            Bound::from_owned_ptr_or_err(py, array)?.cast_into_unchecked()
+        };
+        Ok(Self { array, dtype, outer: 0 })
+    }
+
+    /// All of its numbers, in the order of memory.
+    #[inline(always)]
+    pub fn flat_view(&mut self) -> ViewMut<'_> {
+        let axis = (self.array.len(), self.dtype.bytes() as isize);
+        // SAFETY: the numbers of a new array are adjacent, and it is borrowed exclusively.
+        unsafe { ViewMut::from_view(View::from_raw_parts(start(&self.array), self.dtype, [axis].into_iter()), false) }
+    }
+
     /// One for each output. `is_added` says which of their `rank` axes the array lacks, and these have length 1.
     #[inline]
     pub fn views(&mut self, rank: usize, is_added: impl Fn(usize) -> bool) -> impl Iterator<Item = ViewMut<'_>> {
