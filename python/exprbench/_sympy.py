@@ -139,10 +139,13 @@ class Walker:
 
     def _sum(self, tree: Tree) -> int:
         """A negative term is subtracted. Where the order is free it comes last, which spares a negation."""
-        terms = tree.as_ordered_terms() if self._keeps_order(tree) else sorted(tree.args, key=self._is_negative)
+        negative = set(filter(self._is_negative, tree.args))
+        # Sorting is slow, and without a subtraction no order changes the sign of a zero.
+        is_sorted = negative and self._keeps_order(tree)
+        terms = tree.as_ordered_terms() if is_sorted else sorted(tree.args, key=negative.__contains__)
         total = self.place(terms[0])
         for term in terms[1:]:
-            if self._is_negative(term):
+            if term in negative:
                 total = self._apply("-", total, self._product(term, -1) if term.is_Mul else self.place(-term))
             else:
                 total = self._apply("+", total, self.place(term))
@@ -156,7 +159,7 @@ class Walker:
         """A coefficient comes first, as in SymPy. Where the order is free, one that rounds nothing comes last, as does
         the sign, so that more is shared."""
         above, below, scale = [], [], sign
-        for factor in tree.as_ordered_factors() if self._keeps_order(tree) else tree.args:
+        for factor in tree.as_ordered_factors() if len(tree.args) > 2 and self._keeps_order(tree) else tree.args:
             if factor.is_Integer and abs(scale * factor.p) in ((1,) if self._is_below_cut else (1, 2, 4, 8, 16)):
                 scale *= factor.p
             elif factor.is_Pow and factor.exp.is_Rational and factor.exp.p < 0 and factor not in self._names:
