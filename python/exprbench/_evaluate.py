@@ -283,11 +283,14 @@ class _Plan:
         return {place: own[0] if len(own) == 1 else _arrays.union(own) for place, own in enumerate(found) if own}
 
     def result(self, values: list[Array]) -> Array:
-        """The next call on these types may skip the plan."""
+        self._keep(None)
+        return self.arrays(values)[0]
+
+    def _keep(self, reduction: tuple[str, int | None] | None) -> None:
+        """Lets the next call on these types skip the plan."""
         text, dtypes, optimization = self._key
         if self._is_direct and optimization == "aggressive":
-            _parsed(text).variables.keep(dtypes, self._program)
-        return self.arrays(values)[0]
+            _parsed(text).variables.keep(dtypes, self._program, reduction)
 
     def run(self, inputs: Labelled, out: Any, order: str, casting: str) -> Any:
         if order not in ("K", "A", "C", "F"):
@@ -332,7 +335,10 @@ class _Reduction(_Plan):
 
     def result(self, values: list[Array]) -> Array:
         name = f"nan{self._name}" if self._skips_nan else self._name
-        return self.reduce(name, values, [], self._axis, False).astype(self._dtype, copy=False)
+        result = self.reduce(name, values, [], self._axis, False)
+        if result.dtype == self._dtype:
+            self._keep((name, self._axis))
+        return result.astype(self._dtype, copy=False)
 
     def run(self, inputs: Labelled, out: Any, order: str, casting: str) -> Any:
         result = _reductions.reduced(self, self._name, inputs, self._axis, False, self._skips_nan or None, self._dtype)

@@ -102,16 +102,32 @@ pub fn arrays<'py>(
     broadcast!(program, operands, call => fresh_arrays(program, py, call, results))
 }
 
-/// The result of a program that has one, and a fixed precision.
+/// The result of a program that has one and a fixed precision, or else its reduction along an `axis`.
 #[inline]
-pub fn array_of_views<'py>(program: &Program, py: Python<'py>, views: &[View]) -> PyResult<Bound<'py, PyUntypedArray>> {
-    let mut results = List::new();
-    if program.is_float32(&[]) {
-        fresh_arrays(program, py, program.kernel::<f32>()?.broadcast(views).map_err(raised)?, &mut results)?;
-    } else {
-        fresh_arrays(program, py, program.kernel::<f64>()?.broadcast(views).map_err(raised)?, &mut results)?;
+pub fn array_of_views<'py>(
+    program: &Program,
+    py: Python<'py>,
+    views: &[View],
+    reduction: Option<(Reduction, Option<usize>)>,
+) -> PyResult<Bound<'py, PyUntypedArray>> {
+    #[inline(always)]
+    fn of<'py, T: Real>(
+        program: &Program,
+        py: Python<'py>,
+        views: &[View],
+        reduction: Option<(Reduction, Option<usize>)>,
+    ) -> PyResult<Bound<'py, PyUntypedArray>> {
+        let (call, mut results) = (program.kernel::<T>()?.broadcast(views).map_err(raised)?, List::new());
+        match reduction {
+            Some((reduction, axis)) => fresh_reduction(program, call, reduction, &axis.into_pyobject(py)?, false),
+            None => fresh_arrays(program, py, call, &mut results).map(|()| results[0].array()),
+        }
     }
-    Ok(results[0].array())
+    if program.is_float32(&[]) {
+        of::<f32>(program, py, views, reduction)
+    } else {
+        of::<f64>(program, py, views, reduction)
+    }
 }
 
 #[inline(always)]
@@ -158,40 +174,41 @@ pub fn reduce<'py>(
     axis: &Bound<'py, PyAny>,
     keepdims: bool,
 ) -> PyResult<Bound<'py, PyUntypedArray>> {
-    fn of<'py, T: Real>(
-        program: &Program,
-        call: Broadcast<T>,
-        reduction: Reduction,
-        axis: &Bound<'py, PyAny>,
-        keepdims: bool,
-    ) -> PyResult<Bound<'py, PyUntypedArray>> {
-        let (py, rank, samples) = (axis.py(), call.shape().len(), call.shape().iter().product());
-        let (axes, outputs) = (axes(axis, rank)?, [program.outputs.len()]);
-        let (mut shape, mut order) = (List::new(), List::new());
-        for (axis, &len) in call.shape().iter().enumerate().filter(|(axis, _)| keepdims || !axes.contains(axis)) {
-            order.push(shape.len());
-            shape.push(if axes.contains(&axis) { 1 } else { len });
-        }
-        let (mut own, is_total) =
-            (call.dtypes(), matches!(reduction, Reduction::Sum | Reduction::Mean | Reduction::Product));
-        let first = own.next().expect("there is a result");
-        let dtype = match (call.dtypes().any(Dtype::is_complex), first.is_integer()) {
-            (true, _) => Dtype::of::<Complex64>(),
-            (_, false) if is_total => Dtype::of::<f64>(),
-            _ if own.all(|other| other == first) => first,
-            _ => Dtype::of::<T>(),
-        };
-        drop(own);
-        let mut result = Fresh::new(py, dtype, if outputs == [1] { &[] } else { &outputs }, &shape, &order, None)?;
-        let mut views = List::new();
-        result.views(rank, |axis| !keepdims && axes.contains(&axis)).for_each(|view| views.push(view));
-        run(py, program, call, samples, |call| call.reduce_into(reduction, &axes, &mut views))?;
-        drop(views);
-        Ok(result.array())
-    }
     let reduction = reduction(name)?;
     let masks: Vec<View> = masks.iter().map(Operand::view).collect();
-    broadcast!(program, operands, call => of(program, call.masked(&masks).map_err(raised)?, reduction, axis, keepdims))
+    broadcast!(program, operands, call => fresh_reduction(program, call.masked(&masks).map_err(raised)?, reduction, axis, keepdims))
+}
+
+fn fresh_reduction<'py, T: Real>(
+    program: &Program,
+    call: Broadcast<T>,
+    reduction: Reduction,
+    axis: &Bound<'py, PyAny>,
+    keepdims: bool,
+) -> PyResult<Bound<'py, PyUntypedArray>> {
+    let (py, rank, samples) = (axis.py(), call.shape().len(), call.shape().iter().product());
+    let (axes, outputs) = (axes(axis, rank)?, [program.outputs.len()]);
+    let (mut shape, mut order) = (List::new(), List::new());
+    for (axis, &len) in call.shape().iter().enumerate().filter(|(axis, _)| keepdims || !axes.contains(axis)) {
+        order.push(shape.len());
+        shape.push(if axes.contains(&axis) { 1 } else { len });
+    }
+    let (mut own, is_total) =
+        (call.dtypes(), matches!(reduction, Reduction::Sum | Reduction::Mean | Reduction::Product));
+    let first = own.next().expect("there is a result");
+    let dtype = match (call.dtypes().any(Dtype::is_complex), first.is_integer()) {
+        (true, _) => Dtype::of::<Complex64>(),
+        (_, false) if is_total => Dtype::of::<f64>(),
+        _ if own.all(|other| other == first) => first,
+        _ => Dtype::of::<T>(),
+    };
+    drop(own);
+    let mut result = Fresh::new(py, dtype, if outputs == [1] { &[] } else { &outputs }, &shape, &order, None)?;
+    let mut views = List::new();
+    result.views(rank, |axis| !keepdims && axes.contains(&axis)).for_each(|view| views.push(view));
+    run(py, program, call, samples, |call| call.reduce_into(reduction, &axes, &mut views))?;
+    drop(views);
+    Ok(result.array())
 }
 
 pub fn reduction(name: &str) -> PyResult<Reduction> {

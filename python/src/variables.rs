@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use exprbench::{Dtype, View};
+use exprbench::{Dtype, Reduction, View};
 use numpy::{PyArrayDescr, PyUntypedArray};
 use pyo3::exceptions::PyKeyError;
 use pyo3::prelude::*;
@@ -15,13 +15,19 @@ use crate::program::Program;
 /// A text is rarely evaluated on more sets of types than this, and starts afresh if it is.
 const MOST_PROGRAMS: usize = 16;
 
-type Programs = Vec<(Vec<Dtype>, Py<Program>)>;
+/// What to do with values of these types.
+struct Kept {
+    dtypes: Vec<Dtype>,
+    program: Py<Program>,
+    /// With its axis.
+    reduction: Option<(Reduction, Option<usize>)>,
+}
 
 /// The names in a text, and the programs that take their values as they are.
 #[pyclass(frozen, module = "exprbench._core")]
 pub struct Variables {
     names: Vec<Py<PyString>>,
-    programs: Mutex<Programs>,
+    programs: Mutex<Vec<Kept>>,
 }
 
 /// What NumPy makes an array of without a choice.
@@ -93,16 +99,23 @@ impl Variables {
         PyList::new(py, &values)
     }
 
-    /// From now on, `result` uses this program for values of these types.
-    fn keep(&self, dtypes: Vec<Bound<PyArrayDescr>>, program: Py<Program>) {
-        let Some(dtypes) = dtypes.iter().map(dtype_of).collect() else { return };
+    /// From now on, `result` uses this program for values of these types. A reduction has a name and an axis.
+    fn keep(
+        &self,
+        dtypes: Vec<Bound<PyArrayDescr>>,
+        program: Py<Program>,
+        reduction: Option<(String, Option<usize>)>,
+    ) -> PyResult<()> {
+        let reduction = reduction.map(|(name, axis)| calls::reduction(&name).map(|own| (own, axis))).transpose()?;
+        let Some(dtypes) = dtypes.iter().map(dtype_of).collect() else { return Ok(()) };
         let mut programs = self.programs();
-        if programs.iter().all(|(known, _)| *known != dtypes) {
+        if programs.iter().all(|kept| kept.dtypes != dtypes) {
             if programs.len() >= MOST_PROGRAMS {
                 programs.clear();
             }
-            programs.push((dtypes, program));
+            programs.push(Kept { dtypes, program, reduction });
         }
+        Ok(())
     }
 
     /// For a list of the values, or a dict that has them all. None unless a program is kept for them.
@@ -117,14 +130,14 @@ impl Variables {
             values.push(value);
         }
         values.iter().for_each(|value| views.push(value.view()));
-        let fits = |(dtypes, _): &&(Vec<Dtype>, _)| dtypes.iter().copied().eq(values.iter().map(Value::dtype));
-        let program = self.programs().iter().find(fits).map(|(_, program)| program.clone_ref(py));
-        program.map(|program| calls::array_of_views(program.get(), py, &views)).transpose()
+        let fits = |kept: &&Kept| kept.dtypes.iter().copied().eq(values.iter().map(Value::dtype));
+        let found = self.programs().iter().find(fits).map(|kept| (kept.program.clone_ref(py), kept.reduction));
+        found.map(|(program, reduction)| calls::array_of_views(program.get(), py, &views, reduction)).transpose()
     }
 }
 
 impl Variables {
-    fn programs(&self) -> MutexGuard<'_, Programs> {
+    fn programs(&self) -> MutexGuard<'_, Vec<Kept>> {
         self.programs.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

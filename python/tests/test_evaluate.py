@@ -165,6 +165,14 @@ def test_a_repeated_call_follows_its_variables():
     assert eb.evaluate("a**2.0", {"a": integers}, optimization="none").dtype == "f8"
 
 
+@pytest.mark.parametrize("text", ["sum(a*a)", "prod(a, axis=1)", "max(a, axis=0)"])
+def test_a_repeated_reduction_follows_its_variables(text):
+    for dtype in ["f8", "f4", "i4", "i8"] * 2:
+        variables = {"a": np.arange(1, 7, dtype=dtype).reshape(2, 3)}
+        expected = np.asarray(eval(text, vars(np).copy(), variables), dtype)
+        assert_array_equal(eb.evaluate(text, variables), expected, strict=True)
+
+
 def test_a_uint64_that_int64_lacks_is_refused():
     for _ in range(2):
         assert_array_equal(eb.evaluate("u >> 48", {"u": np.array([2**62], "u8")}), [2**14], strict=True)
