@@ -50,7 +50,11 @@ pub fn exponential_integral(order: f64, x: f64) -> f64 {
         _ if is_upper_tail(a, x) => libm::exp(-x) * upper_tail(a, x),
         // Each factor may be out of range where the product is not.
         _ if a > 170.0 => libm::exp(libm::lgamma(a) - a * libm::log(x)) * xsf::gammaincc(a, x),
-        _ => libm::pow(x, -a / 2.0) * upper_gamma(a, x) * libm::pow(x, -a / 2.0),
+        // The power comes from the order, as a small `x` would magnify the rounding of `a`.
+        _ => {
+            let root = libm::pow(x, order / 2.0) / x.sqrt();
+            root * upper_gamma(a, x) * root
+        }
     }
 }
 
