@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -246,5 +247,5 @@ class Fit:
 def _labelled(values: Array, is_complex: bool, label: Callable[[Array], Any]) -> Map:
     """Complex values come with a last axis for their two parts."""
     values = values.view(complex)[..., 0] if is_complex else values
-    labelled: Map = label(values) if values.ndim else values[()]
-    return labelled
+    restore: Callable[[Array], Map] = label if values.ndim else itemgetter(())
+    return restore(values)

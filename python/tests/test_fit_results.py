@@ -59,6 +59,7 @@ def test_each_group_has_the_fit_of_its_own_rows(container):
         fits["Z9"]
 
 
+@pytest.mark.filterwarnings("ignore::exprbench.FitWarning")
 def test_groups_pair_up_by_label_and_take_their_own_settings():
     frame = plate()
     plain = eb.fit("a*exp(-k*t)", frame, "y", by="well")
