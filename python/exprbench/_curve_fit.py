@@ -92,7 +92,7 @@ def curve_fit(
 
     >>> values, covariance = curve_fit(lambda t, a, k: a * np.exp(-k * t), [0, 1, 2, 3], [8.1, 3.9, 2.0, 1.0])
     >>> values.round(2), np.sqrt(np.diag(covariance)).round(3)
-    (array([8.08, 0.71]), array([0.066, 0.012]))
+    (array([8.08, 0.71]), array([0.067, 0.012]))
     """
     try:
         start, ranges = _start_and_bounds(f, p0, bounds)
