@@ -15,7 +15,7 @@ import numpy as np
 from . import _arrays, _reductions
 from ._arrays import Masks
 from ._bare import Array, Dtype, as_array, in_64_bits, in_memory, not_numbers
-from ._core import Program
+from ._core import Program, Variables
 from ._labels import Labelled
 from ._numexpr import Expression, Listing, Strings, StringTest
 from ._numexpr_types import Constant
@@ -23,7 +23,7 @@ from ._tables import Table, keys_of
 
 MOST_CACHED = 256
 _IS_FUNCTION_FRAME = 1
-_NUMBERS = (bool, int, float, np.float64)
+_NUMBERS = {bool, int, float, np.float64}
 
 # For each thread, `call` is what `re_evaluate` repeats.
 _last = threading.local()
@@ -53,12 +53,13 @@ def evaluate(
     >>> evaluate("2*a + 1")
     array([1., 3., 5.])
     """
-    is_usual = out is None and order == "K" and optimization == "aggressive" and type(ex) is str
+    variables = (_parsed(ex) if type(ex) is str else _expression(ex)).variables
+    is_usual = out is None and order == "K" and optimization == "aggressive"
     # Looking at the caller's frame takes as long as a short formula.
-    result = _parsed(ex).variables.result(local_dict) if is_usual and type(local_dict) is dict else None
+    result = variables.result(local_dict) if is_usual and type(local_dict) is dict else None
     if result is None:
-        values = _variables(ex, sys._getframe(_frame_depth - 2), local_dict, global_dict)
-        result = _parsed(ex).variables.result(values) if is_usual else None
+        values = _values(variables, sys._getframe(_frame_depth - 2), local_dict, global_dict)
+        result = variables.result(values) if is_usual else None
     if result is None:
         return _planned(ex, values, optimization, out, order, casting)
     _last.call = ex, optimization, None, order, casting
@@ -66,9 +67,14 @@ def evaluate(
 
 
 def _planned(ex: str, values: list[Any], optimization: str, out: Any, order: str, casting: str) -> Any:
-    values = [np.asarray(one) if type(one) in _NUMBERS else one for one in values]
-    if out is None and order == "K" and all(type(one) is np.ndarray for one in values):
-        plan = _plan(ex, tuple(one.dtype for one in values), optimization)
+    dtypes = []
+    for place, value in enumerate(values):
+        if type(value) in _NUMBERS:
+            values[place] = value = np.asarray(value)
+        if type(value) is np.ndarray:
+            dtypes.append(value.dtype)
+    if out is None and order == "K" and len(dtypes) == len(values):
+        plan = _plan(ex, tuple(dtypes), optimization)
         _last.call = ex, optimization, None, order, casting
         return plan.result(values)
     inputs = Labelled(values, _expression(ex).names, as_array)
@@ -96,7 +102,7 @@ def validate(
     KeyError('a')
     """
     try:
-        values = _variables(ex, sys._getframe(_frame_depth - 1), local_dict, global_dict)
+        values = _values(_expression(ex).variables, sys._getframe(_frame_depth - 1), local_dict, global_dict)
         _plan(ex, tuple(one.dtype for one in Labelled(values, _expression(ex).names, as_array).bare), optimization)
         _remember(ex, optimization, out, order, casting)
     except Exception as error:
@@ -173,10 +179,9 @@ def _expression(ex: str) -> Expression:
     return _parsed(ex)
 
 
-def _variables(
-    ex: str, frame: FrameType, local_dict: Mapping[str, Any] | None, global_dict: Mapping[str, Any] | None
+def _values(
+    variables: Variables, frame: FrameType, local_dict: Mapping[str, Any] | None, global_dict: Mapping[str, Any] | None
 ) -> list[Any]:
-    variables = _expression(ex).variables
     first: Any = frame.f_locals if local_dict is None else local_dict
     if type(first) is not dict and not isinstance(first, Mapping) and keys_of(first) is not None:
         first = Table(first)
