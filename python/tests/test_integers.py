@@ -175,3 +175,17 @@ def test_a_boolean_that_passes_through_stays_one():
     assert_array_equal(eb.Kernel("where(x > 0, m, False)")(mask, np.ones(2)), mask, strict=True)
     assert_array_equal(eb.lambdify(m, m, strict=True)(mask), mask, strict=True)
     assert_array_equal(eb.lambdify([m, x], m * x, strict=True)(mask, np.ones(2)), [1.0, 0.0], strict=True)
+
+
+@pytest.mark.parametrize("dtype", ["i8", "u8", ">i8"])
+def test_one_large_value_anywhere_in_an_array_of_small_ones_is_exact(dtype):
+    kernel, info = eb.Kernel("(3*x*x - 2*x*y + 1) % 1000003"), np.iinfo(dtype)
+    sizes = [2**bits + step for bits in (11, 15, 20, 25, 31, 40) for step in (-1, 0)]
+    for large in sizes + [-size - 1 for size in sizes if info.min < 0]:
+        for place in [(0, 0), (2, 1_030), (1, 2_098)]:
+            x = np.ones((3, 2_100), dtype)
+            x[place] = large
+            for view in (x, x.T, x[::-1, ::2]):
+                expected = {(3 * one * one - 14 * one + 1) % 1_000_003 for one in (1, large)}
+                assert set(np.unique(kernel(view, np.array(7, dtype)))) == expected, (large, place)
+    assert eb.Kernel("(x*3 + x*5) % 1000")(np.array([1, info.max], dtype)).tolist() == [8, info.max * 8 % 1000]

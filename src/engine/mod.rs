@@ -28,6 +28,7 @@ mod nest;
 mod operand;
 mod overlap;
 mod pool;
+mod range;
 mod region;
 mod routes;
 mod sink;

@@ -105,7 +105,7 @@ impl KernelBuilder {
         )?;
         let doubted = typer.taken_for_conditions.iter().filter_map(|name| {
             let position = *names::find(name, |name| names.positions.get(name))?;
-            matches!(types[position], Type::Integer { .. }).then(|| (position, name.to_string()))
+            matches!(types[position], Type::Integer { .. } | Type::Measured(_)).then(|| (position, name.to_string()))
         });
         let is_raw = types.iter().map(|&held| typer.takes_raw(held)).collect();
         let signature = Signature { types: types.into(), is_raw, conditions: doubted.collect(), declared: None };

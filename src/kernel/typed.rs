@@ -134,9 +134,37 @@ impl<T: Element> Compiled<T> {
                     Type::Real if input.is_weak => scalar,
                     other => other,
                 };
-                self.for_types(&inputs.iter().map(held).chain(std::iter::repeat_n(scalar, parameters)).collect())
+                self.for_values(
+                    inputs,
+                    inputs.iter().map(held).chain(std::iter::repeat_n(scalar, parameters)).collect(),
+                )
             }
         }
+    }
+
+    /// Exact steps on the whole range of 64 bits are long, and most such arrays hold small numbers. So where a look at
+    /// the values would pay, their range picks the kernel. No result depends on that.
+    fn for_values(&self, inputs: &[View], mut types: Types) -> Result<Option<Kernel<T>>> {
+        /// In instructions for each sample.
+        const COST_OF_A_LOOK: usize = 20;
+        /// So that few kernels are compiled, however the values change from call to call.
+        const SIZES: [u32; 6] = [12, 16, 21, 26, 32, 48];
+
+        let full = self.for_types(&types)?;
+        let is_long = |held: &Type| matches!(held, Type::Integer { bits: 64, .. });
+        let long = || inputs.iter().filter(|input| is_long(&input.dtype().held()));
+        let looks = long().filter(|input| input.shape().len() > 0).count();
+        let would_pay = |full: &Kernel<T>| full.cost() > self.recipe.program.cost() + COST_OF_A_LOOK * looks;
+        if T::PRECISION == Precision::F32 || looks == 0 || !full.as_ref().is_some_and(would_pay) {
+            return Ok(full);
+        }
+        let size = |input: &View| {
+            let bits = input.needed_bits(SIZES[SIZES.len() - 1]);
+            SIZES.into_iter().find(|&size| size >= bits)
+        };
+        let Some(size) = long().try_fold(0, |most, input| Some(size(input)?.max(most))) else { return Ok(full) };
+        types.iter_mut().filter(|held| is_long(held)).for_each(|held| *held = Type::Measured(size as u8));
+        self.for_types(&types)
     }
 
     fn for_types(&self, types: &Types) -> Result<Option<Kernel<T>>> {
@@ -145,7 +173,8 @@ impl<T: Element> Compiled<T> {
             let builder = builder.backend(self.backend).threads(self.threads);
             let Typed { lowered, loss } = builder.lower_typed(T::PRECISION, types)?;
             // Lanes convert integers of 64 bits faster than a transfer does.
-            let is_wide = |held: &Type| held.slots() > 1 || matches!(held, Type::Integer { bits: 64, .. });
+            let is_wide =
+                |held: &Type| held.slots() > 1 || matches!(held, Type::Integer { bits: 64, .. } | Type::Measured(_));
             let has_whole_inputs = types.iter().any(|held| matches!(held, Type::Truth | Type::Integer { .. }));
             let is_needed = loss > Loss::Nothing
                 || (has_whole_inputs && self.names.has_bit_operations)

@@ -39,6 +39,8 @@ pub enum Type {
         bits: u8,
         is_signed: bool,
     },
+    /// An integer of 64 bits, in an array whose values were seen to need only so many with their sign.
+    Measured(u8),
     /// A whole number of up to 64 bits, or NaN. It comes as the nearest float, and then what that lacks.
     Split,
     /// It comes as its real part, and then its imaginary one.
@@ -151,7 +153,11 @@ impl Typer {
 
     /// Whether an input of this type comes as the bits of its integers.
     pub fn takes_raw(&self, held: Type) -> bool {
-        matches!(held, Type::Integer { bits, .. } if self.has_integer_lanes && u32::from(bits) <= self.lane_bits())
+        match held {
+            Type::Integer { bits, .. } => self.has_integer_lanes && u32::from(bits) <= self.lane_bits(),
+            Type::Measured(_) => self.has_integer_lanes && self.precision == Precision::F64,
+            _ => false,
+        }
     }
 
     /// The value of an input that starts at this slot.
@@ -165,6 +171,7 @@ impl Typer {
                 let integer = self.integer_of_lane(first, bounds);
                 self.keep(integer.into())
             }
+            Type::Measured(bits) if self.takes_raw(held) => self.input(slot, Type::Integer { bits, is_signed: true }),
             Type::Split if self.has_integer_lanes && self.precision == Precision::F64 => {
                 let rest = self.graph.leaf(Term::Input(slot + 1));
                 let whole = self.whole_of_parts(first, rest);
@@ -175,7 +182,7 @@ impl Typer {
                 self.weak_slots.insert(slot);
                 Value::Real(first)
             }
-            Type::Real | Type::Integer { .. } | Type::Split => Value::Real(first),
+            Type::Real | Type::Integer { .. } | Type::Measured(_) | Type::Split => Value::Real(first),
         }
     }
 
