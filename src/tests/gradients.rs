@@ -14,6 +14,8 @@ fn in_float64(graph: &Graph, point: [f64; 3]) -> f64 {
             Term::Constant(bits) => f64::from_bits(bits),
             Term::Integer(value) => f64::from_bits(value.cast_unsigned()),
             Term::Input(index) | Term::Parameter(index) => point[index],
+            // The slope of a rounding is that of what it rounds, which its steps would hide from a difference.
+            Term::Apply(Function::Narrow, [x, ..]) => values[x.index()],
             Term::Apply(function, arguments) => (function.core().exact)(arguments.map(|id| values[id.index()])),
         };
         values.push(value);

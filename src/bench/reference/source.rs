@@ -96,6 +96,7 @@ fn expression(function: Function, arguments @ [x, y, z]: [&str; 3]) -> Result<St
     Ok(match function {
         Add | Sub | Mul | Div => format!("{x} {} {y}", function.name()),
         Neg => format!("-{x}"),
+        Narrow => format!("(float) {x}"),
         Mod => format!("{x} - {y}*floor({x}/{y})"),
         Less => format!("{x} < {y}"),
         LessOrEqual => format!("{x} <= {y}"),
