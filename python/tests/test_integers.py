@@ -156,7 +156,9 @@ def test_products_and_powers_are_exact_for_arrays_and_for_pythons_integers():
     assert type(eb.Kernel("a*b")(n, n)) is type(eb.Kernel("a*b")(2, 3)) is type(eb.Kernel("a*b")(2.0, 3.0))
 
 
-@pytest.mark.parametrize("text", ["where(r == -999.9, 0, r*a)", "a*(abs(r) != 999.9)", "a*(r <= fill)", "a*(-r < -fill)"])
+@pytest.mark.parametrize(
+    "text", ["where(r == -999.9, 0, r*a)", "a*(abs(r) != 999.9)", "a*(r <= fill)", "a*(-r < -fill)"]
+)
 @pytest.mark.parametrize("fill", [-999.9, np.float64(-999.9)])
 def test_a_float32_array_is_compared_with_literals_and_scalars_as_in_numpy(text, fill):
     inputs = {"a": np.array([10.0, 3.0]), "fill": fill, "r": np.array([-999.9, 2.5], "f4")}
