@@ -1,9 +1,9 @@
 //! The nodes that turn a column's numbers into lanes and back, with the bits that the engine's staging gives.
 
-use super::Target;
 use super::node::{Kind, Node, Nodes, Value};
 use super::opcode::{self, Opcode};
 use super::transfer::{Load, Store};
+use super::{Target, masks};
 use crate::codegen::segments::Origin;
 use crate::engine::{Direction, Dtype, Format, Primitive};
 use crate::math::Precision;
@@ -137,35 +137,9 @@ impl Converter<'_> {
         })
     }
 
-    /// The mask of the lanes that are not zero. A condition was made from that very mask.
+    /// The mask of the lanes that are not zero. For a condition, that is the mask that it was made from.
     fn truth_of(&mut self, value: Value) -> Value {
-        let Node { kind, operands: [a, b, _], .. } = self.nodes.list[value as usize];
-        let one = Node::leaf(Origin::Constant(self.target.precision.encode(1.0)));
-        if kind == Kind::Binary(Opcode::And)
-            && !self.target.is_avx512
-            && let Some([mask, _]) = [[a, b], [b, a]].into_iter().find(|&[_, b]| self.nodes.list[b as usize] == one)
-            && self.is_mask(mask)
-        {
-            return mask;
-        }
-        let zero = self.constant(0);
-        self.nodes
-            .insert(Node::new(Kind::Compare(Opcode::Compare), [value, zero]).with(opcode::EQUAL | opcode::INVERTED))
-    }
-
-    /// Whether it is a vector in which each lane has all its bits set, or none.
-    fn is_mask(&self, value: Value) -> bool {
-        let mut found: Vec<bool> = Vec::with_capacity(value as usize + 1);
-        for node in &self.nodes.list[..=value as usize] {
-            found.push(match node.kind {
-                Kind::Compare(_) => true,
-                Kind::Constant => node.payload() == u64::MAX >> (64 - self.target.precision.bits()),
-                Kind::Binary(Opcode::And | Opcode::AndNot | Opcode::Or | Opcode::Xor) => {
-                    node.values().iter().all(|&operand| found[operand as usize])
-                }
-                _ => false,
-            });
-        }
-        found[value as usize]
+        let comparison = Node::new(Kind::Compare(Opcode::Compare), [value, self.constant(0)]);
+        masks::insert(self.nodes, comparison.with(opcode::EQUAL | opcode::INVERTED), self.target)
     }
 }
