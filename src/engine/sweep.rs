@@ -197,12 +197,10 @@ impl<T: Real, A: Strided> Sweep<'_, T, A> {
             _ => lists.outputs.iter_mut().for_each(|slot| slot.start = slot.start.wrapping_add(row[outer + 1].len)),
         }
         if let Uniforms::Inputs(read) = self.uniforms {
-            // SAFETY: by this function's contract.
-            lists
-                .uniforms
-                .iter_mut()
-                .zip(read)
-                .for_each(|(value, &input)| *value = unsafe { transfer::read(&self.inputs[input], row) });
+            for (value, &input) in lists.uniforms.iter_mut().zip(read) {
+                // SAFETY: by this function's contract.
+                *value = unsafe { transfer::read(&self.inputs[input], row) };
+            }
         }
     }
 }

@@ -24,10 +24,8 @@ impl Guarded {
         #[cfg(unix)]
         for guard in [0, GUARD_BYTES + room] {
             // SAFETY: these are whole pages of the mapping, which nothing reads from here on.
-            assert_eq!(
-                unsafe { libc::mprotect(pages.as_mut_ptr().add(guard).cast(), GUARD_BYTES, libc::PROT_NONE) },
-                0
-            );
+            let status = unsafe { libc::mprotect(pages.as_mut_ptr().add(guard).cast(), GUARD_BYTES, libc::PROT_NONE) };
+            assert_eq!(status, 0);
         }
         Self { pages, bytes: start..start + bytes.len() }
     }
