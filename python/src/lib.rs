@@ -22,7 +22,7 @@ mod trace;
 mod traced;
 mod variables;
 
-#[pyo3::pymodule]
+#[pyo3::pymodule(gil_used = true)]
 mod _core {
     use std::ffi::OsString;
     use std::io;

@@ -10,24 +10,19 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from .._core import Tracer
-from .creation import astype
 from .rules import NDARRAY, follow, rule
 
-_SUM_TYPES = {"b": np.int64, "i": np.int64, "u": np.uint64}
+_BOOL, _FLOAT = np.dtype(bool), np.dtype(float)
+_SUM_TYPES = {"b": np.dtype(np.int64), "i": np.dtype(np.int64), "u": np.dtype(np.uint64)}
 
 
-def _reduced(name: str, a: Any, dtype: Any, axis: Any, keepdims: bool) -> Any:
-    if not a.ndim or not (axis is None or type(axis) in (int, tuple, np.intp)):
+def _reduced(name: str, a: Any, dtype: np.dtype[Any], axis: Any, keepdims: bool) -> Any:
+    if axis is not None and type(axis) not in (int, tuple, np.intp):
         return NotImplemented
-    # NumPy rounds the partial sums of float16 by rules of its own.
-    if np.dtype(dtype) == np.float16 and name in ("sum", "mean"):
-        return NotImplemented
-    if (a := astype(a, dtype, copy=False)) is NotImplemented:
-        return a
     axes = range(a.ndim) if axis is None else normalize_axis_tuple(axis, a.ndim)
-    if len(axes) == a.ndim and not keepdims:
-        return Tracer.reduced(a, name, None)
-    result = Tracer.reduced(a, name, axes)
+    if not keepdims and len(axes) == a.ndim:
+        return Tracer.reduced(a, name, dtype, None)
+    result = Tracer.reduced(a, name, dtype, axes)
     if keepdims or result is NotImplemented:
         return result
     return result[tuple(0 if own in axes else slice(None) for own in range(a.ndim))]
@@ -35,13 +30,13 @@ def _reduced(name: str, a: Any, dtype: Any, axis: Any, keepdims: bool) -> Any:
 
 @rule(np.sum, NDARRAY.sum)
 def sum_(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
-    dtype = np.dtype(_SUM_TYPES.get(a.dtype.kind, a.dtype) if dtype is None else dtype)
+    dtype = _SUM_TYPES.get(a.dtype.kind, a.dtype) if dtype is None else np.dtype(dtype)
     return _reduced("sum", a, dtype, axis, keepdims) if dtype.kind in "iufc" else NotImplemented
 
 
 @rule(np.mean, NDARRAY.mean)
 def mean(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
-    dtype = np.dtype((float if a.dtype.kind in "biu" else a.dtype) if dtype is None else dtype)
+    dtype = (_FLOAT if a.dtype.kind in "biu" else a.dtype) if dtype is None else np.dtype(dtype)
     return _reduced("mean", a, dtype, axis, keepdims) if dtype.kind in "fc" else NotImplemented
 
 
@@ -67,10 +62,10 @@ def _extreme(name: str, ufunc: np.ufunc, a: Any, axis: Any = None, *, keepdims: 
     """The order of the terms changes no bit, so NumPy may as well read an array that is there."""
     if Tracer.is_stored(a):
         return Tracer.look(ufunc.reduce, a, axis, None, None, keepdims)
-    is_logic = ufunc in (np.logical_and, np.logical_or)
+    is_logic = ufunc is np.logical_and or ufunc is np.logical_or
     if a.dtype.kind == "c" and not is_logic:
         return NotImplemented
-    return _reduced(name, a, bool if is_logic else a.dtype, axis, keepdims)
+    return _reduced(name, a, _BOOL if is_logic else a.dtype, axis, keepdims)
 
 
 for _name, _ufunc, _functions in [

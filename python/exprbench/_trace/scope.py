@@ -16,7 +16,6 @@ import sys
 import sysconfig
 from collections.abc import Iterator
 from itertools import pairwise
-from operator import attrgetter
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
@@ -45,10 +44,7 @@ _OWN = os.path.join(os.path.dirname(os.path.dirname(__file__)), "")
 class Scope(dict[str, Any]):
     """A function's globals, as a view of the real ones. Python reads the module's own names from the dict itself."""
 
-    __slots__ = ("resolve", "real")
-    resolve: object
     real: dict[str, Any]
-    __getitem__ = property(attrgetter("resolve"))
 
     def __contains__(self, name: object) -> bool:
         return name in self.real
@@ -195,7 +191,7 @@ def _scope(function: FunctionType, paths: Paths, library: str | None) -> Scope |
         return None
     real = function.__globals__
     real = real.real if isinstance(real, Scope) else real
-    scope = Scope({name: value for name, value in real.items() if isinstance(name, str) and name.startswith("__")})
-    scope.real = real
-    scope.resolve = Tracer.resolver(real, getattr(function, "__builtins__", vars(builtins)), paths, library)
-    return scope
+    resolver = Tracer.resolver(real, getattr(function, "__builtins__", vars(builtins)), paths, library)
+    # With a class of its own, each look-up is one call of compiled code.
+    kind: type[Scope] = type("Scope", (Scope,), {"real": real, "__getitem__": resolver.look_up})
+    return kind({name: value for name, value in real.items() if isinstance(name, str) and name.startswith("__")})

@@ -1,12 +1,13 @@
 //! A call's arguments as terms, and its terms as arrays again.
 
-use std::sync::Arc;
+use std::rc::Rc;
 
 use numpy::{PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyTuple};
 
+use super::Exactly;
 use super::escape::Arguments;
 use super::host::Host;
 use super::memory::Memory;
@@ -27,14 +28,14 @@ struct Container<'py> {
 pub struct Containers<'py>(Vec<Container<'py>>);
 
 struct Wrapper<'a, 'py> {
-    trace: &'a Arc<Trace>,
+    trace: &'a Rc<Trace>,
     /// An array that is given twice is one term.
     terms: List<[Bound<'py, PyAny>; 2]>,
     containers: Containers<'py>,
 }
 
 pub fn as_terms<'py>(
-    trace: &Arc<Trace>,
+    trace: &Rc<Trace>,
     arguments: &Bound<'py, PyTuple>,
     keywords: Option<&Bound<'py, PyDict>>,
 ) -> PyResult<(Arguments<'py>, Containers<'py>)> {
@@ -49,7 +50,7 @@ pub fn as_terms<'py>(
 
 impl<'py> Wrapper<'_, 'py> {
     fn stand_in(&mut self, object: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyAny>>> {
-        if let Ok(array) = object.cast_exact::<PyUntypedArray>() {
+        if let Some(array) = object.exactly::<PyUntypedArray>() {
             return if array.ndim() == 0 || array.is_empty() { Ok(None) } else { self.term(object) };
         }
         if !object.is_exact_instance_of::<PyList>() && !object.is_exact_instance_of::<PyDict>() {

@@ -1,5 +1,6 @@
 //! What a call in the traced function does: it is fused, it is followed, or it escapes.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use numpy::{PyUntypedArray, PyUntypedArrayMethods};
@@ -12,13 +13,13 @@ use super::escape::Escape;
 use super::host::{Host, Needs};
 use super::operand::LARGE_SAMPLES;
 use super::scope::{Callee, Plan};
-use super::{Jit, Term, Trace, nested, ufunc};
+use super::{Exactly, Jit, Term, Trace, nested, ufunc};
 
 /// The package that the calling code is installed with. The user's own code has none.
 pub type Library<'a> = Option<&'a Arc<str>>;
 
 pub fn call<'py>(
-    trace: &Arc<Trace>,
+    trace: &Rc<Trace>,
     function: &Bound<'py, PyAny>,
     arguments: &Bound<'py, PyTuple>,
     keywords: Option<&Bound<'py, PyDict>>,
@@ -30,7 +31,7 @@ pub fn call<'py>(
 
 /// The same, but a Python function is followed whichever library it is from.
 pub fn follow<'py>(
-    trace: &Arc<Trace>,
+    trace: &Rc<Trace>,
     function: &Bound<'py, PyAny>,
     arguments: &Bound<'py, PyTuple>,
     keywords: Option<&Bound<'py, PyDict>>,
@@ -41,7 +42,7 @@ pub fn follow<'py>(
 
 #[derive(Clone, Copy)]
 struct Call<'a, 'py> {
-    trace: &'a Arc<Trace>,
+    trace: &'a Rc<Trace>,
     arguments: &'a Bound<'py, PyTuple>,
     keywords: Option<&'a Bound<'py, PyDict>>,
     caller: Library<'a>,
@@ -64,7 +65,7 @@ impl<'py> Call<'_, 'py> {
         }
         if function.get_type().is(&host.ufunc) {
             let is_large = |array: &Bound<PyUntypedArray>| array.len() >= LARGE_SAMPLES;
-            return match self.has_term() || self.arguments.iter().any(|one| one.cast_exact().is_ok_and(is_large)) {
+            return match self.has_term() || self.arguments.iter().any(|one| one.exactly().is_some_and(is_large)) {
                 true => ufunc::call(self.trace, function, self.arguments, self.keywords),
                 false => function.call(self.arguments, self.keywords),
             };
@@ -102,7 +103,7 @@ impl<'py> Call<'_, 'py> {
     /// There is no result if the function is not followed.
     fn to_python_code(self, callable: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyAny>>> {
         let (py, host, kind) = (callable.py(), Host::get(callable.py()), callable.get_type());
-        if let Ok(function) = callable.cast_exact::<PyFunction>() {
+        if let Some(function) = callable.exactly::<PyFunction>() {
             return self.to_function(function, false);
         }
         if let Ok(nested) = callable.cast::<Jit>() {

@@ -1,11 +1,12 @@
 //! A step that is not traced: it gets real arrays, and its new arrays become terms.
 
-use std::sync::Arc;
+use std::rc::Rc;
 
 use numpy::{PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyTuple};
 
+use super::Exactly;
 use super::host::Host;
 use super::memory::{Memory, base_of, extent_of, owns_its_numbers, reference_count};
 use super::operand::LARGE_SAMPLES;
@@ -46,13 +47,13 @@ impl Loan<'_> {
 /// What was traced, or else what the escape gives.
 pub fn escape_unless<'py>(
     traced: Traced<Bound<'py, PyAny>>,
-    trace: &Arc<Trace>,
+    trace: &Rc<Trace>,
     escape: Escape<'_, 'py>,
     arguments: impl FnOnce() -> PyResult<Arguments<'py>>,
 ) -> PyResult<Bound<'py, PyAny>> {
     match traced {
         Ok(result) => Ok(result),
-        Err(Stop::Error(error)) => Err(error),
+        Err(Stop::Error(error)) => Err(*error),
         Err(Stop::Escape(reason)) => {
             let (arguments, keywords) = arguments()?;
             Escape { reason: Some(reason), ..escape }.run(trace, &arguments, keywords.as_ref())
@@ -68,7 +69,7 @@ impl<'a, 'py> Escape<'a, 'py> {
 
     pub fn run(
         self,
-        trace: &Arc<Trace>,
+        trace: &Rc<Trace>,
         arguments: &Bound<'py, PyTuple>,
         keywords: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyAny>> {
@@ -136,7 +137,7 @@ impl<'a, 'py> Escape<'a, 'py> {
 }
 
 /// Makes terms of a result's arrays that nothing else can reach. Of a step that had no terms, only large ones are worth it.
-fn adopt<'py>(trace: &Arc<Trace>, result: Bound<'py, PyAny>, loans: &mut [Loan<'py>]) -> PyResult<Bound<'py, PyAny>> {
+fn adopt<'py>(trace: &Rc<Trace>, result: Bound<'py, PyAny>, loans: &mut [Loan<'py>]) -> PyResult<Bound<'py, PyAny>> {
     let is_sequence = result.is_exact_instance_of::<PyTuple>() || result.is_exact_instance_of::<PyList>();
     if !trace.is_open() {
         return Ok(result);
@@ -154,13 +155,13 @@ fn adopt<'py>(trace: &Arc<Trace>, result: Bound<'py, PyAny>, loans: &mut [Loan<'
 
 /// `known` counts the caller's references to the object.
 fn adopted<'py>(
-    trace: &Arc<Trace>,
+    trace: &Rc<Trace>,
     object: &Bound<'py, PyAny>,
     known: isize,
     loans: &mut [Loan<'py>],
 ) -> PyResult<Option<Bound<'py, PyAny>>> {
     let py = object.py();
-    let Ok(array) = object.cast_exact::<PyUntypedArray>() else {
+    let Some(array) = object.exactly::<PyUntypedArray>() else {
         if trace.is_open() && Host::get(py).is_foreign_array(object)? {
             trace.give_up(object)?;
         }

@@ -1,10 +1,11 @@
 //! `array[key]`, and assignment to it.
 
-use std::sync::Arc;
+use std::rc::Rc;
 
 use exprbench::nodes::Type;
 use numpy::PyUntypedArray;
 use pyo3::prelude::*;
+use pyo3::types::PyTuple;
 
 use super::memory::{MOST_AXES, extent_of};
 use super::operand::{Lazy, Operand};
@@ -12,24 +13,26 @@ use super::target::Target;
 use super::value::Value;
 use super::variable::Variable;
 use super::window::Window;
-use super::{Stop, Term, Traced};
+use super::{Exactly, Stop, Term, Traced};
 
 const FANCY: Stop = Stop::Escape("the index is neither basic nor a mask of the array's shape");
 
 enum Index {
     /// A view of this variable.
-    View(Arc<Variable>, Window),
+    View(Rc<Variable>, Window),
     /// One number or none, which is no work for a kernel.
     Element,
     /// Of the shape of the variable's whole value. It includes the mask that selected the variable.
-    Mask(Arc<Value>),
+    Mask(Rc<Value>),
 }
 
-fn index(variable: &Arc<Variable>, key: &Bound<PyAny>) -> Traced<Index> {
+fn index(variable: &Rc<Variable>, key: &Bound<PyAny>) -> Traced<Index> {
     let (py, trace) = (key.py(), &variable.trace);
     if !trace.is_open() {
         return Err(Stop::Escape("tracing has ended"));
     }
+    let sole = key.exactly::<PyTuple>().filter(|tuple| tuple.len() == 1).map(|tuple| tuple.get_item(0)).transpose()?;
+    let key = sole.as_ref().filter(|sole| !sole.is_instance_of::<PyTuple>()).unwrap_or(key);
     if Term::variable(key).is_none() && !key.is_exact_instance_of::<PyUntypedArray>() {
         let (base, window) = variable.window().ok_or(Stop::Escape("it indexes a mask's selection"))?;
         let window = window.indexed(key).ok_or(FANCY)?;
@@ -49,7 +52,7 @@ fn index(variable: &Arc<Variable>, key: &Bound<PyAny>) -> Traced<Index> {
     }))
 }
 
-pub fn get<'py>(variable: &Arc<Variable>, key: &Bound<'py, PyAny>) -> Traced<Bound<'py, PyAny>> {
+pub fn get<'py>(variable: &Rc<Variable>, key: &Bound<'py, PyAny>) -> Traced<Bound<'py, PyAny>> {
     let (py, trace) = (key.py(), &variable.trace);
     let found = match index(variable, key)? {
         Index::View(base, window) => base.view(py, window)?,
@@ -65,7 +68,7 @@ pub fn get<'py>(variable: &Arc<Variable>, key: &Bound<'py, PyAny>) -> Traced<Bou
     Ok(Term::of(py, found)?)
 }
 
-pub fn set(variable: &Arc<Variable>, key: &Bound<PyAny>, source: &Bound<PyAny>) -> Traced<()> {
+pub fn set(variable: &Rc<Variable>, key: &Bound<PyAny>, source: &Bound<PyAny>) -> Traced<()> {
     let (py, trace) = (key.py(), &variable.trace);
     match index(variable, key)? {
         Index::View(base, window) => {
@@ -74,7 +77,7 @@ pub fn set(variable: &Arc<Variable>, key: &Bound<PyAny>, source: &Bound<PyAny>) 
             target.assign(py, &Operand::of(trace, source)?)
         }
         Index::Mask(mask) => {
-            Target::new(py, Arc::clone(variable))?.assign_masked(py, mask, &Operand::of(trace, source)?)
+            Target::new(py, Rc::clone(variable))?.assign_masked(py, mask, &Operand::of(trace, source)?)
         }
         Index::Element => {
             let array = variable.array(py)?;

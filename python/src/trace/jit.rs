@@ -1,6 +1,6 @@
 //! A function that is traced each time that it is called.
 
-use std::sync::Arc;
+use std::rc::Rc;
 
 use exprbench::Backend;
 use pyo3::exceptions::PyNotImplementedError;
@@ -66,7 +66,7 @@ impl Jit {
 impl Jit {
     fn run<'py>(
         &self,
-        trace: &Arc<Trace>,
+        trace: &Rc<Trace>,
         arguments: &Bound<'py, PyTuple>,
         keywords: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyAny>> {
@@ -80,7 +80,7 @@ impl Jit {
 
         // Each term holds the trace. Those that are left are in objects that outlive the call.
         let kept = containers.kept();
-        if Arc::strong_count(trace) == 1 && kept.is_empty() {
+        if Rc::strong_count(trace) == 1 && kept.is_empty() {
             return outcome;
         }
         let (release, roots) = (Host::get(py).release.bind(py), (function, arguments, keywords));

@@ -1,6 +1,7 @@
 //! Pending values as a kernel: its list of nodes, the cache, and the call.
 
-use std::sync::{Arc, LazyLock, Mutex};
+use std::rc::Rc;
+use std::sync::{LazyLock, Mutex};
 
 use exprbench::nodes::{AnyKernel, Node, NodeId, NodeList};
 use exprbench::{Backend, Element, Kernel, Reduction, View, ViewMut};
@@ -31,7 +32,7 @@ struct Key {
 }
 
 pub enum Input {
-    Array(Arc<Memory>),
+    Array(Rc<Memory>),
     Scalar(Scalar),
     Parameter(usize, Scalar),
 }
@@ -48,16 +49,16 @@ pub struct Listing {
 }
 
 impl Listing {
-    pub fn of(values: &[Arc<Value>], backend: Backend) -> Self {
+    pub fn of(values: &[Rc<Value>], backend: Backend) -> Self {
         Self::new(values, backend, false)
     }
 
     /// A model is compiled for one fit, in which only its parameters change.
-    pub fn of_model(values: &[Arc<Value>]) -> Self {
+    pub fn of_model(values: &[Rc<Value>]) -> Self {
         Self::new(values, Backend::Auto, true)
     }
 
-    fn new(values: &[Arc<Value>], backend: Backend, has_constant_scalars: bool) -> Self {
+    fn new(values: &[Rc<Value>], backend: Backend, has_constant_scalars: bool) -> Self {
         let mut listing = Self {
             key: Key { nodes: Vec::with_capacity(32), outputs: List::new(), backend },
             inputs: Vec::with_capacity(12),
@@ -78,9 +79,9 @@ impl Listing {
         &self.key.outputs
     }
 
-    fn add(&mut self, value: &Arc<Value>) -> NodeId {
-        let is_shared = Arc::strong_count(value) > 1;
-        if is_shared && let Some(&id) = self.shared.get(&Arc::as_ptr(value)) {
+    fn add(&mut self, value: &Rc<Value>) -> NodeId {
+        let is_shared = Rc::strong_count(value) > 1;
+        if is_shared && let Some(&id) = self.shared.get(&Rc::as_ptr(value)) {
             return id;
         }
         let mut state = value.state();
@@ -104,17 +105,17 @@ impl Listing {
             }
         };
         if is_shared {
-            self.shared.insert(Arc::as_ptr(value), id);
+            self.shared.insert(Rc::as_ptr(value), id);
         }
         id
     }
 
-    fn array(&mut self, memory: &Arc<Memory>) -> NodeId {
+    fn array(&mut self, memory: &Rc<Memory>) -> NodeId {
         let is_same = |input: usize| matches!(&self.inputs[input], Input::Array(known) if known.is(memory));
         if let Some(&(_, id)) = self.arrays.iter().find(|&&(input, _)| is_same(input)) {
             return id;
         }
-        let id = self.input(Input::Array(Arc::clone(memory)));
+        let id = self.input(Input::Array(Rc::clone(memory)));
         self.arrays.push((self.inputs.len() - 1, id));
         id
     }

@@ -39,6 +39,12 @@ impl Layout {
 
     /// That of a ufunc's result. There is none if the shapes do not broadcast.
     pub fn of_result<'a>(operands: impl Iterator<Item = &'a Self> + Clone) -> Option<Self> {
+        let mut arrays = operands.clone().filter(|operand| operand.rank() > 0);
+        if let Some(first) = arrays.next().filter(|first| !first.strides.contains(&0))
+            && arrays.all(|other| other.shape == first.shape && (first.rank() == 1 || other.strides == first.strides))
+        {
+            return Some(first.clone());
+        }
         let rank = operands.clone().map(Self::rank).max()?;
         let mut shape = Shape::from_elem(1, rank);
         for operand in operands.clone() {
@@ -70,6 +76,9 @@ impl Layout {
 
     /// That of a copy which keeps the order of the axes.
     pub fn of_copy(&self) -> Self {
+        if self.rank() < 2 {
+            return Self::row_major(&self.shape);
+        }
         Self::dense(&self.shape, self.order().into_iter())
     }
 

@@ -11,6 +11,7 @@ use numpy::npyffi::{self, NPY_ARRAY_OWNDATA, NPY_ARRAY_WRITEABLE, NpyTypes, PY_A
 use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
+use super::Exactly;
 use super::layout::Layout;
 use super::scalar::Scalar;
 use super::window::{Part, Window};
@@ -39,7 +40,7 @@ pub struct Memory {
 impl Memory {
     /// There is none but for a plain array of numbers in this machine's byte order, with at least one of them.
     pub fn of(object: &Bound<PyAny>) -> Option<Self> {
-        let array = object.cast_exact::<PyUntypedArray>().ok()?;
+        let array = object.exactly::<PyUntypedArray>()?;
         let (stored, layout) = (dtype_of(&array.dtype())?, Layout::new(array.shape(), array.strides()));
         let (dtype, address) = (Type::from(stored), fields(array).data.expose_provenance());
         (Dtype::from(dtype) == stored && layout.rank() <= MOST_AXES && !layout.shape.contains(&0)).then(|| Self {

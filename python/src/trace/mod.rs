@@ -5,6 +5,8 @@
 //!
 //! A step that the tracer cannot follow is an *escape*: its operands are computed, NumPy does the step, and tracing goes
 //! on with the result. Invalid steps escape too, so every error is NumPy's own.
+//!
+//! The GIL guards all of a trace. No Python code runs while a part of one is borrowed, so other threads may use its terms.
 
 mod arguments;
 mod cache;
@@ -34,10 +36,9 @@ mod variable;
 mod window;
 mod write;
 
-use std::cell::RefCell;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::cell::{Cell, RefCell, RefMut};
+use std::rc::{Rc, Weak};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use exprbench::Backend;
 use host::Host;
@@ -45,6 +46,7 @@ pub use jit::Jit;
 use memory::{Extent, Memory, overlap};
 pub use model::{Model, Place, Source, is_parametric, trace_model};
 pub use primitives::Tracer;
+use pyo3::PyTypeInfo;
 use pyo3::prelude::*;
 pub use term::Term;
 use value::Value;
@@ -56,19 +58,20 @@ const MOST_PENDING: usize = 2_000;
 const MOST_EXPOSED: usize = 64;
 
 thread_local! {
-    static CURRENT: RefCell<Option<Arc<Trace>>> = const { RefCell::new(None) };
+    static CURRENT: RefCell<Option<Rc<Trace>>> = const { RefCell::new(None) };
 }
 
 /// Why a step was not traced.
 enum Stop {
     /// NumPy is to do it, for this reason.
     Escape(&'static str),
-    Error(PyErr),
+    /// It is boxed, as every step returns this type.
+    Error(Box<PyErr>),
 }
 
 impl From<PyErr> for Stop {
     fn from(error: PyErr) -> Self {
-        Self::Error(error)
+        Self::Error(Box::new(error))
     }
 }
 
@@ -95,11 +98,11 @@ struct Trace {
     backend: Backend,
     purpose: Purpose,
     /// Once it is closed, its terms are all stored and only stand for their arrays.
-    is_open: AtomicBool,
-    has_run_a_kernel: AtomicBool,
+    is_open: Cell<bool>,
+    has_run_a_kernel: Cell<bool>,
     /// Whether `Records::last_write` is not done.
-    is_writing: AtomicBool,
-    records: Mutex<Records>,
+    is_writing: Cell<bool>,
+    records: RefCell<Records>,
 }
 
 #[derive(Default)]
@@ -116,30 +119,30 @@ struct Records {
 }
 
 impl Trace {
-    fn new(backend: Backend, purpose: Purpose) -> Arc<Self> {
+    fn new(backend: Backend, purpose: Purpose) -> Rc<Self> {
         let (has_run_a_kernel, is_writing, records) = Default::default();
-        Arc::new(Self { backend, purpose, is_open: true.into(), has_run_a_kernel, is_writing, records })
+        Rc::new(Self { backend, purpose, is_open: true.into(), has_run_a_kernel, is_writing, records })
     }
 
     /// The open trace whose function is running on this thread.
-    fn current() -> Option<Arc<Self>> {
+    fn current() -> Option<Rc<Self>> {
         CURRENT.with_borrow(|current| current.as_ref().filter(|trace| trace.is_open()).cloned())
     }
 
     /// Does the work with this as the current trace.
-    fn within<R>(trace: Option<&Arc<Self>>, work: impl FnOnce() -> R) -> R {
+    fn within<R>(trace: Option<&Rc<Self>>, work: impl FnOnce() -> R) -> R {
         let outer = CURRENT.replace(trace.cloned());
         let result = work();
         CURRENT.set(outer);
         result
     }
 
-    fn records(&self) -> MutexGuard<'_, Records> {
-        lock(&self.records)
+    fn records(&self) -> RefMut<'_, Records> {
+        self.records.borrow_mut()
     }
 
     fn is_open(&self) -> bool {
-        self.is_open.load(Relaxed)
+        self.is_open.get()
     }
 
     fn is_model(&self) -> bool {
@@ -147,12 +150,12 @@ impl Trace {
     }
 
     fn has_run_a_kernel(&self) -> bool {
-        self.has_run_a_kernel.load(Relaxed)
+        self.has_run_a_kernel.get()
     }
 
-    fn register(&self, py: Python, variable: &Arc<Variable>) -> PyResult<()> {
+    fn register(&self, py: Python, variable: &Rc<Variable>) -> PyResult<()> {
         let mut records = self.records();
-        records.pending.push(Arc::downgrade(variable));
+        records.pending.push(Rc::downgrade(variable));
         records.made += 1;
         let is_due = records.made.is_multiple_of(MOST_PENDING);
         drop(records);
@@ -160,7 +163,7 @@ impl Trace {
     }
 
     /// The pending variables that the function can still reach.
-    fn live(&self) -> Vec<Arc<Variable>> {
+    fn live(&self) -> Vec<Rc<Variable>> {
         let mut live = Vec::new();
         let keep = |variable: &Weak<Variable>| {
             variable.upgrade().filter(|variable| variable.is_pending()).map(|variable| live.push(variable)).is_some()
@@ -177,7 +180,7 @@ impl Trace {
     /// Computes all that is live, in as few passes as their shapes allow.
     fn close(&self, py: Python) -> PyResult<()> {
         self.finish_write(py)?;
-        self.is_open.store(false, Relaxed);
+        self.is_open.set(false);
         let weak = std::mem::take(&mut self.records().pending);
         let live = || weak.iter().filter_map(Weak::upgrade);
         live().try_for_each(|variable| variable.detach_from_base(py))?;
@@ -216,7 +219,7 @@ impl Trace {
     }
 
     fn note_kernel(&self, text: impl FnOnce() -> String) {
-        self.has_run_a_kernel.store(true, Relaxed);
+        self.has_run_a_kernel.set(true);
         if self.purpose == Purpose::Explain {
             let note = Note::Kernel(text());
             self.records().notes.push(note);
@@ -248,7 +251,7 @@ impl Trace {
     }
 
     /// The value, computed now if it cannot wait or has grown too large.
-    fn settled(&self, py: Python, value: Arc<Value>) -> PyResult<Arc<Value>> {
+    fn settled(&self, py: Python, value: Rc<Value>) -> PyResult<Rc<Value>> {
         let state = value.state();
         let (is_volatile, is_heavy) = (state.is_volatile, state.weight > value::MOST_WEIGHT);
         drop(state);
@@ -258,7 +261,7 @@ impl Trace {
             return Ok(own);
         }
         if is_heavy {
-            self.cut(py, Arc::clone(&value))?;
+            self.cut(py, Rc::clone(&value))?;
         }
         Ok(value)
     }
@@ -267,4 +270,16 @@ impl Trace {
 /// Every lock is taken with the GIL, and no Python code runs under it. So nothing waits, and a `fork` finds none held.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+trait Exactly<'py> {
+    /// As `cast_exact`, which is slow to fail, as it makes an error.
+    fn exactly<T: PyTypeInfo>(&self) -> Option<&Bound<'py, T>>;
+}
+
+impl<'py> Exactly<'py> for Bound<'py, PyAny> {
+    #[inline]
+    fn exactly<T: PyTypeInfo>(&self) -> Option<&Bound<'py, T>> {
+        if self.is_exact_instance_of::<T>() { self.cast_exact().ok() } else { None }
+    }
 }

@@ -1,7 +1,6 @@
 //! A function as the model of a fit. Its parameters are terms too, so that its graph can be differentiated.
 
-use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::rc::Rc;
 
 use exprbench::Backend;
 use exprbench::nodes::{NodeList, Type};
@@ -49,7 +48,7 @@ pub struct Model<'py> {
 /// The conditions on parameters that a function has asked about, and the answers to give it.
 #[derive(Default)]
 pub struct Branches {
-    conditions: Vec<Arc<Value>>,
+    conditions: Vec<Rc<Value>>,
     answers: Vec<bool>,
 }
 
@@ -81,9 +80,9 @@ pub fn trace_model<'py>(
     }
     let outcome = call::follow(&trace, function, &arguments.to_tuple(), Some(&keywords));
     let result = outcome.map(|result| Operand::of(&trace, &result));
-    let was_open = trace.is_open.swap(false, Relaxed);
+    let was_open = trace.is_open.replace(false);
     let result = match (result?, trace.first_escape()) {
-        (Err(Stop::Error(error)), _) => return Err(error),
+        (Err(Stop::Error(error)), _) => return Err(*error),
         (_, Some(cause)) => return Ok(Err(cause)),
         _ if !was_open => return Ok(Err("it uses another library's arrays".into())),
         (Ok(Operand::Array(Lazy { value, mask: None })), _) => value,
@@ -95,7 +94,7 @@ pub fn trace_model<'py>(
 }
 
 impl Trace {
-    fn model_of<'py>(&self, py: Python<'py>, result: Arc<Value>) -> PyResult<Model<'py>> {
+    fn model_of<'py>(&self, py: Python<'py>, result: Rc<Value>) -> PyResult<Model<'py>> {
         let Branches { conditions, mut answers } = std::mem::take(&mut self.records().branches);
         answers.truncate(conditions.len());
         let shape = result.layout.shape.to_vec();
@@ -110,13 +109,13 @@ impl Trace {
     }
 
     /// The answer to `if value:`, for a value of parameters alone.
-    pub fn branch(&self, py: Python, value: Arc<Value>) -> PyResult<bool> {
+    pub fn branch(&self, py: Python, value: Rc<Value>) -> PyResult<bool> {
         let condition = value.converted(Type::Bool);
         let mut records = self.records();
         let Branches { conditions, answers } = &mut records.branches;
         let known = conditions.iter().position(|known| known.is_same_as(&condition));
         let place = known.unwrap_or(conditions.len());
-        conditions.extend(known.is_none().then(|| Arc::clone(&condition)));
+        conditions.extend(known.is_none().then(|| Rc::clone(&condition)));
         if let Some(&answer) = answers.get(place) {
             return Ok(answer);
         }
@@ -136,14 +135,14 @@ pub fn is_parametric(term: &Bound<Term>) -> PyResult<bool> {
 }
 
 /// A value that depends on parameters, with its numbers moved as `rearrange` moves those of an array.
-pub fn rearranged(value: &Arc<Value>, rearrange: &Bound<PyAny>) -> PyResult<Option<Arc<Value>>> {
+pub fn rearranged(value: &Rc<Value>, rearrange: &Bound<PyAny>) -> PyResult<Option<Rc<Value>>> {
     let (py, whole) = (rearrange.py(), Window::whole(&value.layout.shape));
     let moved = |memory: &Memory| PyResult::Ok(Memory::of(&rearrange.call1((memory.through(py, &whole).array(py)?,))?));
     // A broadcast number shows the new shape, whether or not the value reads any array.
     let probe = Memory::of(Host::get(py).zeros(py, &[], Type::Bool)?.as_any()).expect("it has one number");
     let Some(probe) = moved(&probe)? else { return Ok(None) };
     let layout = Layout::row_major(&probe.layout.shape);
-    let replace = &mut |part: &Arc<Value>| {
+    let replace = &mut |part: &Rc<Value>| {
         part.memory()
             .map(|memory| PyResult::Ok(Value::stored(moved(&memory)?.expect("the probe was moved"))))
             .transpose()

@@ -2,7 +2,9 @@
 
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyList, PyTuple};
+use pyo3::types::{PyDict, PyFloat, PyList, PyTuple};
+
+use super::{Exactly, Term};
 
 /// A larger container is taken for data, so that no call costs time in proportion to one. Terms in it still act as arrays.
 pub const MOST_ITEMS: usize = 1_024;
@@ -19,18 +21,26 @@ pub fn any<'py>(object: &Bound<'py, PyAny>, test: &mut impl FnMut(&Bound<'py, Py
         if test(object) {
             return true;
         }
+        if is_leaf(object) {
+            return false;
+        }
         let is_entered = |len: usize| depth < MOST_DEPTH && len <= MOST_ITEMS;
         if let Ok(tuple) = object.cast::<PyTuple>() {
             is_entered(tuple.len()) && tuple.iter().any(|item| within(&item, test, depth + 1))
-        } else if let Ok(list) = object.cast_exact::<PyList>() {
+        } else if let Some(list) = object.exactly::<PyList>() {
             is_entered(list.len()) && list.iter().any(|item| within(&item, test, depth + 1))
-        } else if let Ok(dict) = object.cast_exact::<PyDict>() {
+        } else if let Some(dict) = object.exactly::<PyDict>() {
             is_entered(dict.len()) && dict.values().iter().any(|item| within(&item, test, depth + 1))
         } else {
             false
         }
     }
     within(object, test, 0)
+}
+
+/// Whether it is one of the commonest arguments, which hold no others.
+fn is_leaf(object: &Bound<PyAny>) -> bool {
+    object.is_exact_instance_of::<PyFloat>() || object.is_exact_instance_of::<Term>()
 }
 
 pub trait Replace<'py>: FnMut(&Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyAny>>> {}
@@ -44,11 +54,11 @@ pub fn replace<'py>(object: &Bound<'py, PyAny>, new: &mut impl Replace<'py>) -> 
 
 /// The same for the items of a list or a dict, and not for the container itself.
 pub fn replace_items<'py>(container: &Bound<'py, PyAny>, new: &mut impl Replace<'py>, depth: usize) -> PyResult<()> {
-    if let Ok(list) = container.cast_exact::<PyList>() {
+    if let Some(list) = container.exactly::<PyList>() {
         for (place, item) in list.iter().enumerate().take(if list.len() <= MOST_ITEMS { MOST_ITEMS } else { 0 }) {
             replaced(&item, new, depth + 1)?.map(|item| list.set_item(place, item)).transpose()?;
         }
-    } else if let Ok(dict) = container.cast_exact::<PyDict>()
+    } else if let Some(dict) = container.exactly::<PyDict>()
         && dict.len() <= MOST_ITEMS
     {
         for (key, item) in Vec::from_iter(dict) {
@@ -64,7 +74,7 @@ fn replaced<'py>(
     depth: usize,
 ) -> PyResult<Option<Bound<'py, PyAny>>> {
     let found = new(object)?;
-    if found.is_some() || depth >= MOST_DEPTH {
+    if found.is_some() || is_leaf(object) || depth >= MOST_DEPTH {
         return Ok(found);
     }
     let Some(tuple) = object.cast::<PyTuple>().ok().filter(|tuple| tuple.len() <= MOST_ITEMS) else {

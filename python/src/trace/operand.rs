@@ -1,6 +1,6 @@
 //! The operands of a traced step.
 
-use std::sync::Arc;
+use std::rc::Rc;
 
 use exprbench::nodes::Type;
 use numpy::{PyUntypedArray, PyUntypedArrayMethods};
@@ -8,6 +8,7 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
 
+use super::Exactly;
 use super::host::Host;
 use super::memory::Memory;
 use super::scalar::Number;
@@ -20,8 +21,8 @@ pub const LARGE_SAMPLES: usize = 1_024;
 /// A value, or with a mask, its selection.
 #[derive(Clone)]
 pub struct Lazy {
-    pub value: Arc<Value>,
-    pub mask: Option<Arc<Value>>,
+    pub value: Rc<Value>,
+    pub mask: Option<Rc<Value>>,
 }
 
 pub enum Operand {
@@ -31,10 +32,10 @@ pub enum Operand {
 }
 
 impl Operand {
-    pub fn of(trace: &Arc<Trace>, object: &Bound<PyAny>) -> Traced<Self> {
+    pub fn of(trace: &Rc<Trace>, object: &Bound<PyAny>) -> Traced<Self> {
         let py = object.py();
         if let Some(variable) = Term::variable(object) {
-            if Arc::ptr_eq(&variable.trace, trace) {
+            if Rc::ptr_eq(&variable.trace, trace) {
                 return Ok(Self::Array(variable.read(py)?));
             }
             return Self::of(trace, variable.array(py)?.as_any());
@@ -46,8 +47,8 @@ impl Operand {
             let array = call::call(trace, Host::get(py).asarray.bind(py), &PyTuple::new(py, [object])?, None, None);
             return Self::of(trace, &array.map_err(|_| Stop::Escape("an operand is no array"))?);
         }
-        match object.cast_exact::<PyUntypedArray>() {
-            Ok(array) if Memory::of(object).is_some() => {
+        match object.exactly::<PyUntypedArray>() {
+            Some(array) if Memory::of(object).is_some() => {
                 Ok(Self::Array(Lazy { value: trace.borrowed(array)?, mask: None }))
             }
             _ => Err(Stop::Escape("an operand is no plain array of numbers, or is empty")),
@@ -65,14 +66,14 @@ impl Operand {
         if let Self::Array(lazy) = self { Some(lazy) } else { None }
     }
 
-    pub fn converted(&self, dtype: Type) -> Traced<Arc<Value>> {
+    pub fn converted(&self, dtype: Type) -> Traced<Rc<Value>> {
         match self {
             Self::Array(Lazy { value, .. })
                 if value.dtype.is_complex() && !dtype.is_complex() && dtype != Type::Bool =>
             {
                 Err(Stop::Escape("imaginary parts would be lost"))
             }
-            Self::Array(Lazy { value, .. }) => Ok(Arc::clone(value).converted(dtype)),
+            Self::Array(Lazy { value, .. }) => Ok(Rc::clone(value).converted(dtype)),
             Self::Scalar(number, _) => {
                 Value::scalar(*number, dtype).ok_or(Stop::Escape("a scalar does not fit the type"))
             }
@@ -82,7 +83,7 @@ impl Operand {
 
 impl Trace {
     /// The present numbers of a plain array that the function can write unseen.
-    pub fn borrowed(&self, array: &Bound<PyUntypedArray>) -> PyResult<Arc<Value>> {
+    pub fn borrowed(&self, array: &Bound<PyUntypedArray>) -> PyResult<Rc<Value>> {
         let stored = |array: &Bound<PyAny>| Value::stored(Memory::of(array).expect("it is a plain array"));
         if array.len() < LARGE_SAMPLES || self.is_model() {
             return Ok(stored(&array.call_method1(intern!(array.py(), "copy"), (intern!(array.py(), "K"),))?));
@@ -97,7 +98,7 @@ impl Trace {
         &self,
         py: Python,
         operands: impl IntoIterator<Item = &'a Lazy>,
-    ) -> Traced<Option<Arc<Value>>> {
+    ) -> Traced<Option<Rc<Value>>> {
         let mut masks = operands.into_iter().filter(|lazy| lazy.value.layout.rank() > 0).map(|lazy| &lazy.mask);
         let Some(first) = masks.next() else { return Ok(None) };
         for other in masks {
@@ -110,7 +111,7 @@ impl Trace {
         Ok(first.clone())
     }
 
-    pub fn are_equal_masks(&self, py: Python, a: &Arc<Value>, b: &Arc<Value>) -> PyResult<bool> {
+    pub fn are_equal_masks(&self, py: Python, a: &Rc<Value>, b: &Rc<Value>) -> PyResult<bool> {
         if a.is_same_as(b) {
             return Ok(true);
         }

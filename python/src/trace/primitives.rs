@@ -1,5 +1,6 @@
 //! The steps that `exprbench._trace` builds NumPy's functions from. Each gives `NotImplemented` for what it cannot do.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use exprbench::Reduction;
@@ -133,7 +134,7 @@ impl Tracer {
                 let window = Window::whole(&shape).indexed(key).filter(|window| !window.shape().contains(&0));
                 let (target, part) = (whole.through(py, &window.ok_or(DECLINED)?), Operand::of(&trace, part)?);
                 part.lazy().is_none_or(|lazy| lazy.mask.is_none()).then_some(()).ok_or(DECLINED)?;
-                pairs.push((part.converted(whole.dtype)?, Arc::new(target)));
+                pairs.push((part.converted(whole.dtype)?, Rc::new(target)));
             }
             while let Some(shape) = pairs.first().map(|(_, target)| target.layout.shape.clone()) {
                 let alike = pairs.extract_if(.., |(_, target)| target.layout.shape == shape);
@@ -146,16 +147,26 @@ impl Tracer {
         answer(py, traced())
     }
 
-    /// The result has the term's type, and keeps the axes. With no `axes`, it is a scalar of them all.
+    /// The result has this type, and keeps the axes. With no `axes`, it is a scalar of them all.
     #[staticmethod]
-    fn reduced<'py>(term: &Bound<'py, Term>, name: &str, axes: Option<Vec<usize>>) -> PyResult<Object<'py>> {
+    fn reduced<'py>(
+        term: &Bound<'py, Term>,
+        name: &str,
+        dtype: &Bound<'py, PyArrayDescr>,
+        axes: Option<Vec<usize>>,
+    ) -> PyResult<Object<'py>> {
         let (py, variable) = (term.py(), &term.get().0);
         let reduction = crate::calls::reduction(name)?;
         let traced = || {
+            let dtype = type_of(dtype)?;
             if matches!(reduction, Reduction::Sum | Reduction::Mean) {
                 variable.trace.check_can_fuse(py)?;
+                // NumPy rounds the partial sums of float16 by rules of its own.
+                (dtype != Type::F16).then_some(()).ok_or(DECLINED)?;
             }
-            let Lazy { value, mask: None } = variable.read(py)? else { return Err(DECLINED) };
+            let whole = variable.read(py)?;
+            (whole.mask.is_none() && variable.rank() > 0).then_some(()).ok_or(DECLINED)?;
+            let value = Operand::Array(whole).converted(dtype)?;
             let all = Shape::from_iter(0..value.layout.rank());
             let result = variable.trace.reduce(py, &value, reduction, axes.as_deref().unwrap_or(&all))?;
             Ok(match axes {
@@ -194,7 +205,7 @@ impl Tracer {
     }
 }
 
-fn trace_of(object: &Object) -> Option<Arc<Trace>> {
+fn trace_of(object: &Object) -> Option<Rc<Trace>> {
     Term::trace_among(object).or_else(Trace::current)
 }
 
@@ -202,7 +213,7 @@ fn answer<'py>(py: Python<'py>, traced: Traced<Object<'py>>) -> PyResult<Object<
     match traced {
         Ok(result) => Ok(result),
         Err(Stop::Escape(_)) => Ok(py.NotImplemented().into_bound(py)),
-        Err(Stop::Error(error)) => Err(error),
+        Err(Stop::Error(error)) => Err(*error),
     }
 }
 

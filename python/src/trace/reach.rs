@@ -3,13 +3,14 @@
 //! An argument that is also a global or an attribute can be written under that name, unseen. And another library's
 //! array would take a term for a real one.
 
-use std::sync::Arc;
+use std::rc::Rc;
 
 use numpy::PyUntypedArray;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple};
 
+use super::Exactly;
 use super::host::Host;
 use super::memory::{extent_of, overlap};
 use super::{Trace, nested};
@@ -18,14 +19,14 @@ use super::{Trace, nested};
 const MOST_OBJECTS: usize = 256;
 
 pub struct Reach<'a> {
-    trace: &'a Arc<Trace>,
+    trace: &'a Rc<Trace>,
     /// The attributes that the function names. It cannot reach an object's others.
     attributes: &'a [Py<PyString>],
     objects_left: usize,
 }
 
 impl<'a> Reach<'a> {
-    pub fn new(trace: &'a Arc<Trace>, attributes: &'a [Py<PyString>]) -> Self {
+    pub fn new(trace: &'a Rc<Trace>, attributes: &'a [Py<PyString>]) -> Self {
         Self { trace, attributes, objects_left: 0 }
     }
 
@@ -61,7 +62,7 @@ impl<'a> Reach<'a> {
 
     fn look_at(&mut self, object: &Bound<PyAny>, depth: usize) -> PyResult<()> {
         let (py, host) = (object.py(), Host::get(object.py()));
-        if let Ok(array) = object.cast_exact::<PyUntypedArray>() {
+        if let Some(array) = object.exactly::<PyUntypedArray>() {
             let extent = extent_of(array);
             let is_argument = self.trace.records().arguments.iter().any(|argument| overlap(argument, &extent));
             return if is_argument { self.trace.expose(py, extent) } else { Ok(()) };

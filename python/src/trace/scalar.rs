@@ -8,6 +8,7 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyComplex, PyFloat, PyInt};
 
+use super::Exactly;
 use super::host::Host;
 use crate::operands::dtype_of;
 
@@ -28,19 +29,19 @@ impl Number {
         if object.get_type_ptr() == host.float64.as_ptr().cast() {
             return Some((Self::Real(object.cast::<PyFloat>().ok()?.value()), Some(Type::F64)));
         }
-        let has_no_axes = object.cast_exact::<PyUntypedArray>().is_ok_and(|array| array.ndim() == 0);
+        let has_no_axes = object.exactly::<PyUntypedArray>().is_some_and(|array| array.ndim() == 0);
         (has_no_axes || host.is_numpy_scalar(object)).then_some(())?;
         let dtype = dtype_of(object.getattr(intern!(py, "dtype")).ok()?.cast::<PyArrayDescr>().ok()?)?;
         Some((Self::of_python(&object.call_method0(intern!(py, "item")).ok()?)?, Some(dtype.into())))
     }
 
     fn of_python(object: &Bound<PyAny>) -> Option<Self> {
-        if let Ok(float) = object.cast_exact::<PyFloat>() {
+        if let Some(float) = object.exactly::<PyFloat>() {
             Some(Self::Real(float.value()))
         } else if object.is_exact_instance_of::<PyInt>() || object.is_exact_instance_of::<PyBool>() {
             object.extract::<i64>().map(i128::from).or_else(|_| object.extract()).ok().map(Self::Integer)
         } else {
-            object.cast_exact::<PyComplex>().ok().map(|complex| Self::Complex(complex.real(), complex.imag()))
+            object.exactly::<PyComplex>().map(|complex| Self::Complex(complex.real(), complex.imag()))
         }
     }
 

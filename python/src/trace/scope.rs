@@ -3,7 +3,9 @@
 //! NumPy's protocols miss `asarray`, `zeros` and all other libraries' functions. So a copy of the function runs, in
 //! which each name that is only ever called gives a [`Callee`]. `scope.py` finds those names.
 
-use std::sync::{Arc, LazyLock, Mutex};
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::{LazyLock, Mutex};
 
 use pyo3::exceptions::PyKeyError;
 use pyo3::prelude::*;
@@ -73,7 +75,7 @@ impl Plan {
     /// There is no result if the function must have real arrays.
     pub(super) fn run<'py>(
         &self,
-        trace: &Arc<Trace>,
+        trace: &Rc<Trace>,
         function: &Bound<'py, PyFunction>,
         arguments: &Bound<'py, PyTuple>,
         keywords: Option<&Bound<'py, PyDict>>,
@@ -148,7 +150,7 @@ pub struct Resolver {
 
 #[pymethods]
 impl Resolver {
-    fn __call__<'py>(&self, name: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    fn look_up<'py>(&self, name: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
         let (py, library) = (name.py(), self.library.as_ref());
         if let Some(value) = self.globals.bind(py).get_item(name)? {
             return Callee::along(self.paths.bind(py), name, value, library);
@@ -196,7 +198,7 @@ impl Callee {
         library: call::Library,
     ) -> PyResult<Bound<'py, PyAny>> {
         let py = value.py();
-        let has_rule = |trace: Arc<Trace>| Host::get(py).rule(&value, trace.is_model()).is_some();
+        let has_rule = |trace: Rc<Trace>| Host::get(py).rule(&value, trace.is_model()).is_some();
         if Term::variable(&value).is_some() || paths.is_none() && !Trace::current().is_some_and(has_rule) {
             return Ok(value);
         }

@@ -1,6 +1,6 @@
 //! Assignments. One to a pending array only replaces its value, and one to memory becomes a [`Write`].
 
-use std::sync::Arc;
+use std::rc::Rc;
 
 use exprbench::nodes::Type;
 use pyo3::prelude::*;
@@ -17,16 +17,16 @@ const MISFIT: Stop = Stop::Escape("the shapes do not broadcast");
 
 /// An array that is written: a whole variable or a selection, and no view of a pending one.
 pub struct Target {
-    variable: Arc<Variable>,
+    variable: Rc<Variable>,
     /// Whether the function has the real array.
     is_real: bool,
 }
 
 impl Target {
-    pub fn of(trace: &Arc<Trace>, object: &Bound<PyAny>) -> Traced<Self> {
+    pub fn of(trace: &Rc<Trace>, object: &Bound<PyAny>) -> Traced<Self> {
         let py = object.py();
         match Term::variable(object) {
-            Some(variable) if Arc::ptr_eq(&variable.trace, trace) => Self::new(py, Arc::clone(variable)),
+            Some(variable) if Rc::ptr_eq(&variable.trace, trace) => Self::new(py, Rc::clone(variable)),
             _ => {
                 let memory = Memory::of(object).ok_or(Stop::Escape("the target is no plain array of numbers"))?;
                 Ok(Self { is_real: true, ..Self::new(py, Variable::stored(trace, Value::stored(memory)))? })
@@ -34,9 +34,9 @@ impl Target {
         }
     }
 
-    pub fn new(py: Python, variable: Arc<Variable>) -> Traced<Self> {
+    pub fn new(py: Python, variable: Rc<Variable>) -> Traced<Self> {
         variable.trace.finish_write(py)?;
-        if variable.shape().is_some_and(|shape| shape.is_empty()) {
+        if variable.rank() == 0 {
             return Err(Stop::Escape("the target has no axes"));
         }
         if matches!(variable.contents(), Contents::View { .. }) {
@@ -75,13 +75,13 @@ impl Target {
     }
 
     /// `target[mask] = source`, for a scalar or a selection by that mask. The mask is of the target's whole shape.
-    pub fn assign_masked(&self, py: Python, mask: Arc<Value>, source: &Operand) -> Traced<()> {
-        let selected = Lazy { value: Arc::clone(&mask), mask: Some(Arc::clone(&mask)) };
+    pub fn assign_masked(&self, py: Python, mask: Rc<Value>, source: &Operand) -> Traced<()> {
+        let selected = Lazy { value: Rc::clone(&mask), mask: Some(Rc::clone(&mask)) };
         self.variable.trace.common_mask(py, source.lazy().into_iter().chain([&selected]))?;
         self.put_where(py, mask, source)
     }
 
-    fn put_where(&self, py: Python, condition: Arc<Value>, source: &Operand) -> Traced<()> {
+    fn put_where(&self, py: Python, condition: Rc<Value>, source: &Operand) -> Traced<()> {
         let (old, dtype) = (self.held().value, self.dtype());
         let new = source.converted(dtype)?;
         if ![&condition, &new].iter().all(|value| value.layout.broadcasts_to(&old.layout.shape)) {
@@ -92,7 +92,7 @@ impl Target {
         self.put(py, chosen.converted(dtype))
     }
 
-    fn put(&self, py: Python, new: Arc<Value>) -> Traced<()> {
+    fn put(&self, py: Python, new: Rc<Value>) -> Traced<()> {
         let Lazy { value: old, mask } = self.held();
         if !new.layout.broadcasts_to(&old.layout.shape) {
             return Err(MISFIT);

@@ -2,7 +2,7 @@
 //!
 //! It is no subclass of `ndarray`, as C code would then read its memory with no hook.
 
-use std::sync::Arc;
+use std::rc::Rc;
 
 use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::basic::CompareOp;
@@ -17,28 +17,37 @@ use super::memory::{Memory, extent_of};
 use super::operator::Operator;
 use super::value::Value;
 use super::variable::{Contents, Variable};
-use super::{Trace, call, indexing, nested, ufunc};
+use super::{Exactly, Trace, call, indexing, nested, ufunc};
 use crate::operands::descriptor;
 
 type Object<'py> = Bound<'py, PyAny>;
 
-#[pyclass(frozen, sequence, weakref, module = "exprbench._core")]
-pub struct Term(pub(super) Arc<Variable>);
+#[pyclass(frozen, sequence, module = "exprbench._core")]
+pub struct Term(pub(super) Rc<Variable>);
+
+// SAFETY: a term is used and dropped only with the GIL, which the module asks for. Kernels run without it, but get only
+// views of memory.
+#[expect(unsafe_code, reason = "atomic counts and locks would double the cost of tracing a step")]
+unsafe impl Send for Term {}
+// SAFETY: as above.
+#[expect(unsafe_code, reason = "as above")]
+unsafe impl Sync for Term {}
 
 impl Term {
-    pub(super) fn of(py: Python, variable: Arc<Variable>) -> PyResult<Object> {
+    pub(super) fn of(py: Python, variable: Rc<Variable>) -> PyResult<Object> {
         Ok(Bound::new(py, Self(variable))?.into_any())
     }
 
-    pub(super) fn variable<'a>(object: &'a Object) -> Option<&'a Arc<Variable>> {
-        object.is_exact_instance_of::<Self>().then(|| &object.cast_exact::<Self>().expect("it is one").get().0)
+    #[inline]
+    pub(super) fn variable<'a>(object: &'a Object) -> Option<&'a Rc<Variable>> {
+        object.exactly::<Self>().map(|term| &term.get().0)
     }
 
     /// The trace of the first term in it.
-    pub(super) fn trace_among(object: &Object) -> Option<Arc<Trace>> {
+    pub(super) fn trace_among(object: &Object) -> Option<Rc<Trace>> {
         let mut found = None;
         nested::any(object, &mut |item| {
-            found = Self::variable(item).map(|variable| Arc::clone(&variable.trace));
+            found = Self::variable(item).map(|variable| Rc::clone(&variable.trace));
             found.is_some()
         });
         found
@@ -298,7 +307,7 @@ impl Term {
 
     #[getter]
     fn ndim(&self) -> usize {
-        self.0.shape().map_or(1, |shape| shape.len())
+        self.0.rank()
     }
 
     #[getter]

@@ -1,6 +1,8 @@
 //! Ufuncs and `where`, in the types that NumPy would choose.
 
-use std::sync::{Arc, LazyLock, Mutex};
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::{LazyLock, Mutex};
 
 use exprbench::Reduction;
 use exprbench::nodes::{Op, Type};
@@ -39,7 +41,7 @@ enum Given {
 #[derive(PartialEq, Eq, Hash)]
 struct Signature {
     function: usize,
-    operands: Few<Given>,
+    operands: [Option<Given>; 3],
     out: Option<Type>,
 }
 
@@ -59,7 +61,7 @@ struct Loop {
 
 /// A call with any of a ufunc's arguments.
 pub fn call<'py>(
-    trace: &Arc<Trace>,
+    trace: &Rc<Trace>,
     ufunc: &Bound<'py, PyAny>,
     arguments: &Bound<'py, PyTuple>,
     keywords: Option<&Bound<'py, PyDict>>,
@@ -94,7 +96,7 @@ fn sole_item(value: Bound<'_, PyAny>) -> Bound<'_, PyAny> {
 }
 
 pub fn apply<'py>(
-    trace: &Arc<Trace>,
+    trace: &Rc<Trace>,
     function: &Bound<'py, PyAny>,
     inputs: &[Bound<'py, PyAny>],
 ) -> Traced<Bound<'py, PyAny>> {
@@ -104,7 +106,7 @@ pub fn apply<'py>(
 
 /// With a condition, `out` keeps its numbers where that is false.
 pub fn apply_into<'py>(
-    trace: &Arc<Trace>,
+    trace: &Rc<Trace>,
     ufunc: &Bound<'py, PyAny>,
     inputs: &[Bound<'py, PyAny>],
     out: &Bound<'py, PyAny>,
@@ -119,9 +121,12 @@ pub fn apply_into<'py>(
     }
 }
 
-fn result(trace: &Arc<Trace>, function: &Bound<PyAny>, inputs: &[Bound<PyAny>], out: Option<Type>) -> Traced<Lazy> {
+fn result(trace: &Rc<Trace>, function: &Bound<PyAny>, inputs: &[Bound<PyAny>], out: Option<Type>) -> Traced<Lazy> {
     let py = function.py();
     trace.check_can_fuse(py)?;
+    if inputs.len() > 3 {
+        return Err(Stop::Escape("it has too many operands"));
+    }
     let mut operands = Few::new();
     for input in inputs {
         operands.push(Operand::of(trace, input)?);
@@ -148,7 +153,7 @@ pub fn lanes_of(dtype: Type) -> Type {
 }
 
 /// Makes a small exponent a constant. For three of them it gives the operation that NumPy uses instead.
-fn power(trace: &Trace, py: Python, exponent: &Operand, values: &mut Few<Arc<Value>>) -> Traced<Option<Op>> {
+fn power(trace: &Trace, py: Python, exponent: &Operand, values: &mut Few<Rc<Value>>) -> Traced<Option<Op>> {
     let dtype = values[1].dtype;
     let negative = Stop::Escape("an integer has a negative exponent");
     let number = match exponent {
@@ -182,8 +187,8 @@ fn resolve(function: &Bound<PyAny>, operands: &[Operand], out: Option<Type>) -> 
         (None, Operand::Scalar(Number::Real(_), _)) => Given::WeakReal,
         (None, _) => Given::WeakComplex,
     };
-    let signature =
-        Signature { function: function.as_ptr().addr(), operands: operands.iter().map(given).collect(), out };
+    let operands = std::array::from_fn(|place| operands.get(place).map(given));
+    let signature = Signature { function: function.as_ptr().addr(), operands, out };
     if let Some(known) = lock(&LOOPS).get(&signature) {
         return Ok(known);
     }
@@ -194,14 +199,14 @@ fn resolve(function: &Bound<PyAny>, operands: &[Operand], out: Option<Type>) -> 
 
 fn ask_numpy(function: &Bound<PyAny>, Signature { operands, out, .. }: &Signature) -> PyResult<Option<Loop>> {
     let py = function.py();
-    let given = operands.iter().map(|given| match *given {
+    let given = operands.iter().flatten().map(|given| match *given {
         Given::Typed(dtype) => descriptor(py, dtype.into()).into_any(),
         Given::WeakInteger => py.get_type::<PyInt>().into_any(),
         Given::WeakReal => py.get_type::<PyFloat>().into_any(),
         Given::WeakComplex => py.get_type::<PyComplex>().into_any(),
     });
     let out = out.map(|dtype| descriptor(py, dtype.into()));
-    let answer = Host::get(py).resolve.bind(py).call1((function, PyTuple::new(py, given)?, out))?;
+    let answer = Host::get(py).resolve.bind(py).call1((function, PyTuple::new(py, Few::from_iter(given))?, out))?;
     let answer: Option<(String, Vec<Bound<numpy::PyArrayDescr>>)> = answer.extract()?;
     Ok(answer.and_then(|(name, descriptors)| {
         let mut operands: Few<_> =

@@ -3,9 +3,10 @@
 //! A value's numbers never change while anything refers to it, as each write first computes the values that read its
 //! target. Only the way to get them changes: a pending value becomes a stored one, and then lets its operands go.
 
+use std::cell::{RefCell, RefMut};
+use std::rc::Rc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, MutexGuard};
 
 use exprbench::nodes::{Op, Type};
 use pyo3::prelude::*;
@@ -13,7 +14,6 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::layout::Layout;
-use super::lock;
 use super::memory::Memory;
 use super::scalar::{Number, Scalar};
 use super::window::{Part, Window};
@@ -26,9 +26,16 @@ const ARRAY_WEIGHT: usize = MOST_WEIGHT / 16;
 /// The weight of all values that were ever made.
 static CLOCK: AtomicUsize = AtomicUsize::new(0);
 
+/// Gives the time before the step. The GIL is held, so this needs no locked instruction.
+fn tick(weight: usize) -> usize {
+    let now = CLOCK.load(Relaxed);
+    CLOCK.store(now + weight, Relaxed);
+    now
+}
+
 #[derive(Clone)]
 pub enum Kind {
-    Stored(Arc<Memory>),
+    Stored(Rc<Memory>),
     /// An input of the kernel, so that another number needs no other kernel.
     Scalar(Scalar),
     /// A part of the kernel, such as a small exponent.
@@ -36,12 +43,12 @@ pub enum Kind {
     /// The parameter of a fit with this number, and its first value.
     Parameter(usize, Scalar),
     /// A copy, converted to the value's type and broadcast to its shape.
-    Cast(Arc<Value>),
-    Apply(Op, SmallVec<[Arc<Value>; 3]>),
+    Cast(Rc<Value>),
+    Apply(Op, SmallVec<[Rc<Value>; 3]>),
 }
 
 impl Kind {
-    pub fn operands(&self) -> &[Arc<Value>] {
+    pub fn operands(&self) -> &[Rc<Value>] {
         match self {
             Self::Cast(only) => std::slice::from_ref(only),
             Self::Apply(_, operands) => operands,
@@ -65,8 +72,9 @@ pub struct State {
 }
 
 impl State {
+    #[inline]
     fn new(kind: Kind, own_weight: usize) -> Self {
-        let now = if own_weight == 0 { usize::MAX } else { CLOCK.fetch_add(own_weight, Relaxed) };
+        let now = if own_weight == 0 { usize::MAX } else { tick(own_weight) };
         let (mut weight, mut since) = (own_weight, now);
         let (mut is_volatile, mut is_parametric) = (false, matches!(kind, Kind::Parameter(..)));
         for operand in kind.operands() {
@@ -83,58 +91,59 @@ impl State {
 pub struct Value {
     pub dtype: Type,
     pub layout: Layout,
-    state: Mutex<State>,
+    state: RefCell<State>,
 }
 
 impl Value {
-    pub fn new(dtype: Type, layout: Layout, kind: Kind) -> Arc<Self> {
+    #[inline]
+    pub fn new(dtype: Type, layout: Layout, kind: Kind) -> Rc<Self> {
         let own_weight = usize::from(!kind.operands().is_empty());
-        Arc::new(Self { dtype, layout, state: Mutex::new(State::new(kind, own_weight)) })
+        Rc::new(Self { dtype, layout, state: RefCell::new(State::new(kind, own_weight)) })
     }
 
-    pub fn stored(memory: Memory) -> Arc<Self> {
-        Self::new(memory.dtype, memory.layout.clone(), Kind::Stored(Arc::new(memory)))
+    pub fn stored(memory: Memory) -> Rc<Self> {
+        Self::new(memory.dtype, memory.layout.clone(), Kind::Stored(Rc::new(memory)))
     }
 
     /// An array that the function made, which a graph would keep alive past its last use.
-    pub fn intermediate(memory: Memory) -> Arc<Self> {
+    pub fn intermediate(memory: Memory) -> Rc<Self> {
         let (dtype, layout) = (memory.dtype, memory.layout.clone());
-        Arc::new(Self { dtype, layout, state: Mutex::new(State::new(Kind::Stored(Arc::new(memory)), ARRAY_WEIGHT)) })
+        Rc::new(Self { dtype, layout, state: RefCell::new(State::new(Kind::Stored(Rc::new(memory)), ARRAY_WEIGHT)) })
     }
 
     /// There is none where [`Scalar::new`] has none, but for float16.
-    pub fn scalar(number: Number, dtype: Type) -> Option<Arc<Self>> {
+    pub fn scalar(number: Number, dtype: Type) -> Option<Rc<Self>> {
         let scalar = Scalar::new(number, if dtype == Type::F16 { Type::F64 } else { dtype })?;
         Some(Self::new(scalar.dtype, Layout::default(), Kind::Scalar(scalar)).converted(dtype))
     }
 
     /// The operands have the types that the operation takes, and their shapes broadcast to the layout's.
-    pub fn apply(name: &str, dtype: Type, layout: Layout, operands: &[Arc<Self>]) -> Arc<Self> {
+    pub fn apply(name: &str, dtype: Type, layout: Layout, operands: &[Rc<Self>]) -> Rc<Self> {
         let op = Op::named(name, operands.len()).expect("the tracer names only operations that exist");
         Self::new(dtype, layout, Kind::Apply(op, operands.into()))
     }
 
     /// It is the value itself if that has the type.
-    pub fn converted(self: Arc<Self>, dtype: Type) -> Arc<Self> {
+    pub fn converted(self: Rc<Self>, dtype: Type) -> Rc<Self> {
         if self.dtype == dtype { self } else { self.copied(dtype, self.layout.clone()) }
     }
 
-    pub fn copied(self: &Arc<Self>, dtype: Type, layout: Layout) -> Arc<Self> {
-        Self::new(dtype, layout, Kind::Cast(Arc::clone(self)))
+    pub fn copied(self: &Rc<Self>, dtype: Type, layout: Layout) -> Rc<Self> {
+        Self::new(dtype, layout, Kind::Cast(Rc::clone(self)))
     }
 
     /// The value itself if it is pending, and else a copy of it, so that storing the result gives new memory.
-    pub fn pending(self: Arc<Self>) -> Arc<Self> {
+    pub fn pending(self: Rc<Self>) -> Rc<Self> {
         if self.is_pending() { self } else { self.copied(self.dtype, self.layout.of_copy()) }
     }
 
     /// No Python code may run while this is held.
-    pub fn state(&self) -> MutexGuard<'_, State> {
-        lock(&self.state)
+    pub fn state(&self) -> RefMut<'_, State> {
+        self.state.borrow_mut()
     }
 
-    pub fn memory(&self) -> Option<Arc<Memory>> {
-        if let Kind::Stored(memory) = &self.state().kind { Some(Arc::clone(memory)) } else { None }
+    pub fn memory(&self) -> Option<Rc<Memory>> {
+        if let Kind::Stored(memory) = &self.state().kind { Some(Rc::clone(memory)) } else { None }
     }
 
     pub fn is_pending(&self) -> bool {
@@ -148,8 +157,8 @@ impl Value {
     /// If another thread has stored it meanwhile, that array stays, as it may have been written to.
     pub fn store(&self, memory: Memory) {
         if self.is_pending() {
-            let stored = State::new(Kind::Stored(Arc::new(memory)), ARRAY_WEIGHT);
-            let _operands_go_after_the_lock = std::mem::replace(&mut *self.state(), stored);
+            let stored = State::new(Kind::Stored(Rc::new(memory)), ARRAY_WEIGHT);
+            drop(self.state.replace(stored));
         }
     }
 
@@ -167,9 +176,9 @@ impl Value {
     }
 
     /// Whether both are computed in the same way from the same numbers. It gives up on large graphs.
-    pub fn is_same_as(self: &Arc<Self>, other: &Arc<Self>) -> bool {
-        fn compare(a: &Arc<Value>, b: &Arc<Value>, steps_left: &mut usize) -> bool {
-            if Arc::ptr_eq(a, b) {
+    pub fn is_same_as(self: &Rc<Self>, other: &Rc<Self>) -> bool {
+        fn compare(a: &Rc<Value>, b: &Rc<Value>, steps_left: &mut usize) -> bool {
+            if Rc::ptr_eq(a, b) {
                 return true;
             }
             let Some(fewer) = steps_left.checked_sub(1) else { return false };
@@ -190,7 +199,7 @@ impl Value {
     }
 
     /// A view of a pending value is the same graph, over views of its arrays.
-    pub fn through(self: &Arc<Self>, py: Python, window: &Window) -> PyResult<Arc<Self>> {
+    pub fn through(self: &Rc<Self>, py: Python, window: &Window) -> PyResult<Rc<Self>> {
         let (layout, mut of_pairs) = (window.over(&self.layout).1, window.clone());
         let part = of_pairs.part.take();
         let view = self.rebuilt(&layout, &mut FxHashMap::default(), &mut |value| {
@@ -205,16 +214,16 @@ impl Value {
 
     /// The same graph in another layout, over what `replace` gives for its arrays. Scalars stay as they are.
     pub fn rebuilt(
-        self: &Arc<Self>,
+        self: &Rc<Self>,
         layout: &Layout,
-        known: &mut FxHashMap<*const Self, Arc<Self>>,
-        replace: &mut impl FnMut(&Arc<Self>) -> PyResult<Option<Arc<Self>>>,
-    ) -> PyResult<Arc<Self>> {
+        known: &mut FxHashMap<*const Self, Rc<Self>>,
+        replace: &mut impl FnMut(&Rc<Self>) -> PyResult<Option<Rc<Self>>>,
+    ) -> PyResult<Rc<Self>> {
         if self.layout.rank() == 0 {
-            return Ok(Arc::clone(self));
+            return Ok(Rc::clone(self));
         }
-        if let Some(rebuilt) = known.get(&Arc::as_ptr(self)) {
-            return Ok(Arc::clone(rebuilt));
+        if let Some(rebuilt) = known.get(&Rc::as_ptr(self)) {
+            return Ok(Rc::clone(rebuilt));
         }
         let rebuilt = if let Some(replacement) = replace(self)? {
             replacement
@@ -230,7 +239,7 @@ impl Value {
             }
             Self::new(self.dtype, layout.clone(), kind)
         };
-        known.insert(Arc::as_ptr(self), Arc::clone(&rebuilt));
+        known.insert(Rc::as_ptr(self), Rc::clone(&rebuilt));
         Ok(rebuilt)
     }
 }

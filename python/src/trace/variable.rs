@@ -1,60 +1,64 @@
 //! What an array of the traced function holds now. Writes change a variable, and never a value.
 
-use std::sync::{Arc, Mutex};
+use std::cell::RefCell;
+use std::rc::Rc;
 
 use exprbench::nodes::Type;
 use numpy::PyUntypedArray;
 use pyo3::prelude::*;
 use smallvec::SmallVec;
 
+use super::Trace;
 use super::host::Host;
 use super::layout::Shape;
 use super::memory::Memory;
 use super::operand::Lazy;
 use super::value::Value;
 use super::window::Window;
-use super::{Trace, lock};
 
-/// A view of a graph that weighs no more computes its own numbers, and a larger graph is stored first.
-const MOST_WEIGHT_TO_REPEAT: usize = 200;
+/// A view of a pending value repeats its graph, if that is quicker than storing the value. Tracing one operation takes
+/// as long as storing so many numbers.
+const SAMPLES_PER_OPERATION: usize = 512;
+/// The weight that is always repeated, and the most that ever is.
+const REPEATED_WEIGHT: [usize; 2] = [8, 200];
 
 #[derive(Clone)]
 pub enum Contents {
     /// No other variable has this value, so storing it gives this one its memory.
-    Whole(Arc<Value>),
+    Whole(Rc<Value>),
     /// `value[mask]`, whose length is not known. Both have one shape.
-    Selection { value: Arc<Value>, mask: Arc<Value> },
+    Selection { value: Rc<Value>, mask: Rc<Value> },
     /// A view of a variable that was pending.
-    View { base: Arc<Variable>, window: Arc<Window> },
+    View { base: Rc<Variable>, window: Rc<Window> },
 }
 
 pub struct Variable {
-    pub trace: Arc<Trace>,
-    contents: Mutex<Contents>,
+    pub trace: Rc<Trace>,
+    contents: RefCell<Contents>,
 }
 
 impl Variable {
-    pub fn stored(trace: &Arc<Trace>, value: Arc<Value>) -> Arc<Self> {
-        Arc::new(Self { trace: Arc::clone(trace), contents: Mutex::new(Contents::Whole(value)) })
+    pub fn stored(trace: &Rc<Trace>, value: Rc<Value>) -> Rc<Self> {
+        Rc::new(Self { trace: Rc::clone(trace), contents: RefCell::new(Contents::Whole(value)) })
     }
 
     /// The value is new, unless there is a mask.
-    pub fn new(py: Python, trace: &Arc<Trace>, lazy: Lazy) -> PyResult<Arc<Self>> {
+    pub fn new(py: Python, trace: &Rc<Trace>, lazy: Lazy) -> PyResult<Rc<Self>> {
         Self::pending(py, trace, settled(py, trace, lazy)?)
     }
 
-    fn pending(py: Python, trace: &Arc<Trace>, contents: Contents) -> PyResult<Arc<Self>> {
-        let variable = Arc::new(Self { trace: Arc::clone(trace), contents: Mutex::new(contents) });
+    fn pending(py: Python, trace: &Rc<Trace>, contents: Contents) -> PyResult<Rc<Self>> {
+        let variable = Rc::new(Self { trace: Rc::clone(trace), contents: RefCell::new(contents) });
         trace.register(py, &variable)?;
         Ok(variable)
     }
 
     pub fn contents(&self) -> Contents {
-        lock(&self.contents).clone()
+        self.contents.borrow().clone()
     }
 
     pub fn set(&self, contents: Contents) {
-        let _old_ones_go_after_the_lock = std::mem::replace(&mut *lock(&self.contents), contents);
+        drop(self.contents.replace(contents));
     }
 
     /// Overwrites all of a pending variable.
@@ -63,30 +67,39 @@ impl Variable {
     }
 
     pub fn is_pending(&self) -> bool {
-        !matches!(&*lock(&self.contents), Contents::Whole(value) if !value.is_pending())
+        !matches!(&*self.contents.borrow(), Contents::Whole(value) if !value.is_pending())
     }
 
     /// Those that it holds itself. A view's are its base's.
-    pub fn pending_values(&self) -> SmallVec<[Arc<Value>; 2]> {
-        let held = match self.contents() {
+    pub fn pending_values(&self) -> SmallVec<[Rc<Value>; 2]> {
+        let contents = self.contents.borrow();
+        let held = match &*contents {
             Contents::Whole(value) => [Some(value), None],
             Contents::Selection { value, mask } => [Some(value), Some(mask)],
             Contents::View { .. } => [None, None],
         };
-        held.into_iter().flatten().filter(|value| value.is_pending()).collect()
+        held.into_iter().flatten().filter(|value| value.is_pending()).cloned().collect()
     }
 
     pub fn dtype(&self) -> Type {
-        match &*lock(&self.contents) {
+        match &*self.contents.borrow() {
             Contents::Whole(value) | Contents::Selection { value, .. } => value.dtype,
             Contents::View { base, window } if window.part.is_some() => base.dtype().part(),
             Contents::View { base, .. } => base.dtype(),
         }
     }
 
+    pub fn rank(&self) -> usize {
+        match &*self.contents.borrow() {
+            Contents::Whole(value) => value.layout.rank(),
+            Contents::Selection { .. } => 1,
+            Contents::View { window, .. } => window.rank(),
+        }
+    }
+
     /// There is none for a selection.
     pub fn shape(&self) -> Option<Shape> {
-        match &*lock(&self.contents) {
+        match &*self.contents.borrow() {
             Contents::Whole(value) => Some(Shape::from_slice(&value.layout.shape)),
             Contents::Selection { .. } => None,
             Contents::View { window, .. } => Some(window.shape()),
@@ -110,33 +123,34 @@ impl Variable {
         Ok(Lazy { value, mask: None })
     }
 
-    fn cheap_to_repeat(&self) -> Option<Arc<Value>> {
+    fn cheap_to_repeat(&self) -> Option<Rc<Value>> {
         let Contents::Whole(value) = self.contents() else { return None };
-        let is_cheap = value.is_parametric() || value.state().weight <= MOST_WEIGHT_TO_REPEAT;
+        let most = (value.layout.samples() / SAMPLES_PER_OPERATION).clamp(REPEATED_WEIGHT[0], REPEATED_WEIGHT[1]);
+        let is_cheap = value.is_parametric() || value.state().weight <= most;
         (is_cheap && value.is_pending()).then_some(value)
     }
 
     /// The variable that it is a view of, or else itself, and its window on that. There is none for a selection.
-    pub fn window(self: &Arc<Self>) -> Option<(Arc<Self>, Window)> {
+    pub fn window(self: &Rc<Self>) -> Option<(Rc<Self>, Window)> {
         match self.contents() {
-            Contents::Whole(value) => Some((Arc::clone(self), Window::whole(&value.layout.shape))),
+            Contents::Whole(value) => Some((Rc::clone(self), Window::whole(&value.layout.shape))),
             Contents::Selection { .. } => None,
             Contents::View { base, window } => Some((base, Window::clone(&window))),
         }
     }
 
     /// A view of a whole variable. It has at least one number.
-    pub fn view(self: Arc<Self>, py: Python, window: Window) -> PyResult<Arc<Self>> {
+    pub fn view(self: Rc<Self>, py: Python, window: Window) -> PyResult<Rc<Self>> {
         if self.is_pending() {
-            let trace = Arc::clone(&self.trace);
-            return Self::pending(py, &trace, Contents::View { base: self, window: Arc::new(window) });
+            let trace = Rc::clone(&self.trace);
+            return Self::pending(py, &trace, Contents::View { base: self, window: Rc::new(window) });
         }
         Ok(Self::stored(&self.trace, stored_view(py, &*self.memory(py)?, &window)?))
     }
 
     /// Where nothing else can reach a view's base, only the view's own numbers need be computed.
     pub fn detach_from_base(&self, py: Python) -> PyResult<()> {
-        let is_alone = matches!(&*lock(&self.contents), Contents::View { base, .. } if Arc::strong_count(base) == 1);
+        let is_alone = matches!(&*self.contents.borrow(), Contents::View { base, .. } if Rc::strong_count(base) == 1);
         if is_alone
             && let Contents::View { base, window } = self.contents()
             && let Contents::Whole(value) = base.contents()
@@ -148,7 +162,7 @@ impl Variable {
     }
 
     /// Stores it. It must not be a selection, which may turn out to be empty.
-    pub fn memory(&self, py: Python) -> PyResult<Arc<Memory>> {
+    pub fn memory(&self, py: Python) -> PyResult<Rc<Memory>> {
         match self.contents() {
             Contents::Whole(value) => self.trace.memory_of(py, &value),
             Contents::Selection { .. } => unreachable!("a selection has no memory"),
@@ -160,7 +174,7 @@ impl Variable {
     }
 
     /// Stores it, even if it is a selection. An empty selection has no memory, and stays one.
-    pub fn memory_if_any(&self, py: Python) -> PyResult<Option<Arc<Memory>>> {
+    pub fn memory_if_any(&self, py: Python) -> PyResult<Option<Rc<Memory>>> {
         if let Contents::Selection { value, mask } = self.contents() {
             let Some(selected) = Memory::of(&self.select(py, value, mask)?) else { return Ok(None) };
             self.set(Contents::Whole(Value::intermediate(selected)));
@@ -177,7 +191,7 @@ impl Variable {
         }
     }
 
-    fn select<'py>(&self, py: Python<'py>, value: Arc<Value>, mask: Arc<Value>) -> PyResult<Bound<'py, PyAny>> {
+    fn select<'py>(&self, py: Python<'py>, value: Rc<Value>, mask: Rc<Value>) -> PyResult<Bound<'py, PyAny>> {
         self.trace.compute(py, [&value, &mask].into_iter().cloned().collect())?;
         self.trace.note_escape(py.None().bind(py), "a mask's selection is not only assigned through that mask")?;
         let [value, mask] = [value, mask].map(|value| self.trace.memory_of(py, &value)?.array(py));
@@ -194,6 +208,6 @@ fn settled(py: Python, trace: &Trace, Lazy { value, mask }: Lazy) -> PyResult<Co
 }
 
 /// It has an array of its own, so that the function finds the same one each time.
-fn stored_view(py: Python, base: &Memory, window: &Window) -> PyResult<Arc<Value>> {
+fn stored_view(py: Python, base: &Memory, window: &Window) -> PyResult<Rc<Value>> {
     Ok(Value::stored(Memory::of(base.through(py, window).array(py)?.as_any()).expect("a view has numbers")))
 }

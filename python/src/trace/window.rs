@@ -4,6 +4,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyInt, PySlice, PyTuple};
 use smallvec::SmallVec;
 
+use super::Exactly;
 use super::host::Host;
 use super::layout::{Layout, Shape};
 
@@ -35,6 +36,10 @@ impl Window {
         Self { first: Shape::from_elem(0, shape.len()), axes, part: None }
     }
 
+    pub fn rank(&self) -> usize {
+        self.axes.len()
+    }
+
     pub fn shape(&self) -> Shape {
         self.axes.iter().map(|axis| axis.len).collect()
     }
@@ -42,11 +47,12 @@ impl Window {
     /// There is none unless the key is a valid basic index: integers, slices, `None` and one `...`.
     pub fn indexed(&self, key: &Bound<PyAny>) -> Option<Self> {
         let py = key.py();
-        let items: SmallVec<[_; 4]> = match key.cast_exact::<PyTuple>() {
-            Ok(tuple) => tuple.iter().collect(),
-            Err(_) => [key.clone()].into_iter().collect(),
+        let items: SmallVec<[_; 4]> = match key.exactly::<PyTuple>() {
+            Some(tuple) => tuple.iter().collect(),
+            None => [key.clone()].into_iter().collect(),
         };
-        let (mut view, mut rest) = (Self { axes: SmallVec::new(), ..self.clone() }, &self.axes[..]);
+        let mut view = Self { first: Shape::from_slice(&self.first), axes: SmallVec::new(), part: self.part };
+        let mut rest = &self.axes[..];
         let ellipsis = py.Ellipsis();
         for (place, item) in items.iter().enumerate() {
             if item.is_none() {

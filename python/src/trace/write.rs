@@ -3,8 +3,7 @@
 //! A write waits until the function's next step. In `x += f(x)` the temporary `f(x)` reads `x`, and by then it is dead.
 //! Until the write is done, every pending value means the old numbers, and nothing new may read memory.
 
-use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::rc::Rc;
 use std::thread::{self, ThreadId};
 
 use pyo3::prelude::*;
@@ -17,9 +16,9 @@ use super::value::Value;
 use super::variable::Contents;
 
 pub struct Write {
-    pub target: Arc<Memory>,
+    pub target: Rc<Memory>,
     /// It has the target's type, and broadcasts to its shape.
-    pub new: Arc<Value>,
+    pub new: Rc<Value>,
 }
 
 #[derive(Default)]
@@ -32,14 +31,14 @@ pub enum LastWrite {
 
 impl Trace {
     /// With `is_seen`, the function can read the target without a term.
-    pub fn write(self: &Arc<Self>, py: Python, write: Write, is_seen: bool) -> PyResult<()> {
+    pub fn write(self: &Rc<Self>, py: Python, write: Write, is_seen: bool) -> PyResult<()> {
         // Python ends `x[1:] += y` by assigning the view to itself.
         if write.new.memory().is_some_and(|memory| memory.is(&write.target)) {
             return Ok(());
         }
-        let is_own_thread = Self::current().is_some_and(|current| Arc::ptr_eq(&current, self));
+        let is_own_thread = Self::current().is_some_and(|current| Rc::ptr_eq(&current, self));
         let is_urgent = is_seen || write.new.state().is_volatile || self.is_exposed(&write.target);
-        if is_urgent || !is_own_thread || self.is_writing.swap(true, Relaxed) {
+        if is_urgent || !is_own_thread || self.is_writing.replace(true) {
             return self.perform(py, write);
         }
         self.records().last_write = LastWrite::Waiting(write);
@@ -48,7 +47,7 @@ impl Trace {
 
     /// After it, memory holds all that the function has written.
     pub fn finish_write(&self, py: Python) -> PyResult<()> {
-        while self.is_writing.load(Relaxed) {
+        while self.is_writing.get() {
             let (own, mut records) = (thread::current().id(), self.records());
             match std::mem::replace(&mut records.last_write, LastWrite::Running(own)) {
                 LastWrite::Running(thread) => {
@@ -63,7 +62,7 @@ impl Trace {
                     drop(records);
                     let outcome = if let LastWrite::Waiting(write) = last { self.perform(py, write) } else { Ok(()) };
                     self.records().last_write = LastWrite::Done;
-                    self.is_writing.store(false, Relaxed);
+                    self.is_writing.set(false);
                     outcome?;
                 }
             }
@@ -77,10 +76,14 @@ impl Trace {
         let mut first = self.readers(&extent);
         if new.reads(&is_elsewhere, &mut FxHashMap::default()) {
             new = new.pending();
-            first.push(Arc::clone(&new));
+            first.push(Rc::clone(&new));
         }
         self.compute(py, first)?;
-        self.fill(py, &[new], &[target])
+        match new.memory() {
+            // NumPy copies as fast as a kernel, and starts sooner.
+            Some(source) => target.array(py)?.set_item(py.Ellipsis(), source.array(py)?),
+            None => self.fill(py, &[new], &[target]),
+        }
     }
 
     /// Makes it safe for something else to write the memory.
@@ -92,12 +95,12 @@ impl Trace {
     /// The live values to store before the memory is written. A fit checks its model against the function itself.
     fn readers(&self, extent: &Extent) -> Values {
         let (mut readers, mut known) = (Values::new(), FxHashMap::default());
-        let mut protected = |value: Arc<Value>| {
+        let mut protected = |value: Rc<Value>| {
             if value.is_parametric() || !value.reads(&|memory| overlap(extent, &memory.extent()), &mut known) {
                 return value;
             }
             let own = value.pending();
-            readers.push(Arc::clone(&own));
+            readers.push(Rc::clone(&own));
             own
         };
         for variable in self.live() {
