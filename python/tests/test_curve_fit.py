@@ -13,7 +13,7 @@ import pytest
 import xarray as xr
 from lmfit import lineshapes
 from numpy.testing import assert_allclose
-from scipy import optimize, special, stats
+from scipy import integrate, optimize, special, stats
 from scipy.optimize.tests import test_minpack
 
 import exprbench as eb
@@ -176,7 +176,7 @@ def test_models_that_are_followed(model, true, start):
 
 
 SHAPES = """
-    gaussian lorentzian split_lorentzian voigt pvoigt moffat pearson7 breit_wigner damped_oscillator
+    gaussian lorentzian split_lorentzian voigt pvoigt moffat pearson7 breit_wigner damped_oscillator dho
     logistic lognormal students_t expgaussian doniach skewed_gaussian skewed_voigt step rectangle
     exponential powerlaw linear parabolic sine expsine
 """.split()
@@ -208,6 +208,8 @@ class Drifting:
         (lambda t, a, k, c: a * stats.expon.sf(k * t) + c, {}, "cause"),
         (lambda t, a, k, c: decay(t, a, np.sqrt(k), c), {"p0": [3, 0, 1]}, "not finite"),
         (lambda t, a, k, c: decay(t, a, k, 1) + 1e-9 * (c > 0), {}, r"p\[2\]"),
+        (lambda t, a, k, c: np.array([a * math.exp(-k * one) + c for one in t]), {}, "loops over"),
+        (lambda t, a, k, c: integrate.odeint(lambda y, _: k * (c - y), a, t)[:, 0], {}, "needs the numbers"),
         (Drifting(), {"p0": [1, 1, 1]}, "not those of its trace"),
         (decay, {"method": "trf", "loss": "huber"}, "`loss`"),
         (decay, {"sigma": np.eye(60)}, "`sigma`"),

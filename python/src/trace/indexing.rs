@@ -58,6 +58,7 @@ pub fn get<'py>(variable: &Rc<Variable>, key: &Bound<'py, PyAny>) -> Traced<Boun
         Index::View(base, window) => base.view(py, window)?,
         Index::Mask(mask) => Variable::new(py, trace, Lazy { mask: Some(mask), ..variable.read(py)? })?,
         Index::Element => {
+            trace.count_element(py)?;
             let element = variable.array(py)?.get_item(key)?;
             if let Ok(view) = element.cast::<PyUntypedArray>() {
                 trace.expose(py, extent_of(view))?;

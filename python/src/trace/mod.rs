@@ -234,15 +234,6 @@ impl Trace {
         Ok(())
     }
 
-    fn lose_slopes(&self, py: Python) -> PyResult<()> {
-        if self.records().notes.is_empty() {
-            let reason = "a step needs the numbers of something that depends on a parameter";
-            let note = Note::Escape(Host::get(py).describe(py.None().bind(py), reason)?);
-            self.records().notes.push(note);
-        }
-        Ok(())
-    }
-
     fn first_escape(&self) -> Option<String> {
         self.records()
             .notes

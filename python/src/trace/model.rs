@@ -5,6 +5,7 @@ use std::rc::Rc;
 use exprbench::Backend;
 use exprbench::nodes::{NodeList, Type};
 use numpy::PyUntypedArray;
+use pyo3::exceptions::PyBaseException;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 use rustc_hash::FxHashMap;
@@ -18,8 +19,18 @@ use super::scalar::{Number, Scalar};
 use super::value::{Kind, Value};
 use super::variable::Variable;
 use super::window::Window;
-use super::{Purpose, Stop, Term, Trace, arguments, call};
+use super::{Note, Purpose, Stop, Term, Trace, arguments, call};
 use crate::error::raised;
+
+/// A function that takes more single numbers from its arrays is in a loop over them.
+const MOST_ELEMENTS: usize = 16;
+
+pyo3::create_exception!(
+    exprbench._core,
+    TraceEnded,
+    PyBaseException,
+    "It ends a model's trace, and no `except Exception` stops it."
+);
 
 /// Where a parameter is among a function's arguments.
 pub enum Place {
@@ -50,6 +61,9 @@ pub struct Model<'py> {
 pub struct Branches {
     conditions: Vec<Rc<Value>>,
     answers: Vec<bool>,
+    is_forced: bool,
+    /// The single numbers that the function has taken from its arrays.
+    elements: usize,
 }
 
 /// Calls the function once. The first conditions get the `forced` answers, and later ones their true ones.
@@ -66,7 +80,8 @@ pub fn trace_model<'py>(
     let py = function.py();
     Host::load(py)?;
     let trace = Trace::new(Backend::Auto, Purpose::Model);
-    trace.records().branches.answers = forced.to_vec();
+    trace.records().branches =
+        Branches { answers: forced.to_vec(), is_forced: !forced.is_empty(), ..Branches::default() };
     let ((arguments, keywords), _) = arguments::as_terms(&trace, arguments, keywords)?;
     let (arguments, keywords) = (arguments.to_list(), keywords.unwrap_or_else(|| PyDict::new(py)));
     for (number, place) in parameters.iter().enumerate() {
@@ -81,6 +96,9 @@ pub fn trace_model<'py>(
     let outcome = call::follow(&trace, function, &arguments.to_tuple(), Some(&keywords));
     let result = outcome.map(|result| Operand::of(&trace, &result));
     let was_open = trace.is_open.replace(false);
+    if result.as_ref().is_err_and(|error| error.is_instance_of::<TraceEnded>(py)) {
+        return Ok(Err(trace.first_escape().expect("it ended for a cause")));
+    }
     let result = match (result?, trace.first_escape()) {
         (Err(Stop::Error(error)), _) => return Err(*error),
         (_, Some(cause)) => return Ok(Err(cause)),
@@ -95,7 +113,7 @@ pub fn trace_model<'py>(
 
 impl Trace {
     fn model_of<'py>(&self, py: Python<'py>, result: Rc<Value>) -> PyResult<Model<'py>> {
-        let Branches { conditions, mut answers } = std::mem::take(&mut self.records().branches);
+        let Branches { conditions, mut answers, .. } = std::mem::take(&mut self.records().branches);
         answers.truncate(conditions.len());
         let shape = result.layout.shape.to_vec();
         let listing = Listing::of_model(&Vec::from_iter([result].into_iter().chain(conditions)));
@@ -108,11 +126,37 @@ impl Trace {
         Ok(Model { nodes, inputs, shape, answers })
     }
 
+    /// Ends the trace, as the rest would be slow and of no use. A forced path goes on, since it may only be writing a
+    /// parameter into the message of an exception.
+    pub(super) fn lose_slopes(&self, py: Python) -> PyResult<()> {
+        let ended = self.end(py, "a step needs the numbers of something that depends on a parameter");
+        if self.is_open() && !self.records().branches.is_forced { ended } else { Ok(()) }
+    }
+
+    /// Ends a model's trace once it is clear that the function takes its arrays apart.
+    pub(super) fn count_element(&self, py: Python) -> PyResult<()> {
+        if !self.is_model() {
+            return Ok(());
+        }
+        self.records().branches.elements += 1;
+        let is_loop = self.records().branches.elements > MOST_ELEMENTS;
+        if is_loop { self.end(py, "it loops over single numbers of its data") } else { Ok(()) }
+    }
+
+    /// Records the first cause, and always gives an error.
+    fn end(&self, py: Python, reason: &str) -> PyResult<()> {
+        if self.records().notes.is_empty() {
+            let note = Note::Escape(Host::get(py).describe(py.None().bind(py), reason)?);
+            self.records().notes.push(note);
+        }
+        Err(TraceEnded::new_err(()))
+    }
+
     /// The answer to `if value:`, for a value of parameters alone.
     pub fn branch(&self, py: Python, value: Rc<Value>) -> PyResult<bool> {
         let condition = value.converted(Type::Bool);
         let mut records = self.records();
-        let Branches { conditions, answers } = &mut records.branches;
+        let Branches { conditions, answers, .. } = &mut records.branches;
         let known = conditions.iter().position(|known| known.is_same_as(&condition));
         let place = known.unwrap_or(conditions.len());
         conditions.extend(known.is_none().then(|| Rc::clone(&condition)));
