@@ -24,7 +24,7 @@ class Jitted(_core.Jit, Generic[P, R]):
     __wrapped__: Callable[P, R]
 
     def __init__(self, function: Callable[P, R], backend: str, strict: bool) -> None:
-        functools.update_wrapper(self, function, updated=())
+        functools.update_wrapper(self, function, updated=() if isinstance(function, type) else ("__dict__",))
         self._options = (backend, strict)
 
     if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class Jitted(_core.Jit, Generic[P, R]):
     @overload
     def __get__(self: Jitted[Concatenate[Any, Q], R], instance: object, owner: type | None = None) -> Jitted[Q, R]: ...
     def __get__(self, instance: object, owner: type | None = None) -> Any:
-        return self if instance is None else _Method(self, instance)
+        return self if instance is None or not hasattr(self.__wrapped__, "__get__") else _Method(self, instance)
 
     def explain(self, *args: P.args, **kwargs: P.kwargs) -> str:
         """Calls the function, and describes its kernels and each step that NumPy did instead, in order.
@@ -73,9 +73,15 @@ class _Method(functools.partial[Any]):
         return Jitted.explain(self.func, *self.args, *args, **kwargs)  # type: ignore[arg-type]
 
     def __getattr__(self, name: str) -> Any:
-        if name in ("__name__", "__qualname__", "__annotations__"):
-            return getattr(self.func, name)
-        raise AttributeError(name)
+        if name in ("__wrapped__", "__signature__"):
+            raise AttributeError(name)
+        return self.args[0] if name == "__self__" else getattr(self.func, name)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Method) and self.func is other.func and self.args[0] is other.args[0]
+
+    def __hash__(self) -> int:
+        return hash((self.func, id(self.args[0])))
 
     @property
     def __doc__(self) -> str | None:  # type: ignore[override]
@@ -105,6 +111,8 @@ def jit(function: Any = None, *, backend: str = "auto", strict: bool = False) ->
 def _copied(value: Any) -> Any:
     if type(value) in (tuple, list):
         return type(value)(map(_copied, value))
+    if isinstance(value, tuple) and hasattr(value, "_make"):
+        return value._make(map(_copied, value))
     if type(value) is dict:
         return {name: _copied(item) for name, item in value.items()}
     return copy.copy(value) if type(value) is np.ndarray and value.flags.writeable else value

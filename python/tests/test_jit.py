@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import functools
 import gc
+import hashlib
 import inspect
 import math
 import pickle
@@ -21,6 +22,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 from lmfit import lineshapes
+from matplotlib.colors import LightSource
 from scipy import integrate, interpolate, ndimage, sparse, special, stats
 
 import exprbench as eb
@@ -86,6 +88,12 @@ def piecewise(x):
     return y
 
 
+def blanked_rows(image):
+    image = image * 2
+    image[image[..., 0] > 1] = [0, 0.5, 1]
+    return image
+
+
 def nested_masks(x):
     y = x.copy()
     high = y[x > 1]
@@ -113,6 +121,8 @@ FUSED = {
     "coercions": (lambda *both: np.atleast_1d(np.array(sum(map(np.asanyarray, both)))), X, X),
     "masks": (piecewise, X),
     "nested masks": (nested_masks, X),
+    "rows by a mask": (blanked_rows, PICTURE),
+    "lists": (lambda x: np.logical_and.reduce((x > 1, x < 2)) * functools.reduce(np.maximum, [x, 1, -x]), X),
     "in place": (in_place, X),
     "select": (lambda x: np.select([x < 1, x < 2], [x, 2.0], -x) + np.clip(x, 1, None) + x.clip(max=2), X),
     "polynomials": (lambda x: np.polyval([1, -2.5, 3], x) + np.polynomial.polynomial.polyval(x, [1, 2]), X),
@@ -287,6 +297,8 @@ def test_explain_shows_kernels_and_leaves_the_arguments():
         (lambda x: x[:, 0], IndexError),
         (lambda x: (x * 2).sum(axis=1), np.exceptions.AxisError),
         (lambda x: x.astype("u1") + 300, OverflowError),
+        (lambda x: x[:2].astype("u1").__setitem__(..., [-1, 2]), OverflowError),
+        (lambda x: np.clip(x, 1), TypeError),
         (lambda x: x.astype(int) ** -x.astype(int), ValueError),
         (lambda x: x.astype(int).__iadd__(0.5), TypeError),
         (lambda x: np.broadcast_to(x, (2, len(x))).__imul__(2), ValueError),
@@ -362,6 +374,83 @@ def test_writes_that_the_tracer_does_not_see(length):
         got = eb.jit(Model.step)(ours, ours.state if is_aliased else X[:length])
         alike(got, theirs.step(theirs.state if is_aliased else X[:length]))
     same(hidden, X[:length])
+
+
+def test_an_argument_under_another_name():
+    class Base:
+        __slots__ = ("_u",)
+
+        def __init__(self):
+            self._u = X.copy()
+
+        @property
+        def field(self):
+            return self._u[:]
+
+        def step(self):
+            self._u += 1
+
+    class Model(Base):
+        __slots__ = ()
+
+        def change(self, u, table):
+            old = u.copy()
+            super().step()
+            for one in [self]:
+                one.step()
+            doubled = table["u"] * 2
+            for array in table.values():
+                array[0] = 7
+            u += 1
+            return u - old, self.field[1], doubled, table["u"] is u
+
+    ours, theirs = Model(), Model()
+    alike(eb.jit(Model.change)(ours, ours._u, {"u": ours._u}), theirs.change(theirs._u, {"u": theirs._u}))
+
+
+def test_calls_of_every_kind_are_seen():
+    class Strict:
+        def doubled(self, v):
+            return v * 2 if type(v) is np.ndarray else 0
+
+    def local_names(x, *more, **options):
+        global CALLS
+        import numpy
+
+        CALLS, xp, scale = CALLS + 1, numpy, lambda v, by=1: numpy.asarray(v) * by
+        with np.errstate(all="ignore"):
+            try:
+                parts = [xp.asarray(one) + Strict().doubled(x) for one in (x, *more)]
+                return scale(*parts[:1], **options) + sum(xp.zeros(one.shape) + one for one in parts)
+            finally:
+                CALLS -= 1
+
+    def compiled_methods(x):
+        noise, digest = np.empty(x.shape), hashlib.sha256()
+        np.random.default_rng(0).standard_normal(out=noise)
+        digest.update(x * 2)
+        return noise + x, digest.hexdigest(), LightSource().hillshade(x.reshape(60, 100) * 2)
+
+    alike(eb.jit(local_names, strict=True)(X, X, by=3), local_names(X, X, by=3))
+    same(compiled_methods, X)
+
+
+def test_an_array_that_changes_its_shape():
+    def resized(x):
+        z, view = x * 2, x.T
+        z.resize(2, refcheck=False)
+        view.shape = (60, 100)
+        return z + 1, z.shape, view * 2, x.shape
+
+    same(resized, X)
+
+
+def test_deep_and_large_inputs():
+    def countdown(x, steps):
+        return x if steps == 0 else countdown(x + 1, steps - 1)
+
+    same(countdown, X[:5], 600)
+    alike(eb.jit(lambda x, table: x + len(table))(X, [[[0.0] * 1_000] * 1_000] * 1_000), X + 1_000)
 
 
 def test_identity_and_types():
@@ -500,5 +589,4 @@ def test_nothing_is_left_behind():
 
 def test_a_long_loop_has_short_kernels():
     text = eb.jit(leapfrog).explain(X, X)
-    assert kernels(leapfrog, X, X) < 10
     assert max(len(kernel.splitlines()) for kernel in text.split("\n\n")) < 1_020

@@ -43,23 +43,23 @@ def select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
     return result
 
 
-@rule(np.clip, NDARRAY.clip, needs=Needs.ANY)
-def clip(a: Any, a_min: Any = None, a_max: Any = None, out: Any = None, *, min: Any = None, max: Any = None) -> Any:
-    if (
-        (min is not None or max is not None)
-        and (a_min is not None or a_max is not None)
-        or np.isscalar(a)
-        and not _is_term(a)
-    ):
+@rule(NDARRAY.clip)
+def clip_method(a: Any, min: Any = None, max: Any = None, out: Any = None) -> Any:
+    if min is None and max is None:
         return NotImplemented
-    low, high = (min, max) if a_min is None and a_max is None else (a_min, a_max)
-    if low is None and high is None:
-        return NotImplemented
-    step = (np.minimum, a, high) if low is None else (np.maximum, a, low) if high is None else (CLIP, a, low, high)
+    step = (np.minimum, a, max) if min is None else (np.maximum, a, min) if max is None else (CLIP, a, min, max)
     result = Tracer.apply(*step)
     if result is NotImplemented or out is None:
         return result
     return np.positive(result, out=out) if result.dtype != bool else NotImplemented
+
+
+@rule(np.clip, needs=Needs.ANY)
+def clip(a: Any, a_min: Any = ..., a_max: Any = ..., out: Any = None, **limits: Any) -> Any:
+    a = a if _is_term(a) else Tracer.call(np.asanyarray, a)
+    if a_min is ... and a_max is ... and limits.keys() <= {"min", "max"}:
+        return clip_method(a, **limits, out=out)
+    return NotImplemented if limits or a_min is ... or a_max is ... else clip_method(a, a_min, a_max, out)
 
 
 def _is_term(value: Any) -> bool:
@@ -110,9 +110,10 @@ def nan_to_num(x: Any, *, nan: float = 0.0, posinf: float | None = None, neginf:
 @rule(np.matmul, np.dot, NDARRAY.dot)
 def matmul(a: Any, b: Any, /) -> Any:
     """Only a small matrix on the right, as for colours and rotations. BLAS is better at the rest."""
+    b = Tracer.call(np.asarray, b) if type(b) in (list, tuple) else b
     if type(b) not in (Term, np.ndarray) or a.ndim < 2 or b.ndim not in (1, 2) or a.shape[-1] != b.shape[0]:
         return NotImplemented
-    if max(b.shape) > _SMALL_MATRIX or not b.size or {a.dtype.char, b.dtype.char} - set("fd"):
+    if max(b.shape) > _SMALL_MATRIX or not b.size or np.result_type(a.dtype, b.dtype).char not in "fd":
         return NotImplemented
     channels = (a[..., k, None] if b.ndim == 2 else a[..., k] for k in range(len(b)))
     return reduce(np.add, (channel * row for channel, row in zip(channels, b, strict=True)))

@@ -12,10 +12,10 @@ from .rules import NDARRAY, Needs, follow, look, rule
 
 
 @rule(np.asarray, np.asanyarray, needs=Needs.ANY)
-def asarray(a: Any, dtype: Any = None) -> Any:
-    if type(a) is Term and (dtype is None or a.dtype == np.dtype(dtype)):
+def asarray(a: Any, dtype: Any = None, *, copy: bool | None = None) -> Any:
+    if type(a) is Term and not copy and (dtype is None or a.dtype == np.dtype(dtype)):
         return a
-    return array(a, dtype)
+    return array(a, dtype, copy=copy)
 
 
 @rule(np.array, needs=Needs.ANY)
@@ -53,7 +53,7 @@ def copy_method(a: Any, order: str = "C") -> Any:
     return copy(a, order)
 
 
-for _kind in (np.float32, np.float64, np.complex64, np.complex128, np.int32, np.int64, np.uint8):
+for _kind in {np.dtype(code).type for code in "?bhilqBHILQefdFD"}:
     rule(_kind)(partial(lambda kind, a: astype(a, kind, copy=False), _kind))
 
 
@@ -105,15 +105,16 @@ def copyto(dst: Any, src: Any, *, where: Any = None) -> Any:
     return None
 
 
+@rule(NDARRAY.resize)
+def resize(a: Any, *more: Any, **options: Any) -> Any:
+    Tracer.end(a, NDARRAY.resize)
+    return NotImplemented
+
+
 @rule(np.atleast_1d, needs=Needs.ANY)
 def atleast_1d(*arrays: Any) -> Any:
     results = tuple(a if type(a) is Term and a.ndim else Tracer.look(np.atleast_1d, a) for a in arrays)
     return results[0] if len(results) == 1 else results
-
-
-@rule(type)
-def type_of(a: Any) -> Any:
-    return a.__class__
 
 
 @rule(np.iscomplexobj)
@@ -134,4 +135,4 @@ def result_type(*given: Any) -> Any:
 rule(np.isscalar)(lambda a: a.ndim == 0)
 rule(np.iterable)(lambda a: a.ndim > 0)
 follow(np.atleast_2d, np.atleast_3d, np.ndim, np.shape, np.size)
-look(id, memoryview, bytes, bytearray, np.ascontiguousarray, np.asfortranarray, np.may_share_memory, np.shares_memory)
+look(np.ascontiguousarray, np.asfortranarray, np.may_share_memory, np.shares_memory)

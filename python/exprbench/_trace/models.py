@@ -13,7 +13,8 @@ from .._core import Term, Tracer, is_parametric
 from . import arithmetic, creation, shapes
 from .rules import RULES, Needs, Table, rule
 
-MODEL_RULES: Table = dict(RULES)
+# The rules that differ from those of `jit`.
+MODEL_RULES: Table = {}
 _rule = partial(rule, needs=Needs.ANY, table=MODEL_RULES)
 
 

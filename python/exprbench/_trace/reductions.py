@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from .._core import Tracer
-from .rules import NDARRAY, follow, rule
+from .._core import Term, Tracer
+from .rules import NDARRAY, Needs, follow, rule
 
 _BOOL, _FLOAT = np.dtype(bool), np.dtype(float)
 _SUM_TYPES = {"b": np.dtype(np.int64), "i": np.dtype(np.int64), "u": np.dtype(np.uint64)}
@@ -29,13 +29,17 @@ def _reduced(name: str, a: Any, dtype: np.dtype[Any], axis: Any, keepdims: bool)
 
 
 @rule(np.sum, NDARRAY.sum)
-def sum_(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
+def sum_(a: Any, axis: Any = None, dtype: Any = None, out: None = None, keepdims: bool = False) -> Any:
+    if out is not None:
+        return NotImplemented
     dtype = _SUM_TYPES.get(a.dtype.kind, a.dtype) if dtype is None else np.dtype(dtype)
     return _reduced("sum", a, dtype, axis, keepdims) if dtype.kind in "iufc" else NotImplemented
 
 
 @rule(np.mean, NDARRAY.mean)
-def mean(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
+def mean(a: Any, axis: Any = None, dtype: Any = None, out: None = None, keepdims: bool = False) -> Any:
+    if out is not None:
+        return NotImplemented
     dtype = (_FLOAT if a.dtype.kind in "biu" else a.dtype) if dtype is None else np.dtype(dtype)
     return _reduced("mean", a, dtype, axis, keepdims) if dtype.kind in "fc" else NotImplemented
 
@@ -77,13 +81,25 @@ for _name, _ufunc, _functions in [
     rule(*_functions)(partial(_extreme, _name, _ufunc))
 
 
-def _along_first(whole: Any, a: Any, axis: Any = 0, **options: Any) -> Any:
-    """A ufunc's `reduce` has another default axis."""
-    return Tracer.call(whole, a, axis, **options)
+def _reduce(ufunc: np.ufunc, whole: Any, a: Any, axis: Any = 0, **options: Any) -> Any:
+    """A ufunc's `reduce` has another default axis. SymPy writes its `Max` and `And` as one over a list."""
+    if type(a) is Term:
+        return Tracer.call(whole, a, axis, **options)
+    if type(a) not in (list, tuple) or axis != 0 or options or len(a) < 2:
+        return NotImplemented
+    if any(type(one) is not Term or (one.shape, one.dtype) != (a[0].shape, a[0].dtype) for one in a):
+        return NotImplemented
+    return reduce(ufunc, a) if ufunc is not np.add or a[0].dtype.char in "fdFD" else NotImplemented
 
 
-for _binary, _whole in [(np.add, np.sum), (np.minimum, np.min), (np.maximum, np.max)]:
-    rule(_binary.reduce)(partial(_along_first, _whole))
+for _binary, _whole in [
+    (np.add, np.sum),
+    (np.minimum, np.min),
+    (np.maximum, np.max),
+    (np.logical_and, np.all),
+    (np.logical_or, np.any),
+]:
+    rule(_binary.reduce, needs=Needs.ANY)(partial(_reduce, _binary, _whole))
 
 
 @rule(np.count_nonzero)

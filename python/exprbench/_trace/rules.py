@@ -26,6 +26,8 @@ class Needs(IntEnum):
     FIRST = 0
     ANY = 1
     NONE = 2
+    NO_RULE = 3
+    """The function takes terms as they are."""
 
 
 Table = dict[Any, tuple[Callable[..., Any], Needs]]

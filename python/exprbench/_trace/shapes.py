@@ -15,7 +15,7 @@ from .rules import NDARRAY, Needs, follow, look, rule
 
 @rule(np.transpose)
 def transpose(a: Any, axes: Any = None) -> Any:
-    if a.ndim < 2 and axes is None:
+    if a.ndim == 0:
         return a
     return Tracer.transposed(a, range(a.ndim)[::-1] if axes is None else normalize_axis_tuple(axes, a.ndim))
 

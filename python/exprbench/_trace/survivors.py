@@ -7,6 +7,8 @@ import types
 from collections import deque
 from typing import Any
 
+import numpy as np
+
 from .._core import Jit, Term
 
 # The walk looks at no more than these, so that its time does not grow with the caller's data.
@@ -14,20 +16,9 @@ _MOST_DEPTH, _MOST_OBJECTS = 6, 20_000
 _INERT = (int, float, complex, str, bytes, type, types.ModuleType, types.BuiltinFunctionType, types.NoneType)
 
 
-def write_back(original: Any, before: Any, after: Any) -> None:
-    """Changes a list or a dict as its copy was changed. What other threads did to a dict meanwhile stays."""
-    if isinstance(original, list):
-        if len(before) != len(after) or any(old is not new for old, new in zip(before, after, strict=True)):
-            original[:] = after
-        return
-    for key in before.keys() - after.keys():
-        original.pop(key, None)
-    original.update({key: value for key, value in after.items() if key not in before or before[key] is not value})
-
-
-def release(result: Any, roots: tuple[Any, ...], copies: list[tuple[Any, Any]]) -> Any:
+def release(result: Any, roots: tuple[Any, ...]) -> Any:
     """Replaces the terms that the result, the function or its arguments hold. Any other term acts as its array."""
-    walk = _Walk(copies)
+    walk = _Walk()
     result = walk.real(result, 0)
     for root in roots:
         walk.real(root, 0)
@@ -35,9 +26,9 @@ def release(result: Any, roots: tuple[Any, ...], copies: list[tuple[Any, Any]]) 
 
 
 class _Walk:
-    def __init__(self, copies: list[tuple[Any, Any]]) -> None:
+    def __init__(self) -> None:
         # Each object is kept beside its replacement, so that its id is not reused.
-        self._seen = {id(copy): (copy, original) for copy, original in copies}
+        self._seen: dict[int, tuple[Any, Any]] = {}
 
     def real(self, value: Any, depth: int) -> Any:
         kind = type(value)
@@ -69,10 +60,15 @@ class _Walk:
             self._items(holder, list(holder)[-_MOST_OBJECTS:], depth)
         elif kind is types.FunctionType:
             self._items(holder.__globals__, [n for n in holder.__code__.co_names if n in holder.__globals__], depth)
+            self._attributes(holder, ["__defaults__", "__kwdefaults__"], depth)
             for cell in holder.__closure__ or ():
                 self._attributes(cell, ["cell_contents"], depth)
         elif kind is types.MethodType or issubclass(kind, Jit):
             self._attributes(holder, ["__self__", "__func__", "__wrapped__"], depth)
+        elif issubclass(kind, BaseException):
+            self._attributes(holder, ["args"], depth)
+        elif kind is np.ndarray and holder.dtype == object:
+            self._items(holder.flat, range(min(holder.size, _MOST_OBJECTS)), depth)
         else:
             slots = (name for base in kind.__mro__ for name, own in vars(base).items() if _is_slot(own))
             self._attributes(holder, list(slots), depth)

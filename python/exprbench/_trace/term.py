@@ -64,7 +64,8 @@ def _attribute(name: str, getter: Callable[[Any], Any] | None = None) -> propert
         if name in ("real", "imag") and self.dtype.kind == "c":
             get(self)[...] = value
         else:
-            Tracer.call(setattr, self, name, value)
+            Tracer.end(self, name)
+            setattr(np.asarray(self), name, value)
 
     return property(get, set_)
 
@@ -89,6 +90,7 @@ _MEMBERS: dict[str, Any] = {
     },
     **{name: _method(Tracer.look, function) for name, function in _LOOKS.items()},
     **{f"__i{name}__": _in_place(name, ufunc) for name, ufunc in _IN_PLACE.items()},
+    **{name: property(vars(Term)[name].__get__, _attribute(name).fset) for name in ("shape", "dtype")},
     "T": _attribute("T", shapes.transpose),
     "real": _attribute("real", shapes.real),
     "imag": _attribute("imag", shapes.imag),

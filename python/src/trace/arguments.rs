@@ -1,115 +1,110 @@
-//! A call's arguments as terms, and its terms as arrays again.
+//! A call's array arguments. Each has one term, which the function gets by whichever name it reaches the array.
 
 use std::rc::Rc;
 
 use numpy::{PyUntypedArray, PyUntypedArrayMethods};
-use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyList, PyTuple};
+use pyo3::types::{PyDict, PyTuple};
 
-use super::Exactly;
-use super::escape::Arguments;
 use super::host::Host;
-use super::memory::Memory;
+use super::memory::{Extent, Memory, extent_of, overlap};
 use super::value::Value;
 use super::variable::Variable;
-use super::{Term, Trace, nested};
+use super::{Exactly, Term, Trace, nested};
 use crate::operands::List;
 
-/// The caller's list or dict of arrays. The function gets a copy, as other threads must not find terms in it.
-struct Container<'py> {
-    original: Bound<'py, PyAny>,
-    copy: Bound<'py, PyAny>,
-    /// The original's items when the call began.
-    before: Bound<'py, PyAny>,
+type Object<'py> = Bound<'py, PyAny>;
+
+/// Each load of an array searches them. Any further arrays count as globals would.
+const MOST_ARGUMENTS: usize = 64;
+
+pub struct Argument {
+    array: Py<PyAny>,
+    term: Py<PyAny>,
+    extent: Extent,
 }
 
-#[derive(Default)]
-pub struct Containers<'py>(Vec<Container<'py>>);
+/// The terms hold the trace that holds them, until this is dropped.
+pub struct Registration<'a>(&'a Trace);
 
-struct Wrapper<'a, 'py> {
-    trace: &'a Rc<Trace>,
-    /// An array that is given twice is one term.
-    terms: List<[Bound<'py, PyAny>; 2]>,
-    containers: Containers<'py>,
-}
-
-pub fn as_terms<'py>(
-    trace: &Rc<Trace>,
-    arguments: &Bound<'py, PyTuple>,
-    keywords: Option<&Bound<'py, PyDict>>,
-) -> PyResult<(Arguments<'py>, Containers<'py>)> {
-    let mut wrapper = Wrapper { trace, terms: List::new(), containers: Containers::default() };
-    let arguments = nested::replace(arguments, &mut |object: &_| wrapper.stand_in(object))?.cast_into()?;
-    let keywords = keywords.map(PyDictMethods::copy).transpose()?;
-    if let Some(keywords) = &keywords {
-        nested::replace_items(keywords, &mut |object: &_| wrapper.stand_in(object), 0)?;
+impl Drop for Registration<'_> {
+    fn drop(&mut self) {
+        let _terms_go_after_the_borrow = std::mem::take(&mut self.0.records().arguments);
     }
-    Ok(((arguments, keywords), wrapper.containers))
 }
 
-impl<'py> Wrapper<'_, 'py> {
-    fn stand_in(&mut self, object: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyAny>>> {
-        if let Some(array) = object.exactly::<PyUntypedArray>() {
-            return if array.ndim() == 0 || array.is_empty() { Ok(None) } else { self.term(object) };
+impl Trace {
+    /// Finds the arrays among the arguments, and in their tuples, lists and dicts. Those containers are not changed.
+    pub fn register_arguments<'py>(
+        self: &Rc<Self>,
+        arguments: &Bound<'py, PyTuple>,
+        keywords: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Registration<'_>> {
+        let (registration, mut outcome) = (Registration(self), Ok(()));
+        for all in [Some(arguments.as_any()), keywords.map(Bound::as_any)].into_iter().flatten() {
+            nested::any(all, &mut |object| {
+                self.register_argument(object).map_err(|error| outcome = Err(error)).is_err()
+            });
         }
-        if !object.is_exact_instance_of::<PyList>() && !object.is_exact_instance_of::<PyDict>() {
-            return Ok(None);
-        }
-        if let Some(known) = self.containers.0.iter().find(|known| known.original.is(object)) {
-            return Ok(Some(known.copy.clone()));
-        }
-        if !nested::any(object, &mut |item| item.is_exact_instance_of::<PyUntypedArray>()) {
-            return Ok(Some(object.clone()));
-        }
-        let [copy, before] = [(); 2].map(|()| object.call_method0(intern!(object.py(), "copy")));
-        let copy = copy?;
-        self.containers.0.push(Container { original: object.clone(), copy: copy.clone(), before: before? });
-        nested::replace_items(&copy, &mut |item: &_| self.stand_in(item), 0)?;
-        Ok(Some(copy))
+        outcome.map(|()| registration)
     }
 
-    fn term(&mut self, array: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyAny>>> {
-        if let Some([_, term]) = self.terms.iter().find(|[known, _]| known.is(array)) {
-            return Ok(Some(term.clone()));
+    fn register_argument(self: &Rc<Self>, object: &Object) -> PyResult<()> {
+        let Some(array) = object.exactly::<PyUntypedArray>() else { return self.loaded(object).map(drop) };
+        let is_full = self.records().arguments.len() == MOST_ARGUMENTS;
+        if is_full || array.ndim() == 0 || array.is_empty() || self.term_of(object).is_some() {
+            return Ok(());
         }
-        let Some(memory) = Memory::of(array) else {
-            self.trace.note_escape(&array.getattr("dtype")?, "no kernel takes an argument of this type")?;
-            // It may be another view of an argument that is traced.
-            return self.trace.expose(array.py(), super::memory::extent_of(array.cast()?)).map(|()| None);
+        let Some(memory) = Memory::of(object) else {
+            return self.note_escape(&array.dtype(), "no kernel takes an argument of this type");
         };
-        self.trace.records().arguments.push(memory.extent());
-        let term = Term::of(array.py(), Variable::stored(self.trace, Value::stored(memory)))?;
-        self.terms.push([array.clone(), term.clone()]);
-        Ok(Some(term))
-    }
-}
-
-impl<'py> Containers<'py> {
-    /// The object with arrays for its terms, and with the caller's containers for their copies.
-    pub fn real(&self, object: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-        nested::replace(object, &mut |object: &_| self.original_of(object))
-    }
-
-    fn original_of(&self, object: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyAny>>> {
-        match Term::variable(object) {
-            Some(variable) => Ok(Some(variable.array(object.py())?.into_any())),
-            None => Ok(self.0.iter().find(|known| known.copy.is(object)).map(|known| known.original.clone())),
-        }
-    }
-
-    /// Makes the function's changes to the copies in the originals.
-    pub fn write_back(&self) -> PyResult<()> {
-        for Container { original, copy, before } in &self.0 {
-            nested::replace_items(copy, &mut |object: &_| self.original_of(object), 0)?;
-            Host::get(copy.py()).write_back.bind(copy.py()).call1((original, before, copy))?;
-        }
+        let (array, extent) = (object.clone().unbind(), memory.extent());
+        let term = Term::of(object.py(), Variable::stored(self, Value::stored(memory)))?.unbind();
+        self.records().arguments.push(Argument { array, term, extent });
         Ok(())
     }
 
-    /// The pairs of a copy and its original, for copies that the function has kept.
-    pub fn kept(self) -> Vec<(Bound<'py, PyAny>, Bound<'py, PyAny>)> {
-        let is_kept = |known: &Container| super::memory::reference_count(&known.copy) > 1;
-        self.0.into_iter().filter(is_kept).map(|known| (known.copy, known.original)).collect()
+    pub fn term_of<'py>(&self, array: &Object<'py>) -> Option<Object<'py>> {
+        let records = self.records();
+        records.arguments.iter().find(|known| known.array.is(array)).map(|known| known.term.bind(array.py()).clone())
+    }
+
+    pub fn overlaps_an_argument(&self, extent: &Extent) -> bool {
+        self.records().arguments.iter().any(|known| overlap(&known.extent, extent))
+    }
+
+    /// Learns that the function has got hold of a value. If that is an argument, it gives the term to use instead.
+    pub fn loaded<'py>(&self, value: &Object<'py>) -> PyResult<Option<Object<'py>>> {
+        if !self.is_open() {
+            return Ok(None);
+        }
+        let Some(array) = value.exactly::<PyUntypedArray>() else {
+            if Host::get(value.py()).is_foreign_array(value)? {
+                self.give_up(value)?;
+            }
+            return Ok(None);
+        };
+        let term = self.term_of(value);
+        if term.is_none() && self.overlaps_an_argument(&extent_of(array)) {
+            self.expose(value.py(), extent_of(array))?;
+        }
+        Ok(term)
+    }
+
+    pub fn loaded_items<'py>(&self, values: &Bound<'py, PyTuple>) -> PyResult<Bound<'py, PyTuple>> {
+        let host = Host::get(values.py());
+        if values.iter_borrowed().all(|value| host.is_inert(&value)) {
+            return Ok(values.clone());
+        }
+        let items = values.iter().map(|value| Ok(self.loaded(&value)?.unwrap_or(value)));
+        PyTuple::new(values.py(), items.collect::<PyResult<List<_>>>()?)
+    }
+
+    pub fn loaded_keywords<'py>(&self, values: &Bound<'py, PyDict>) -> PyResult<Bound<'py, PyDict>> {
+        let own = PyDict::new(values.py());
+        for (name, value) in values {
+            own.set_item(name, self.loaded(&value)?.unwrap_or(value))?;
+        }
+        Ok(own)
     }
 }

@@ -7,7 +7,6 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyTuple};
 
 use super::Exactly;
-use super::host::Host;
 use super::memory::{Memory, base_of, extent_of, owns_its_numbers, reference_count};
 use super::operand::LARGE_SAMPLES;
 use super::value::Value;
@@ -108,13 +107,17 @@ impl<'a, 'py> Escape<'a, 'py> {
         'py: 'b,
     {
         let (py, mut terms) = (self.function.py(), List::<Bound<PyAny>>::new());
+        let mut arguments = Vec::new();
         let mut collect = |object: &Bound<'py, PyAny>| {
+            arguments.extend(object.exactly().map(extent_of).filter(|extent| trace.overlaps_an_argument(extent)));
             if Term::variable(object).is_some() && !terms.iter().any(|known| known.is(object)) {
                 terms.push(object.clone());
             }
             false
         };
         given.for_each(|all| _ = nested::any(all, &mut collect));
+        // A container of the caller's holds its real arrays.
+        arguments.iter().try_for_each(|extent| trace.compute_readers(py, extent))?;
         if terms.is_empty() {
             return Ok(List::new());
         }
@@ -160,13 +163,19 @@ fn adopted<'py>(
     known: isize,
     loans: &mut [Loan<'py>],
 ) -> PyResult<Option<Bound<'py, PyAny>>> {
-    let py = object.py();
-    let Some(array) = object.exactly::<PyUntypedArray>() else {
-        if trace.is_open() && Host::get(py).is_foreign_array(object)? {
-            trace.give_up(object)?;
-        }
-        return Ok(None);
-    };
+    match object.exactly().map(|array| own_term(trace, array, known, loans)).transpose()?.flatten() {
+        None => trace.loaded(object),
+        term => Ok(term),
+    }
+}
+
+fn own_term<'py>(
+    trace: &Rc<Trace>,
+    array: &Bound<'py, PyUntypedArray>,
+    known: isize,
+    loans: &mut [Loan<'py>],
+) -> PyResult<Option<Bound<'py, PyAny>>> {
+    let (py, object) = (array.py(), array.as_any());
     if let Some(loan) = loans.iter().find(|loan| loan.array.is(array)) {
         return Ok(Some(loan.term.clone()));
     }

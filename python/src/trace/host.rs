@@ -1,6 +1,6 @@
 //! What the tracer needs of NumPy, and of its own Python half in `exprbench._trace`.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use exprbench::nodes::Type;
 use numpy::PyUntypedArray;
@@ -12,6 +12,7 @@ use pyo3::types::{
     PyBool, PyCFunction, PyDict, PyFloat, PyFunction, PyInt, PyList, PyModule, PyString, PyTuple, PyType,
 };
 
+use super::cache::Cache;
 use super::lock;
 use super::operator::Operator;
 use super::term::Term;
@@ -19,18 +20,15 @@ use crate::operands::descriptor;
 
 static HOST: PyOnceLock<Host> = PyOnceLock::new();
 
-/// A Python function that does what one of NumPy's does, on terms. It returns `NotImplemented` for what it cannot.
-pub struct Rule {
-    pub function: Py<PyAny>,
-    pub needs: Needs,
-}
-
-/// Which of a call's arguments must be a term for a rule to apply. The order is that of `rules.Needs`.
-#[derive(Clone, Copy)]
-pub enum Needs {
-    First,
-    Any,
-    None,
+/// How a function is traced. The numbers are those of `rules.Needs`.
+///
+/// A rule is a Python function that does the same on terms, or returns `NotImplemented`.
+pub enum Rule {
+    OnFirstTerm(Py<PyAny>),
+    OnAnyTerm(Py<PyAny>),
+    Always(Py<PyAny>),
+    /// The function itself does, as `len` and `zip` do.
+    TakesTerms,
 }
 
 pub struct Host {
@@ -41,7 +39,8 @@ pub struct Host {
     integer: Py<PyType>,
     pub method: Py<PyAny>,
     pub partial: Py<PyAny>,
-    pub cell: Py<PyAny>,
+    /// Python's own, whose methods take terms as they would anything.
+    pub containers: Vec<Py<PyAny>>,
     pub asarray: Py<PyAny>,
     pub array_equal: Py<PyAny>,
     zeros: Py<PyAny>,
@@ -54,13 +53,14 @@ pub struct Host {
     pub resolve: Py<PyAny>,
     describe: Py<PyAny>,
     pub library_of: Py<PyAny>,
-    pub uses_of: Py<PyAny>,
-    pub write_back: Py<PyAny>,
+    pub hooked: Py<PyAny>,
     pub release: Py<PyAny>,
     /// Gives an object that stays the same while `np.errstate` does.
     error_state: Py<PyAny>,
     reports_errors: Py<PyAny>,
     last_error_state: Mutex<(Py<PyAny>, bool)>,
+    /// By their addresses, types and whether they are foreign arrays.
+    array_types: Mutex<Cache<usize, Arc<(Py<PyType>, bool)>>>,
 }
 
 impl Host {
@@ -92,7 +92,7 @@ impl Host {
             integer: of_numpy("integer")?.extract(py)?,
             method: find("types", "MethodType")?,
             partial: find("functools", "partial")?,
-            cell: find("types", "CellType")?,
+            containers: own("CONTAINERS")?.extract(py)?,
             asarray: of_numpy("asarray")?,
             array_equal: of_numpy("array_equal")?,
             zeros: of_numpy("zeros")?,
@@ -106,17 +106,24 @@ impl Host {
             reports_errors: own("reports_errors")?,
             describe: own("describe")?,
             library_of: own("library_of")?,
-            uses_of: own("uses_of")?,
-            write_back: own("write_back")?,
+            hooked: own("hooked")?,
             release: own("release")?,
+            array_types: Mutex::default(),
             last_error_state: Mutex::new((py.None(), false)),
         })
     }
 
     pub fn rule(&self, function: &Bound<PyAny>, is_model: bool) -> Option<Rule> {
-        let rules = if is_model { &self.model_rules } else { &self.rules };
-        let (function, needs): (_, usize) = rules.bind(function.py()).get_item(function).ok()??.extract().ok()?;
-        Some(Rule { function, needs: [Needs::First, Needs::Any, Needs::None][needs] })
+        // An object that cannot be hashed has no rule.
+        let find = |rules: &Py<PyDict>| rules.bind(function.py()).get_item(function).ok().flatten();
+        let found = is_model.then(|| find(&self.model_rules)).flatten().or_else(|| find(&self.rules));
+        let (rule, needs) = found?.extract().ok()?;
+        Some(match needs {
+            0 => Rule::OnFirstTerm(rule),
+            1 => Rule::OnAnyTerm(rule),
+            2 => Rule::Always(rule),
+            _ => Rule::TakesTerms,
+        })
     }
 
     pub fn is_numpy_scalar(&self, object: &Bound<PyAny>) -> bool {
@@ -127,7 +134,7 @@ impl Host {
         object.get_type().is_subclass(self.integer.bind(object.py())).unwrap_or(false)
     }
 
-    /// Whether it is of a common type that is no array, and that has no attribute which is one.
+    /// Whether it is of a common type that is no array.
     pub fn is_inert(&self, object: &Bound<PyAny>) -> bool {
         macro_rules! is_one_of {
             ($($type:ty),*) => { $(object.is_exact_instance_of::<$type>())||* };
@@ -143,7 +150,13 @@ impl Host {
         if self.is_inert(object) || object.is_exact_instance_of::<PyUntypedArray>() {
             return Ok(false);
         }
-        Ok(object.get_type().getattr_opt(intern!(object.py(), "__array_ufunc__"))?.is_some_and(|own| !own.is_none()))
+        let kind = object.get_type();
+        if let Some(known) = lock(&self.array_types).get(&kind.as_ptr().addr()) {
+            return Ok(known.1);
+        }
+        let answer = kind.getattr_opt(intern!(object.py(), "__array_ufunc__"))?.is_some_and(|own| !own.is_none());
+        let _forgotten = lock(&self.array_types).insert(kind.as_ptr().addr(), Arc::new((kind.unbind(), answer)));
+        Ok(answer)
     }
 
     /// The `__call__` of a class's instances, if that is written in Python.

@@ -24,6 +24,8 @@ enum Index {
     Element,
     /// Of the shape of the variable's whole value. It includes the mask that selected the variable.
     Mask(Rc<Value>),
+    /// A mask of its first axes only, with a new axis for each of the others.
+    Rows { mask: Rc<Value>, other_axes: usize },
 }
 
 fn index(variable: &Rc<Variable>, key: &Bound<PyAny>) -> Traced<Index> {
@@ -43,8 +45,17 @@ fn index(variable: &Rc<Variable>, key: &Bound<PyAny>) -> Traced<Index> {
         };
     }
     let (Operand::Array(key), own) = (Operand::of(trace, key)?, variable.read(py)?) else { return Err(FANCY) };
-    if key.value.dtype != Type::Bool || key.value.layout.shape != own.value.layout.shape {
+    let (covered, shape) = (&key.value.layout.shape, &own.value.layout.shape);
+    if key.value.dtype != Type::Bool || covered.is_empty() || !shape.starts_with(covered) {
         return Err(FANCY);
+    }
+    if covered != shape {
+        (key.mask.is_none() && own.mask.is_none()).then_some(()).ok_or(FANCY)?;
+        let other_axes = shape.len() - covered.len();
+        return Ok(Index::Rows {
+            mask: key.value.through(py, &Window::whole(covered).padded(other_axes))?,
+            other_axes,
+        });
     }
     Ok(Index::Mask(match trace.common_mask(py, [&own, &key])? {
         Some(outer) => Value::apply("logical_and", Type::Bool, outer.layout.of_copy(), &[outer, key.value]),
@@ -57,6 +68,7 @@ pub fn get<'py>(variable: &Rc<Variable>, key: &Bound<'py, PyAny>) -> Traced<Boun
     let found = match index(variable, key)? {
         Index::View(base, window) => base.view(py, window)?,
         Index::Mask(mask) => Variable::new(py, trace, Lazy { mask: Some(mask), ..variable.read(py)? })?,
+        Index::Rows { .. } => return Err(FANCY),
         Index::Element => {
             trace.count_element(py)?;
             let element = variable.array(py)?.get_item(key)?;
@@ -75,10 +87,19 @@ pub fn set(variable: &Rc<Variable>, key: &Bound<PyAny>, source: &Bound<PyAny>) -
         Index::View(base, window) => {
             let is_whole = base.shape().is_some_and(|shape| window == Window::whole(&shape));
             let target = Target::new(py, if is_whole { base } else { base.view(py, window)? })?;
-            target.assign(py, &Operand::of(trace, source)?)
+            target.assign(py, &Operand::assigned(trace, source, variable.dtype())?)
         }
-        Index::Mask(mask) => {
-            Target::new(py, Rc::clone(variable))?.assign_masked(py, mask, &Operand::of(trace, source)?)
+        Index::Mask(mask) => Target::new(py, Rc::clone(variable))?.assign_masked(
+            py,
+            mask,
+            &Operand::assigned(trace, source, variable.dtype())?,
+        ),
+        Index::Rows { mask, other_axes } => {
+            let source = Operand::assigned(trace, source, variable.dtype())?;
+            // Only a source that is the same for each row needs no count of the rows.
+            source.lazy().is_none_or(|lazy| lazy.value.layout.rank() <= other_axes).then_some(()).ok_or(FANCY)?;
+            let mask = Operand::Array(Lazy { value: mask, mask: None });
+            Target::new(py, Rc::clone(variable))?.assign_where(py, &mask, &source)
         }
         Index::Element => {
             let array = variable.array(py)?;

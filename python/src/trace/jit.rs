@@ -8,9 +8,9 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFunction, PyTuple};
 use pyo3::{PyTraverseError, PyVisit};
 
+use super::hooks::Plan;
 use super::host::Host;
-use super::scope::Plan;
-use super::{Note, Purpose, Term, Trace, arguments, call};
+use super::{Note, Purpose, Term, Trace, call, nested};
 use crate::error::raised;
 
 #[pyclass(frozen, subclass, module = "exprbench._core")]
@@ -26,7 +26,7 @@ impl Jit {
     fn new(function: Bound<PyAny>, backend: &str, strict: bool) -> PyResult<Self> {
         Host::load(function.py())?;
         if let Ok(function) = function.cast_exact::<PyFunction>() {
-            Plan::of(function)?.prepare(function)?;
+            Plan::of(function)?.hooked(function.py())?;
         }
         let purpose = if strict { Purpose::RunStrictly } else { Purpose::Run };
         Ok(Self { function: function.unbind(), backend: backend.parse().map_err(raised)?, purpose })
@@ -38,10 +38,6 @@ impl Jit {
         arguments: &Bound<'py, PyTuple>,
         keywords: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        // Within another traced function, it is one more helper.
-        if let Some(outer) = Term::trace_among(arguments).or_else(|| Term::trace_among(keywords?)) {
-            return call::follow(&outer, self.function.bind(arguments.py()), arguments, keywords);
-        }
         let trace = Trace::new(self.backend, self.purpose);
         let result = self.run(&trace, arguments, keywords)?;
         trace.first_escape().map_or(Ok(result), |escape| Err(PyNotImplementedError::new_err(escape)))
@@ -71,22 +67,25 @@ impl Jit {
         keywords: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let (py, function) = (arguments.py(), self.function.bind(arguments.py()));
-        let (terms, containers) = arguments::as_terms(trace, arguments, keywords)?;
-        let outcome = call::follow(trace, function, &terms.0, terms.1.as_ref());
-        drop(terms);
+        let registration = trace.register_arguments(arguments, keywords)?;
+        let outcome = call::follow(trace, function, arguments, keywords);
+        drop(registration);
         trace.close(py)?;
-        containers.write_back()?;
-        let outcome = outcome.and_then(|result| containers.real(&result));
+        // The terms of an outer call stay terms.
+        let mut array = |object: &Bound<'py, PyAny>| {
+            let own = Term::variable(object).filter(|variable| !variable.trace.is_open());
+            own.map(|variable| variable.array(py).map(Bound::into_any)).transpose()
+        };
+        let outcome = outcome.and_then(|result| nested::replace(&result, &mut array));
 
         // Each term holds the trace. Those that are left are in objects that outlive the call.
-        let kept = containers.kept();
-        if Rc::strong_count(trace) == 1 && kept.is_empty() {
+        if Rc::strong_count(trace) == 1 {
             return outcome;
         }
         let (release, roots) = (Host::get(py).release.bind(py), (function, arguments, keywords));
         match outcome {
-            Ok(result) => release.call1((result, roots, kept)),
-            Err(error) => release.call1((error.value(py), roots, kept)).and(Err(error)),
+            Ok(result) => release.call1((result, roots)),
+            Err(error) => release.call1((error.value(py), roots)).and(Err(error)),
         }
     }
 }

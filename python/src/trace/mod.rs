@@ -14,6 +14,7 @@ mod call;
 mod compute;
 mod escape;
 mod explain;
+mod hooks;
 mod host;
 mod indexing;
 mod jit;
@@ -25,9 +26,7 @@ mod nested;
 mod operand;
 mod operator;
 mod primitives;
-mod reach;
 mod scalar;
-mod scope;
 mod target;
 mod term;
 mod ufunc;
@@ -102,6 +101,7 @@ struct Trace {
     has_run_a_kernel: Cell<bool>,
     /// Whether `Records::last_write` is not done.
     is_writing: Cell<bool>,
+    nested_calls: Cell<usize>,
     records: RefCell<Records>,
 }
 
@@ -110,7 +110,7 @@ struct Records {
     /// The variables that were pending when they were made.
     pending: Vec<Weak<Variable>>,
     made: usize,
-    arguments: crate::operands::List<Extent>,
+    arguments: Vec<arguments::Argument>,
     /// Memory that the function can write through a real array, unseen.
     exposed: Vec<Extent>,
     notes: Vec<Note>,
@@ -120,13 +120,18 @@ struct Records {
 
 impl Trace {
     fn new(backend: Backend, purpose: Purpose) -> Rc<Self> {
-        let (has_run_a_kernel, is_writing, records) = Default::default();
-        Rc::new(Self { backend, purpose, is_open: true.into(), has_run_a_kernel, is_writing, records })
+        let (has_run_a_kernel, is_writing, nested_calls, records) = Default::default();
+        Rc::new(Self { backend, purpose, is_open: true.into(), has_run_a_kernel, is_writing, nested_calls, records })
     }
 
-    /// The open trace whose function is running on this thread.
+    /// The trace whose function is running on this thread.
+    fn running() -> Option<Rc<Self>> {
+        CURRENT.with_borrow(Clone::clone)
+    }
+
+    /// The same, if it is open.
     fn current() -> Option<Rc<Self>> {
-        CURRENT.with_borrow(|current| current.as_ref().filter(|trace| trace.is_open()).cloned())
+        Self::running().filter(|trace| trace.is_open())
     }
 
     /// Does the work with this as the current trace.
@@ -244,7 +249,8 @@ impl Trace {
     /// The value, computed now if it cannot wait or has grown too large.
     fn settled(&self, py: Python, value: Rc<Value>) -> PyResult<Rc<Value>> {
         let state = value.state();
-        let (is_volatile, is_heavy) = (state.is_volatile, state.weight > value::MOST_WEIGHT);
+        let (is_volatile, is_heavy) =
+            (state.is_volatile, state.weight > value::MOST_WEIGHT || state.depth > value::MOST_DEPTH);
         drop(state);
         if is_volatile {
             let own = value.pending();

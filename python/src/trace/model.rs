@@ -19,7 +19,7 @@ use super::scalar::{Number, Scalar};
 use super::value::{Kind, Value};
 use super::variable::Variable;
 use super::window::Window;
-use super::{Note, Purpose, Stop, Term, Trace, arguments, call};
+use super::{Note, Purpose, Stop, Term, Trace, call};
 use crate::error::raised;
 
 /// A function that takes more single numbers from its arrays is in a loop over them.
@@ -82,8 +82,9 @@ pub fn trace_model<'py>(
     let trace = Trace::new(Backend::Auto, Purpose::Model);
     trace.records().branches =
         Branches { answers: forced.to_vec(), is_forced: !forced.is_empty(), ..Branches::default() };
-    let ((arguments, keywords), _) = arguments::as_terms(&trace, arguments, keywords)?;
-    let (arguments, keywords) = (arguments.to_list(), keywords.unwrap_or_else(|| PyDict::new(py)));
+    let _registration = trace.register_arguments(arguments, keywords)?;
+    let (arguments, keywords) =
+        (arguments.to_list(), keywords.map_or_else(|| Ok(PyDict::new(py)), PyDictMethods::copy)?);
     for (number, place) in parameters.iter().enumerate() {
         let (all, key) = match place {
             Place::Position(position) => (arguments.as_any(), position.into_pyobject(py)?.into_any()),
@@ -175,7 +176,10 @@ impl Trace {
 /// Whether a term depends on a parameter.
 #[pyfunction]
 pub fn is_parametric(term: &Bound<Term>) -> PyResult<bool> {
-    Ok(term.get().0.read(term.py())?.value.is_parametric())
+    match term.get().0.read(term.py()) {
+        Err(Stop::Error(error)) => Err(*error),
+        read => Ok(read.is_ok_and(|lazy| lazy.value.is_parametric())),
+    }
 }
 
 /// A value that depends on parameters, with its numbers moved as `rearrange` moves those of an array.

@@ -14,6 +14,7 @@ use super::memory::Memory;
 use super::scalar::Number;
 use super::value::Value;
 use super::{Stop, Term, Trace, Traced, call};
+use crate::operands::descriptor;
 
 /// An array with fewer numbers costs less to copy than a kernel costs to start.
 pub const LARGE_SAMPLES: usize = 1_024;
@@ -47,12 +48,28 @@ impl Operand {
             let array = call::call(trace, Host::get(py).asarray.bind(py), &PyTuple::new(py, [object])?, None, None);
             return Self::of(trace, &array.map_err(|_| Stop::Escape("an operand is no array"))?);
         }
+        if let Some(term) = trace.loaded(object)? {
+            return Self::of(trace, &term);
+        }
         match object.exactly::<PyUntypedArray>() {
             Some(array) if Memory::of(object).is_some() => {
                 Ok(Self::Array(Lazy { value: trace.borrowed(array)?, mask: None }))
             }
             _ => Err(Stop::Escape("an operand is no plain array of numbers, or is empty")),
         }
+    }
+
+    /// What is assigned to an array of this type. NumPy checks each number of a list against it.
+    pub fn assigned(trace: &Rc<Trace>, object: &Bound<PyAny>, dtype: Type) -> Traced<Self> {
+        if (object.is_instance_of::<PyList>() || object.is_instance_of::<PyTuple>())
+            && Term::trace_among(object).is_none()
+        {
+            let py = object.py();
+            trace.finish_write(py)?;
+            let array = Host::get(py).asarray.bind(py).call1((object, descriptor(py, dtype.into())));
+            return Self::of(trace, &array.map_err(|_| Stop::Escape("a list does not fit the type"))?);
+        }
+        Self::of(trace, object)
     }
 
     pub fn dtype(&self) -> Option<Type> {

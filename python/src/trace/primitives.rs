@@ -1,7 +1,6 @@
 //! The steps that `exprbench._trace` builds NumPy's functions from. Each gives `NotImplemented` for what it cannot do.
 
 use std::rc::Rc;
-use std::sync::Arc;
 
 use exprbench::Reduction;
 use exprbench::nodes::Type;
@@ -13,7 +12,6 @@ use super::escape::Escape;
 use super::layout::{Layout, Shape};
 use super::memory::{MOST_AXES, Memory};
 use super::operand::{Lazy, Operand};
-use super::scope::Resolver;
 use super::value::Value;
 use super::variable::Variable;
 use super::window::{Part, Window};
@@ -72,7 +70,7 @@ impl Tracer {
     fn rearranged<'py>(term: &Bound<'py, Term>, rearrange: &Object<'py>) -> PyResult<Object<'py>> {
         let (py, variable) = (term.py(), &term.get().0);
         if variable.trace.is_model()
-            && let Lazy { value, mask: None } = variable.read(py)?
+            && let Ok(Lazy { value, mask: None }) = variable.read(py)
             && value.is_pending()
             && let Some(value) = model::rearranged(&value, rearrange)?
         {
@@ -104,7 +102,7 @@ impl Tracer {
             if source.dtype() != Some(dtype) {
                 trace.check_can_fuse(py)?;
             }
-            let like = Term::variable(like).map_or_else(|| blank(like), |like| Ok(like.read(py)?))?;
+            let like = Term::variable(like).map_or_else(|| blank(like), |like| like.read(py))?;
             let (mask, value) =
                 (trace.common_mask(py, source.lazy().into_iter().chain([&like]))?, source.converted(dtype)?);
             let layout = &like.value.layout;
@@ -126,7 +124,9 @@ impl Tracer {
     ) -> PyResult<Object<'py>> {
         let py = dtype.py();
         let traced = || {
-            let trace = parts.iter().find_map(|(_, part)| Term::trace_among(part)).ok_or(DECLINED)?;
+            let trace = Trace::current()
+                .or_else(|| parts.iter().find_map(|(_, part)| Term::trace_among(part)))
+                .ok_or(DECLINED)?;
             (shape.len() <= MOST_AXES && !shape.contains(&0)).then_some(()).ok_or(DECLINED)?;
             let whole = Memory::fresh(py, type_of(dtype)?, &Layout::row_major(&shape), None)?;
             let mut pairs = Vec::new();
@@ -199,9 +199,12 @@ impl Tracer {
         !term.get().0.is_pending()
     }
 
+    /// Ends the term's trace, before a step that changes its array's shape or type.
     #[staticmethod]
-    fn resolver(globals: Py<PyDict>, builtins: Py<PyDict>, paths: Py<PyDict>, library: Option<&str>) -> Resolver {
-        Resolver { globals, builtins, paths, library: library.map(Arc::from) }
+    fn end(term: &Bound<Term>, step: &Object) -> PyResult<()> {
+        let trace = &term.get().0.trace;
+        trace.note_escape(step, "it changes an array's shape or type, so the rest is not traced")?;
+        trace.close(term.py())
     }
 }
 
@@ -219,7 +222,13 @@ fn answer<'py>(py: Python<'py>, traced: Traced<Object<'py>>) -> PyResult<Object<
 
 fn view<'py>(term: &Bound<'py, Term>, change: impl FnOnce(Window) -> Option<Window>) -> PyResult<Object<'py>> {
     let py = term.py();
-    match term.get().0.window().and_then(|(base, window)| Some((base, change(window)?))) {
+    match term
+        .get()
+        .0
+        .window()
+        .filter(|(base, _)| base.trace.is_open())
+        .and_then(|(base, window)| Some((base, change(window)?)))
+    {
         Some((base, window)) => Term::of(py, base.view(py, window)?),
         None => answer(py, Err(DECLINED)),
     }

@@ -25,6 +25,8 @@ pub struct Target {
 impl Target {
     pub fn of(trace: &Rc<Trace>, object: &Bound<PyAny>) -> Traced<Self> {
         let py = object.py();
+        let term = trace.loaded(object)?;
+        let object = term.as_ref().unwrap_or(object);
         match Term::variable(object) {
             Some(variable) if Rc::ptr_eq(&variable.trace, trace) => Self::new(py, Rc::clone(variable)),
             _ => {

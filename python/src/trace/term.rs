@@ -13,10 +13,9 @@ use pyo3::types::{PyDict, PyTuple};
 use super::escape::{Escape, escape_unless};
 use super::host::Host;
 use super::layout::Shape;
-use super::memory::{Memory, extent_of};
+use super::memory::extent_of;
 use super::operator::Operator;
-use super::value::Value;
-use super::variable::{Contents, Variable};
+use super::variable::Variable;
 use super::{Exactly, Trace, call, indexing, nested, ufunc};
 use crate::operands::descriptor;
 
@@ -54,7 +53,8 @@ impl Term {
     }
 
     fn known_shape(&self, py: Python) -> PyResult<Shape> {
-        self.0.shape().map_or_else(|| Ok(Shape::from_slice(self.0.array(py)?.shape())), Ok)
+        let known = self.0.shape().filter(|_| self.0.trace.is_open());
+        known.map_or_else(|| Ok(Shape::from_slice(self.0.array(py)?.shape())), Ok)
     }
 }
 
@@ -199,7 +199,7 @@ impl Term {
         other: Object<'py>,
     ) -> PyResult<Object<'py>> {
         let (trace, operands) = (&slf.get().0.trace, [slf.clone().into_any(), other]);
-        let traced = match slf.get().ndim() {
+        let traced = match slf.get().0.rank() {
             // A parameter of a fit stands for a scalar, which is replaced and not changed.
             0 => ufunc::apply(trace, ufunc, &operands),
             _ => ufunc::apply_into(trace, ufunc, &operands, slf, None).map(|()| operands[0].clone()),
@@ -228,8 +228,11 @@ impl Term {
     }
 
     fn __bool__(&self, py: Python) -> PyResult<bool> {
-        if self.ndim() == 0 && self.0.is_pending() {
-            return self.0.trace.branch(py, self.0.read(py)?.value);
+        if self.0.rank() == 0
+            && let Ok(lazy) = self.0.read(py)
+            && lazy.value.is_pending()
+        {
+            return self.0.trace.branch(py, lazy.value);
         }
         self.0.array(py)?.is_truthy()
     }
@@ -285,7 +288,7 @@ impl Term {
     #[getter]
     fn __class__(&self, py: Python) -> Py<PyAny> {
         let host = Host::get(py);
-        match self.ndim() {
+        match self.0.rank() {
             0 => descriptor(py, self.0.dtype().into()).typeobj().into_any().unbind(),
             _ => host.ndarray.clone_ref(py),
         }
@@ -296,18 +299,9 @@ impl Term {
         PyTuple::new(py, self.known_shape(py)?)
     }
 
-    #[setter]
-    fn set_shape(&self, shape: &Object) -> PyResult<()> {
-        let array = self.0.array(shape.py())?;
-        array.setattr("shape", shape)?;
-        let memory = Memory::of(&array).ok_or_else(|| PyTypeError::new_err("a traced array cannot have this shape"))?;
-        self.0.set(Contents::Whole(Value::stored(memory)));
-        Ok(())
-    }
-
     #[getter]
-    fn ndim(&self) -> usize {
-        self.0.rank()
+    fn ndim(&self, py: Python) -> PyResult<usize> {
+        if self.0.trace.is_open() { Ok(self.0.rank()) } else { Ok(self.0.array(py)?.ndim()) }
     }
 
     #[getter]
@@ -316,7 +310,7 @@ impl Term {
     }
 
     #[getter]
-    fn dtype<'py>(&self, py: Python<'py>) -> Bound<'py, PyArrayDescr> {
-        descriptor(py, self.0.dtype().into())
+    fn dtype<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArrayDescr>> {
+        if self.0.trace.is_open() { Ok(descriptor(py, self.0.dtype().into())) } else { Ok(self.0.array(py)?.dtype()) }
     }
 }

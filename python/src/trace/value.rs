@@ -20,6 +20,8 @@ use super::window::{Part, Window};
 
 /// A graph that weighs more is computed. An operation weighs 1.
 pub const MOST_WEIGHT: usize = 1_000;
+/// So is a deeper one, as the walks over a graph recurse, and a thread may have little stack.
+pub const MOST_DEPTH: usize = 250;
 /// That of an intermediate array, so that a graph keeps no more than 16 of them alive.
 const ARRAY_WEIGHT: usize = MOST_WEIGHT / 16;
 
@@ -67,6 +69,7 @@ pub struct State {
     pub is_parametric: bool,
     /// An upper bound on the weight of its graph.
     pub weight: usize,
+    pub depth: usize,
     /// The clock before the first value in its graph that weighs anything.
     since: usize,
 }
@@ -75,16 +78,17 @@ impl State {
     #[inline]
     fn new(kind: Kind, own_weight: usize) -> Self {
         let now = if own_weight == 0 { usize::MAX } else { tick(own_weight) };
-        let (mut weight, mut since) = (own_weight, now);
+        let (mut weight, mut since, mut depth) = (own_weight, now, 0);
         let (mut is_volatile, mut is_parametric) = (false, matches!(kind, Kind::Parameter(..)));
         for operand in kind.operands() {
             let operand = operand.state();
             (weight, since) = (weight + operand.weight, since.min(operand.since));
+            depth = depth.max(operand.depth + 1);
             (is_volatile, is_parametric) = (is_volatile | operand.is_volatile, is_parametric | operand.is_parametric);
         }
         // The sum counts a shared operand again for each use, and the clock counts unrelated values.
         let weight = weight.min(now - since + own_weight);
-        Self { kind, was_computed: false, is_volatile, is_parametric, weight, since }
+        Self { kind, was_computed: false, is_volatile, is_parametric, weight, depth, since }
     }
 }
 
@@ -203,7 +207,11 @@ impl Value {
         let (layout, mut of_pairs) = (window.over(&self.layout).1, window.clone());
         let part = of_pairs.part.take();
         let view = self.rebuilt(&layout, &mut FxHashMap::default(), &mut |value| {
-            Ok(value.memory().map(|memory| Self::stored(memory.through(py, &of_pairs))))
+            let state = value.state();
+            let Kind::Stored(memory) = &state.kind else { return Ok(None) };
+            let view = Self::stored(memory.through(py, &of_pairs));
+            view.state().is_volatile = state.is_volatile;
+            Ok(Some(view))
         })?;
         Ok(match part {
             Some(Part::Real) => Self::apply("real", self.dtype.part(), layout, &[view]),

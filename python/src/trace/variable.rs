@@ -8,13 +8,13 @@ use numpy::PyUntypedArray;
 use pyo3::prelude::*;
 use smallvec::SmallVec;
 
-use super::Trace;
 use super::host::Host;
 use super::layout::Shape;
 use super::memory::Memory;
 use super::operand::Lazy;
 use super::value::Value;
 use super::window::Window;
+use super::{Stop, Trace, Traced};
 
 /// A view of a pending value repeats its graph, if that is quicker than storing the value. Tracing one operation takes
 /// as long as storing so many numbers.
@@ -107,14 +107,17 @@ impl Variable {
     }
 
     /// Its value at this moment.
-    pub fn read(&self, py: Python) -> PyResult<Lazy> {
+    pub fn read(&self, py: Python) -> Traced<Lazy> {
+        if !self.trace.is_open() {
+            return Err(Stop::Escape("tracing has ended"));
+        }
         self.trace.finish_write(py)?;
         let value = match self.contents() {
             Contents::Selection { value, mask } => return Ok(Lazy { value, mask: Some(mask) }),
             Contents::View { base, window } if let Some(value) = base.cheap_to_repeat() => {
                 value.through(py, &window)?
             }
-            Contents::View { .. } => return self.memory(py).and_then(|_| self.read(py)),
+            Contents::View { .. } => return self.memory(py).map_err(Stop::from).and_then(|_| self.read(py)),
             Contents::Whole(value) => match value.memory() {
                 Some(memory) if self.trace.is_exposed(&memory) => self.trace.borrowed(&memory.array(py)?)?,
                 _ => value,
@@ -193,7 +196,8 @@ impl Variable {
 
     fn select<'py>(&self, py: Python<'py>, value: Rc<Value>, mask: Rc<Value>) -> PyResult<Bound<'py, PyAny>> {
         self.trace.compute(py, [&value, &mask].into_iter().cloned().collect())?;
-        self.trace.note_escape(py.None().bind(py), "a mask's selection is not only assigned through that mask")?;
+        self.trace
+            .note_escape(py.None().bind(py), "`x[mask]` fuses only where it is assigned through the same mask")?;
         let [value, mask] = [value, mask].map(|value| self.trace.memory_of(py, &value)?.array(py));
         value?.get_item(mask?)
     }

@@ -94,6 +94,12 @@ impl Window {
         Self { axes: order.iter().map(|&axis| self.axes[axis]).collect(), ..self.clone() }
     }
 
+    /// With so many new axes at its end.
+    pub fn padded(mut self, axes: usize) -> Self {
+        self.axes.extend(std::iter::repeat_n(Axis { len: 1, along: 0, step: 0 }, axes));
+        self
+    }
+
     pub fn of_part(self, part: Part) -> Self {
         Self { part: Some(part), ..self }
     }
