@@ -29,8 +29,9 @@ _SUBSCRIPT = 26
 
 
 def hooked(code: CodeType, hooks: Any) -> CodeType | None:
-    """There is none for a generator or a coroutine, which would go on running after its trace."""
-    return None if code.co_flags & _IS_SUSPENDED else _hooked(code, hooks)
+    """There is none for code that must have real arrays: it would run on after its trace, or it reads raw memory."""
+    needs_real_arrays = code.co_flags & _IS_SUSPENDED or "__array_interface__" in code.co_names
+    return None if needs_real_arrays else _hooked(code, hooks)
 
 
 def _hooked(code: CodeType, hooks: Any) -> CodeType:

@@ -37,7 +37,6 @@ _LOOKS: dict[str, Callable[..., Any]] = {
     "__str__": str,
     "__contains__": operator.contains,
     "__deepcopy__": lambda array, memo: copy.deepcopy(array),
-    "__buffer__": lambda array, flags: memoryview(array),
     "__dlpack_device__": lambda array: array.__dlpack_device__(),
     # The array itself stands in the pickle.
     "__reduce_ex__": lambda array, protocol: (np.asarray, (array,)),

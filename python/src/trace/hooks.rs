@@ -47,7 +47,7 @@ impl Plan {
         Ok(plan)
     }
 
-    /// The code with hooks. A generator has none.
+    /// The code with hooks. Some code, such as a generator's, has none.
     pub fn hooked(&self, py: Python) -> PyResult<Option<&Py<PyAny>>> {
         if let Some(known) = self.hooked.get(py) {
             return Ok(known.as_ref());
