@@ -16,6 +16,13 @@ const EXTREMES: [f64; 24] = [
     16_777_217.0, 2_147_483_647.5, 4_294_967_296.0, 1.9e19, 3.5e38, 6e-8, 1e-320, f64::INFINITY, f64::NAN,
 ];
 
+/// The `half` crate ignores the low 32 bits of a float64, and so takes a value just past a tie for the tie.
+fn nearest_float16(value: f64) -> f16 {
+    let (near, miss) = (f16::from_f64_const(value), |half: f16| (half.to_f64_const() - value).abs());
+    let next = f16::from_bits(near.to_bits().wrapping_add(1));
+    if miss(next) < miss(near) { next } else { near }
+}
+
 /// A type as NumPy describes it. Each part of a complex number is a float of this size.
 #[derive(Clone, Copy, Debug)]
 struct Format {
@@ -81,7 +88,7 @@ impl Format {
             (b'b', _) => (value != 0.0).into(),
             (b'u', _) => (value as i128).clamp(0, count - 1) as u64,
             (b'i', _) => ((value as i128).clamp(-count / 2, count / 2 - 1) & (count - 1)) as u64,
-            (_, 2) => f16::from_f64_const(value).to_bits().into(),
+            (_, 2) => nearest_float16(value).to_bits().into(),
             (_, 4) => (value as f32).to_bits().into(),
             _ => value.to_bits(),
         }
