@@ -206,3 +206,13 @@ def test_a_sympy_tree_keeps_its_sharing_in_a_kernel_and_its_file():
     assert pickle.loads(pickle.dumps(eb.Kernel(expression)))(0.5) == pytest.approx(expected, 1e-14)
     long = sum(x**power for power in range(20))
     assert eb.Kernel({"x": sp.floor(sp.sin(long)), "y": sp.sin(long)})(1) == (0, pytest.approx(np.sin(1)))
+
+
+@pytest.mark.parametrize("text", ["(q & 1) != 0", "q % 2 == 1"])
+def test_float32_never_rounds_away_low_bits(text):
+    kernel = eb.Kernel(text, dtype="float32")
+    for fitting in (np.array([2**24 - 1, -(2**24) + 1, 4]), np.array([2**30 + 1, 2**24 + 1, 4], np.int32)):
+        assert kernel(fitting).tolist() == [True, True, False]
+    for large in (2**24 + 1, -(2**24) - 1, 2**60 + 1):
+        with pytest.raises(TypeError, match="would round"):
+            kernel(np.array([4, large]))

@@ -9,7 +9,7 @@ use super::folds::SLAB;
 use super::{Compiled, Element, Kernel, KernelBuilder};
 use crate::engine::{self, Compilable, Dtype, View, ViewMut};
 use crate::error::{Error, Result};
-use crate::math::Precision;
+use crate::math::{Op, Precision};
 use crate::program::{Kind, Loss, Type, nodes};
 
 /// One for each variable, and then for each parameter.
@@ -153,6 +153,9 @@ impl<T: Element> Compiled<T> {
         let full = self.for_types(&types)?;
         let is_long = |held: &Type| matches!(held, Type::Integer { bits: 64, .. });
         let long = || inputs.iter().filter(|input| is_long(&input.dtype().held()));
+        if T::PRECISION == Precision::F32 && self.needs_low_bits() {
+            long().try_for_each(check_fits_float32)?;
+        }
         let looks = long().filter(|input| input.shape().len() > 0).count();
         let would_pay = |full: &Kernel<T>| full.cost() > self.recipe.program.cost() + COST_OF_A_LOOK * looks;
         if T::PRECISION == Precision::F32 || looks == 0 || !full.as_ref().is_some_and(would_pay) {
@@ -165,6 +168,10 @@ impl<T: Element> Compiled<T> {
         let Some(size) = long().try_fold(0, |most, input| Some(size(input)?.max(most))) else { return Ok(full) };
         types.iter_mut().filter(|held| is_long(held)).for_each(|held| *held = Type::Measured(size as u8));
         self.for_types(&types)
+    }
+
+    fn needs_low_bits(&self) -> bool {
+        self.names.has_bit_operations || self.recipe.program.ops().any(|op| op == Op::Mod)
     }
 
     fn for_types(&self, types: &Types) -> Result<Option<Kernel<T>>> {
@@ -183,6 +190,15 @@ impl<T: Element> Compiled<T> {
             is_needed.then(|| builder.compile(lowered, &self.options())).transpose()
         })
     }
+}
+
+/// Lanes of 32 bits take an integer of 64 as its nearest float, whose low bits may be others.
+fn check_fits_float32(integers: &View) -> Result<()> {
+    if integers.needed_bits(f32::MANTISSA_DIGITS + 1) <= f32::MANTISSA_DIGITS + 1 {
+        return Ok(());
+    }
+    let problem = "float32 would round an integer of 64 bits, in a formula that takes bits or remainders";
+    Err(Error::of_type(problem).with_hint("compute in float64, or pass integers of up to 32 bits".to_owned()))
 }
 
 /// The lanes that the arrays come as.

@@ -18,7 +18,7 @@ use super::{Stop, Trace, Traced};
 
 /// A view of a pending value repeats its graph, if that is quicker than storing the value. Tracing one operation takes
 /// as long as storing so many numbers.
-const SAMPLES_PER_OPERATION: usize = 512;
+const SAMPLES_PER_OPERATION: usize = 128;
 /// The weight that is always repeated, and the most that ever is.
 const REPEATED_WEIGHT: [usize; 2] = [8, 200];
 
