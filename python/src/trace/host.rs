@@ -59,8 +59,14 @@ pub struct Host {
     error_state: Py<PyAny>,
     reports_errors: Py<PyAny>,
     last_error_state: Mutex<(Py<PyAny>, bool)>,
-    /// By their addresses, types and whether they are foreign arrays.
-    array_types: Mutex<Cache<usize, Arc<(Py<PyType>, bool)>>>,
+    /// By the types' addresses.
+    array_types: Mutex<Cache<usize, Arc<KnownType>>>,
+}
+
+struct KnownType {
+    /// It keeps the address from being reused.
+    _type: Py<PyType>,
+    is_foreign_array: bool,
 }
 
 impl Host {
@@ -152,10 +158,11 @@ impl Host {
         }
         let kind = object.get_type();
         if let Some(known) = lock(&self.array_types).get(&kind.as_ptr().addr()) {
-            return Ok(known.1);
+            return Ok(known.is_foreign_array);
         }
         let answer = kind.getattr_opt(intern!(object.py(), "__array_ufunc__"))?.is_some_and(|own| !own.is_none());
-        let _forgotten = lock(&self.array_types).insert(kind.as_ptr().addr(), Arc::new((kind.unbind(), answer)));
+        let (address, known) = (kind.as_ptr().addr(), KnownType { _type: kind.unbind(), is_foreign_array: answer });
+        let _forgotten = lock(&self.array_types).insert(address, Arc::new(known));
         Ok(answer)
     }
 
