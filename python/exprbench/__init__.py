@@ -1,4 +1,4 @@
-"""Formulas over NumPy arrays, fast: SymPy's `lambdify`, NumExpr's `evaluate`, kernels, fits and a benchmark."""
+"""Formulas over NumPy arrays, fast: `jit`, `curve_fit`, `lambdify`, `evaluate`, kernels, fits and a benchmark."""
 
 from . import _core
 from ._compare import Comparison, compare
