@@ -9,6 +9,7 @@ import numpy as np
 
 from .._core import Term, Tracer
 from .rules import NDARRAY, Needs, follow, look, rule
+from .shapes import stacked
 
 
 @rule(np.asarray, np.asanyarray, needs=Needs.ANY)
@@ -31,10 +32,7 @@ def array(a: Any, dtype: Any = None, *, copy: bool | None = True, subok: bool = 
 
 def _of_rows(rows: Any, dtype: Any) -> Any:
     rows = [Tracer.call(np.asarray, row) if type(row) in (list, tuple) else row for row in rows]
-    if any(type(row) not in (Term, np.ndarray) or row.shape != rows[0].shape for row in rows) or not rows[0].ndim:
-        return NotImplemented
-    dtype = np.result_type(*(row.dtype for row in rows)) if dtype is None else np.dtype(dtype)
-    return Tracer.assembled((len(rows), *rows[0].shape), dtype, list(enumerate(rows)))
+    return stacked(rows, 0, dtype)
 
 
 @rule(NDARRAY.astype, np.astype if hasattr(np, "astype") else NDARRAY.astype)

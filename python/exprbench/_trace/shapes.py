@@ -79,6 +79,24 @@ def concatenate(
     return Tracer.assembled((*before, end, *after), np.result_type(*(one.dtype for one in arrays)), parts)
 
 
-follow(np.stack, np.vstack, np.hstack, np.dstack, np.column_stack, np.moveaxis, np.flip, np.fliplr, np.flipud)
+@rule(np.stack, needs=Needs.ANY)
+def stack(arrays: Any, axis: Any = 0) -> Any:
+    """NumPy's own takes a view of each array, which would repeat its graph."""
+    if type(arrays) not in (list, tuple) or type(axis) is not int:
+        return NotImplemented
+    return stacked([one if type(one) is Term else Tracer.call(np.asanyarray, one) for one in arrays], axis, None)
+
+
+def stacked(arrays: list[Any], axis: int, dtype: Any) -> Any:
+    shape = getattr(arrays[0], "shape", ())
+    if not shape or any(type(one) not in (Term, np.ndarray) or one.shape != shape for one in arrays):
+        return NotImplemented
+    axis = normalize_axis_index(axis, len(shape) + 1)
+    dtype = np.result_type(*(one.dtype for one in arrays)) if dtype is None else np.dtype(dtype)
+    parts = [((slice(None),) * axis + (place,), one) for place, one in enumerate(arrays)]
+    return Tracer.assembled((*shape[:axis], len(arrays), *shape[axis:]), dtype, parts)
+
+
+follow(np.vstack, np.hstack, np.dstack, np.column_stack, np.moveaxis, np.flip, np.fliplr, np.flipud)
 look(np.broadcast_to, np.broadcast_arrays, np.broadcast, np.split, np.array_split, np.meshgrid, NDARRAY.view)
 look(NDARRAY.item, NDARRAY.tolist, NDARRAY.tobytes)
