@@ -142,3 +142,8 @@ def test_spherical_bessel_functions_have_any_order(kind, cylindrical, order):
     expected = [float(mp.sqrt(mp.pi / (2 * at)) * cylindrical(float(order) + 0.5, at)) for at in (0.6, 7.5)]
     assert_allclose(eb.lambdify(x, kind(order, x), strict=True)([0.6, 7.5]), expected, 1e-13)
     assert_allclose(eb.lambdify([y, x], kind(y, x), strict=True)(float(order), [0.6, 7.5]), expected, 1e-13)
+
+
+@pytest.mark.parametrize("name", ["besseli1", "i1e", "j1", "erfinv"])
+def test_an_odd_function_keeps_the_sign_of_a_constant_zero(name):
+    assert eb.Kernel(f"x/{name}(-0.0)")(1.0) == eb.Kernel(f"1/{name}(x)")(-0.0) == -np.inf

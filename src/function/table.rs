@@ -287,10 +287,10 @@ functions! {
     BesselI0 ["besseli0"] 1..=1 => composed("a = clamp(x, -1000, 1000); h = exp(abs(a)/2); h*i0e(a)*h",
         |[x, ..]| scalar::unscaled(xsf::bessel_i0e, x), &[Is("besseli1(x)")]);
     BesselI1 ["besseli1"] 1..=1 => composed("a = clamp(x, -1000, 1000); h = exp(abs(a)/2); h*i1e(a)*h",
-        |[x, ..]| scalar::unscaled(xsf::bessel_i1e, x), &[Is("where(x == 0, 0.5, besseli0(x) - f/x)")]);
+        |[x, ..]| scalar::unscaled(scalar::scaled_i1, x), &[Is("where(x == 0, 0.5, besseli0(x) - f/x)")]);
     ScaledI0 ["i0e"] 1..=1 => native(Op::ScaledI0, RELATIVE, |[x, ..]| xsf::bessel_i0e(x), &[with_far!(
         "u = 1/abs(x); sign(x)*where(abs(x) > 4*far, -f*u*(1/2 + u*(1/8 + u*(1/8 + u*(25/128 + u*13/32)))), abs(i1e(x)) - f)")]);
-    ScaledI1 ["i1e"] 1..=1 => native(Op::ScaledI1, RELATIVE, |[x, ..]| xsf::bessel_i1e(x), &[with_far!(
+    ScaledI1 ["i1e"] 1..=1 => native(Op::ScaledI1, RELATIVE, |[x, ..]| scalar::scaled_i1(x), &[with_far!(
         "u = 1/abs(x); series = abs(f)*u*(u*(3/8 + u*(3/8 + u*(63/128 + u*27/32))) - 1/2);
         where(abs(x) > 4*far, series, where(x == 0, 0.5, i0e(x) - f/x - sign(x)*f))")]);
     BesselK0 ["besselk0"] 1..=1 => short("besselk(0, x)");

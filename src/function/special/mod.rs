@@ -86,6 +86,11 @@ pub fn faddeeva(x: f64, y: f64) -> Complex64 {
     xsf::wofz(Complex64::new(x, y))
 }
 
+/// It is odd, and xsf drops the sign of a zero.
+pub fn scaled_i1(x: f64) -> f64 {
+    xsf::bessel_i1e(x).copysign(x)
+}
+
 pub fn unscaled(scaled: fn(f64) -> f64, x: f64) -> f64 {
     let x = x.clamp(-1e3, 1e3);
     libm::exp(x.abs() / 2.0) * scaled(x) * libm::exp(x.abs() / 2.0)
@@ -123,7 +128,7 @@ pub fn bessel_y(order: f64, x: f64) -> f64 {
 pub fn bessel_i(order: f64, x: f64) -> f64 {
     match order.abs() {
         0.0 => unscaled(xsf::bessel_i0e, x),
-        1.0 => unscaled(xsf::bessel_i1e, x),
+        1.0 => unscaled(scaled_i1, x),
         _ => xsf::bessel_i(order, x),
     }
 }
