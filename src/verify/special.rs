@@ -7,6 +7,8 @@ use crate::function::Function;
 const NARROW: f64 = 1e-3;
 /// Of the other crates' results, which do not move smoothly in their last digits.
 pub const NOISE: f64 = 1e-12;
+/// Of a slope by differences, which divide its function's last digits by a short step.
+const NOISE_OF_DIFFERENCES: f64 = 1e-10;
 
 /// Arguments past the function's own repeat the first.
 pub fn image(function: Function, arguments @ [x, y, _]: [Interval; 3]) -> Interval {
@@ -33,7 +35,10 @@ pub fn image(function: Function, arguments @ [x, y, _]: [Interval; 3]) -> Interv
     let points = places(0).flat_map(|x| places(1).flat_map(move |y| places(2).map(move |z| [x, y, z])));
     let values = points.map(function.core().exact);
     let found = values.fold(Interval::EMPTY, Interval::with);
-    let margin = found.high - found.low + NOISE * found.high.abs() + f64::EPSILON;
+    let is_by_differences =
+        matches!(function, GammaincSlope | LowerGammaSlope | UpperGammaSlope | ExpnSlope | BetaincByA | BetaincByB);
+    let noise = if is_by_differences { NOISE_OF_DIFFERENCES } else { NOISE };
+    let margin = found.high - found.low + noise * found.high.abs() + f64::EPSILON;
     if found.nan || !margin.is_finite() {
         Interval::ANYTHING
     } else {
