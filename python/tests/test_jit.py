@@ -401,7 +401,11 @@ def test_an_argument_under_another_name():
             doubled = table["u"] * 2
             for array in table.values():
                 array[0] = 7
-            u += 1
+            tripled = u * 3
+            table.get("u")[1] = 8
+            halved = u / 2
+            getattr(self, "_u")[2] = 9  # noqa: B009
+            u += tripled + halved
             return u - old, self.field[1], doubled, table["u"] is u
 
     ours, theirs = Model(), Model()

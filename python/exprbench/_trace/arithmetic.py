@@ -33,7 +33,7 @@ def select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
         return NotImplemented
     # NumPy's versions differ on whether a Python integer may be cast to an unsigned or a narrower type.
     integers = [one for one in (result, *choices) if type(one) is int and dtype.kind in "iu"]
-    if any(not 0 <= one < 128 and dtype != np.int64 for one in integers):
+    if any(not np.iinfo(dtype).min <= one <= np.iinfo(dtype).max for one in integers):
         return NotImplemented
     if dtype.kind == "u" and int in map(type, choices):
         return NotImplemented

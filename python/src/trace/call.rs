@@ -66,7 +66,7 @@ impl<'py> Call<'_, 'py> {
         // The rule for one of NumPy's plain functions may be to follow it.
         let is_followed = self.is_asked_for && function.is_exact_instance_of::<PyFunction>();
         let (rule, applies) = match host.rule(function, self.trace.is_model()).filter(|_| !is_followed) {
-            Some(Rule::TakesTerms) => return function.call(self.arguments, self.keywords),
+            Some(Rule::TakesTerms) => return self.as_it_is(function),
             Some(Rule::OnFirstTerm(rule)) => (
                 Some(rule),
                 self.arguments.iter_borrowed().next().is_some_and(|first| Term::variable(&first).is_some()),
@@ -125,7 +125,7 @@ impl<'py> Call<'_, 'py> {
         if callable.is_instance_of::<PyCFunction>() {
             let owner = callable.getattr(intern!(py, "__self__"))?;
             let holds_terms = host.containers.iter().any(|container| owner.get_type().is(container));
-            return holds_terms.then(|| callable.call(self.arguments, self.keywords)).transpose();
+            return holds_terms.then(|| self.as_it_is(callable)).transpose();
         }
         if let Ok(nested) = callable.cast::<Jit>() {
             return Self { is_asked_for: true, ..self }.to(nested.get().function.bind(py)).map(Some);
@@ -165,6 +165,12 @@ impl<'py> Call<'_, 'py> {
             _ => true,
         };
         if is_followed { plan.run(self.trace, function, self.arguments, self.keywords) } else { Ok(None) }
+    }
+
+    /// For a function that takes terms. Its result may be an argument under another name, as that of `getattr` is.
+    fn as_it_is(self, function: &Object<'py>) -> PyResult<Object<'py>> {
+        let result = function.call(self.arguments, self.keywords)?;
+        Ok(self.trace.loaded(&result)?.unwrap_or(result))
     }
 
     fn escape(self, function: &Object<'py>, reason: Option<&'static str>) -> PyResult<Object<'py>> {

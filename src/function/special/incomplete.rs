@@ -118,7 +118,7 @@ pub fn beta_tail(a: f64, b: f64, x: f64) -> f64 {
     if lower > 0.5 { -xsf::betaincc(a, b, x) } else { lower }
 }
 
-/// A slope that has no closed form, to about twelve digits. The function changes over `scale`.
+/// A slope that has no closed form, to about eleven digits. The function changes over `scale`.
 fn by_differences(function: impl Fn(f64) -> f64, at: f64, scale: f64) -> f64 {
     let step = (at + scale / 2048.0) - at;
     let across = |step: f64| function(at + step) - function(at - step);
