@@ -492,6 +492,21 @@ def test_no_term_outlives_the_call():
     assert eb.jit(stores)(X, holder, [], table)[2] is table is holder.table
 
 
+def test_the_search_for_stored_terms_ends_when_all_are_found():
+    class Watched(list):
+        def __getitem__(self, place):
+            looks.append(place)
+            return 0.0
+
+    def step(model, x):
+        model.state = x * 2
+
+    looks, model = [], types.SimpleNamespace(history=Watched([0.0] * 50_000))
+    eb.jit(step)(model, X)
+    alike(model.state, X * 2)
+    assert len(looks) < 100
+
+
 def test_a_term_that_is_hidden_acts_as_its_array():
     later = eb.jit(lambda x: iter([x * 3]))(data := X.copy())
     data[:] = 0

@@ -5,28 +5,32 @@ from __future__ import annotations
 import contextlib
 import types
 from collections import deque
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from .._core import Jit, Term
 
-# The walk looks at no more than these, so that its time does not grow with the caller's data.
-_MOST_DEPTH, _MOST_OBJECTS = 6, 20_000
+# The depth and the number of objects that each walk looks at. Most terms are near, and a caller's data may be large.
+_REACHES = [(2, 64), (4, 1_000), (6, 20_000)]
 _INERT = (int, float, complex, str, bytes, type, types.ModuleType, types.BuiltinFunctionType, types.NoneType)
 
 
-def release(result: Any, roots: tuple[Any, ...]) -> Any:
+def release(result: Any, roots: tuple[Any, ...], are_any_left: object) -> Any:
     """Replaces the terms that the result, the function or its arguments hold. Any other term acts as its array."""
-    walk = _Walk()
-    result = walk.real(result, 0)
-    for root in roots:
-        walk.real(root, 0)
+    for reach in _REACHES:
+        result = _Walk(*reach).real(result, 0)
+        for root in roots:
+            _Walk(*reach).real(root, 0)
+        if not are_any_left:
+            break
     return result
 
 
 class _Walk:
-    def __init__(self) -> None:
+    def __init__(self, most_depth: int, most_objects: int) -> None:
+        self._most_depth, self._most_objects = most_depth, most_objects
         # Each object is kept beside its replacement, so that its id is not reused.
         self._seen: dict[int, tuple[Any, Any]] = {}
 
@@ -37,7 +41,7 @@ class _Walk:
             return value if array is None else array
         if id(value) in self._seen:
             return self._seen[id(value)][1]
-        if issubclass(kind, _INERT) or depth > _MOST_DEPTH or len(self._seen) > _MOST_OBJECTS:
+        if issubclass(kind, _INERT) or depth > self._most_depth or len(self._seen) > self._most_objects:
             return value
         self._seen[id(value)] = (value, value)
         if issubclass(kind, tuple):
@@ -47,17 +51,17 @@ class _Walk:
         return self._seen[id(value)][1]
 
     def _tuple(self, old: tuple[Any, ...], depth: int) -> tuple[Any, ...]:
-        items = [self.real(item, depth) for item in old[:_MOST_OBJECTS]]
+        items = [self.real(item, depth) for item in old[: self._most_objects]]
         if all(item is before for item, before in zip(items, old, strict=False)):
             return old
-        return tuple.__new__(type(old), [*items, *old[_MOST_OBJECTS:]])
+        return tuple.__new__(type(old), [*items, *old[self._most_objects :]])
 
     def _update(self, holder: Any, depth: int) -> None:
         kind = type(holder)
         if issubclass(kind, list | deque):
-            self._items(holder, range(len(holder))[-_MOST_OBJECTS:], depth)
+            self._items(holder, range(len(holder))[-self._most_objects :], depth)
         elif issubclass(kind, dict):
-            self._items(holder, list(holder)[-_MOST_OBJECTS:], depth)
+            self._items(holder, list(islice(reversed(holder), self._most_objects)), depth)
         elif kind is types.FunctionType:
             self._items(holder.__globals__, [n for n in holder.__code__.co_names if n in holder.__globals__], depth)
             self._attributes(holder, ["__defaults__", "__kwdefaults__"], depth)
@@ -68,7 +72,7 @@ class _Walk:
         elif issubclass(kind, BaseException):
             self._attributes(holder, ["args"], depth)
         elif kind is np.ndarray and holder.dtype == object:
-            self._items(holder.flat, range(min(holder.size, _MOST_OBJECTS)), depth)
+            self._items(holder.flat, range(min(holder.size, self._most_objects)), depth)
         else:
             slots = (name for base in kind.__mro__ for name, own in vars(base).items() if _is_slot(own))
             self._attributes(holder, list(slots), depth)

@@ -1,6 +1,6 @@
 //! A function that is traced each time that it is called.
 
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 
 use exprbench::Backend;
 use pyo3::exceptions::PyNotImplementedError;
@@ -78,14 +78,26 @@ impl Jit {
         };
         let outcome = outcome.and_then(|result| nested::replace(&result, &mut array));
 
-        // Each term holds the trace. Those that are left are in objects that outlive the call.
-        if Rc::strong_count(trace) == 1 {
+        let survivors = Survivors(Rc::downgrade(trace));
+        if !survivors.__bool__() {
             return outcome;
         }
         let (release, roots) = (Host::get(py).release.bind(py), (function, arguments, keywords));
         match outcome {
-            Ok(result) => release.call1((result, roots)),
-            Err(error) => release.call1((error.value(py), roots)).and(Err(error)),
+            Ok(result) => release.call1((result, roots, survivors)),
+            Err(error) => release.call1((error.value(py), roots, survivors)).and(Err(error)),
         }
+    }
+}
+
+/// It is true while a trace has terms in objects that outlive its call.
+#[pyclass(unsendable, module = "exprbench._core")]
+struct Survivors(Weak<Trace>);
+
+#[pymethods]
+impl Survivors {
+    /// Each term holds the trace, and so does the call.
+    fn __bool__(&self) -> bool {
+        self.0.strong_count() > 1
     }
 }
