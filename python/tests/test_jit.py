@@ -412,6 +412,16 @@ def test_an_argument_under_another_name():
     alike(eb.jit(Model.change)(ours, ours._u, {"u": ours._u}), theirs.change(theirs._u, {"u": theirs._u}))
 
 
+def test_an_argument_that_a_librarys_object_writes():
+    def scaled(data, matrix):
+        before = data * 2
+        matrix.setdiag(5)
+        return before, data + 1
+
+    ours, theirs = (sparse.csr_array(np.eye(3)) for _ in range(2))
+    alike(eb.jit(scaled)(ours.data, ours), scaled(theirs.data, theirs))
+
+
 def test_calls_of_every_kind_are_seen():
     class Strict:
         def doubled(self, v):

@@ -1,9 +1,12 @@
 """Code with hooks does what it did without them. This needs only NumPy, so that each version of Python can run it."""
 
 import argparse
-import ast
+import difflib
 import dis
+import fractions
 import inspect
+import pprint
+import statistics
 import textwrap
 import traceback
 import types
@@ -32,10 +35,30 @@ def test_code_is_assembled_as_the_compiler_does(module):
         assert list(copy.co_positions()) == list(code.co_positions())
 
 
-def test_a_whole_library_runs_with_hooks():
-    source = inspect.getsource(argparse)[:20_000].rpartition("\n    def ")[0]
-    assert eb.jit(ast.unparse)(ast.parse(source)) == ast.unparse(ast.parse(source))
-    assert eb.jit(textwrap.fill)(source, width=50) == textwrap.fill(source, width=50)
+def parse_options(argparse):
+    parser = argparse.ArgumentParser(prog="run", description="It runs. " * 30)
+    parser.add_argument("-n", "--count", type=int, choices=range(5), default=1)
+    parser.add_mutually_exclusive_group().add_argument("--fast", action="store_true")
+    parser.add_subparsers(dest="step").add_parser("fit").add_argument("files", nargs="+")
+    return vars(parser.parse_args("--cou 3 --fast fit a b".split())), parser.format_help()
+
+
+TEXT = inspect.getsource(textwrap)[:3_000]
+USES = [
+    (argparse, parse_options),
+    (difflib, lambda own: own.HtmlDiff().make_table(TEXT.splitlines(), TEXT.replace("e", "a").splitlines()[3:])),
+    (fractions, lambda own: f"{sum(own.Fraction(f'1/{k}') ** 2 for k in range(1, 30)).limit_denominator(999)}"),
+    (pprint, lambda own: own.pformat({"text": TEXT, "rows": [set(range(40)), (1.5,) * 40]}, width=50, compact=True)),
+    (statistics, lambda own: (own.stdev(range(50)), own.quantiles(range(50)), own.correlation([1, 2, 4], [3, 5, 4]))),
+]
+
+
+@pytest.mark.parametrize(("module", "use"), USES, ids=[module.__name__ for module, _ in USES])
+def test_a_library_runs_with_hooks(module, use):
+    """Under another file's name it counts as the user's own code, all of which is followed."""
+    copy = types.ModuleType(module.__name__)
+    exec(compile(inspect.getsource(module), "copy.py", "exec"), vars(copy))
+    assert eb.jit(use)(copy) == use(module)
 
 
 class Base:

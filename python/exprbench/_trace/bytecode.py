@@ -1,4 +1,4 @@
-"""Replaces instructions in a code object of Python 3.11 to 3.14, and keeps its jumps, handlers and source positions."""
+"""Replaces instructions in a code object of Python 3.11 to 3.15, and keeps its jumps, handlers and source positions."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ Position = tuple[int | None, int | None, int | None, int | None]
 
 _counts: Any = getattr(opcode, "_inline_cache_entries", {})
 # The two-byte units that follow an instruction, for the interpreter's own use.
-_CACHES: dict[str, int] = _counts if isinstance(_counts, dict) else dict(zip(dis.opname, _counts, strict=False))
+_CACHES: dict[str, int] = dict(zip(dis.opname, _counts, strict=False) if isinstance(_counts, list) else _counts)
 _JUMPS = {dis.opname[number] for number in dis.hasjrel}
 _MOST_UNITS_IN_A_LOCATION = 8
 

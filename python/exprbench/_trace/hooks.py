@@ -17,8 +17,8 @@ from typing import Any
 from .bytecode import Instruction, rewritten
 
 _VERSION = sys.version_info[:2]
-# With any other bytecode, only NumPy's protocols trace.
-_IS_KNOWN = sys.implementation.name == "cpython" and (3, 11) <= _VERSION <= (3, 14)
+# With any other bytecode a function runs as it is, since NumPy's protocols alone would miss some of its writes.
+_IS_KNOWN = sys.implementation.name == "cpython" and (3, 11) <= _VERSION <= (3, 15)
 _IS_SLOT_FIRST = _VERSION < (3, 13)
 _IS_SUSPENDED = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 # Python calls these itself. Any other inner function gets its hooks when it is called.
@@ -31,11 +31,11 @@ _SUBSCRIPT = 26
 def hooked(code: CodeType, hooks: Any) -> CodeType | None:
     """There is none for code that must have real arrays: it would run on after its trace, or it reads raw memory."""
     needs_real_arrays = code.co_flags & _IS_SUSPENDED or "__array_interface__" in code.co_names
-    return None if needs_real_arrays else _hooked(code, hooks)
+    return _hooked(code, hooks) if _IS_KNOWN and not needs_real_arrays else None
 
 
 def _hooked(code: CodeType, hooks: Any) -> CodeType:
-    if not _IS_KNOWN or code.co_flags & inspect.CO_ASYNC_GENERATOR:
+    if code.co_flags & inspect.CO_ASYNC_GENERATOR:
         return code
     own = [
         _hooked(one, hooks) if isinstance(one, CodeType) and one.co_name in _COMPREHENSIONS else one
@@ -50,7 +50,8 @@ def _hooked(code: CodeType, hooks: Any) -> CodeType:
         match name:
             case "PUSH_NULL" if after == "CALL_FUNCTION_EX":
                 return [none]
-            case "PUSH_NULL":
+            # Before a loop, the empty slot is that of its index.
+            case "PUSH_NULL" if after != "FOR_ITER":
                 return [call] if _IS_SLOT_FIRST else as_callee
             case "LOAD_GLOBAL" if argument & 1:
                 return [call, (name, argument - 1)] if _IS_SLOT_FIRST else [(name, argument - 1), *as_callee]

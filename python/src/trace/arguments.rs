@@ -91,6 +91,16 @@ impl Trace {
         Ok(term)
     }
 
+    /// A method that is not followed may write to an argument that its object holds.
+    pub fn prepare_for_method_of(&self, object: &Object) -> PyResult<()> {
+        let host = Host::get(object.py());
+        if host.is_inert(object) || object.is_exact_instance_of::<PyUntypedArray>() || host.is_numpy_scalar(object) {
+            return Ok(());
+        }
+        let extents = List::from_iter(self.records().arguments.iter().map(|known| known.extent.clone()));
+        extents.iter().try_for_each(|extent| self.compute_readers(object.py(), extent))
+    }
+
     pub fn loaded_items<'py>(&self, values: &Bound<'py, PyTuple>) -> PyResult<Bound<'py, PyTuple>> {
         let host = Host::get(values.py());
         if values.iter_borrowed().all(|value| host.is_inert(&value)) {

@@ -125,7 +125,10 @@ impl<'py> Call<'_, 'py> {
         if callable.is_instance_of::<PyCFunction>() {
             let owner = callable.getattr(intern!(py, "__self__"))?;
             let holds_terms = host.containers.iter().any(|container| owner.get_type().is(container));
-            return holds_terms.then(|| self.as_it_is(callable)).transpose();
+            if holds_terms {
+                return self.as_it_is(callable).map(Some);
+            }
+            return self.trace.prepare_for_method_of(&owner).map(|()| None);
         }
         if let Ok(nested) = callable.cast::<Jit>() {
             return Self { is_asked_for: true, ..self }.to(nested.get().function.bind(py)).map(Some);
@@ -147,11 +150,14 @@ impl<'py> Call<'_, 'py> {
         if Term::variable(&instance).is_some() {
             return callable.call(self.arguments, self.keywords).map(Some);
         }
-        let arguments = PyTuple::new(py, [instance])?.add(self.arguments)?.cast_into()?;
+        let arguments = PyTuple::new(py, [&instance])?.add(self.arguments)?.cast_into()?;
         let whole = Call { arguments: &arguments, ..self };
-        match method.exactly::<PyFunction>() {
-            Some(function) => whole.to_function(function, true),
-            None => whole.to(&method).map(Some),
+        if method.is_instance_of::<Jit>() {
+            return whole.to(&method).map(Some);
+        }
+        match method.exactly().map(|function| whole.to_function(function, true)).transpose()?.flatten() {
+            None => self.trace.prepare_for_method_of(&instance).map(|()| None),
+            result => Ok(result),
         }
     }
 
