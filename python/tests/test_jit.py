@@ -479,6 +479,16 @@ def test_identity_and_types():
     assert eb.jit(lambda a: np.exp(a) + 1)(GRID.T).flags.f_contiguous
 
 
+@pytest.mark.parametrize("join", [np.stack, np.concatenate, np.array])
+@pytest.mark.parametrize("grid", [GRID, GRID.T])
+def test_joined_arrays_have_numpys_order(join, grid):
+    def joined(a):
+        return join([a * 2, a])
+
+    assert eb.jit(joined, strict=True)(grid).strides == joined(grid).strides
+    same(joined, grid)
+
+
 class Pair(NamedTuple):
     first: np.ndarray
     second: np.ndarray

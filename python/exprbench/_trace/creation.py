@@ -32,7 +32,8 @@ def array(a: Any, dtype: Any = None, *, copy: bool | None = True, subok: bool = 
 
 def _of_rows(rows: Any, dtype: Any) -> Any:
     rows = [Tracer.call(np.asarray, row) if type(row) in (list, tuple) else row for row in rows]
-    return stacked(rows, 0, dtype)
+    result = stacked(rows, 0, dtype)
+    return Tracer.look(np.array, rows, dtype) if result is NotImplemented else result
 
 
 @rule(NDARRAY.astype, np.astype if hasattr(np, "astype") else NDARRAY.astype)

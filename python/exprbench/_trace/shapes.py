@@ -76,7 +76,8 @@ def concatenate(
     for one, shape in zip(arrays, shapes, strict=True):
         start, end = end, end + shape[axis]
         parts.append(((slice(None),) * axis + (slice(start, end),), one))
-    return Tracer.assembled((*before, end, *after), np.result_type(*(one.dtype for one in arrays)), parts)
+    result = Tracer.assembled((*before, end, *after), np.result_type(*(one.dtype for one in arrays)), parts)
+    return Tracer.look(np.concatenate, arrays, axis) if result is NotImplemented else result
 
 
 @rule(np.stack, needs=Needs.ANY)
@@ -84,7 +85,8 @@ def stack(arrays: Any, axis: Any = 0) -> Any:
     """NumPy's own takes a view of each array, which would repeat its graph."""
     if type(arrays) not in (list, tuple) or type(axis) is not int:
         return NotImplemented
-    return stacked([one if type(one) is Term else Tracer.call(np.asanyarray, one) for one in arrays], axis, None)
+    result = stacked([one if type(one) is Term else Tracer.call(np.asanyarray, one) for one in arrays], axis, None)
+    return Tracer.look(np.stack, arrays, axis) if result is NotImplemented else result
 
 
 def stacked(arrays: list[Any], axis: int, dtype: Any) -> Any:

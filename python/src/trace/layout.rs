@@ -89,6 +89,10 @@ impl Layout {
         order
     }
 
+    pub fn has_row_major_order(&self) -> bool {
+        self.order().into_iter().filter(|&axis| self.shape[axis] > 1).is_sorted()
+    }
+
     pub fn rank(&self) -> usize {
         self.shape.len()
     }

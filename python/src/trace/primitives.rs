@@ -133,7 +133,9 @@ impl Tracer {
             for (key, part) in &parts {
                 let window = Window::whole(&shape).indexed(key).filter(|window| !window.shape().contains(&0));
                 let (target, part) = (whole.through(py, &window.ok_or(DECLINED)?), Operand::of(&trace, part)?);
-                part.lazy().is_none_or(|lazy| lazy.mask.is_none()).then_some(()).ok_or(DECLINED)?;
+                // NumPy gives the result the parts' order, which decides whether a later `reshape` is a view.
+                let is_plain = |lazy: &Lazy| lazy.mask.is_none() && lazy.value.layout.has_row_major_order();
+                part.lazy().is_none_or(is_plain).then_some(()).ok_or(DECLINED)?;
                 pairs.push((part.converted(whole.dtype)?, Rc::new(target)));
             }
             while let Some(shape) = pairs.first().map(|(_, target)| target.layout.shape.clone()) {
