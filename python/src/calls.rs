@@ -16,8 +16,6 @@ use crate::program::Program;
 
 /// In samples × the kernel's cost. Less work takes some microseconds, which is too short to give up the GIL for.
 const WORK_TO_DETACH: usize = 400_000;
-/// From so many samples on, several results are worth huge pages.
-const LARGE_SAMPLES: usize = 1 << 19;
 
 pub trait Real: exprbench::Element + numpy::Element + Copy {
     fn cell(program: &Program) -> &OnceLock<Kernel<Self>>;
@@ -150,7 +148,7 @@ fn fresh_arrays<'py, T: Real>(
     }
     let (shape, order, samples) = (call.shape(), call.memory_order(), call.shape().iter().product());
     for (place, (group, dtype)) in program.groups.iter().zip(group_types(program, &call)).enumerate() {
-        let place = (program.groups.len() > 1 && samples >= LARGE_SAMPLES).then_some(place);
+        let place = Fresh::are_worth_huge_pages(program.groups.len(), samples).then_some(place);
         results.push(Fresh::new(py, dtype, &group.0, shape, &order, place)?);
     }
     let mut views = List::new();

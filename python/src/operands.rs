@@ -204,6 +204,12 @@ pub struct Fresh<'py> {
 }
 
 impl<'py> Fresh<'py> {
+    /// Whether so many results of one call, each of so many samples, should each be given a `place`.
+    #[inline]
+    pub fn are_worth_huge_pages(results: usize, samples: usize) -> bool {
+        results > 1 && samples >= 1 << 19
+    }
+
     /// Of the shape `outer` and then `shape`, whose axes lie in this order from the slowest.
     ///
     /// With a `place` among several large results, it lies on huge pages. Their memory is always fresh, so that page

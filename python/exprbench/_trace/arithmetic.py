@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._core import Term, Tracer
-from .rules import NDARRAY, Needs, follow, rule
+from .rules import NDARRAY, Needs, as_array, follow, rule
 from .ufuncs import CLIP
 
 # Up to so many rows and columns, a product with a matrix is a few multiples of channels.
@@ -56,14 +56,10 @@ def clip_method(a: Any, min: Any = None, max: Any = None, out: Any = None) -> An
 
 @rule(np.clip, needs=Needs.ANY)
 def clip(a: Any, a_min: Any = ..., a_max: Any = ..., out: Any = None, **limits: Any) -> Any:
-    a = a if _is_term(a) else Tracer.call(np.asanyarray, a)
+    a = as_array(a)
     if a_min is ... and a_max is ... and limits.keys() <= {"min", "max"}:
         return clip_method(a, **limits, out=out)
     return NotImplemented if limits or a_min is ... or a_max is ... else clip_method(a, a_min, a_max, out)
-
-
-def _is_term(value: Any) -> bool:
-    return type(value) is Term
 
 
 @rule(np.polyval, needs=Needs.ANY)
@@ -71,8 +67,8 @@ def polyval(p: Any, x: Any) -> Any:
     if isinstance(p, np.poly1d) or isinstance(x, np.poly1d):
         return NotImplemented
     # The parameters of a fit make no array.
-    has_terms = type(p) in (list, tuple) and any(map(_is_term, p))
-    x = Tracer.call(np.asanyarray, x)
+    has_terms = type(p) in (list, tuple) and Term in map(type, p)
+    x = as_array(x)
     y = np.zeros_like(x)
     for coefficient in p if has_terms else Tracer.call(np.asarray, p):
         y = y * x + coefficient

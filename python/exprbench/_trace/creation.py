@@ -36,7 +36,7 @@ def _of_rows(rows: Any, dtype: Any) -> Any:
     return Tracer.look(np.array, rows, dtype) if result is NotImplemented else result
 
 
-@rule(NDARRAY.astype, np.astype if hasattr(np, "astype") else NDARRAY.astype)
+@rule(NDARRAY.astype, np.astype)
 def astype(a: Any, dtype: Any, *, copy: bool = True) -> Any:
     dtype = np.dtype(dtype)
     return a if not copy and a.dtype == dtype else Tracer.filled(a, a, dtype, False)

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .._core import Tracer
+from .._core import Term, Tracer
 
 Rule = TypeVar("Rule", bound=Callable[..., Any])
 # Its methods are looked up as functions, whose first argument is the array.
@@ -52,3 +52,8 @@ def look(*functions: Any) -> None:
     """These only read an array's numbers or make views, so a kernel could do them no faster."""
     for function in functions:
         rule(function, needs=Needs.ANY)(partial(Tracer.look, function))
+
+
+def as_array(value: Any) -> Any:
+    """`np.asanyarray`, as traced code would get it."""
+    return value if type(value) is Term else Tracer.call(np.asanyarray, value)

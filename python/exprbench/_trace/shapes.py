@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from .._core import Term, Tracer
-from .rules import NDARRAY, Needs, follow, look, rule
+from .rules import NDARRAY, Needs, as_array, follow, look, rule
 
 
 @rule(np.transpose)
@@ -64,7 +64,7 @@ def concatenate(
 ) -> Any:
     if type(axis) is not int or out is not None or dtype is not None or casting != "same_kind":
         return NotImplemented
-    arrays = [one if type(one) is Term else Tracer.call(np.asanyarray, one) for one in arrays]
+    arrays = list(map(as_array, arrays))
     if any(type(one) not in (Term, np.ndarray) or one.ndim != arrays[0].ndim for one in arrays) or not arrays[0].ndim:
         return NotImplemented
     axis = normalize_axis_index(axis, arrays[0].ndim)
@@ -85,7 +85,7 @@ def stack(arrays: Any, axis: Any = 0) -> Any:
     """NumPy's own takes a view of each array, which would repeat its graph."""
     if type(arrays) not in (list, tuple) or type(axis) is not int:
         return NotImplemented
-    result = stacked([one if type(one) is Term else Tracer.call(np.asanyarray, one) for one in arrays], axis, None)
+    result = stacked(list(map(as_array, arrays)), axis, None)
     return Tracer.look(np.stack, arrays, axis) if result is NotImplemented else result
 
 

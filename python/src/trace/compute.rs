@@ -17,12 +17,10 @@ use super::layout::{Layout, Shape};
 use super::memory::Memory;
 use super::value::{Kind, Value};
 use super::{Trace, explain};
-use crate::operands::List;
+use crate::operands::{Fresh, List};
 
 /// In additions, about the cost of an elementary function, and of storing a new array.
 const COSTLY: usize = 16;
-/// From so many samples on, several results are worth huge pages.
-const LARGE_SAMPLES: usize = 1 << 19;
 
 /// More results take further passes, so that no kernel grows too large to compile.
 const MOST_OUTPUTS: usize = 64;
@@ -103,7 +101,7 @@ impl Trace {
         }
         values.retain(|value| value.is_pending());
         let Some(first) = values.first() else { return Ok(()) };
-        let are_large = values.len() > 1 && first.layout.samples() >= LARGE_SAMPLES;
+        let are_large = Fresh::are_worth_huge_pages(values.len(), first.layout.samples());
         let fresh = |(place, value): (usize, &Rc<Value>)| {
             Memory::fresh(py, value.dtype, &value.layout, are_large.then_some(place))
         };
